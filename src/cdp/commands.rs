@@ -1,0 +1,127 @@
+//! Commands that headless_chrome lacks, has out of date, or has with a dozen fields that are never set.
+
+pub use headless_chrome::protocol::cdp::{Browser, Emulation, Input, Page, Runtime, Target};
+use headless_chrome::protocol::cdp::types::Method;
+use serde::{Deserialize, Serialize, de::IgnoredAny};
+use serde_json::Value;
+
+use super::events::{ExceptionDetails, RemoteObject};
+
+macro_rules! commands {
+    ($($method:literal $name:ident { $($field:ident: $kind:ty),* } -> $reply:ty;)*) => {$(
+        #[derive(Debug, Serialize)]
+        #[serde(rename_all = "camelCase")]
+        pub struct $name { $(#[serde(skip_serializing_if = "Absent::is_absent")] pub $field: $kind),* }
+
+        impl Method for $name {
+            const NAME: &'static str = $method;
+            type ReturnObject = $reply;
+        }
+    )*};
+}
+
+/// The protocol refuses `null` for an optional parameter.
+trait Absent {
+    fn is_absent(&self) -> bool {
+        false
+    }
+}
+impl<T> Absent for Option<T> {
+    fn is_absent(&self) -> bool {
+        self.is_none()
+    }
+}
+impl<T> Absent for Vec<T> {}
+impl Absent for String {}
+impl Absent for &str {}
+impl Absent for Value {}
+impl Absent for bool {}
+impl Absent for u32 {}
+impl Absent for i64 {}
+impl Absent for f64 {}
+
+commands! {
+    "WebMCP.enable" EnableWebMcp {} -> IgnoredAny;
+    "WebMCP.invokeTool" InvokeTool { frame_id: String, tool_name: String, input: Value } -> Invocation;
+    "WebMCP.cancelInvocation" CancelInvocation { invocation_id: String } -> IgnoredAny;
+    "Accessibility.getFullAXTree" GetAxTree { frame_id: String } -> AxTree;
+    "Browser.setDownloadBehavior" SetDownloads { behavior: &'static str, browser_context_id: String } -> IgnoredAny;
+    "DOM.getFrameOwner" GetFrameOwner { frame_id: String } -> FrameOwner;
+    "DOM.resolveNode" ResolveNode { backend_node_id: i64, execution_context_id: i64 } -> Resolved;
+    "DOMStorage.enable" EnableStorageEvents {} -> IgnoredAny;
+    "Emulation.setDeviceMetricsOverride" SetViewport { width: u32, height: u32, device_scale_factor: u32, mobile: bool } -> IgnoredAny;
+    "Emulation.setUserAgentOverride" SetLanguage { user_agent: &'static str, accept_language: String } -> IgnoredAny;
+    "Fetch.enable" EnableInterception {} -> IgnoredAny;
+    "Fetch.disable" DisableInterception {} -> IgnoredAny;
+    "Fetch.continueRequest" ContinueRequest { request_id: String } -> IgnoredAny;
+    "Fetch.failRequest" FailRequest { request_id: String, error_reason: &'static str } -> IgnoredAny;
+    "Fetch.fulfillRequest" FulfillRequest { request_id: String, response_code: u32, response_headers: Value, body: String } -> IgnoredAny;
+    "Input.dispatchKeyEvent" KeyEvent {
+        r#type: &'static str, key: String, code: String, text: Option<String>, modifiers: u32, windows_virtual_key_code: u32
+    } -> IgnoredAny;
+    "Input.dispatchMouseEvent" MouseEvent { r#type: &'static str, x: f64, y: f64, button: &'static str, click_count: u32 } -> IgnoredAny;
+    "Network.enable" EnableNetwork { max_total_buffer_size: u32, max_post_data_size: u32 } -> IgnoredAny;
+    "Page.captureScreenshot" CaptureScreenshot {} -> Screenshot;
+    "Page.createIsolatedWorld" CreateIsolatedWorld { frame_id: String } -> World;
+    "Page.enable" EnablePage {} -> IgnoredAny;
+    "Page.getFrameTree" GetFrameTree {} -> FrameTreeReply;
+    "Page.getNavigationHistory" GetHistory {} -> History;
+    "Page.getOriginTrials" GetOriginTrials { frame_id: String } -> OriginTrials;
+    "Page.getPermissionsPolicyState" GetPolicy { frame_id: String } -> Policy;
+    "Page.navigate" Navigate { url: String } -> Navigated;
+    "Page.reload" Reload {} -> IgnoredAny;
+    "Runtime.callFunctionOn" CallFunction {
+        function_declaration: String, execution_context_id: i64, arguments: Vec<Value>, return_by_value: bool, await_promise: bool
+    } -> Evaluated;
+    "Storage.setCookies" SetCookies { cookies: Value, browser_context_id: String } -> IgnoredAny;
+    "Target.createBrowserContext" CreateContext {} -> Context;
+    "Target.createTarget" CreateTarget { url: &'static str, browser_context_id: Option<String>, hidden: Option<bool> } -> CreatedTarget;
+}
+
+macro_rules! replies {
+    ($($name:ident { $($field:ident: $kind:ty),* })*) => {$(
+        #[derive(Debug, Default, Deserialize)]
+        #[serde(rename_all = "camelCase", default)]
+        pub struct $name { $(pub $field: $kind),* }
+    )*};
+}
+pub(super) use replies;
+
+replies! {
+    Invocation { invocation_id: String }
+    AxTree { nodes: Vec<AxNode> }
+    AxValue { value: Value }
+    AxProperty { name: String, value: AxValue }
+    FrameOwner { backend_node_id: i64 }
+    Resolved { object: RemoteObject }
+    Screenshot { data: String }
+    World { execution_context_id: i64 }
+    FrameTreeReply { frame_tree: FrameTree }
+    FrameTree { frame: super::events::FrameInfo }
+    History { current_index: usize, entries: Vec<HistoryEntry> }
+    HistoryEntry { id: u32, url: String }
+    OriginTrials { origin_trials: Vec<OriginTrial> }
+    OriginTrial { trial_name: String, tokens_with_status: Vec<TokenStatus> }
+    TokenStatus { status: String }
+    Policy { states: Vec<PolicyState> }
+    PolicyState { feature: String, locator: Option<PolicyBlock> }
+    PolicyBlock { frame_id: String, block_reason: String }
+    Navigated { loader_id: Option<String>, error_text: Option<String> }
+    Evaluated { result: RemoteObject, exception_details: Option<ExceptionDetails> }
+    Context { browser_context_id: String }
+    CreatedTarget { target_id: String }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct AxNode {
+    pub node_id: String,
+    pub ignored: bool,
+    pub role: AxValue,
+    pub name: AxValue,
+    pub value: AxValue,
+    pub properties: Vec<AxProperty>,
+    pub child_ids: Vec<String>,
+    #[serde(rename = "backendDOMNodeId")]
+    pub element: Option<i64>,
+}

@@ -1,0 +1,74 @@
+// Lets the observer stand between the page and the browser without the page noticing.
+
+/** What each stand-in replaced. @type {WeakMap<object, any>} */
+const originals = new WeakMap();
+const { apply, getPrototypeOf, setPrototypeOf, defineProperty, getOwnPropertyDescriptor } = Reflect;
+const { stringify } = JSON;
+const NativePromise = Promise;
+const NativeError = Error;
+
+/**
+ * Routes calls of a method, getter or setter through `handler`. Its name, length and source stay the same.
+ * @param {object} owner
+ * @param {string} name
+ * @param {(original: Function, receiver: any, args: any[]) => unknown} handler
+ * @param {'value' | 'get' | 'set'} [slot]
+ */
+function intercept(owner, name, handler, slot = 'value') {
+  const descriptor = getOwnPropertyDescriptor(owner, name);
+  const original = descriptor?.[slot];
+  if (!original) return;
+  const standIn = new Proxy(original, { apply: handler });
+  originals.set(standIn, originals.get(original) ?? original);
+  defineProperty(owner, name, { ...descriptor, [slot]: standIn });
+}
+
+/**
+ * Calls `notice` before each call of a method, getter or setter.
+ * @param {object} owner
+ * @param {string} name
+ * @param {(receiver: any, args: any[]) => void} notice
+ * @param {'value' | 'get' | 'set'} [slot]
+ */
+function overhear(owner, name, notice, slot) {
+  intercept(owner, name, (original, receiver, args) => {
+    notice(receiver, args);
+    return apply(original, receiver, args);
+  }, slot);
+}
+
+/**
+ * Shows `traps` each lookup that finds nothing on `prototype`.
+ * @param {object} prototype
+ * @param {ProxyHandler<object>} traps
+ */
+function interceptMisses(prototype, traps) {
+  const parent = getPrototypeOf(prototype);
+  const link = new Proxy(Object.create(parent), traps);
+  originals.set(link, parent);
+  setPrototypeOf(prototype, link);
+}
+
+function hideStandIns() {
+  /** @type {(original: Function, receiver: any, args: any[]) => unknown} */
+  const skipLink = (original, receiver, args) => {
+    const prototype = apply(original, receiver, args);
+    return (typeof prototype === 'object' && originals.get(prototype)) || prototype;
+  };
+  intercept(Function.prototype, 'toString', (original, receiver) => apply(original, originals.get(receiver) ?? receiver, []));
+  intercept(Object, 'getPrototypeOf', skipLink);
+  intercept(Reflect, 'getPrototypeOf', skipLink);
+  intercept(Object.prototype, '__proto__', skipLink, 'get');
+}
+
+/** The page's scripts on the stack, innermost first. The observer has no URL, so it never shows. */
+function pageStack() {
+  const frames = String(new NativeError().stack).matchAll(/(https?:\/\/\S+?):(\d+):\d+\)?$/gm);
+  return [...frames].map(([, url, line]) => ({ url, line: Number(line) }));
+}
+
+/** An error in the words that the browser's console uses. @param {any} error */
+function errorText(error) {
+  if (typeof error?.message !== 'string') return typeof error === 'object' ? 'Object' : String(error);
+  return error.message ? `${error.name}: ${error.message}` : String(error.name);
+}

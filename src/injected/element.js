@@ -1,0 +1,174 @@
+// Reads elements and readies them for input. Each function answers `{ value }`, or `{ obstacle }` for "not yet".
+
+/** @typedef {{ x: number, y: number }} Point */
+
+/** Matches in open shadow roots count too. @param {Document | ShadowRoot} root @param {string} css @returns {Element[]} */
+function queryDeep(root, css) {
+  const hosts = [...root.querySelectorAll('*')].flatMap(element => element.shadowRoot ?? []);
+  return [...root.querySelectorAll(css), ...hosts.flatMap(shadow => queryDeep(shadow, css))];
+}
+
+/** @param {Element} element */
+function describe(element) {
+  const id = element.getAttribute('id');
+  const text = element.textContent?.replace(/\s+/g, ' ').trim().toWellFormed();
+  return `<${element.localName}${id ? ` id="${id}"` : ''}>${text && text.length <= 60 ? ` ${text}` : ''}`;
+}
+
+/**
+ * @param {(element: any, argument: any) => unknown} operation
+ * @param {Node | { css: string, index: number }} target
+ * @param {unknown} argument
+ */
+function onElement(operation, target, argument) {
+  const node = target instanceof Node ? target : queryDeep(document, target.css)[target.index];
+  const element = node instanceof Text ? node.parentElement : node;
+  return element?.isConnected ? operation(element, argument) : { obstacle: 'left the page' };
+}
+
+/** @param {Element} element @returns {boolean} */
+function isRendered(element) {
+  const drawnByParent = element.localName === 'option' || getComputedStyle(element).display === 'contents';
+  return drawnByParent && element.parentElement ? isRendered(element.parentElement) : element.checkVisibility({ visibilityProperty: true });
+}
+
+/** @param {Element} element @returns {boolean} */
+function isVisible(element) {
+  const { width, height } = (element.closest('select') ?? element).getBoundingClientRect();
+  return isRendered(element) && ((width > 0 && height > 0) || [...element.children].some(isVisible));
+}
+
+/** @param {Element} element */
+function isEnabled(element) {
+  return !element.matches(':disabled') && !element.closest('[aria-disabled="true"]');
+}
+
+/** @param {Element} element */
+function isChecked(element) {
+  if (element instanceof HTMLInputElement && ['checkbox', 'radio'].includes(element.type)) return element.checked;
+  return element.hasAttribute('aria-checked') ? element.getAttribute('aria-checked') === 'true' : null;
+}
+
+/** The text as drawn, through shadow roots and slots. @param {Node} node @returns {string} */
+function drawnText(node) {
+  if (!(node instanceof Element)) return node instanceof Text ? node.data : '';
+  if (!isRendered(node)) return '';
+  const isComposed = (/** @type {Element} */ element) => element.shadowRoot || element instanceof HTMLSlotElement;
+  if (node instanceof HTMLElement && ![node, ...node.querySelectorAll('*')].some(isComposed)) return node.innerText;
+  const children = node instanceof HTMLSlotElement ? node.assignedNodes({ flatten: true }) : (node.shadowRoot ?? node).childNodes;
+  const gap = (/** @type {Node} */ child) => (child instanceof Element && !/^(inline|contents)/.test(getComputedStyle(child).display) ? ' ' : '');
+  return [...children].map(child => gap(child) + drawnText(child) + gap(child)).join('');
+}
+
+/** @param {HTMLInputElement} element @param {string[]} properties */
+function inspect(element, properties) {
+  const style = getComputedStyle(element);
+  const rendered = isRendered(element);
+  return {
+    value: {
+      visible: isVisible(element),
+      enabled: isEnabled(element),
+      rendered: rendered || Boolean(element.closest('head')),
+      text: rendered ? drawnText(element) : element.textContent,
+      value: 'value' in element ? String(element.value) : null,
+      checked: isChecked(element),
+      attributes: Object.fromEntries([...element.attributes].map(({ name, value }) => [name, value])),
+      style: Object.fromEntries(properties.map(name => [name, style.getPropertyValue(name) || String(Reflect.get(style, name) ?? '')])),
+    },
+  };
+}
+
+/** @param {Point} point */
+function elementAt({ x, y }) {
+  let hit = document.elementFromPoint(x, y);
+  for (let inner; (inner = hit?.shadowRoot?.elementFromPoint(x, y)) && inner !== hit;) hit = inner;
+  return hit;
+}
+
+/** Whether a click on `hit` reaches `element`. @param {Element | null} hit @param {HTMLInputElement} element */
+function reaches(hit, element) {
+  const targets = [element, ...(element.labels ?? [])];
+  /** @type {any} */
+  let node = hit;
+  while (node && !targets.includes(node)) node = node.assignedSlot ?? node.parentNode ?? node.host;
+  // Text that is slotted into a control is hit as the control's host.
+  return Boolean(node) || (Boolean(element.querySelector('slot')) && hit?.shadowRoot === element.getRootNode());
+}
+
+/** Finds where a person would click the element. @param {HTMLInputElement} element @param {boolean} mayScroll */
+function aim(element, mayScroll) {
+  if (!isEnabled(element)) return { obstacle: 'is disabled' };
+  // A styled checkbox is clicked on its label.
+  const surfaces = [element, ...(isChecked(element) === null ? [] : element.labels ?? [])].filter(isVisible);
+  let obstacle = 'is not visible';
+  for (const surface of surfaces) {
+    for (const scroll of mayScroll ? [false, true] : [false]) {
+      if (scroll || (mayScroll && window !== top)) surface.scrollIntoView({ block: 'center', inline: 'center', behavior: 'instant' });
+      const box = [...surface.getClientRects()].find(({ width, height }) => width && height) ?? surface.getBoundingClientRect();
+      const point = { x: (Math.max(box.left, 0) + Math.min(box.right, innerWidth)) / 2, y: (Math.max(box.top, 0) + Math.min(box.bottom, innerHeight)) / 2 };
+      const hit = elementAt(point);
+      if (reaches(hit, element)) return { value: point };
+      obstacle = hit ? `is covered by ${describe(hit)}` : 'is outside the viewport';
+    }
+  }
+  return { obstacle };
+}
+
+/** Carries a point in a child frame into this document. @param {HTMLIFrameElement} frame @param {Point} inner */
+function aimThrough(frame, inner) {
+  const box = frame.getBoundingClientRect();
+  const { paddingLeft, paddingTop } = getComputedStyle(frame);
+  const scale = box.width / frame.offsetWidth;
+  const x = box.left + (frame.clientLeft + parseFloat(paddingLeft) + inner.x) * scale;
+  const y = box.top + (frame.clientTop + parseFloat(paddingTop) + inner.y) * scale;
+  const hit = elementAt({ x, y });
+  return hit === frame ? { value: { x, y } } : { obstacle: hit ? `is covered by ${describe(hit)}` : 'is outside the viewport' };
+}
+
+/** Proves that the pointer arrived, and that the element has not moved. @param {HTMLInputElement} element @param {Point} point */
+function confirmHover(element, point) {
+  const { value: now, obstacle } = aim(element, false);
+  const isStill = now && Math.hypot(now.x - point.x, now.y - point.y) < 4;
+  // `:is` lifts the quirks-mode rule that limits a bare `:hover` to links.
+  return isStill && elementAt(point)?.matches(':is(:hover):not(:not(:hover))') ? { value: true } : { obstacle: obstacle ?? 'keeps moving' };
+}
+
+/** Says whether a field is typed into, or set through a picker. @param {HTMLInputElement} element */
+function fillMethod(element) {
+  const pickers = ['date', 'time', 'datetime-local', 'month', 'week', 'color', 'range'];
+  if (element.readOnly) return { obstacle: 'is read-only' };
+  if (pickers.includes(element.type)) return { value: 'pick' };
+  return element.matches(':read-write, :disabled') ? { value: 'type' } : { obstacle: 'is not a text field' };
+}
+
+/** @param {HTMLInputElement} element @param {boolean} selectText */
+function takeFocus(element, selectText) {
+  if (!isEnabled(element)) return { obstacle: 'is disabled' };
+  element.focus();
+  if (selectText && element.select) element.select();
+  else if (selectText) getSelection()?.selectAllChildren(element);
+  const { activeElement } = /** @type {Document} */ (element.getRootNode());
+  return activeElement && (element.contains(activeElement) || element.isContentEditable) ? { value: true } : { obstacle: 'cannot take the focus' };
+}
+
+/** Does what the browser's picker does, which is drawn outside the page. @param {HTMLInputElement} element @param {string} value */
+function pick(element, value) {
+  const before = element.value;
+  element.focus();
+  element.value = value;
+  if (value && !element.value) {
+    element.value = before;
+    return { obstacle: `does not accept "${value}" as a ${element.type}` };
+  }
+  element.dispatchEvent(new Event('input', { bubbles: true, composed: true }));
+  element.dispatchEvent(new Event('change', { bubbles: true }));
+  return { value: true };
+}
+
+/** The value of the option with that value or label. @param {Element} element @param {string} wanted */
+function optionValue(element, wanted) {
+  if (!(element instanceof HTMLSelectElement)) return { obstacle: 'is not a <select>; click it, then click the option' };
+  const options = [...element.options].filter(option => !option.matches(':disabled'));
+  const found = options.find(option => option.value === wanted) ?? options.find(option => option.label.trim().toLowerCase() === wanted.toLowerCase());
+  return found ? { value: found.value } : { obstacle: `has no option "${wanted}", only ${options.map(option => `"${option.label}"`).join(', ')}` };
+}

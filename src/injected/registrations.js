@@ -1,0 +1,100 @@
+// Sees every call of registerTool, and how it ended: a rejection that the page catches raises no event.
+
+/**
+ * A view of `source` that records what the browser reads, so getters run once and dropped keys show.
+ * @param {any} source
+ * @param {string} [nested] A key whose value is recorded in the same way.
+ */
+function recordReads(source, nested) {
+  /** @type {Map<PropertyKey, any>} */
+  const read = new Map();
+  const isObject = typeof source === 'object' && source !== null;
+  const record = {
+    read,
+    /** @type {{ unread: () => string[] } | undefined} */
+    inner: undefined,
+    unread: () => (isObject && read.size ? Object.keys(source).filter(key => !read.has(key) && own(source, key) !== undefined) : []),
+    view: source,
+  };
+  if (!isObject) return record;
+  record.view = new Proxy({}, {
+    get(_, key) {
+      const value = source[key];
+      read.set(key, value);
+      if (key !== nested) return value;
+      const inner = recordReads(value);
+      record.inner = inner;
+      return inner.view;
+    },
+  });
+  return record;
+}
+
+/** A property's value, without running a getter. @param {object} source @param {string} key */
+function own(source, key) {
+  return getOwnPropertyDescriptor(source, key)?.value;
+}
+
+/** @param {unknown} value */
+function textOrNull(value) {
+  return typeof value === 'string' ? value : null;
+}
+
+/**
+ * @param {Reporter} report
+ * @param {() => void} stir Marks the page as still at work.
+ */
+function watchRegistrations(report, stir) {
+  const { then } = NativePromise.prototype;
+  let lastId = 0;
+  intercept(ModelContext.prototype, 'registerTool', (original, receiver, args) => {
+    const id = ++lastId;
+    const tool = recordReads(args[0], 'annotations');
+    const options = recordReads(args[1]);
+    const pending = apply(original, receiver, [tool.view, options.view].slice(0, args.length));
+    const hints = tool.read.get('annotations');
+    const exposedTo = options.read.get('exposedTo');
+    const unreadHints = tool.inner?.unread() ?? [];
+    stir();
+    report('registering', {
+      id,
+      name: textOrNull(tool.read.get('name') ?? args[0]) ?? '',
+      title: textOrNull(tool.read.get('title')),
+      // Chromium 150 never reads this hint, and the consent rule depends on it.
+      consequential: unreadHints.includes('consequentialHint') && Boolean(own(hints, 'consequentialHint')),
+      exposedTo: Array.isArray(exposedTo) ? exposedTo.map(String) : [],
+      unreadKeys: [...tool.unread(), ...unreadHints.map(key => `annotations.${key}`), ...options.unread().map(key => `options.${key}`)],
+      stack: pageStack(),
+    });
+    if (!(pending instanceof NativePromise)) return pending;
+    // The page gets a promise that rejects in turn, so an unhandled rejection stays unhandled.
+    return apply(then, pending, [undefined, (/** @type {unknown} */ error) => {
+      const signal = options.read.get('signal');
+      report('rejected', { id, error: errorText(error), aborted: Boolean(signal?.aborted) && signal.reason === error });
+      throw error;
+    }]);
+  });
+}
+
+/**
+ * @param {Reporter} report
+ * @param {ModelContext} context
+ */
+function watchListeners(report, context) {
+  const toolEvents = new Set(['toolchange', 'toolactivated', 'toolcancel']);
+  overhear(EventTarget.prototype, 'addEventListener', (receiver, [type]) => {
+    if (!toolEvents.has(type)) return;
+    const target = receiver ?? window;
+    const places = new Map([[context, 'modelContext'], [window, 'window'], /** @type {any} */ ([document, 'document'])]);
+    const place = places.get(target) ?? (target instanceof Element ? `<${target.localName}>` : undefined);
+    if (place) report('listening', { what: `${place} ${type}`, stack: pageStack() });
+  });
+}
+
+/** The protocol has events for web storage, but none for these. @param {Reporter} report */
+function watchStorage(report) {
+  overhear(Document.prototype, 'cookie', () => report('stored', { what: 'a cookie' }), 'set');
+  for (const method of ['add', 'put', 'delete', 'clear']) {
+    overhear(IDBObjectStore.prototype, method, () => report('stored', { what: 'IndexedDB' }));
+  }
+}

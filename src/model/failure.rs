@@ -1,0 +1,148 @@
+use serde::{Deserialize, Serialize};
+
+/// The process exit codes. They are part of the contract.
+pub mod exit {
+    pub const HELD: u8 = 0;
+    pub const SITE_WRONG: u8 = 1;
+    pub const INPUT_WRONG: u8 = 2;
+    pub const COULD_NOT_RUN: u8 = 3;
+    pub const INTERRUPTED: u8 = 130;
+    pub const TERMINATED: u8 = 143;
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum FailureKind {
+    Mismatch,
+    CallFailed,
+    Refused,
+    TimedOut,
+    FrameGone,
+    Crashed,
+    AwaitingPerson,
+    PageError,
+    Unruly,
+    OverLimit,
+    HttpError,
+    InsecurePage,
+    Rule,
+    Snapshot,
+    Unsupported,
+    Input,
+    Unreachable,
+    BrowserLost,
+    Environment,
+}
+
+impl FailureKind {
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Self::Input | Self::Unsupported => exit::INPUT_WRONG,
+            Self::Unreachable | Self::BrowserLost | Self::Environment => exit::COULD_NOT_RUN,
+            _ => exit::SITE_WRONG,
+        }
+    }
+}
+
+/// A line of a file that the user wrote.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Place {
+    pub file: String,
+    pub line: usize,
+    pub excerpt: String,
+}
+
+/// Why a step, a run or a whole command did not hold. Boxed, since most results are `Ok`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Failure(Box<FailureDetails>);
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct FailureDetails {
+    pub kind: FailureKind,
+    pub message: String,
+    pub step: Option<String>,
+    #[serde(flatten)]
+    pub place: Option<Place>,
+    pub expected: Option<String>,
+    pub actual: Option<String>,
+    pub help: Option<String>,
+    /// Further lines: near matches, a process's output.
+    pub details: Vec<String>,
+}
+
+pub type Fallible<T = ()> = Result<T, Failure>;
+
+impl Failure {
+    pub fn new(kind: FailureKind, message: impl Into<String>) -> Self {
+        Self(Box::new(FailureDetails {
+            kind,
+            message: message.into(),
+            step: None,
+            place: None,
+            expected: None,
+            actual: None,
+            help: None,
+            details: Vec::new(),
+        }))
+    }
+
+    pub fn input(message: impl Into<String>) -> Self {
+        Self::new(FailureKind::Input, message)
+    }
+
+    pub fn environment(message: impl Into<String>) -> Self {
+        Self::new(FailureKind::Environment, message)
+    }
+
+    pub fn mismatch(message: impl Into<String>) -> Self {
+        Self::new(FailureKind::Mismatch, message)
+    }
+
+    /// `cause` holds one of Chromium's `net::ERR_…` codes.
+    pub fn navigation(url: &str, cause: &str) -> Self {
+        let (kind, help) = match cause {
+            _ if cause.contains("ERR_ABORTED") => (FailureKind::HttpError, "it answers with a download or no content, not a page"),
+            _ if cause.contains("ERR_TOO_MANY_REDIRECTS") => (FailureKind::Unruly, "look for a loop of redirects"),
+            _ if cause.contains("ERR_CERT") => (FailureKind::Unreachable, "give the site a certificate that the browser trusts"),
+            _ if cause.contains("ERR_NAME") => (FailureKind::Unreachable, "check the host's name; --offline blocks hosts that are not sites"),
+            _ => (FailureKind::Unreachable, "start the site first, or let the scenario start it with `site: { command, url }`"),
+        };
+        Self::new(kind, format!("cannot open {url}: {cause}")).with_help(help)
+    }
+
+    pub fn comparing(mut self, expected: impl ToString, actual: impl ToString) -> Self {
+        self.expected = Some(expected.to_string());
+        self.actual = Some(actual.to_string());
+        self
+    }
+
+    pub fn with_help(mut self, help: impl Into<String>) -> Self {
+        self.help = Some(help.into());
+        self
+    }
+
+    pub fn with_details(mut self, lines: impl IntoIterator<Item = String>) -> Self {
+        self.details.extend(lines);
+        self
+    }
+
+    /// Sets the place, unless a more exact one is already known.
+    pub fn at(mut self, place: Place) -> Self {
+        self.place.get_or_insert(place);
+        self
+    }
+}
+
+impl std::ops::Deref for Failure {
+    type Target = FailureDetails;
+
+    fn deref(&self) -> &FailureDetails {
+        &self.0
+    }
+}
+
+impl std::ops::DerefMut for Failure {
+    fn deref_mut(&mut self) -> &mut FailureDetails {
+        &mut self.0
+    }
+}

@@ -1,0 +1,44 @@
+use serde::{Deserialize, Serialize};
+
+use super::text::quoted;
+
+/// A node of the accessibility tree, which is kept flat, in document order.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Node {
+    pub depth: usize,
+    pub role: String,
+    pub name: String,
+    pub value: String,
+    pub states: Vec<String>,
+    /// The driver's handle on the element.
+    #[serde(skip)]
+    pub handle: String,
+}
+
+impl Node {
+    pub fn is_field(&self) -> bool {
+        const FIELDS: [&str; 9] =
+            ["textbox", "searchbox", "combobox", "listbox", "checkbox", "radio", "switch", "slider", "spinbutton"];
+        FIELDS.contains(&self.role.as_str())
+    }
+
+    pub fn is_control(&self) -> bool {
+        self.is_field() || self.role == "button"
+    }
+
+    /// Such as `button "Save"`.
+    pub fn label(&self) -> String {
+        if self.name.is_empty() { self.role.clone() } else { format!("{} {}", self.role, quoted(&self.name)) }
+    }
+
+    pub fn line(&self) -> String {
+        let mut line = format!("{}- {}", "  ".repeat(self.depth), self.label());
+        for state in &self.states {
+            line += &format!(" [{state}]");
+        }
+        if !self.value.is_empty() {
+            line += &format!(": {}", quoted(&self.value));
+        }
+        line
+    }
+}

@@ -1,0 +1,116 @@
+//! What runs share: the browsers and the sites.
+
+use std::{cell::RefCell, collections::HashMap, rc::Rc};
+
+use tokio::sync::Mutex;
+
+use crate::{
+    browser::{self, Browser, LaunchOptions, Page},
+    mcp::{Bridge, BridgeOptions},
+    model::{Failure, FailureKind, Fallible, Finding, Mode, SiteSource, SiteUrls, web_url},
+    scenario::{Scenario, Variables},
+    site::Sites,
+    system::display_path,
+};
+
+pub struct Harness {
+    pub launch: LaunchOptions,
+    pub bridge: Option<BridgeOptions>,
+    pub sites: Sites,
+    browsers: HashMap<Mode, Mutex<Option<Fallible<Rc<Browser>>>>>,
+    /// Kept here, so that a run that is interrupted still has its bridge stopped.
+    bridges: RefCell<Vec<Rc<Bridge>>>,
+    browser_version: RefCell<Option<String>>,
+    bridge_version: RefCell<Option<String>>,
+}
+
+impl Harness {
+    pub fn new(launch: LaunchOptions, bridge: Option<BridgeOptions>) -> Self {
+        Self {
+            launch,
+            bridge,
+            sites: Sites::default(),
+            browsers: [Mode::Nativo, Mode::Sem, Mode::Visitante].map(|mode| (mode, Mutex::default())).into(),
+            bridges: RefCell::default(),
+            browser_version: RefCell::default(),
+            bridge_version: RefCell::default(),
+        }
+    }
+
+    /// The browser's and the bridge's, once they have started.
+    pub fn versions(&self) -> (Option<String>, Option<String>) {
+        (self.browser_version.borrow().clone(), self.bridge_version.borrow().clone())
+    }
+
+    /// Starts the mode's browser on first use, and again if it has died.
+    pub async fn browser(&self, mode: Mode) -> Fallible<Rc<Browser>> {
+        let mut slot = self.browsers[&mode].lock().await;
+        match &*slot {
+            Some(Ok(browser)) if !browser.is_alive() => browser.stop().await,
+            Some(known) => return known.clone(),
+            None => {}
+        }
+        let launched = Browser::launch(&self.launch.for_mode(mode)?).await.map(Rc::new);
+        if let Ok(browser) = &launched {
+            self.browser_version.replace(Some(browser.version.clone()));
+        }
+        slot.insert(launched).clone()
+    }
+
+    async fn variables(&self, scenario: &Scenario) -> Fallible<Variables> {
+        Ok(Variables { env: scenario.env.clone(), sites: self.sites.urls(&scenario.sites).await?, ..Variables::default() })
+    }
+
+    pub async fn page(&self, scenario: &Scenario, mode: Mode) -> Fallible<(Page, Variables)> {
+        let (browser, variables) = tokio::join!(self.browser(mode), self.variables(scenario));
+        let (browser, variables) = (browser?, variables?);
+        let page = tokio::time::timeout(browser::START_PATIENCE, browser.new_page(&scenario.profile(&variables)?)).await;
+        let Ok(page) = page else {
+            browser.stop().await;
+            return Err(Failure::new(FailureKind::BrowserLost, "the browser stopped answering, and was ended"));
+        };
+        Ok((page?, variables))
+    }
+
+    pub async fn open_bridge(&self, options: &BridgeOptions, scenario: &Scenario, mode: Mode) -> Fallible<(Rc<Bridge>, Variables)> {
+        let variables = self.variables(scenario).await?;
+        if self.versions().0.is_none() {
+            self.browser_version.replace(browser::version_of(&self.launch.executable).await);
+        }
+        let bridge = Rc::new(Bridge::spawn(options, &self.launch.for_mode(mode)?, &scenario.profile(&variables)?)?);
+        self.bridges.borrow_mut().push(bridge.clone());
+        bridge.connect().await?;
+        if self.versions().1.is_none() {
+            self.bridge_version.replace(Some(options.version().await));
+        }
+        Ok((bridge, variables))
+    }
+
+    pub async fn close_bridge(&self, bridge: &Rc<Bridge>) {
+        bridge.stop().await;
+        self.bridges.borrow_mut().retain(|other| !Rc::ptr_eq(other, bridge));
+    }
+
+    pub async fn stop(&self) {
+        let browsers = self.browsers.values().map(|slot| async {
+            if let Some(Ok(browser)) = slot.lock().await.take() {
+                browser.stop().await;
+            }
+        });
+        let bridges = self.bridges.take();
+        let join = futures_util::future::join_all;
+        tokio::join!(join(browsers), futures_util::future::join_all(bridges.iter().map(|bridge| bridge.stop())), self.sites.stop());
+    }
+}
+
+/// Names the file that a finding is in, where its site is a folder.
+pub fn attach_file(finding: &mut Finding, scenario: &Scenario, urls: &SiteUrls) {
+    let Some(url) = web_url(finding.script.as_ref().or(finding.frame.as_ref()).unwrap_or(&finding.url)) else { return };
+    let folder = scenario.sites.iter().find_map(|(name, source)| match source {
+        SiteSource::Folder(folder) if urls.get(name)?.port() == url.port() => Some(&folder.dir),
+        _ => None,
+    });
+    let relative = percent_encoding::percent_decode_str(url.path().trim_start_matches('/')).decode_utf8_lossy();
+    let candidates = folder.into_iter().flat_map(|folder| [folder.join(&*relative), folder.join(&*relative).join("index.html")]);
+    finding.file = candidates.into_iter().find(|path| path.is_file()).map(|path| display_path(&path));
+}

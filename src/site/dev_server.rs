@@ -1,0 +1,82 @@
+//! A site that a command starts.
+
+use std::{net::Ipv4Addr, path::Path, time::Duration};
+
+use tokio::{
+    net::{TcpListener, TcpStream},
+    process::Command,
+    time::{Instant, timeout},
+};
+use url::Url;
+
+use crate::{
+    model::{Failure, Fallible},
+    system::{ProcessGroup, Streams},
+};
+
+const START_PATIENCE: Duration = Duration::from_secs(120);
+/// A port gives no event when it opens.
+const KNOCK_INTERVAL: Duration = Duration::from_millis(25);
+const STOP_GRACE: Duration = Duration::from_secs(2);
+
+pub struct DevServer {
+    pub url: Url,
+    command: String,
+    process: ProcessGroup,
+}
+
+impl DevServer {
+    pub async fn spawn(command: &str, url: &Url, folder: &Path) -> Fallible<Self> {
+        let cannot_start = |error| Failure::environment(format!("cannot start `{command}`: {error}"));
+        let mut url = url.clone();
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", command]).current_dir(folder).env("BROWSER", "none").env("NO_COLOR", "1");
+        if url.port() == Some(0) {
+            let free = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.and_then(|probe| probe.local_addr()).map_err(cannot_start)?;
+            let _ = url.set_port(Some(free.port()));
+            shell.env("PORT", free.port().to_string());
+        } else if answers(&url).await {
+            return Err(Failure::environment(format!("something already answers at {url}, so `{command}` would not be what is tested"))
+                .with_help("stop it, test it as it is with --url, or use port 0 and $PORT"));
+        }
+        let process = ProcessGroup::spawn(shell, Streams::Logged).map_err(cannot_start)?;
+        Ok(Self { url, command: command.into(), process })
+    }
+
+    pub async fn ready(&mut self) -> Fallible {
+        let deadline = Instant::now() + START_PATIENCE;
+        while !answers(&self.url).await {
+            let _ = timeout(KNOCK_INTERVAL, self.process.ended()).await;
+            self.check_alive().await?;
+            if Instant::now() > deadline {
+                return Err(self.failure(&format!("did not answer at {} within {}s", self.url, START_PATIENCE.as_secs())));
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn check_alive(&mut self) -> Fallible {
+        let Ok(Some(status)) = self.process.child.try_wait() else { return Ok(()) };
+        // A command may leave its server in the background, and then its output stays open.
+        if status.success() && timeout(KNOCK_INTERVAL, self.process.ended()).await.is_err() {
+            return Ok(());
+        }
+        self.process.kill().await;
+        Err(self.failure(&format!("ended ({status})")))
+    }
+
+    fn failure(&self, what: &str) -> Failure {
+        Failure::environment(format!("the dev server `{}` {what}", self.command))
+            .with_details(self.process.output())
+            .with_help("run the command by hand, and check that it serves the site's `url`")
+    }
+
+    pub async fn stop(&mut self) {
+        self.process.terminate(STOP_GRACE).await;
+    }
+}
+
+async fn answers(url: &Url) -> bool {
+    let addresses = url.socket_addrs(|| None).unwrap_or_default();
+    timeout(Duration::from_secs(1), TcpStream::connect(addresses.as_slice())).await.is_ok_and(|connected| connected.is_ok())
+}

@@ -1,0 +1,82 @@
+//! Brings sites up: served folders, dev servers and the embedded kit.
+
+mod dev_server;
+pub mod kit;
+mod server;
+
+use std::collections::HashMap;
+
+use tokio::sync::Mutex;
+
+use self::{dev_server::DevServer, server::Server};
+use crate::model::{Fallible, SiteSource, SiteSources, SiteUrls};
+
+/// Starts each site once, when a run first needs it.
+#[derive(Default)]
+pub struct Sites(Mutex<Running>);
+
+#[derive(Default)]
+struct Running {
+    groups: HashMap<SiteSources, Fallible<SiteUrls>>,
+    servers: Vec<Server>,
+    dev_servers: HashMap<SiteSource, DevServer>,
+}
+
+impl Sites {
+    pub async fn urls(&self, sources: &SiteSources) -> Fallible<SiteUrls> {
+        let mut running = self.0.lock().await;
+        if !running.groups.contains_key(sources) {
+            let started = running.start(sources).await;
+            running.groups.insert(sources.clone(), started);
+        }
+        running.groups[sources].clone()
+    }
+
+    /// Fails, with its output, if one of these sites' dev servers has died.
+    pub async fn check_alive(&self, sources: &SiteSources) -> Fallible {
+        let mut running = self.0.lock().await;
+        for source in sources.values() {
+            if let Some(server) = running.dev_servers.get_mut(source) {
+                server.check_alive().await?;
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn stop(&self) {
+        let mut running = self.0.lock().await;
+        futures_util::future::join_all(running.dev_servers.values_mut().map(DevServer::stop)).await;
+    }
+}
+
+impl Running {
+    /// Every address is known before any folder is served, since a header may name another site.
+    async fn start(&mut self, sources: &SiteSources) -> Fallible<SiteUrls> {
+        let mut urls = SiteUrls::new();
+        let mut bound = Vec::new();
+        for (name, source) in sources {
+            let url = match source {
+                SiteSource::Url(url) => url.clone(),
+                SiteSource::Folder(folder) => {
+                    let (listener, url) = server::bind(folder).await?;
+                    bound.push((listener, folder));
+                    url
+                }
+                SiteSource::Command { command, url, folder } => {
+                    if !self.dev_servers.contains_key(source) {
+                        self.dev_servers.insert(source.clone(), DevServer::spawn(command, url, folder).await?);
+                    }
+                    self.dev_servers[source].url.clone()
+                }
+            };
+            urls.insert(name.clone(), url);
+        }
+        self.servers.extend(bound.into_iter().map(|(listener, folder)| Server::start(listener, folder, &urls)));
+        for source in sources.values() {
+            if let Some(server) = self.dev_servers.get_mut(source) {
+                server.ready().await?;
+            }
+        }
+        Ok(urls)
+    }
+}

@@ -1,0 +1,81 @@
+use std::{
+    fs,
+    io::{self, Write},
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+};
+
+use tempfile::NamedTempFile;
+
+use crate::model::{Failure, Fallible};
+
+/// Replaces `path` whole or not at all.
+pub fn write_atomically(path: &Path, content: &[u8]) -> Fallible {
+    let write = || -> io::Result<()> {
+        // A rename would replace `/dev/stdout` or a link, where the user meant to write through it.
+        let path = match fs::metadata(path) {
+            Ok(existing) if !existing.is_file() => return fs::write(path, content),
+            Ok(_) => path.canonicalize()?,
+            Err(_) => path.into(),
+        };
+        let draft = draft_for(&path, content)?;
+        draft.as_file().sync_data()?;
+        draft.persist(&path)?;
+        Ok(())
+    };
+    write().map_err(|error| cannot_write(path, &error))
+}
+
+/// Writes a file only if there is none, and says whether it did.
+pub fn write_new(path: &Path, content: &str) -> Fallible<bool> {
+    let write = || -> io::Result<()> { Ok(draft_for(path, content.as_bytes())?.persist_noclobber(path).map(drop)?) };
+    match write() {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists && path.exists() => Ok(false),
+        result => result.map(|()| true).map_err(|error| cannot_write(path, &error)),
+    }
+}
+
+fn draft_for(path: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
+    let path = std::path::absolute(path)?;
+    let folder = path.parent().unwrap_or(&path);
+    fs::create_dir_all(folder)?;
+    let mut draft = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder)?;
+    draft.as_file_mut().write_all(content)?;
+    Ok(draft)
+}
+
+pub fn cannot_write(path: &Path, error: &io::Error) -> Failure {
+    Failure::environment(format!("cannot write {}: {error}", display_path(path)))
+        .with_help("check the folder's permissions and free space; an older file there is untouched")
+}
+
+pub fn cannot_read(path: &Path, error: impl std::fmt::Display) -> Failure {
+    Failure::input(format!("cannot read {}: {error}", display_path(path)))
+}
+
+/// The path as the user would type it: relative to the working folder when it lies inside.
+pub fn display_path(path: &Path) -> String {
+    let inside = std::env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok());
+    match inside {
+        Some(rest) if rest.as_os_str().is_empty() => ".".into(),
+        _ => inside.unwrap_or(path).display().to_string(),
+    }
+}
+
+/// The files below `root` that are `wanted`, in order, less hidden folders and `node_modules`.
+pub fn files_below(root: &Path, wanted: impl Fn(&Path) -> bool) -> Fallible<Vec<PathBuf>> {
+    let is_skipped = |name: &str| name.starts_with('.') || name == "node_modules";
+    let entries = walkdir::WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
+    let mut files = Vec::new();
+    for entry in entries.filter_entry(|entry| entry.depth() == 0 || !is_skipped(&entry.file_name().to_string_lossy())) {
+        let entry = entry.map_err(|error| cannot_read(root, error))?;
+        if entry.file_type().is_file() && wanted(entry.path()) {
+            files.push(entry.into_path());
+        }
+    }
+    Ok(files)
+}
+
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|found| extensions.iter().any(|wanted| found.eq_ignore_ascii_case(wanted)))
+}

@@ -1,0 +1,66 @@
+use std::{
+    fs::{self, File},
+    io,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
+
+use crate::model::{Failure, Fallible};
+
+const PREFIX: &str = "webmcp-kit-";
+const LOCK: &str = "webmcp-kit.lock";
+
+/// A temporary folder, locked for as long as its owner lives, so a later run can tell it is stale.
+pub struct Scratch {
+    path: PathBuf,
+    _lock: File,
+}
+
+impl Scratch {
+    pub fn new() -> Fallible<Self> {
+        let create = || -> io::Result<Self> {
+            let folder = tempfile::Builder::new().prefix(PREFIX).tempdir()?;
+            // Locked before it has its name, or a sweep could take it in between.
+            let lock = tempfile::NamedTempFile::new_in(&folder)?;
+            lock.as_file().lock()?;
+            let lock = lock.persist(folder.path().join(LOCK))?;
+            Ok(Self { path: folder.keep().canonicalize()?, _lock: lock })
+        };
+        create().map_err(|error| {
+            Failure::environment(format!("cannot create a temporary folder: {error}"))
+                .with_help("point TMPDIR at a writable folder with free space")
+        })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Removes the folders of runs that were killed.
+    pub fn sweep() {
+        for entry in fs::read_dir(std::env::temp_dir()).into_iter().flatten().flatten() {
+            let is_ours = entry.file_name().to_string_lossy().starts_with(PREFIX)
+                && entry.metadata().is_ok_and(|found| found.is_dir() && found.uid() == rustix::process::geteuid().as_raw());
+            if is_ours && File::open(entry.path().join(LOCK)).is_ok_and(|lock| lock.try_lock().is_ok()) {
+                remove(&entry.path());
+            }
+        }
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        remove(&self.path);
+    }
+}
+
+fn remove(folder: &Path) {
+    // Chromium keeps its socket in a second temporary folder, which the profile links to.
+    if let Some(sockets) = fs::read_link(folder.join("SingletonSocket")).ok().as_deref().and_then(Path::parent) {
+        for name in ["SingletonSocket", "SingletonCookie"] {
+            let _ = fs::remove_file(sockets.join(name));
+        }
+        let _ = fs::remove_dir(sockets);
+    }
+    let _ = fs::remove_dir_all(folder);
+}
