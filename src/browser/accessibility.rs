@@ -25,7 +25,8 @@ fn aria_role(role: &str) -> Option<&str> {
 pub fn flatten(nodes: &[AxNode]) -> Vec<Node> {
     let by_id: HashMap<&str, &AxNode> = nodes.iter().map(|node| (node.node_id.as_str(), node)).collect();
     let mut flat: Vec<Node> = Vec::new();
-    let mut pending: Vec<(&AxNode, usize, Option<usize>)> = nodes.first().map(|root| (root, 0, None)).into_iter().collect();
+    let mut pending: Vec<(&AxNode, usize, Option<usize>)> =
+        nodes.first().map(|root| (root, 0, None)).into_iter().collect();
     while let Some((source, mut depth, mut parent)) = pending.pop() {
         let raw_role = source.role.value.as_str().unwrap_or_default();
         let name = collapse_whitespace(source.name.value.as_str().unwrap_or_default());
@@ -51,7 +52,9 @@ pub fn flatten(nodes: &[AxNode]) -> Vec<Node> {
 }
 
 fn describe(source: &AxNode, role: &str, name: String, depth: usize) -> Node {
-    let is_set = |state: &&str| source.properties.iter().any(|property| property.name == *state && as_text(&property.value.value) == "true");
+    let is_set = |state: &&str| {
+        source.properties.iter().any(|property| property.name == *state && as_text(&property.value.value) == "true")
+    };
     Node {
         depth,
         role: role.into(),

@@ -55,6 +55,10 @@ impl Reach {
         reach
     }
 
+    pub fn covers(&self, other: &Self) -> bool {
+        self.local_names.is_superset(&other.local_names) && self.remote_sites.is_superset(&other.remote_sites)
+    }
+
     pub fn blocks(&self, url: &Url) -> bool {
         let is_foreign = |host| !self.remote_sites.contains(host) && !self.local_names.contains(host);
         self.offline && !is_loopback(url) && url.host_str().is_some_and(is_foreign)
@@ -64,7 +68,8 @@ impl Reach {
         let mut rules: Vec<String> = self.local_names.iter().map(|name| format!("MAP {name} 127.0.0.1")).collect();
         if self.offline {
             let loopback = ["localhost", "*.localhost", "127.0.0.?", "::1"];
-            let allowed = loopback.into_iter().chain(self.remote_sites.iter().map(|host| host.trim_matches(['[', ']'])));
+            let allowed =
+                loopback.into_iter().chain(self.remote_sites.iter().map(|host| host.trim_matches(['[', ']'])));
             rules.push("MAP * ~NOTFOUND".into());
             rules.extend(allowed.map(|host| format!("EXCLUDE {host}")));
         }
@@ -94,10 +99,13 @@ impl LaunchOptions {
         }
         let experimental = "--enable-experimental-web-platform-features";
         if mode != Mode::Nativo && others.iter().any(|arg| arg == experimental) {
-            return Err(Failure::input(format!("{experimental} switches WebMCP on, so mode `{mode}` cannot run with it"))
-                .with_help("name the features that you need with --browser-arg=--enable-blink-features=…"));
+            return Err(Failure::input(format!(
+                "{experimental} switches WebMCP on, so mode `{mode}` cannot run with it"
+            ))
+            .with_help("name the features that you need with --browser-arg=--enable-blink-features=…"));
         }
-        let lists = [("--enable-features", enabled), ("--disable-features", disabled), ("--host-resolver-rules", rules)];
+        let lists =
+            [("--enable-features", enabled), ("--disable-features", disabled), ("--host-resolver-rules", rules)];
         let lists = lists.into_iter().filter(|(_, items)| !items.is_empty());
         let mut args: Vec<String> = lists.map(|(switch, items)| format!("{switch}={}", items.join(","))).collect();
         if self.reach.offline {
@@ -115,14 +123,18 @@ mod tests {
 
     fn args(mode: Mode, extra: &[&str]) -> Vec<String> {
         let extra = extra.iter().map(ToString::to_string).collect();
-        let options = LaunchOptions { executable: "x".into(), headed: false, no_sandbox: false, extra, reach: Reach::default() };
+        let options =
+            LaunchOptions { executable: "x".into(), headed: false, no_sandbox: false, extra, reach: Reach::default() };
         options.for_mode(mode).unwrap().args
     }
 
     #[test]
     fn feature_lists_are_merged_into_one_switch() {
         let args = args(Mode::Nativo, &["--enable-features=A", "--enable-features=B"]);
-        assert_eq!(args.iter().filter(|arg| arg.starts_with("--enable")).collect::<Vec<_>>(), ["--enable-features=A,B,WebMCP"]);
+        assert_eq!(
+            args.iter().filter(|arg| arg.starts_with("--enable")).collect::<Vec<_>>(),
+            ["--enable-features=A,B,WebMCP"]
+        );
     }
 
     #[test]

@@ -56,7 +56,8 @@ impl PageState {
     /// A tool that navigates and returns is answered twice. The first answer is its own.
     fn end_call(&mut self, id: String, end: CallEnd) {
         if self.calls.open > 0 {
-            let response = Response { end, documents: self.observation.documents.len(), writes: self.calls.writes.len() };
+            let response =
+                Response { end, documents: self.observation.documents.len(), writes: self.calls.writes.len() };
             self.calls.responses.entry(id).or_insert(response);
         }
     }
@@ -78,7 +79,9 @@ impl PageState {
     /// The top frame's next document answers in a tool's stead; a child frame's may never.
     fn is_orphaned(&self, call: &Call) -> bool {
         let frame = self.frames.get(&call.frame);
-        frame.is_none_or(|frame| call.frame != self.top && frame.document != call.document && frame.loading_since.is_none())
+        frame.is_none_or(|frame| {
+            call.frame != self.top && frame.document != call.document && frame.loading_since.is_none()
+        })
     }
 }
 
@@ -103,7 +106,13 @@ impl Page {
     }
 
     fn invoke_polyfilled(&self, tool: &Tool, args: &Value) -> Fallible<String> {
-        let id = format!("polyfilled {}", self.update(|state| { state.activity += 1; state.activity }));
+        let id = format!(
+            "polyfilled {}",
+            self.update(|state| {
+                state.activity += 1;
+                state.activity
+            })
+        );
         let argument = json!({"name": tool.name, "input": args});
         let reply = self.send_to_page_world(&tool.frame.id, injected::observer_call("callPolyfilled"), &argument)?;
         let (shared, call) = (self.shared.clone(), id.clone());

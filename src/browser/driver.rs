@@ -32,13 +32,16 @@ impl Driver for Page {
             }
             tools
         };
-        let mut tools: Vec<Tool> = self.until(|state| Some(state.documents().into_iter().flat_map(of_document).collect())).await?;
+        let mut tools: Vec<Tool> =
+            self.until(|state| Some(state.documents().into_iter().flat_map(of_document).collect())).await?;
         present_to_agent(&mut tools);
         Ok(tools)
     }
 
     async fn document_tools(&self, frame: &Frame, from_origins: &[String]) -> Fallible<Vec<String>> {
-        injected::listed_names(self.run_in_page_world(&frame.id, injected::observer_call("listTools"), &json!(from_origins)).await?)
+        injected::listed_names(
+            self.run_in_page_world(&frame.id, injected::observer_call("listTools"), &json!(from_origins)).await?,
+        )
     }
 
     async fn begin_call(&self, tool: &Tool, args: &Value) -> Fallible<String> {
@@ -60,7 +63,8 @@ impl Driver for Page {
 
     async fn query(&self, frame: &Frame, css: &str) -> Fallible<Vec<Element>> {
         let (session, context) = self.isolated_world(&frame.id).await?;
-        let labels = self.guarded(call_function(&session, context, injected::css_query(), vec![json!({"value": css})])).await?;
+        let labels =
+            self.guarded(call_function(&session, context, injected::css_query(), vec![json!({"value": css})])).await?;
         injected::css_matches(frame, css, labels)
     }
 
@@ -86,8 +90,9 @@ impl Driver for Page {
             .with_help("run this scenario with --via playwright-mcp"))
     }
 
-    fn answer_next_dialog(&self, answer: DialogAnswer) {
+    fn answer_next_dialog(&self, answer: DialogAnswer) -> Fallible {
         self.update(|state| state.dialog_answers.push_back(answer));
+        Ok(())
     }
 
     fn unused_dialog_answers(&self) -> usize {

@@ -22,7 +22,9 @@ const DOWNLOADED_NAMES: [&str; 5] =
 pub fn find(flag: Option<&Path>) -> Fallible<PathBuf> {
     let from_variable = |name| Some((name, PathBuf::from(env::var_os(name).filter(|value| !value.is_empty())?)));
     let named = flag.map(|path| ("--browser", path.to_owned()));
-    if let Some((source, path)) = named.or_else(|| from_variable("WEBMCP_KIT_BROWSER")).or_else(|| from_variable("CHROME")) {
+    if let Some((source, path)) =
+        named.or_else(|| from_variable("WEBMCP_KIT_BROWSER")).or_else(|| from_variable("CHROME"))
+    {
         return which::which(&path).map_err(|_| {
             Failure::environment(format!("{source} names {}, which is not an executable file", path.display()))
                 .with_help(INSTALL_HELP)
@@ -37,14 +39,17 @@ pub fn find(flag: Option<&Path>) -> Fallible<PathBuf> {
 }
 
 fn newest_download() -> Option<PathBuf> {
-    let chosen = ["PLAYWRIGHT_BROWSERS_PATH", "PUPPETEER_CACHE_DIR"].into_iter().filter_map(env::var_os).map(PathBuf::from);
+    let chosen =
+        ["PLAYWRIGHT_BROWSERS_PATH", "PUPPETEER_CACHE_DIR"].into_iter().filter_map(env::var_os).map(PathBuf::from);
     let usual = env::home_dir().into_iter().flat_map(|home| DOWNLOAD_FOLDERS.map(|folder| home.join(folder)));
     chosen.chain(usual).find_map(|folder| {
-        let files = WalkDir::new(&folder).max_depth(7).into_iter().flatten().filter(|entry| !entry.file_type().is_dir());
+        let files =
+            WalkDir::new(&folder).max_depth(7).into_iter().flatten().filter(|entry| !entry.file_type().is_dir());
         let browsers = files.filter_map(|entry| {
             let rank = DOWNLOADED_NAMES.iter().position(|name| entry.file_name() == *name)?;
             let place = entry.path().strip_prefix(&folder).ok()?.to_string_lossy();
-            let build: u32 = place.split(|letter: char| !letter.is_ascii_digit()).find_map(|digits| digits.parse().ok())?;
+            let build: u32 =
+                place.split(|letter: char| !letter.is_ascii_digit()).find_map(|digits| digits.parse().ok())?;
             Some((Reverse(build), rank, entry.into_path()))
         });
         browsers.min().map(|(_, _, path)| path)

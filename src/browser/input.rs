@@ -12,16 +12,29 @@ use crate::{
 
 impl Page {
     /// Calls a function of `element.js`. A handle is a node's id, or a selector and an index as JSON.
-    pub(super) async fn on_element<T: DeserializeOwned>(&self, element: &Element, function: &str, argument: Value) -> Fallible<T> {
+    pub(super) async fn on_element<T: DeserializeOwned>(
+        &self,
+        element: &Element,
+        function: &str,
+        argument: Value,
+    ) -> Fallible<T> {
         let (session, context) = self.isolated_world(&element.frame.id).await?;
         let target = match serde_json::from_str(&element.handle).unwrap_or_default() {
             Value::Number(id) => {
-                let resolve = commands::ResolveNode { backend_node_id: id.as_i64().unwrap_or_default(), execution_context_id: context };
+                let resolve = commands::ResolveNode {
+                    backend_node_id: id.as_i64().unwrap_or_default(),
+                    execution_context_id: context,
+                };
                 json!({"objectId": self.guarded(session.send(resolve)).await?.object.object_id})
             }
             selector => json!({"value": selector}),
         };
-        let call = call_function(&session, context, injected::element_call(function), vec![target, json!({"value": argument})]);
+        let call = call_function(
+            &session,
+            context,
+            injected::element_call(function),
+            vec![target, json!({"value": argument})],
+        );
         injected::element_answer(element, self.guarded(call).await?)
     }
 
@@ -37,11 +50,7 @@ impl Page {
             }
             Action::Check(wanted) => {
                 let state: ElementState = self.on_element(element, "inspect", json!([])).await?;
-                match state.checked {
-                    None => Err(Failure::mismatch(format!("{} is not a checkbox, a radio button or a switch", element.label))),
-                    Some(checked) if checked == *wanted => Ok(()),
-                    Some(_) => self.click(element).await,
-                }
+                if state.needs_click(element, *wanted)? { self.click(element).await } else { Ok(()) }
             }
             Action::Press(key) => {
                 self.hover(element).await?;
@@ -60,7 +69,9 @@ impl Page {
         self.on_element::<bool>(element, "takeFocus", json!(true)).await?;
         match text {
             "" => self.strike("Delete").await,
-            _ => delivered(self.guarded(self.session_of(&element.frame.id)?.send(Input::InsertText { text: text.into() })).await),
+            _ => delivered(
+                self.guarded(self.session_of(&element.frame.id)?.send(Input::InsertText { text: text.into() })).await,
+            ),
         }
     }
 
@@ -74,9 +85,11 @@ impl Page {
         let mut point = inner.clone();
         let mut frame = element.frame.id.clone();
         while let Some(parent) = self.parent_of(&frame) {
-            let owner = self.guarded(self.session_of(&parent)?.send(commands::GetFrameOwner { frame_id: frame })).await?;
+            let owner =
+                self.guarded(self.session_of(&parent)?.send(commands::GetFrameOwner { frame_id: frame })).await?;
             let outer = Frame { id: parent.clone(), ..Frame::default() };
-            let owner = Element { frame: outer, handle: owner.backend_node_id.to_string(), label: element.label.clone() };
+            let owner =
+                Element { frame: outer, handle: owner.backend_node_id.to_string(), label: element.label.clone() };
             point = self.on_element(&owner, "aimThrough", point).await?;
             frame = parent;
         }

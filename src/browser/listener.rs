@@ -42,8 +42,17 @@ pub fn prepare(session: &Session, shared: &Arc<Shared>) -> Vec<Reply> {
     let replies = send![
         commands::EnablePage {},
         Runtime::Enable(None),
-        Runtime::AddBinding { name: injected::BINDING.into(), execution_context_id: None, execution_context_name: None },
-        Page::AddScriptToEvaluateOnNewDocument { source, world_name: None, include_command_line_api: None, run_immediately: None },
+        Runtime::AddBinding {
+            name: injected::BINDING.into(),
+            execution_context_id: None,
+            execution_context_name: None
+        },
+        Page::AddScriptToEvaluateOnNewDocument {
+            source,
+            world_name: None,
+            include_command_line_api: None,
+            run_immediately: None
+        },
         commands::EnableStorageEvents {},
     ];
     // A browser without the domain refuses this, and proving the mode then says so.
@@ -61,7 +70,12 @@ fn follow_network_and_children(session: &Session, profile: &Profile) {
     if !profile.stubs.is_empty() {
         session.post(commands::EnableInterception {});
     }
-    session.post(Target::SetAutoAttach { auto_attach: true, wait_for_debugger_on_start: true, flatten: Some(true), filter: None });
+    session.post(Target::SetAutoAttach {
+        auto_attach: true,
+        wait_for_debugger_on_start: true,
+        flatten: Some(true),
+        filter: None,
+    });
 }
 
 fn listen(session: &Session, shared: &Arc<Shared>) {
@@ -72,14 +86,21 @@ fn listen(session: &Session, shared: &Arc<Shared>) {
             Incoming::Trouble(error) => state.fail(error.into()),
             Incoming::Event { method, params } => {
                 if let Err(error) = apply(state, &shared, session, method, params) {
-                    state.fail(Failure::environment(format!("the browser's {method} event could not be read: {error}")));
+                    state
+                        .fail(Failure::environment(format!("the browser's {method} event could not be read: {error}")));
                 }
             }
         });
     });
 }
 
-fn apply(state: &mut PageState, shared: &Arc<Shared>, session: &Session, method: &str, params: &str) -> serde_json::Result<()> {
+fn apply(
+    state: &mut PageState,
+    shared: &Arc<Shared>,
+    session: &Session,
+    method: &str,
+    params: &str,
+) -> serde_json::Result<()> {
     match method.split_once('.').unwrap_or_default() {
         ("Page", event) => page_event(state, session, event, params)?,
         ("Runtime", event) => runtime_event(state, session, event, params)?,
@@ -133,7 +154,8 @@ fn add_tools(state: &mut PageState, added: ToolsChanged) {
         }
         if document.tools.len() >= MAX_TOOLS_PER_PAGE {
             let message = format!("the page registers more than {MAX_TOOLS_PER_PAGE} tools, which is the limit");
-            return state.fail(Failure::new(FailureKind::OverLimit, message).with_help("look for a loop around registerTool"));
+            return state
+                .fail(Failure::new(FailureKind::OverLimit, message).with_help("look for a loop around registerTool"));
         }
         let Annotations { read_only, consequential, untrusted_content, autosubmit } = info.annotations;
         let kind = match info.backend_node_id {
@@ -143,7 +165,9 @@ fn add_tools(state: &mut PageState, added: ToolsChanged) {
         };
         let annotations = Hints { read_only, consequential, untrusted_content };
         let ToolInfo { name, description, input_schema, .. } = info;
-        document.tools.insert(name.clone(), Tool { name, description, input_schema, annotations, kind, ..Tool::default() });
+        document
+            .tools
+            .insert(name.clone(), Tool { name, description, input_schema, annotations, kind, ..Tool::default() });
     }
 }
 
@@ -151,13 +175,20 @@ fn page_event(state: &mut PageState, session: &Session, event: &str, params: &st
     match event {
         "frameNavigated" => state.navigated(session, parse::<FrameNavigated>(params)?.frame),
         "javascriptDialogOpening" => answer_dialog(state, session, parse(params)?),
-        "downloadWillBegin" => state.record(PageEvent::Download { name: parse::<Download>(params)?.suggested_filename }),
+        "downloadWillBegin" => {
+            state.record(PageEvent::Download { name: parse::<Download>(params)?.suggested_filename })
+        }
         _ => frame_event(state, session, event, parse(params)?),
     }
     Ok(())
 }
 
-fn frame_event(state: &mut PageState, session: &Session, event: &str, FrameEvent { frame_id, parent_frame_id, reason, url, disposition }: FrameEvent) {
+fn frame_event(
+    state: &mut PageState,
+    session: &Session,
+    event: &str,
+    FrameEvent { frame_id, parent_frame_id, reason, url, disposition }: FrameEvent,
+) {
     let mut set_loading = |since| state.frames.get_mut(&frame_id).map(|frame| frame.loading_since = since);
     match event {
         "frameRequestedNavigation" if disposition != "currentTab" => {}
@@ -192,7 +223,8 @@ fn answer_dialog(state: &mut PageState, session: &Session, dialog: DialogOpening
     let wrong_message = answer.message.filter(|wanted| !matcher::matches_text(wanted, &dialog.message));
     let accept = leaving || (answer.accept && wrong_message.is_none());
     if let Some(wanted) = wrong_message {
-        state.fail(Failure::mismatch("the dialog says something else").comparing(wanted, text::quoted(&dialog.message)));
+        state
+            .fail(Failure::mismatch("the dialog says something else").comparing(wanted, text::quoted(&dialog.message)));
     }
     // Left open, a dialog stops the loop that keeps opening them.
     if state.fault.is_none() {
@@ -213,7 +245,10 @@ fn runtime_event(state: &mut PageState, session: &Session, event: &str, params: 
                         document.notes.add(note);
                     }
                 }
-                Err(error) => state.fail(Failure::new(FailureKind::Unruly, format!("the page garbled the observer's report: {error}"))),
+                Err(error) => state.fail(Failure::new(
+                    FailureKind::Unruly,
+                    format!("the page garbled the observer's report: {error}"),
+                )),
             }
         }
         "exceptionThrown" => add_error(state, session, parse::<ExceptionThrown>(params)?.exception_details),
@@ -236,7 +271,9 @@ fn runtime_event(state: &mut PageState, session: &Session, event: &str, params: 
 
 fn add_context(state: &mut PageState, session: &Session, context: ContextInfo) {
     let id = context.aux_data.frame_id;
-    let Some(frame) = state.frames.get_mut(&id).filter(|frame| context.aux_data.is_default && frame.session.id() == session.id()) else {
+    let Some(frame) =
+        state.frames.get_mut(&id).filter(|frame| context.aux_data.is_default && frame.session.id() == session.id())
+    else {
         return;
     };
     (frame.context, frame.isolated_context) = (Some(context.id), None);
@@ -256,7 +293,8 @@ fn add_context(state: &mut PageState, session: &Session, context: ContextInfo) {
 fn add_error(state: &mut PageState, session: &Session, details: ExceptionDetails) {
     let message = details.message();
     let thrower = details.stack_trace.call_frames.into_iter().find(|frame| !frame.url.is_empty());
-    let place = thrower.map(|frame| (frame.url, frame.line_number)).or(details.url.map(|url| (url, details.line_number)));
+    let place =
+        thrower.map(|frame| (frame.url, frame.line_number)).or(details.url.map(|url| (url, details.line_number)));
     let source = place.map(|(url, line)| Source { url, line: line + 1 });
     state.log(&format!("uncaught: {message}"));
     let known = state.contexts.get(&(session.id().into(), details.execution_context_id)).copied();

@@ -28,11 +28,14 @@ impl From<cdp::Error> for Failure {
         match error {
             cdp::Error::Closed => Self::new(FailureKind::BrowserLost, "the browser died during this run")
                 .with_help("look for an out-of-memory kill; nothing was replayed, and later runs get a new browser"),
-            cdp::Error::Crashed => Self::new(FailureKind::Crashed, "the page crashed")
-                .with_help("a tool that returns a Symbol or nests about 300 deep does this, as does running out of memory"),
+            cdp::Error::Crashed => Self::new(FailureKind::Crashed, "the page crashed").with_help(
+                "a tool that returns a Symbol or nests about 300 deep does this, as does running out of memory",
+            ),
             cdp::Error::Detached => Self::new(FailureKind::FrameGone, "the frame is gone"),
             // Commands are well formed, so a refusal means that their document or element went away.
-            cdp::Error::Refused(reason) => Self::new(FailureKind::FrameGone, format!("the page changed meanwhile: {reason}")),
+            cdp::Error::Refused(reason) => {
+                Self::new(FailureKind::FrameGone, format!("the page changed meanwhile: {reason}"))
+            }
             cdp::Error::Unreadable(reason) => Self::new(FailureKind::OverLimit, reason)
                 .with_help("make the result or message smaller: no agent could read one of that size either"),
         }

@@ -40,7 +40,10 @@ pub struct Network {
 
 impl Network {
     pub fn requests(&self) -> Vec<Request> {
-        self.sent.iter().map(|(id, request)| Request { stubbed: self.stubbed.contains(id), ..request.clone() }).collect()
+        self.sent
+            .iter()
+            .map(|(id, request)| Request { stubbed: self.stubbed.contains(id), ..request.clone() })
+            .collect()
     }
 
     pub fn newest_in_flight(&self) -> Option<Instant> {
@@ -66,7 +69,11 @@ impl Network {
         self.stubbed.insert(network_id);
         let html = NameValue { name: "content-type".into(), value: "text/html".into() };
         let empty = StubResponse { status: 200, headers: vec![html], body: String::new() };
-        let response = if self.blank || preflight_for.is_some() { Some(&empty) } else { stub.and_then(|stub| stub.response.as_ref()) };
+        let response = if self.blank || preflight_for.is_some() {
+            Some(&empty)
+        } else {
+            stub.and_then(|stub| stub.response.as_ref())
+        };
         let Some(response) = response else {
             return session.post(commands::FailRequest { request_id, error_reason: "Failed" });
         };
@@ -102,7 +109,8 @@ impl PageState {
                     request.status = Some(response.status);
                 }
                 if r#type == "Document" {
-                    let tokens = header(&response.headers, "origin-trial").into_iter().flat_map(|list| list.split([',', '\n']));
+                    let tokens =
+                        header(&response.headers, "origin-trial").into_iter().flat_map(|list| list.split([',', '\n']));
                     let document = self.network.documents.entry(request_id).or_default();
                     document.status = Some(response.status);
                     document.tokens = tokens.map(|token| token.trim().trim_matches(['"', '\'']).into()).collect();
@@ -113,7 +121,10 @@ impl PageState {
             }
             "webSocketCreated" => {
                 let RequestEvent { request_id, url } = parse(params)?;
-                self.network.sent.insert(request_id, Request { method: "GET".into(), url, body: None, status: None, stubbed: false });
+                self.network.sent.insert(
+                    request_id,
+                    Request { method: "GET".into(), url, body: None, status: None, stubbed: false },
+                );
             }
             _ => {}
         }
@@ -136,9 +147,17 @@ impl PageState {
             && let Some(hop) = network.sent.shift_remove(&request_id)
         {
             if r#type == "Document" {
-                network.documents.entry(request_id.clone()).or_default().redirects.push((hop.url.clone(), redirect.status));
+                network
+                    .documents
+                    .entry(request_id.clone())
+                    .or_default()
+                    .redirects
+                    .push((hop.url.clone(), redirect.status));
             }
-            network.sent.insert(format!("{request_id}/{}", network.sent.len()), Request { status: Some(redirect.status), ..hop });
+            network.sent.insert(
+                format!("{request_id}/{}", network.sent.len()),
+                Request { status: Some(redirect.status), ..hop },
+            );
         }
         // Streams and beacons have no end that matters to the page.
         if !["EventSource", "Media", "Ping", "Prefetch"].contains(&r#type.as_str()) {

@@ -46,11 +46,21 @@ impl Drop for Page {
 
 impl Page {
     pub(super) async fn open(browser: Session, mode: Mode, profile: &Profile) -> Fallible<Self> {
-        let context = Context { id: browser.send(commands::CreateContext {}).await?.browser_context_id, browser: browser.clone() };
-        let target = browser.send(commands::CreateTarget { url: "about:blank", browser_context_id: Some(context.id.clone()), hidden: None });
+        let context = Context {
+            id: browser.send(commands::CreateContext {}).await?.browser_context_id,
+            browser: browser.clone(),
+        };
+        let target = browser.send(commands::CreateTarget {
+            url: "about:blank",
+            browser_context_id: Some(context.id.clone()),
+            hidden: None,
+        });
         browser.post(commands::SetDownloads { behavior: "deny", browser_context_id: context.id.clone() });
         if !profile.storage.cookies.is_empty() {
-            let cookies = commands::SetCookies { cookies: json!(profile.storage.cookies), browser_context_id: context.id.clone() };
+            let cookies = commands::SetCookies {
+                cookies: json!(profile.storage.cookies),
+                browser_context_id: context.id.clone(),
+            };
             browser.send(cookies).await.map_err(|error| match error {
                 cdp::Error::Refused(reason) => Failure::input(format!("the browser refused a cookie: {reason}"))
                     .with_help("check `cookies` and `storage_state`: a value cannot hold `;` or a line break"),
@@ -115,7 +125,8 @@ impl Page {
             Navigation::Reload => drop(self.guarded(self.session.send(commands::Reload {})).await?),
             Navigation::Back => {
                 let history = self.guarded(self.session.send(commands::GetHistory {})).await?;
-                let earlier = history.entries[..history.current_index].last().filter(|entry| entry.url != "about:blank");
+                let earlier =
+                    history.entries[..history.current_index].last().filter(|entry| entry.url != "about:blank");
                 let entry_id = earlier.ok_or_else(|| Failure::mismatch("there is no earlier page to go back to"))?.id;
                 self.guarded(self.session.send(commands::Page::NavigateToHistoryEntry { entry_id })).await?;
             }
@@ -177,22 +188,32 @@ impl Page {
         argument: &Value,
     ) -> Fallible<impl Future<Output = Result<ScriptResult, cdp::Error>> + use<>> {
         let context = self.state().frames.get(frame).and_then(|frame| frame.context);
-        let context = context.ok_or_else(|| Failure::new(FailureKind::FrameGone, "the frame is between two documents"))?;
+        let context =
+            context.ok_or_else(|| Failure::new(FailureKind::FrameGone, "the frame is between two documents"))?;
         Ok(call_function(&self.session_of(frame)?, context, function, vec![json!({"value": argument})]))
     }
 
-    pub(super) async fn run_in_page_world(&self, frame: &str, function: String, argument: &Value) -> Fallible<ScriptResult> {
+    pub(super) async fn run_in_page_world(
+        &self,
+        frame: &str,
+        function: String,
+        argument: &Value,
+    ) -> Fallible<ScriptResult> {
         self.guarded(self.send_to_page_world(frame, function, argument)?).await
     }
 
     /// A world that shares the frame's DOM, and none of the page's changes to built-in objects.
     pub(super) async fn isolated_world(&self, frame: &str) -> Fallible<(Session, i64)> {
         let session = self.session_of(frame)?;
-        let (known, owner) = self.state().frames.get(frame).map(|frame| (frame.isolated_context, frame.context)).unwrap_or_default();
+        let (known, owner) =
+            self.state().frames.get(frame).map(|frame| (frame.isolated_context, frame.context)).unwrap_or_default();
         if let Some(context) = known {
             return Ok((session, context));
         }
-        let context = self.guarded(session.send(commands::CreateIsolatedWorld { frame_id: frame.into() })).await?.execution_context_id;
+        let context = self
+            .guarded(session.send(commands::CreateIsolatedWorld { frame_id: frame.into() }))
+            .await?
+            .execution_context_id;
         self.update(|state| {
             if let Some(frame) = state.frames.get_mut(frame).filter(|frame| frame.context == owner) {
                 frame.isolated_context = Some(context);
@@ -208,7 +229,13 @@ pub(super) fn call_function(
     function_declaration: String,
     arguments: Vec<Value>,
 ) -> impl Future<Output = Result<ScriptResult, cdp::Error>> + use<> {
-    let call = commands::CallFunction { function_declaration, execution_context_id, arguments, return_by_value: true, await_promise: true };
+    let call = commands::CallFunction {
+        function_declaration,
+        execution_context_id,
+        arguments,
+        return_by_value: true,
+        await_promise: true,
+    };
     let reply = session.send(call);
     async move {
         let reply = reply.await?;

@@ -40,9 +40,8 @@ pub struct Browser {
 impl Browser {
     pub async fn launch(launch: &Launch) -> Fallible<Self> {
         let profile = Scratch::new()?;
-        let not_started = |cause: String| {
-            Failure::environment(format!("{} did not start: {cause}", launch.executable.display()))
-        };
+        let not_started =
+            |cause: String| Failure::environment(format!("{} did not start: {cause}", launch.executable.display()));
         let (mut process, connection) = spawn(launch, &profile).map_err(|error| not_started(error.to_string()))?;
         let session = connection.browser();
         let version = session.send(commands::Browser::GetVersion(None));
@@ -51,7 +50,13 @@ impl Browser {
         let cause = match timeout(START_PATIENCE, version).await {
             Ok(Ok(reply)) => {
                 let version = format!("Chromium {}", reply.product.rsplit('/').next().unwrap_or_default());
-                return Ok(Self { version, mode: launch.mode, connection, process: Mutex::new(process), _profile: profile });
+                return Ok(Self {
+                    version,
+                    mode: launch.mode,
+                    connection,
+                    process: Mutex::new(process),
+                    _profile: profile,
+                });
             }
             Ok(Err(_)) => "it ended without speaking the DevTools protocol".to_owned(),
             Err(_) => format!("it gave no answer in {}s", START_PATIENCE.as_secs()),

@@ -40,7 +40,8 @@ impl Page {
                 timeout_at(end.min(limit), moved).await.unwrap_or(Ok(()))?;
             }
             let activity = self.state().activity;
-            let frames: Vec<String> = self.state().documents().iter().map(|document| document.frame.id.clone()).collect();
+            let frames: Vec<String> =
+                self.state().documents().iter().map(|document| document.frame.id.clone()).collect();
             let left = limit.saturating_duration_since(Instant::now());
             let answers = join_all(frames.iter().map(|frame| self.survey(frame, left, round == 0))).await;
             // A message from one frame to another is only seen on a second round.
@@ -80,16 +81,21 @@ impl Page {
             let is_top = frame == self.state().top;
             return if is_top { Err(crate::cdp::Error::Detached.into()) } else { Ok(false) };
         };
-        let change = |change: &mut dyn FnMut(&mut Document)| self.update(|state| change(&mut state.observation.documents[index]));
+        let change = |change: &mut dyn FnMut(&mut Document)| {
+            self.update(|state| change(&mut state.observation.documents[index]))
+        };
         change(&mut |document| document.silent = true);
         let round = json!({"patience": patience.as_millis(), "first": first});
         let answer = self.run_in_page_world(frame, injected::observer_call("settle"), &round).await;
         change(&mut |document| document.silent = false);
-        let survey = answer?.and_then(|value| serde_json::from_value::<Option<Survey>>(value).map_err(|error| error.to_string()));
-        let survey = survey.map_err(|error| Failure::new(FailureKind::Unruly, format!("the page broke the observer: {error}")))?;
+        let survey = answer?
+            .and_then(|value| serde_json::from_value::<Option<Survey>>(value).map_err(|error| error.to_string()));
+        let survey = survey
+            .map_err(|error| Failure::new(FailureKind::Unruly, format!("the page broke the observer: {error}")))?;
         let Some(survey) = survey else { return Ok(false) };
 
-        let has_tokens = !survey.meta_tokens.is_empty() || !self.state().observation.documents[index].header_tokens.is_empty();
+        let has_tokens =
+            !survey.meta_tokens.is_empty() || !self.state().observation.documents[index].header_tokens.is_empty();
         let statuses = if has_tokens { self.token_statuses(frame).await? } else { Vec::new() };
         let blocker = if survey.refusal.is_some() { self.blocker(frame).await? } else { None };
         let waited = survey.waited;
@@ -101,8 +107,10 @@ impl Page {
     }
 
     async fn token_statuses(&self, frame: &str) -> Fallible<Vec<String>> {
-        let reply = self.guarded(self.session_of(frame)?.send(commands::GetOriginTrials { frame_id: frame.into() })).await?;
-        let trials = reply.origin_trials.into_iter().filter(|trial| ["WebMCP", "UNKNOWN"].contains(&trial.trial_name.as_str()));
+        let reply =
+            self.guarded(self.session_of(frame)?.send(commands::GetOriginTrials { frame_id: frame.into() })).await?;
+        let trials =
+            reply.origin_trials.into_iter().filter(|trial| ["WebMCP", "UNKNOWN"].contains(&trial.trial_name.as_str()));
         Ok(trials.flat_map(|trial| trial.tokens_with_status).map(|token| token.status).collect())
     }
 

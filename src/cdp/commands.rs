@@ -1,7 +1,7 @@
 //! Commands that headless_chrome lacks, has out of date, or has with a dozen fields that are never set.
 
-pub use headless_chrome::protocol::cdp::{Browser, Emulation, Input, Page, Runtime, Target};
 use headless_chrome::protocol::cdp::types::Method;
+pub use headless_chrome::protocol::cdp::{Browser, Emulation, Input, Page, Runtime, Target};
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::Value;
 
@@ -64,7 +64,6 @@ commands! {
     "Page.captureScreenshot" CaptureScreenshot {} -> Screenshot;
     "Page.createIsolatedWorld" CreateIsolatedWorld { frame_id: String } -> World;
     "Page.enable" EnablePage {} -> IgnoredAny;
-    "Page.getFrameTree" GetFrameTree {} -> FrameTreeReply;
     "Page.getNavigationHistory" GetHistory {} -> History;
     "Page.getOriginTrials" GetOriginTrials { frame_id: String } -> OriginTrials;
     "Page.getPermissionsPolicyState" GetPolicy { frame_id: String } -> Policy;
@@ -96,8 +95,6 @@ replies! {
     Resolved { object: RemoteObject }
     Screenshot { data: String }
     World { execution_context_id: i64 }
-    FrameTreeReply { frame_tree: FrameTree }
-    FrameTree { frame: super::events::FrameInfo }
     History { current_index: usize, entries: Vec<HistoryEntry> }
     HistoryEntry { id: u32, url: String }
     OriginTrials { origin_trials: Vec<OriginTrial> }

@@ -111,7 +111,10 @@ impl Connection {
     fn deliver(&self, message: Message<'_>) {
         let params = message.params.map_or("{}", |params| params.get());
         if let Some(id) = message.id {
-            return self.answer(id, message.error.map_or_else(|| Ok(params.into()), |error| Err(Error::Refused(error.message))));
+            return self.answer(
+                id,
+                message.error.map_or_else(|| Ok(params.into()), |error| Err(Error::Refused(error.message))),
+            );
         }
         let session = message.session_id.map(String::from);
         let method = message.method.unwrap_or_default();
@@ -194,7 +197,10 @@ impl Session {
     }
 
     /// Sends at once, so commands pipeline in the order of the calls. The future is only the reply.
-    pub fn send<M: Method + Serialize>(&self, command: M) -> impl Future<Output = Result<M::ReturnObject, Error>> + use<M> {
+    pub fn send<M: Method + Serialize>(
+        &self,
+        command: M,
+    ) -> impl Future<Output = Result<M::ReturnObject, Error>> + use<M> {
         let (reply, replied) = oneshot::channel();
         let mut routes = self.connection.routes();
         if !routes.closed {
@@ -210,7 +216,8 @@ impl Session {
         }
         async move {
             let json = replied.await.unwrap_or(Err(Error::Closed))?;
-            reader::parse(&json).map_err(|error| Error::Unreadable(format!("the reply to {} could not be read: {error}", M::NAME)))
+            reader::parse(&json)
+                .map_err(|error| Error::Unreadable(format!("the reply to {} could not be read: {error}", M::NAME)))
         }
     }
 

@@ -22,7 +22,10 @@ const OBSERVER_SOURCE: &str = concat!(
 
 /// An expression that installs the observer and gives its controls.
 pub fn observer(options: &ObserverOptions) -> String {
-    format!("(() => {{ 'use strict';\n{OBSERVER_SOURCE}\nreturn observe('{BINDING}', {}); }})()", serde_json::json!(options))
+    format!(
+        "(() => {{ 'use strict';\n{OBSERVER_SOURCE}\nreturn observe('{BINDING}', {}); }})()",
+        serde_json::json!(options)
+    )
 }
 
 /// A function that calls one of the observer's controls. It gives `null` where there is no observer.
@@ -32,7 +35,10 @@ pub fn observer_call(control: &str) -> String {
 
 /// A function that calls one of the functions in `element.js` on `(target, argument)`.
 pub fn element_call(function: &str) -> String {
-    format!("(target, argument) => {{ {}\nreturn onElement({function}, target, argument); }}", include_str!("element.js"))
+    format!(
+        "(target, argument) => {{ {}\nreturn onElement({function}, target, argument); }}",
+        include_str!("element.js")
+    )
 }
 
 /// A function that names each match of a CSS selector.
@@ -53,8 +59,13 @@ pub fn element_answer<T: DeserializeOwned>(element: &Element, result: ScriptResu
 }
 
 pub fn css_matches(frame: &Frame, css: &str, result: ScriptResult) -> Fallible<Vec<Element>> {
-    let labels: Vec<String> = read(result).map_err(|_| Failure::input(format!("`{css}` is not a valid CSS selector")))?;
-    let element = |(index, label)| Element { frame: frame.clone(), handle: json!({"css": css, "index": index}).to_string(), label };
+    let labels: Vec<String> =
+        read(result).map_err(|_| Failure::input(format!("`{css}` is not a valid CSS selector")))?;
+    let element = |(index, label)| Element {
+        frame: frame.clone(),
+        handle: json!({"css": css, "index": index}).to_string(),
+        label,
+    };
     Ok(labels.into_iter().enumerate().map(element).collect())
 }
 

@@ -54,6 +54,10 @@ function observe(bindingName, options) {
       adoptNativeApi();
       return survey(native, () => pending.finish(patience, first));
     },
+    async describeTools() {
+      const tools = native ? await apply(native.getTools, native.context, []).catch(() => []) : [];
+      return tools.filter(isOwnTool).map(describeTool);
+    },
     takeNotes: () => notes.splice(0),
     /** @param {string[]} fromOrigins */
     async listTools(fromOrigins) {

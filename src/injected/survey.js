@@ -78,7 +78,7 @@ async function pageTools(context) {
 }
 
 /** @param {ListedTool} tool */
-function describePolyfilledTool({ name, title, description, inputSchema, annotations }) {
+function describeTool({ name, title, description, inputSchema, annotations }) {
   return {
     name: String(name),
     title: title || null,
@@ -122,7 +122,7 @@ async function survey(native, finishPendingWork) {
     forms: formsHeldStill ? forms : [],
     replaced: Boolean(replacement),
     listed: listed.map(tool => ({ name: tool.name, origin: tool.origin ?? origin, own: isOwnTool(tool) })),
-    polyfilled: claimed.filter(tool => !nativeNames.has(tool.name)).map(describePolyfilledTool),
+    polyfilled: claimed.filter(tool => !nativeNames.has(tool.name)).map(describeTool),
     metaTokens: [...document.querySelectorAll('meta[http-equiv="origin-trial" i]')].map(meta => meta.getAttribute('content') ?? ''),
   };
 }

@@ -23,7 +23,7 @@ pub struct Element {
     pub label: String,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
 pub struct ElementState {
     pub visible: bool,
     pub enabled: bool,
@@ -33,6 +33,14 @@ pub struct ElementState {
     pub checked: Option<bool>,
     pub attributes: BTreeMap<String, String>,
     pub style: BTreeMap<String, String>,
+}
+
+impl ElementState {
+    pub fn needs_click(&self, element: &Element, checked: bool) -> Fallible<bool> {
+        let not_checkable =
+            || Failure::mismatch(format!("{} is not a checkbox, a radio button or a switch", element.label));
+        Ok(self.checked.ok_or_else(not_checkable)? != checked)
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -71,7 +79,8 @@ pub struct CallReport {
 }
 
 /// Something that the page did, for the transcript.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum PageEvent {
     Navigated { url: String, status: Option<u16>, top: bool },
     Routed { url: String },
@@ -123,7 +132,7 @@ pub trait Driver {
     /// Calls `function` in the page's own world.
     async fn evaluate(&self, frame: &Frame, function: &str, argument: &Value) -> Fallible<ScriptResult>;
     async fn select_tab(&self, index: usize) -> Fallible;
-    fn answer_next_dialog(&self, answer: DialogAnswer);
+    fn answer_next_dialog(&self, answer: DialogAnswer) -> Fallible;
     fn unused_dialog_answers(&self) -> usize;
     /// Takes the events since the last call.
     fn take_events(&self) -> Vec<PageEvent>;
@@ -149,7 +158,9 @@ pub fn prove_mode(mode: Mode, observation: &Observation) -> Fallible {
         Mode::Nativo if !survey.native => Err(Failure::environment(
             "this browser has no WebMCP: `document.modelContext` is missing although the feature was switched on",
         )
-        .with_help("install Chromium 150 or later (Debian: `apt-get install chromium`), or name one with --browser PATH")),
+        .with_help(
+            "install Chromium 150 or later (Debian: `apt-get install chromium`), or name one with --browser PATH",
+        )),
         Mode::Sem if survey.native => Err(Failure::environment("WebMCP is still on in mode `sem`")
             .with_help("remove the --browser-arg, wrapper script or policy that switches it on")),
         _ => Ok(()),

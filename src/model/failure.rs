@@ -101,11 +101,20 @@ impl Failure {
     /// `cause` holds one of Chromium's `net::ERR_…` codes.
     pub fn navigation(url: &str, cause: &str) -> Self {
         let (kind, help) = match cause {
-            _ if cause.contains("ERR_ABORTED") => (FailureKind::HttpError, "it answers with a download or no content, not a page"),
+            _ if cause.contains("ERR_ABORTED") => {
+                (FailureKind::HttpError, "it answers with a download or no content, not a page")
+            }
             _ if cause.contains("ERR_TOO_MANY_REDIRECTS") => (FailureKind::Unruly, "look for a loop of redirects"),
-            _ if cause.contains("ERR_CERT") => (FailureKind::Unreachable, "give the site a certificate that the browser trusts"),
-            _ if cause.contains("ERR_NAME") => (FailureKind::Unreachable, "check the host's name; --offline blocks hosts that are not sites"),
-            _ => (FailureKind::Unreachable, "start the site first, or let the scenario start it with `site: { command, url }`"),
+            _ if cause.contains("ERR_CERT") => {
+                (FailureKind::Unreachable, "give the site a certificate that the browser trusts")
+            }
+            _ if cause.contains("ERR_NAME") => {
+                (FailureKind::Unreachable, "check the host's name; --offline blocks hosts that are not sites")
+            }
+            _ => (
+                FailureKind::Unreachable,
+                "start the site first, or let the scenario start it with `site: { command, url }`",
+            ),
         };
         Self::new(kind, format!("cannot open {url}: {cause}")).with_help(help)
     }

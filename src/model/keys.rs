@@ -29,6 +29,15 @@ pub struct Keystroke {
     pub modifiers: u32,
 }
 
+impl std::fmt::Display for Keystroke {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        for (name, _) in MODIFIERS.iter().filter(|(name, bit)| self.modifiers & bit != 0 && *name != "Ctrl") {
+            write!(out, "{name}+")?;
+        }
+        out.write_str(&self.key)
+    }
+}
+
 impl std::str::FromStr for Keystroke {
     type Err = String;
 
@@ -41,9 +50,13 @@ impl std::str::FromStr for Keystroke {
             let known = MODIFIERS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
             modifiers |= known.ok_or_else(|| text::unknown("modifier", name, MODIFIERS.map(|(name, _)| name)))?.1;
         }
-        let named = NAMED_KEYS.iter().find(|(name, _, typed)| name.eq_ignore_ascii_case(key.trim()) || (*typed == " " && key == " "));
+        let named = NAMED_KEYS
+            .iter()
+            .find(|(name, _, typed)| name.eq_ignore_ascii_case(key.trim()) || (*typed == " " && key == " "));
         let (key, code, key_code, typed) = match (named, key.trim().parse::<char>()) {
-            (Some(&(name, key_code, typed)), _) => (if typed == " " { typed } else { name }, name.into(), key_code, typed),
+            (Some(&(name, key_code, typed)), _) => {
+                (if typed == " " { typed } else { name }, name.into(), key_code, typed)
+            }
             (None, Ok(letter)) if letter.is_ascii_alphanumeric() => {
                 let upper = letter.to_ascii_uppercase();
                 let family = if letter.is_ascii_digit() { "Digit" } else { "Key" };

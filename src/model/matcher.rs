@@ -79,7 +79,13 @@ pub fn matches_url(matcher: &Value, actual: &str) -> bool {
     match (matcher.as_str(), operators(matcher)) {
         (Some(glob), _) => {
             let slash = if glob.contains("://") || glob.starts_with(['/', '*']) { "" } else { "/" };
-            let rest = if glob.contains('#') { "" } else if glob.contains('?') { "(#.*)?" } else { "([?#].*)?" };
+            let rest = if glob.contains('#') {
+                ""
+            } else if glob.contains('?') {
+                "(#.*)?"
+            } else {
+                "([?#].*)?"
+            };
             let pattern = format!("^{slash}{}{rest}$", regex::escape(glob).replace(r"\*", ".*"));
             Regex::new(&pattern).is_ok_and(|pattern| readings.iter().any(|reading| pattern.is_match(reading)))
         }
@@ -173,7 +179,9 @@ fn has_type(value: &Value, name: &str) -> bool {
     match value {
         Value::Null => name == "null",
         Value::Bool(_) => name == "boolean",
-        Value::Number(number) => name == "number" || (name == "integer" && number.as_f64().is_some_and(|n| n.fract() == 0.0)),
+        Value::Number(number) => {
+            name == "number" || (name == "integer" && number.as_f64().is_some_and(|n| n.fract() == 0.0))
+        }
         Value::String(_) => name == "string",
         Value::Array(_) => name == "array",
         Value::Object(_) => name == "object",
@@ -236,7 +244,9 @@ mod tests {
 
     #[test]
     fn bad_matchers_are_refused() {
-        for bad in [json!({"a": {"$contain": 1}}), json!({"$pattern": "("}), json!({"$gt": "a"}), json!({"$eq": 1, "a": 1})] {
+        for bad in
+            [json!({"a": {"$contain": 1}}), json!({"$pattern": "("}), json!({"$gt": "a"}), json!({"$eq": 1, "a": 1})]
+        {
             assert!(validate(&bad).is_err(), "{bad}");
         }
     }

@@ -25,7 +25,9 @@ impl Observation {
 
     /// Whether the current page has tools of any kind.
     pub fn offers_tools(&self) -> bool {
-        self.live().any(|document| !document.tools.is_empty() || document.survey.as_ref().is_some_and(|survey| !survey.polyfilled.is_empty()))
+        self.live().any(|document| {
+            !document.tools.is_empty() || document.survey.as_ref().is_some_and(|survey| !survey.polyfilled.is_empty())
+        })
     }
 
     pub fn api(&self) -> Api {
@@ -265,12 +267,13 @@ pub struct Field {
     pub hidden: bool,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Deserialize)]
 pub struct Request {
     pub method: String,
     pub url: String,
     pub body: Option<String>,
     pub status: Option<u16>,
+    #[serde(default)]
     pub stubbed: bool,
 }
 

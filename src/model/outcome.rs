@@ -13,6 +13,7 @@ pub struct Report {
     pub browser: Option<String>,
     pub runs: Vec<RunOutcome>,
     pub findings: Vec<Finding>,
+    pub command: String,
     /// The bridge's name and version, if the runs went through one.
     pub bridge: Option<String>,
     pub shard: Option<Shard>,
@@ -22,11 +23,19 @@ pub struct Report {
     /// What stopped the command as a whole.
     pub error: Option<Failure>,
     pub exit_code: u8,
+    /// A command's own answer, such as `tools` or `result`.
+    #[serde(flatten)]
+    pub answer: serde_json::Map<String, Value>,
 }
 
 impl Report {
-    pub fn new() -> Self {
-        Self { format: REPORT_FORMAT, ..Self::default() }
+    pub fn new(command: &str) -> Self {
+        Self { format: REPORT_FORMAT, command: command.into(), ..Self::default() }
+    }
+
+    /// The runs of `check` are pages.
+    pub fn is_check(&self) -> bool {
+        self.command == "check"
     }
 
     pub fn count(&self, status: Status) -> usize {
@@ -78,6 +87,12 @@ pub struct RunOutcome {
     pub blocked: Vec<String>,
     pub rerun: Option<String>,
     pub seconds: f64,
+    /// The page's uncaught errors, those that are ignored too.
+    #[serde(skip)]
+    pub page_errors: Vec<String>,
+    /// The files of served folders that its requests could have read.
+    #[serde(skip)]
+    pub files: std::collections::BTreeSet<std::path::PathBuf>,
 }
 
 impl RunOutcome {
@@ -98,6 +113,8 @@ impl RunOutcome {
             blocked: Vec::new(),
             rerun: None,
             seconds: 0.0,
+            page_errors: Vec::new(),
+            files: Default::default(),
         }
     }
 
@@ -160,7 +177,9 @@ pub struct Facts {
     pub errors: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tree: Option<Vec<Node>>,
-    /// An element's text. It may be a passing state, so snapshots leave it out.
+    /// The element that a check found, and its text. They may be a passing state, so snapshots leave them out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub found: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
 }

@@ -56,7 +56,9 @@ pub fn site_root(site: &Url) -> String {
 
 /// Whether `url` is on `site`. A served folder answers to both loopback names.
 pub fn is_on_site(url: &str, site: &Url) -> bool {
-    web_url(url).is_some_and(|url| url.origin() == site.origin() || (is_loopback(&url) && is_loopback(site) && url.port() == site.port()))
+    web_url(url).is_some_and(|url| {
+        url.origin() == site.origin() || (is_loopback(&url) && is_loopback(site) && url.port() == site.port())
+    })
 }
 
 /// A browser and its command line, less what is particular to one driver.

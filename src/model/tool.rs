@@ -79,6 +79,12 @@ pub struct AgentView {
     pub destructive_hint: bool,
 }
 
+impl AgentView {
+    pub fn hints(&self) -> String {
+        format!("readOnlyHint={} destructiveHint={}", self.read_only_hint, self.destructive_hint)
+    }
+}
+
 impl Tool {
     /// The name that a bridge gives it, before any clash is numbered.
     pub fn bridge_name(&self) -> String {

@@ -13,10 +13,25 @@ const NAME_BUDGET: usize = 30;
 const DESCRIPTION_BUDGET: usize = 500;
 const PARAMETER_BUDGET: usize = 150;
 const TOOL_BUDGET: usize = 40;
-const READING_VERBS: [&str; 13] =
-    ["get", "list", "search", "find", "count", "read", "lookup", "query", "describe", "consultar", "listar", "buscar", "pesquisar"];
-const GRAVE_VERBS: [&str; 12] =
-    ["pay", "purchase", "buy", "checkout", "delete", "erase", "destroy", "refund", "pagar", "comprar", "excluir", "apagar"];
+const READING_VERBS: [&str; 13] = [
+    "get",
+    "list",
+    "search",
+    "find",
+    "count",
+    "read",
+    "lookup",
+    "query",
+    "describe",
+    "consultar",
+    "listar",
+    "buscar",
+    "pesquisar",
+];
+const GRAVE_VERBS: [&str; 12] = [
+    "pay", "purchase", "buy", "checkout", "delete", "erase", "destroy", "refund", "pagar", "comprar", "excluir",
+    "apagar",
+];
 
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?s)^(?:\W*(?i:todo|tbd|fixme|xxx+|test|tool|my tool|a tool|(?:tool )?description(?: (?:goes )?here)?|placeholder|n/?a|undefined|null|lorem ipsum.*)?\W*|(?:TODO|FIXME)[:( ].*)$").unwrap()
@@ -40,17 +55,32 @@ pub fn check_each(document: &Document) -> Vec<Finding> {
     let mut findings = Vec::new();
     for tool in document.native_tools().iter().chain(retired) {
         let registration = declared.get(tool.name.as_str()).copied();
-        let faults = [schema(tool), descriptions(tool), lengths(tool), hints(tool), injection(tool), third_party(tool, registration, document)];
+        let faults = [
+            schema(tool),
+            descriptions(tool),
+            lengths(tool),
+            hints(tool),
+            injection(tool),
+            third_party(tool, registration, document),
+        ];
         findings.extend(faults.into_iter().flatten().map(|fault| about(tool, document, &declared, fault)));
     }
     findings
 }
 
-fn about(tool: &Tool, document: &Document, declared: &HashMap<&str, &Registration>, (rule, message, help): Fault) -> Finding {
+fn about(
+    tool: &Tool,
+    document: &Document,
+    declared: &HashMap<&str, &Registration>,
+    (rule, message, help): Fault,
+) -> Finding {
     let found = finding(rule, document, message, help).of_tool(&tool.name);
     match declared.get(tool.name.as_str()) {
         Some(registration) if !tool.kind.is_form() => found.at(&registration.stack),
-        _ => Finding { source: tool.kind.is_form().then(|| format!("<form toolname={}>", text::quoted(&tool.name))), ..found },
+        _ => Finding {
+            source: tool.kind.is_form().then(|| format!("<form toolname={}>", text::quoted(&tool.name))),
+            ..found
+        },
     }
 }
 
@@ -65,32 +95,50 @@ fn parameters(tool: &Tool) -> impl Iterator<Item = (&String, &Value)> {
 
 fn schema(tool: &Tool) -> Vec<Fault> {
     let Some(schema) = authored_schema(tool) else { return Vec::new() };
-    let allows_objects = |kind: &Value| kind.is_null() || kind == "object" || kind.as_array().is_some_and(|kinds| kinds.contains(&"object".into()));
+    let allows_objects = |kind: &Value| {
+        kind.is_null() || kind == "object" || kind.as_array().is_some_and(|kinds| kinds.contains(&"object".into()))
+    };
     let problem = match compile_schema(schema) {
-        Err(error) if !is_beyond_the_validator(&error) => Some(format!("at `{}`: {}", error.instance_path(), text::shorten(&error.to_string(), 200))),
+        Err(error) if !is_beyond_the_validator(&error) => {
+            Some(format!("at `{}`: {}", error.instance_path(), text::shorten(&error.to_string(), 200)))
+        }
         _ if !schema.is_object() || !allows_objects(&schema["type"]) => Some("it must describe an object".into()),
-        _ => undeclared_requirement(schema).map(|name| format!("`required` names `{name}`, which is not in `properties`")),
+        _ => undeclared_requirement(schema)
+            .map(|name| format!("`required` names `{name}`, which is not in `properties`")),
     };
     let help = "write `{ type: 'object', properties: { … }, required: [ … ] }` in valid JSON Schema; the browser accepts anything here";
-    problem.map(|problem| ("schema-invalid", format!("the input schema of `{}` is invalid: {problem}", tool.name), help)).into_iter().collect()
+    problem
+        .map(|problem| ("schema-invalid", format!("the input schema of `{}` is invalid: {problem}", tool.name), help))
+        .into_iter()
+        .collect()
 }
 
 /// A remote `$ref` is never fetched, and a pattern may be valid in JavaScript alone.
 fn is_beyond_the_validator(error: &jsonschema::ValidationError) -> bool {
     use jsonschema::{ReferencingError, error::ValidationErrorKind as Kind};
     match error.kind() {
-        Kind::Referencing(cause) => matches!(cause, ReferencingError::Unretrievable { .. } | ReferencingError::UnknownSpecification { .. }),
+        Kind::Referencing(cause) => {
+            matches!(cause, ReferencingError::Unretrievable { .. } | ReferencingError::UnknownSpecification { .. })
+        }
         Kind::Format { format } => format == "regex",
         _ => false,
     }
 }
 
 fn undeclared_requirement(schema: &Value) -> Option<&str> {
-    let defined_elsewhere = ["allOf", "anyOf", "oneOf", "$ref", "patternProperties", "if"].iter().any(|keyword| schema.get(keyword).is_some())
+    let defined_elsewhere = ["allOf", "anyOf", "oneOf", "$ref", "patternProperties", "if"]
+        .iter()
+        .any(|keyword| schema.get(keyword).is_some())
         || schema["additionalProperties"].is_object();
     let mut required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
-    let mut nested = schema["properties"].as_object().into_iter().flat_map(|properties| properties.values()).chain(schema.get("items"));
-    required.find(|name| !defined_elsewhere && schema["properties"].get(name).is_none()).or_else(|| nested.find_map(undeclared_requirement))
+    let mut nested = schema["properties"]
+        .as_object()
+        .into_iter()
+        .flat_map(|properties| properties.values())
+        .chain(schema.get("items"));
+    required
+        .find(|name| !defined_elsewhere && schema["properties"].get(name).is_none())
+        .or_else(|| nested.find_map(undeclared_requirement))
 }
 
 fn descriptions(tool: &Tool) -> Vec<Fault> {
@@ -100,20 +148,36 @@ fn descriptions(tool: &Tool) -> Vec<Fault> {
         let message = format!("the description of `{name}` says nothing: {}", text::quoted(description));
         faults.push(("description", message, "say what the tool does, and when to use it"));
     }
-    let is_described = |schema: &Value| schema.get("$ref").is_some() || schema["description"].as_str().is_some_and(|text| !text.trim().is_empty());
+    let is_described = |schema: &Value| {
+        schema.get("$ref").is_some() || schema["description"].as_str().is_some_and(|text| !text.trim().is_empty())
+    };
     for (parameter, _) in parameters(tool).filter(|(_, schema)| !tool.kind.is_form() && !is_described(schema)) {
-        faults.push(("description", format!("the parameter `{parameter}` of `{name}` has no description"), "add `description` to it in the schema"));
+        faults.push((
+            "description",
+            format!("the parameter `{parameter}` of `{name}` has no description"),
+            "add `description` to it in the schema",
+        ));
     }
     faults
 }
 
 fn lengths(tool: &Tool) -> Vec<Fault> {
-    let mut texts = vec![("name".to_owned(), tool.name.as_str(), NAME_BUDGET), ("description".into(), &tool.description, DESCRIPTION_BUDGET)];
+    let mut texts = vec![
+        ("name".to_owned(), tool.name.as_str(), NAME_BUDGET),
+        ("description".into(), &tool.description, DESCRIPTION_BUDGET),
+    ];
     for (parameter, schema) in parameters(tool) {
         texts.push((format!("name of the parameter `{parameter}`"), parameter, NAME_BUDGET));
-        texts.push((format!("description of the parameter `{parameter}`"), schema["description"].as_str().unwrap_or_default(), PARAMETER_BUDGET));
+        texts.push((
+            format!("description of the parameter `{parameter}`"),
+            schema["description"].as_str().unwrap_or_default(),
+            PARAMETER_BUDGET,
+        ));
     }
-    let over = texts.into_iter().map(|(what, text, budget)| (what, text.chars().count(), budget)).filter(|(_, length, budget)| length > budget);
+    let over = texts
+        .into_iter()
+        .map(|(what, text, budget)| (what, text.chars().count(), budget))
+        .filter(|(_, length, budget)| length > budget);
     let fault = |(what, length, budget)| {
         let message = format!("the {what} of `{}` has {length} characters; Chrome's guidance is {budget}", tool.name);
         ("length-budget", message, "shorten it: agents read it on every turn, and may cut it")
@@ -135,10 +199,14 @@ fn hints(tool: &Tool) -> Vec<Fault> {
         // A form has no way to give hints.
         _ if tool.kind.is_form() => return Vec::new(),
         (true, true) => ("is marked both read-only and consequential", "keep the one that is true"),
-        (false, false) if begins_with(&READING_VERBS) && !does_two_things => {
-            ("seems only to read, but has no `readOnlyHint`", "add `annotations: { readOnlyHint: true }`; bridges call every other tool destructive")
-        }
-        (false, false) if is_grave => ("seems to pay or delete, but has no `consequentialHint`", "add `annotations: { consequentialHint: true }`, so that agents ask first"),
+        (false, false) if begins_with(&READING_VERBS) && !does_two_things => (
+            "seems only to read, but has no `readOnlyHint`",
+            "add `annotations: { readOnlyHint: true }`; bridges call every other tool destructive",
+        ),
+        (false, false) if is_grave => (
+            "seems to pay or delete, but has no `consequentialHint`",
+            "add `annotations: { consequentialHint: true }`, so that agents ask first",
+        ),
         _ => return Vec::new(),
     };
     vec![("annotations", format!("`{}` {problem}", tool.name), help)]
@@ -148,7 +216,9 @@ fn strings_in(value: &Value) -> Vec<&str> {
     match value {
         Value::String(text) => vec![text],
         Value::Array(items) => items.iter().flat_map(strings_in).collect(),
-        Value::Object(fields) => fields.iter().flat_map(|(key, field)| [key.as_str()].into_iter().chain(strings_in(field))).collect(),
+        Value::Object(fields) => {
+            fields.iter().flat_map(|(key, field)| [key.as_str()].into_iter().chain(strings_in(field))).collect()
+        }
         _ => Vec::new(),
     }
 }
@@ -162,8 +232,13 @@ fn injection(tool: &Tool) -> Vec<Fault> {
         hidden.or_else(|| INJECTION.find(text).map(|found| text::quoted(found.as_str())))
     });
     let fault = |sign| {
-        let message = format!("the text of `{}` holds {sign}, which may steer an agent (this is a heuristic)", tool.name);
-        ("injection-text", message, "describe the tool without giving orders, and keep users' text out of descriptions and schemas")
+        let message =
+            format!("the text of `{}` holds {sign}, which may steer an agent (this is a heuristic)", tool.name);
+        (
+            "injection-text",
+            message,
+            "describe the tool without giving orders, and keep users' text out of descriptions and schemas",
+        )
     };
     sign.map(fault).into_iter().collect()
 }
@@ -171,7 +246,8 @@ fn injection(tool: &Tool) -> Vec<Fault> {
 fn third_party(tool: &Tool, registration: Option<&Registration>, document: &Document) -> Vec<Fault> {
     let stack = registration.map_or(&[][..], |registration| &registration.stack);
     let origin_of = |url: &str| url::Url::parse(url).map(|url| url.origin().ascii_serialization()).unwrap_or_default();
-    let is_foreign = |origin: &str| origin.starts_with("http") && origin != document.frame.origin && origin != document.page.origin;
+    let is_foreign =
+        |origin: &str| origin.starts_with("http") && origin != document.frame.origin && origin != document.page.origin;
     let is_exposed = registration.is_some_and(|registration| !registration.exposed_to.is_empty());
     let (message, help) = match stack.first() {
         Some(first) if stack.iter().all(|source| is_foreign(&origin_of(&source.url))) => (
@@ -179,7 +255,10 @@ fn third_party(tool: &Tool, registration: Option<&Registration>, document: &Docu
             "agents take it for the site's own; if that is meant, set this rule to off for the tool",
         ),
         _ if document.frame.origin != document.page.origin && !is_exposed => (
-            format!("`{}` comes from a frame of another origin with no `exposedTo`, yet automation agents see it", tool.name),
+            format!(
+                "`{}` comes from a frame of another origin with no `exposedTo`, yet automation agents see it",
+                tool.name
+            ),
             "`exposedTo` hides tools only from other pages; remove allow=\"tools\" or the tool if agents must not call it",
         ),
         _ => return Vec::new(),
@@ -203,21 +282,38 @@ pub fn check_together(observation: &Observation) -> Vec<Finding> {
             if !std::ptr::eq(first, tool) {
                 let message = match first.name == tool.name {
                     true => format!("two frames each have a tool named `{}`", tool.name),
-                    false => format!("`{}` and `{}` both reach an agent as `{}`", first.name, tool.name, tool.bridge_name()),
+                    false => {
+                        format!("`{}` and `{}` both reach an agent as `{}`", first.name, tool.name, tool.bridge_name())
+                    }
                 };
-                findings.push(about(tool, document, &declared, ("name-collision", message, "rename one of them; a bridge only numbers the second")));
+                findings.push(about(
+                    tool,
+                    document,
+                    &declared,
+                    ("name-collision", message, "rename one of them; a bridge only numbers the second"),
+                ));
             }
             let gist = text::collapse_whitespace(&tool.description.to_lowercase()).trim_end_matches('.').to_owned();
             let first = *by_description.entry(gist).or_insert(tool);
             if first.name != tool.name {
                 let message = format!("`{}` and `{}` have the same description", first.name, tool.name);
-                findings.push(about(tool, document, &declared, ("description", message, "say what sets each apart; agents choose by it")));
+                findings.push(about(
+                    tool,
+                    document,
+                    &declared,
+                    ("description", message, "say what sets each apart; agents choose by it"),
+                ));
             }
         }
     }
     if let Some(top) = observation.top().filter(|_| count > TOOL_BUDGET) {
         let message = format!("the page has {count} tools; agents choose badly among more than {TOOL_BUDGET}");
-        findings.push(finding("too-many-tools", top, message, "register only the tools of the current view, or merge similar ones"));
+        findings.push(finding(
+            "too-many-tools",
+            top,
+            message,
+            "register only the tools of the current view, or merge similar ones",
+        ));
     }
     findings
 }

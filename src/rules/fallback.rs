@@ -12,12 +12,15 @@ pub fn throws(off: &Observation, on: Option<&Observation>) -> Vec<Finding> {
     let names_api = |error: &PageError| API_NAMES.iter().any(|name| error.message.contains(name));
     let only_off = off.errors().filter(|(_, error)| match on {
         // The same line may throw other words each time.
-        Some(on) => !on.errors().any(|(_, other)| is_same(error, other) || (!names_api(error) && error.source.is_some() && error.source == other.source)),
+        Some(on) => !on.errors().any(|(_, other)| {
+            is_same(error, other) || (!names_api(error) && error.source.is_some() && error.source == other.source)
+        }),
         None => names_api(error),
     });
     let help = "most browsers have no WebMCP: write `document.modelContext?.registerTool(…)`, or test for it first";
     let found = only_off.map(|(document, error)| {
-        finding("fallback-throws", document, format!("with the API off, the page throws {}", error.message), help).at(error.source.as_slice())
+        finding("fallback-throws", document, format!("with the API off, the page throws {}", error.message), help)
+            .at(error.source.as_slice())
     });
     found.collect()
 }

@@ -12,19 +12,28 @@ pub fn check(document: &Document) -> Vec<Finding> {
     for (index, form) in survey.forms.iter().enumerate() {
         let name = form.name.as_deref().unwrap_or_default();
         let is_listed = survey.listed.iter().any(|tool| tool.own && tool.name == name);
-        let has_twin = survey.forms[..index].iter().any(|earlier| earlier.name == form.name && earlier.description.is_some());
-        let is_script = scripted.contains_key(name) && document.tools.get(name).is_some_and(|tool| !tool.kind.is_form());
+        let has_twin =
+            survey.forms[..index].iter().any(|earlier| earlier.name == form.name && earlier.description.is_some());
+        let is_script =
+            scripted.contains_key(name) && document.tools.get(name).is_some_and(|tool| !tool.kind.is_form());
         let problem = match (&form.name, &form.description) {
             (None, _) => Some(("it has `tooldescription` but no `toolname`", "add `toolname`")),
             (_, None) => Some(("it has `toolname` but no `tooldescription`", "add `tooldescription`")),
-            _ if !is_valid_name(name) => Some(("its `toolname` is not allowed", "use 1 to 128 letters, digits, `_`, `.` or `-`")),
+            _ if !is_valid_name(name) => {
+                Some(("its `toolname` is not allowed", "use 1 to 128 letters, digits, `_`, `.` or `-`"))
+            }
             _ if has_twin => Some(("an earlier form has the same `toolname`", "give each form its own name")),
             _ if is_script => Some(("a script registered the same name first", "rename the form or the script's tool")),
-            _ if !is_listed => Some(("the browser did not take it", "check that `tooldescription` is not empty, and that this browser has declarative forms")),
+            _ if !is_listed => Some((
+                "the browser did not take it",
+                "check that `tooldescription` is not empty, and that this browser has declarative forms",
+            )),
             _ => None,
         };
         let found = match problem {
-            Some((reason, help)) => vec![finding("form-not-registered", document, format!("{} is not a tool: {reason}", label(form)), help)],
+            Some((reason, help)) => {
+                vec![finding("form-not-registered", document, format!("{} is not a tool: {reason}", label(form)), help)]
+            }
             None => registered(document, form, name),
         };
         findings.extend(found.into_iter().map(|found| Finding { source: Some(label(form)), ..found.of_tool(name) }));
@@ -33,7 +42,8 @@ pub fn check(document: &Document) -> Vec<Finding> {
 }
 
 fn is_valid_name(name: &str) -> bool {
-    (1..=128).contains(&name.len()) && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_.-".contains(letter))
+    (1..=128).contains(&name.len())
+        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_.-".contains(letter))
 }
 
 fn label(form: &Form) -> String {
@@ -47,21 +57,39 @@ fn registered(document: &Document, form: &Form, tool: &str) -> Vec<Finding> {
     let mut findings = Vec::new();
     let mut surprise = |message: String, help: &str| findings.push(finding("form-field", document, message, help));
     if form.hidden {
-        surprise(format!("the form `{tool}` is hidden, yet agents can use it"), "remove `toolname` while the form is hidden");
+        surprise(
+            format!("the form `{tool}` is hidden, yet agents can use it"),
+            "remove `toolname` while the form is hidden",
+        );
     }
     for field in &form.fields {
         if field.name.is_empty() {
-            let message = format!("the {} field {} of `{tool}` is unnamed, so agents cannot fill it", field.kind, quoted(&field.label));
+            let message = format!(
+                "the {} field {} of `{tool}` is unnamed, so agents cannot fill it",
+                field.kind,
+                quoted(&field.label)
+            );
             surprise(message, "give it a `name`");
         } else if field.hidden && !form.hidden {
-            surprise(format!("the field `{}` of `{tool}` is hidden, yet agents are asked to fill it", field.name), "disable it, or make it type=\"hidden\"");
+            surprise(
+                format!("the field `{}` of `{tool}` is hidden, yet agents are asked to fill it", field.name),
+                "disable it, or make it type=\"hidden\"",
+            );
         } else if !form.fields.iter().any(|other| other.name == field.name && other.described) {
-            surprise(format!("the field `{}` of `{tool}` has no description", field.name), "give it a <label> or `toolparamdescription`");
+            surprise(
+                format!("the field `{}` of `{tool}` has no description", field.name),
+                "give it a <label> or `toolparamdescription`",
+            );
         }
     }
     if let Some(field) = form.fields.iter().find(|field| form.autosubmit && is_sensitive(field)) {
         let message = format!("`{tool}` has `toolautosubmit` and the sensitive field `{}`", field.name);
-        findings.push(finding("autosubmit-sensitive", document, message, "remove `toolautosubmit`, so that a person reviews the form and submits it"));
+        findings.push(finding(
+            "autosubmit-sensitive",
+            document,
+            message,
+            "remove `toolautosubmit`, so that a person reviews the form and submits it",
+        ));
     }
     findings
 }

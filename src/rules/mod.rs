@@ -36,12 +36,17 @@ pub fn on_load(observation: &Observation, deployment: &Deployment) -> Vec<Findin
 pub fn configured(settings: &[RuleSetting], finding: &Finding) -> Option<Option<Severity>> {
     let names_tool = |setting: &RuleSetting| finding.tool.as_ref().is_some_and(|tool| setting.tools.contains(tool));
     let mut applicable = settings.iter().rev().filter(|setting| setting.rule == finding.rule);
-    let setting = applicable.clone().find(|setting| names_tool(setting)).or_else(|| applicable.find(|setting| setting.tools.is_empty()));
+    let setting = applicable
+        .clone()
+        .find(|setting| names_tool(setting))
+        .or_else(|| applicable.find(|setting| setting.tools.is_empty()));
     setting.map(|setting| setting.severity)
 }
 
 pub fn configure(settings: &[RuleSetting], findings: Vec<Finding>) -> Vec<Finding> {
-    let adjust = |finding: Finding| Some(Finding { severity: configured(settings, &finding).unwrap_or(Some(finding.severity))?, ..finding });
+    let adjust = |finding: Finding| {
+        Some(Finding { severity: configured(settings, &finding).unwrap_or(Some(finding.severity))?, ..finding })
+    };
     findings.into_iter().filter_map(adjust).collect()
 }
 
@@ -73,7 +78,9 @@ impl Finding {
 
     /// Points at the innermost script that is the site's own code, not a dependency.
     fn at(self, stack: &[Source]) -> Self {
-        let Some(script) = stack.iter().find(|source| !source.url.contains("/node_modules/")).or(stack.first()) else { return self };
+        let Some(script) = stack.iter().find(|source| !source.url.contains("/node_modules/")).or(stack.first()) else {
+            return self;
+        };
         let origin = |url: &str| url::Url::parse(url).ok().map(|url| url.origin());
         let shown = match url::Url::parse(&script.url) {
             Ok(url) if Some(url.origin()) == origin(&self.url) => {
@@ -82,6 +89,11 @@ impl Finding {
             }
             _ => script.url.clone(),
         };
-        Self { source: Some(format!("{shown}:{}", script.line)), script: Some(script.url.clone()), line: Some(script.line), ..self }
+        Self {
+            source: Some(format!("{shown}:{}", script.line)),
+            script: Some(script.url.clone()),
+            line: Some(script.line),
+            ..self
+        }
     }
 }

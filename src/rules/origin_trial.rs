@@ -17,7 +17,9 @@ pub struct Deployment {
 impl Deployment {
     /// Whether `page` is what visitors load, and not a local copy or a preview.
     pub fn serves_visitors(&self, page: &str) -> bool {
-        web_url(page).is_some_and(|page| self.production_origin.as_ref().map_or(!is_loopback(&page), |origin| origin.origin() == page.origin()))
+        web_url(page).is_some_and(|page| {
+            self.production_origin.as_ref().map_or(!is_loopback(&page), |origin| origin.origin() == page.origin())
+        })
     }
 }
 
@@ -29,7 +31,9 @@ fn date(seconds: i64) -> String {
 fn tokens(document: &Document) -> Vec<Result<Token, &'static str>> {
     let written = document.header_tokens.iter().chain(document.survey.iter().flat_map(|survey| &survey.meta_tokens));
     let decoded = written.map(|text| Token::decode(text));
-    decoded.filter(|token| !token.as_ref().is_ok_and(|token| token.is_third_party && token.feature != "WebMCP")).collect()
+    decoded
+        .filter(|token| !token.as_ref().is_ok_and(|token| token.is_third_party && token.feature != "WebMCP"))
+        .collect()
 }
 
 pub fn check(document: &Document, deployment: &Deployment) -> Option<Finding> {
@@ -59,9 +63,16 @@ pub fn check(document: &Document, deployment: &Deployment) -> Option<Finding> {
     match verdicts.clone().flatten().max() {
         None => {
             let faults: Vec<String> = verdicts.filter_map(Result::err).collect();
-            Some(finding("origin-trial", document, format!("no origin trial token is usable: {}", faults.join("; ")), HELP))
+            Some(finding(
+                "origin-trial",
+                document,
+                format!("no origin trial token is usable: {}", faults.join("; ")),
+                HELP,
+            ))
         }
-        Some(expiry) if expiry - now <= RENEWAL_SECONDS => warn(format!("the origin trial token expires on {}", date(expiry))),
+        Some(expiry) if expiry - now <= RENEWAL_SECONDS => {
+            warn(format!("the origin trial token expires on {}", date(expiry)))
+        }
         Some(_) if !statuses.is_empty() && statuses.iter().all(|status| status == "InvalidSignature") => {
             warn("the browser cannot verify the origin trial token's signature".into())
         }
@@ -73,6 +84,7 @@ pub fn check(document: &Document, deployment: &Deployment) -> Option<Finding> {
 pub fn visitors(native: &Observation, visitor: &Observation) -> Option<Finding> {
     let has_tools = |observation: &Observation| observation.documents.iter().any(Document::had_tools);
     let top = visitor.top().filter(|top| has_tools(native) && !has_tools(visitor) && !tokens(top).is_empty())?;
-    let message = format!("visitors get no tools; the browser's verdict on the token: {}", text::list(&top.token_statuses));
+    let message =
+        format!("visitors get no tools; the browser's verdict on the token: {}", text::list(&top.token_statuses));
     Some(finding("origin-trial", top, message, HELP))
 }

@@ -16,9 +16,17 @@ const REMOVED: [(&str, &str, &str); 7] = [
     ("clearContext", "clearContext is not a function", USE_SIGNAL),
     ("unregisterTool", "unregisterTool is not a function", USE_SIGNAL),
     ("the `unregister()` of registerTool's result", ".unregister is not a function", USE_SIGNAL),
-    ("requestUserInteraction", "requestUserInteraction", "show the confirmation in the page, await it inside `execute`, and set `consequentialHint: true`"),
+    (
+        "requestUserInteraction",
+        "requestUserInteraction",
+        "show the confirmation in the page, await it inside `execute`, and set `consequentialHint: true`",
+    ),
     ("executeTool's input as JSON text", "invalid input object: value is not an object", "pass the input as an object"),
-    ("the old calling form of registerTool", "is not of type 'ModelContextTool'", "pass one object: `registerTool({ name, description, inputSchema, execute })`"),
+    (
+        "the old calling form of registerTool",
+        "is not of type 'ModelContextTool'",
+        "pass one object: `registerTool({ name, description, inputSchema, execute })`",
+    ),
 ];
 
 pub fn removed_api_in(error: &str, document: &Document) -> Option<Finding> {
@@ -33,7 +41,9 @@ pub fn check(document: &Document, observation: &Observation) -> Vec<Finding> {
     for registration in &document.notes.registrations {
         let found = match registration.rejection() {
             Some(_) if is_blocked => Vec::new(),
-            Some(error) => vec![removed_api_in(error, document).unwrap_or_else(|| rejected(document, registration, error))],
+            Some(error) => {
+                vec![removed_api_in(error, document).unwrap_or_else(|| rejected(document, registration, error))]
+            }
             None => registration.unread_keys.iter().map(|key| ignored_key(document, &registration.name, key)).collect(),
         };
         findings.extend(found.into_iter().map(|found| found.of_tool(&registration.name).at(&registration.stack)));
@@ -41,7 +51,9 @@ pub fn check(document: &Document, observation: &Observation) -> Vec<Finding> {
     for error in document.errors.iter().filter(|error| !rejections.contains(error.message.as_str())) {
         // `.unregister` is a common name, so it only counts where tools were registered.
         let is_ours = !document.notes.registrations.is_empty() || !document.notes.missing.is_empty();
-        findings.extend(removed_api_in(&error.message, document).filter(|_| is_ours).map(|found| found.at(error.source.as_slice())));
+        findings.extend(
+            removed_api_in(&error.message, document).filter(|_| is_ours).map(|found| found.at(error.source.as_slice())),
+        );
     }
     findings.extend(shadowed(document, observation));
     findings.extend(dead_listeners(document));
@@ -50,20 +62,37 @@ pub fn check(document: &Document, observation: &Observation) -> Vec<Finding> {
 
 fn rejected(document: &Document, registration: &Registration, error: &str) -> Finding {
     let help = match error {
-        _ if error.contains("Duplicate") => "register it once, or pass `{ signal }` and abort it before registering again; the first handler is the one that stays",
+        _ if error.contains("Duplicate") => {
+            "register it once, or pass `{ signal }` and abort it before registering again; the first handler is the one that stays"
+        }
         _ if error.contains("Invalid tool name") => "use 1 to 128 letters, digits, `_`, `.` or `-`",
         _ if error.starts_with("SecurityError") => "list only secure origins in `exposedTo`; `*` is not allowed",
-        _ => "give `registerTool` a `name`, a `description`, an `execute` function, and an `inputSchema` that is plain JSON",
+        _ => {
+            "give `registerTool` a `name`, a `description`, an `execute` function, and an `inputSchema` that is plain JSON"
+        }
     };
     finding("registration-rejected", document, format!("registerTool rejected `{}`: {error}", registration.name), help)
 }
 
 fn ignored_key(document: &Document, tool: &str, key: &str) -> Finding {
     let name = key.rsplit('.').next().unwrap_or(key);
-    let known = ["inputSchema", "annotations", "title", "readOnlyHint", "consequentialHint", "untrustedContentHint", "exposedTo", "signal"];
+    let known = [
+        "inputSchema",
+        "annotations",
+        "title",
+        "readOnlyHint",
+        "consequentialHint",
+        "untrustedContentHint",
+        "exposedTo",
+        "signal",
+    ];
     let help = match (name, text::closest(name, known)) {
-        ("destructiveHint", _) => "use `annotations: { consequentialHint: true }`, so that agents ask the person first".into(),
-        ("idempotentHint" | "openWorldHint" | "outputSchema", _) => "WebMCP has no such key; say it in the description if agents need it".into(),
+        ("destructiveHint", _) => {
+            "use `annotations: { consequentialHint: true }`, so that agents ask the person first".into()
+        }
+        ("idempotentHint" | "openWorldHint" | "outputSchema", _) => {
+            "WebMCP has no such key; say it in the description if agents need it".into()
+        }
         ("parameters" | "schema", _) => "the key is `inputSchema`".into(),
         ("consequentialHint", _) if key != name => "keep it: this browser is older than the hint".into(),
         (_, Some(meant)) if meant.ends_with("Hint") => format!("write `annotations: {{ {meant}: true }}`"),
@@ -82,10 +111,16 @@ pub fn blocked(document: &Document) -> Option<Finding> {
         return None;
     }
     let (message, help) = match (&document.blocker, &survey.refusal) {
-        _ if !survey.secure => ("this is not a secure context, so it has no `document.modelContext`".into(), "serve it, and every page that embeds it, over https"),
+        _ if !survey.secure => (
+            "this is not a secure context, so it has no `document.modelContext`".into(),
+            "serve it, and every page that embeds it, over https",
+        ),
         (_, None) => return None,
         (Some(Blocker::Header { url }), _) => (
-            format!("the `Permissions-Policy` header{} turns `tools` off", if *url == document.frame.url { String::new() } else { format!(" of {url}") }),
+            format!(
+                "the `Permissions-Policy` header{} turns `tools` off",
+                if *url == document.frame.url { String::new() } else { format!(" of {url}") }
+            ),
             "remove `tools=()` from the header, or list the origins that may offer tools: `tools=(self \"https://widget.example\")`",
         ),
         (Some(Blocker::FrameAttribute { url }), _) => (
@@ -96,7 +131,10 @@ pub fn blocked(document: &Document) -> Option<Finding> {
             "the `Origin-Agent-Cluster: ?0` header takes the page out of origin keying, which WebMCP requires".into(),
             "remove the header, and stop relying on `document.domain`",
         ),
-        (None, Some(refusal)) => (format!("the browser refuses tools in this frame: {refusal}"), "check the frame's `sandbox` and `allow` attributes, and the `Permissions-Policy` header"),
+        (None, Some(refusal)) => (
+            format!("the browser refuses tools in this frame: {refusal}"),
+            "check the frame's `sandbox` and `allow` attributes, and the `Permissions-Policy` header",
+        ),
     };
     let stack = attempt.map(|attempt| &attempt.stack).or(looked.map(|usage| &usage.stack));
     Some(finding("blocked-by-policy", document, message, help).at(stack.map_or(&[], Vec::as_slice)))
@@ -105,9 +143,15 @@ pub fn blocked(document: &Document) -> Option<Finding> {
 fn shadowed(document: &Document, observation: &Observation) -> Option<Finding> {
     let survey = document.survey.as_ref().filter(|survey| survey.native && survey.refusal.is_none())?;
     // A wrapper may list a tool a moment before, or after, the browser has it.
-    let is_native = |name: &String| observation.documents.iter().any(|other| other.visit == document.visit && other.tools.contains_key(name));
-    let names: Vec<String> = survey.polyfilled.iter().filter(|tool| !is_native(&tool.name)).map(|tool| format!("`{}`", tool.name)).collect();
-    let message = format!("the page's own `modelContext` lists {}, which the browser and its agents cannot see", text::list(&names));
+    let is_native = |name: &String| {
+        observation.documents.iter().any(|other| other.visit == document.visit && other.tools.contains_key(name))
+    };
+    let names: Vec<String> =
+        survey.polyfilled.iter().filter(|tool| !is_native(&tool.name)).map(|tool| format!("`{}`", tool.name)).collect();
+    let message = format!(
+        "the page's own `modelContext` lists {}, which the browser and its agents cannot see",
+        text::list(&names)
+    );
     let help = "install the polyfill only when `document.modelContext` is missing; a test for `navigator.modelContext` always fails now";
     let stack = document.notes.missing.first().map_or(&[][..], |usage| &usage.stack);
     (!names.is_empty()).then(|| finding("polyfill-shadows-native", document, message, help).at(stack))
@@ -127,11 +171,20 @@ fn dead_listeners(document: &Document) -> Vec<Finding> {
 
 pub fn late(observation: &Observation) -> Vec<Finding> {
     let firsts = observation.documents.chunk_by(|left, right| left.visit == right.visit).filter_map(|documents| {
-        documents.iter().filter(|document| document.first_tool_after.is_some()).min_by_key(|document| document.first_tool_after)
+        documents
+            .iter()
+            .filter(|document| document.first_tool_after.is_some())
+            .min_by_key(|document| document.first_tool_after)
     });
     let late = firsts.filter(|document| document.first_tool_after > Some(LATE)).map(|document| {
-        let help = "register tools as the page starts, and wait for data inside `execute`; an agent may list them only once";
-        let found = finding("late-registration", document, "the first tool comes more than a second after the page has loaded", help);
+        let help =
+            "register tools as the page starts, and wait for data inside `execute`; an agent may list them only once";
+        let found = finding(
+            "late-registration",
+            document,
+            "the first tool comes more than a second after the page has loaded",
+            help,
+        );
         found.at(document.notes.registrations.first().map_or(&[], |first| &first.stack))
     });
     late.collect()
@@ -169,13 +222,20 @@ pub fn suspected_removed_api(observation: &Observation) -> Vec<Finding> {
 /// Only worth raising if no other error says why.
 pub fn no_tools(observation: &Observation) -> Option<Finding> {
     let top = observation.top().filter(|_| !observation.documents.iter().any(Document::had_tools))?;
-    let replaced = observation.documents.iter().any(|document| document.survey.as_ref().is_some_and(|survey| survey.replaced));
+    let replaced =
+        observation.documents.iter().any(|document| document.survey.as_ref().is_some_and(|survey| survey.replaced));
     Some(match observation.errors().next() {
         Some((_, error)) => {
             let message = format!("no tool was registered, and a script threw: {}", error.message);
-            finding("no-tools", top, message, "fix that error first; it may have stopped the registration").at(error.source.as_slice())
+            finding("no-tools", top, message, "fix that error first; it may have stopped the registration")
+                .at(error.source.as_slice())
         }
-        None if replaced => finding("no-tools", top, "no tool reached the browser, and the page replaces `modelContext`", "install a polyfill only when `document.modelContext` is missing"),
+        None if replaced => finding(
+            "no-tools",
+            top,
+            "no tool reached the browser, and the page replaces `modelContext`",
+            "install a polyfill only when `document.modelContext` is missing",
+        ),
         None => {
             let help = "call `document.modelContext.registerTool`, or give a <form> `toolname` and `tooldescription`; \
                 tools that come later need --wait, those on other pages --crawl, and those behind a login the config";

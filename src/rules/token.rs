@@ -23,7 +23,8 @@ impl Token {
     /// The signature is the browser's to verify.
     pub fn decode(text: &str) -> Result<Self, &'static str> {
         let bytes = BASE64_STANDARD.decode(text.trim()).map_err(|_| "it is not base64")?;
-        let (length, payload) = bytes.get(1 + SIGNATURE_BYTES..).and_then(<[u8]>::split_first_chunk).ok_or("it is too short")?;
+        let (length, payload) =
+            bytes.get(1 + SIGNATURE_BYTES..).and_then(<[u8]>::split_first_chunk).ok_or("it is too short")?;
         if !matches!(bytes[0], 2 | 3) {
             return Err("its version is unknown");
         }
@@ -50,14 +51,17 @@ mod tests {
     use crate::testing::seeded;
 
     fn bytes(origin: &str, expiry: i64, is_subdomain: bool) -> Vec<u8> {
-        let json = serde_json::json!({"origin": origin, "feature": "WebMCP", "expiry": expiry, "isSubdomain": is_subdomain}).to_string();
+        let json =
+            serde_json::json!({"origin": origin, "feature": "WebMCP", "expiry": expiry, "isSubdomain": is_subdomain})
+                .to_string();
         [&[3][..], &[0; 64], &u32::try_from(json.len()).unwrap().to_be_bytes(), json.as_bytes()].concat()
     }
 
     #[test]
     fn a_token_covers_its_origin_and_subdomains_only_if_it_says_so() {
         let covers = |subdomains, site: &str| {
-            let token = Token::decode(&BASE64_STANDARD.encode(bytes("https://shop.example:443", 0, subdomains))).unwrap();
+            let token =
+                Token::decode(&BASE64_STANDARD.encode(bytes("https://shop.example:443", 0, subdomains))).unwrap();
             token.covers(&site.parse().unwrap())
         };
         assert!(covers(false, "https://shop.example") && covers(true, "https://www.shop.example"));

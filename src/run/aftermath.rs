@@ -20,14 +20,18 @@ impl Aftermath {
             match &event {
                 // Child frames load in no fixed order, and those of other hosts are not the site's to keep stable.
                 PageEvent::Navigated { url, top: false, .. } => {
-                    frames.extend(sites.values().position(|site| is_on_site(url, site)).map(|site| (site, event.to_string())));
+                    frames.extend(
+                        sites.values().position(|site| is_on_site(url, site)).map(|site| (site, event.to_string())),
+                    );
                 }
                 _ => lines.push(event.to_string()),
             }
         }
         frames.sort();
         lines.extend(frames.into_iter().map(|(_, line)| line));
-        for (verb, these, those) in [("removed", &self.tools_before, &self.tools_now), ("added", &self.tools_now, &self.tools_before)] {
+        for (verb, these, those) in
+            [("removed", &self.tools_before, &self.tools_now), ("added", &self.tools_now, &self.tools_before)]
+        {
             let names: Vec<_> = these.difference(those).collect();
             lines.extend((!names.is_empty()).then(|| format!("tools {verb}: {}", text::list(names))));
         }

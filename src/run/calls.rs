@@ -6,6 +6,7 @@ use tokio::time::timeout_at;
 
 use super::executor::Executor;
 use crate::{
+    mcp,
     model::{result_view::declared_error, *},
     rules,
     scenario::{Await, Call, Cancel},
@@ -26,14 +27,18 @@ pub fn error_matches(expected: &Value, error: &str) -> bool {
     match expected {
         Value::Bool(any) => *any,
         Value::String(part) => error.contains(part),
-        _ if matcher::is_negative(expected) => matcher::matches_text(expected, error) && matcher::matches_text(expected, message),
+        _ if matcher::is_negative(expected) => {
+            matcher::matches_text(expected, error) && matcher::matches_text(expected, message)
+        }
         _ => matcher::matches_text(expected, error) || matcher::matches_text(expected, message),
     }
 }
 
 /// How `args` break the tool's schema. A schema that is itself invalid forbids nothing.
 fn schema_violations(tool: &Tool, args: &Value) -> Vec<String> {
-    let Some(validator) = tool.input_schema.as_ref().and_then(|schema| compile_schema(schema).ok()) else { return Vec::new() };
+    let Some(validator) = tool.input_schema.as_ref().and_then(|schema| compile_schema(schema).ok()) else {
+        return Vec::new();
+    };
     let describe = |error: jsonschema::ValidationError| match error.instance_path().as_str().strip_prefix('/') {
         Some(path) => format!("{path}: {error}"),
         None => error.to_string(),
@@ -43,13 +48,20 @@ fn schema_violations(tool: &Tool, args: &Value) -> Vec<String> {
 
 impl<D: Driver> Executor<'_, D> {
     pub(super) async fn call(&mut self, step: &Call, facts: &mut Facts) -> Fallible {
+        if !step.waits() && self.is_bridged() {
+            return Err(mcp::unsupported("`wait: false`, with `await` and `cancel`,"));
+        }
         let tool = self.find_tool(step).await?;
         let args = step.args.clone().unwrap_or(json!({}));
         (facts.called, facts.args) = (Some(tool.agent.name.clone()), Some(args.clone()));
-        let expected = Await { tool: None, result: step.result.clone(), error: step.error.clone(), save: step.save.clone() };
+        let expected =
+            Await { tool: None, result: step.result.clone(), error: step.error.clone(), save: step.save.clone() };
         let violations = schema_violations(&tool, &args);
         let refusal = if tool.annotations.consequential && !step.consents() {
-            Some(("it is marked consequentialHint, and needs consent".into(), "add `consent: true` to the step (--consent to `call`) if it may really act"))
+            Some((
+                "it is marked consequentialHint, and needs consent".into(),
+                "add `consent: true` to the step (--consent to `call`) if it may really act",
+            ))
         } else if !args.is_object() || (step.validates() && !violations.is_empty()) {
             let reason = format!("the arguments do not fit its schema: {}", violations.join("; "));
             Some((reason, "fix `args`, or send them anyway with `validate: false` (--no-validate for `call`)"))
@@ -61,7 +73,8 @@ impl<D: Driver> Executor<'_, D> {
             let failure = Failure::new(FailureKind::Refused, format!("`{}` was {error}", tool.name)).with_help(help);
             return expect_error(&expected, error, None, failure, facts);
         }
-        let document = self.driver.observe(|seen| seen.documents.iter().rposition(|document| document.frame.id == tool.frame.id));
+        let document =
+            self.driver.observe(|seen| seen.documents.iter().rposition(|document| document.frame.id == tool.frame.id));
         let mut call = PendingCall { id: String::new(), tool, args, valid_input: violations.is_empty(), document };
         call.id = match self.once(self.driver.begin_call(&call.tool, &call.args)).await {
             Err(failure) if failure.kind == FailureKind::TimedOut => return Err(self.unanswered(&call)),
@@ -83,20 +96,29 @@ impl<D: Driver> Executor<'_, D> {
             match named[..] {
                 [tool] => Ok(tool.clone()),
                 [] => tools.iter().find(|tool| tool.agent.name == step.tool).cloned().ok_or_else(|| {
-                    self.explain_absence(Failure::mismatch(text::unknown("tool", &step.tool, names())).comparing(&step.tool, text::list(names())))
+                    self.explain_absence(
+                        Failure::mismatch(text::unknown("tool", &step.tool, names()))
+                            .comparing(&step.tool, text::list(names())),
+                    )
                 }),
                 // With a frame chosen, the page's own tool wins over a same-origin child's.
                 [tool, ..] if tool.frame.top && step.frame.is_some() => Ok(tool.clone()),
-                _ => Err(Failure::new(FailureKind::Refused, format!("{} frames have a tool named `{}`", named.len(), step.tool))
-                    .with_details(named.iter().map(|tool| tool.frame.url.clone()))
-                    .with_help("choose one with `frame`")),
+                _ => Err(Failure::new(
+                    FailureKind::Refused,
+                    format!("{} frames have a tool named `{}`", named.len(), step.tool),
+                )
+                .with_details(named.iter().map(|tool| tool.frame.url.clone()))
+                .with_help("choose one with `frame`")),
             }
         });
         found.await
     }
 
     fn take_pending(&mut self, tool: Option<&String>) -> Fallible<PendingCall> {
-        let position = self.pending.iter().position(|call| tool.is_none_or(|name| [&call.tool.name, &call.tool.agent.name].contains(&name)));
+        let position = self
+            .pending
+            .iter()
+            .position(|call| tool.is_none_or(|name| [&call.tool.name, &call.tool.agent.name].contains(&name)));
         position.map(|position| self.pending.remove(position)).ok_or_else(|| Failure::input("no such call is pending"))
     }
 
@@ -126,11 +148,16 @@ impl<D: Driver> Executor<'_, D> {
         facts.preamble = report.preamble;
         let name = &call.tool.name;
         let failed = |how: &str, error: &str| {
-            Failure::new(FailureKind::CallFailed, format!("`{name}` {how}: {error}")).with_help("fix the tool, or expect this with `error:`")
+            Failure::new(FailureKind::CallFailed, format!("`{name}` {how}: {error}"))
+                .with_help("fix the tool, or expect this with `error:`")
         };
         let result = match report.end {
-            CallEnd::Threw(error) => return expect_error(expected, error.clone(), None, failed("failed", &error), facts),
-            CallEnd::Canceled => return expect_error(expected, "canceled".into(), None, failed("did not finish", "canceled"), facts),
+            CallEnd::Threw(error) => {
+                return expect_error(expected, error.clone(), None, failed("failed", &error), facts);
+            }
+            CallEnd::Canceled => {
+                return expect_error(expected, "canceled".into(), None, failed("did not finish", "canceled"), facts);
+            }
             CallEnd::Returned(result) => result,
         };
         if let Some(save) = &expected.save {
@@ -141,7 +168,10 @@ impl<D: Driver> Executor<'_, D> {
         }
         let result = facts.result.insert(result);
         match (expected.error.get().filter(|error| ***error != false), expected.result.get()) {
-            (Some(error), _) => Err(Failure::mismatch(format!("`{name}` succeeded")).comparing(format!("an error: {}", **error), result)),
+            (Some(error), _) => {
+                Err(Failure::mismatch(format!("`{name}` succeeded"))
+                    .comparing(format!("an error: {}", **error), result))
+            }
             (_, Some(wanted)) if !matcher::matches(wanted, result) => {
                 Err(Failure::mismatch(format!("`{name}` returned another result")).comparing(&**wanted, result))
             }
@@ -160,27 +190,36 @@ impl<D: Driver> Executor<'_, D> {
         let name = &call.tool.name;
         let script = "call it with `wait: false`, `click` the button as the person would, then `await`";
         if call.tool.kind == ToolKind::Form {
-            let message = format!("the form `{name}` is filled in and awaits a person: it has no `toolautosubmit`, and nothing submitted this call");
-            return Failure::new(FailureKind::AwaitingPerson, message).with_help(format!("{script}; a second call of the form abandons the first"));
+            let message = format!(
+                "the form `{name}` is filled in and awaits a person: it has no `toolautosubmit`, and nothing submitted this call"
+            );
+            return Failure::new(FailureKind::AwaitingPerson, message)
+                .with_help(format!("{script}; a second call of the form abandons the first"));
         }
         let help = match call.tool.kind {
-            ToolKind::AutosubmitForm => "a form whose submission gets HTTP 204 or opens another tab never answers; use `event.respondWith(…)`".into(),
+            ToolKind::AutosubmitForm => {
+                "a form whose submission gets HTTP 204 or opens another tab never answers; use `event.respondWith(…)`"
+                    .into()
+            }
             _ => format!("make `execute` settle, or raise `timeout`; if it waits for a person, {script}"),
         };
-        Failure::new(FailureKind::TimedOut, format!("`{name}` timed out: no answer within {}", self.allowance())).with_help(help)
+        Failure::new(FailureKind::TimedOut, format!("`{name}` timed out: no answer within {}", self.allowance()))
+            .with_help(help)
     }
 
     /// A call may be left pending, but not left failed.
     pub(super) fn fail_on_abandoned_calls(&mut self) -> Fallible {
         for call in std::mem::take(&mut self.pending) {
-            let error = match self.driver.finish_call(&call.id).now_or_never().and_then(Result::ok).map(|report| report.end) {
-                Some(CallEnd::Threw(error)) => Some(error),
-                Some(CallEnd::Returned(result)) => declared_error(&result),
-                _ => None,
-            };
+            let error =
+                match self.driver.finish_call(&call.id).now_or_never().and_then(Result::ok).map(|report| report.end) {
+                    Some(CallEnd::Threw(error)) => Some(error),
+                    Some(CallEnd::Returned(result)) => declared_error(&result),
+                    _ => None,
+                };
             if let Some(error) = error {
                 let message = format!("`{}`, called with `wait: false`, failed: {error}", call.tool.name);
-                return Err(Failure::new(FailureKind::CallFailed, message).with_help("add an `await` step, with `error:` if this is expected"));
+                return Err(Failure::new(FailureKind::CallFailed, message)
+                    .with_help("add an `await` step, with `error:` if this is expected"));
             }
         }
         Ok(())
@@ -188,11 +227,21 @@ impl<D: Driver> Executor<'_, D> {
 }
 
 /// Passes only if the step expects this error; `unexpected` is the failure if it expects none.
-fn expect_error(expected: &Await, error: String, result: Option<&Value>, unexpected: Failure, facts: &mut Facts) -> Fallible {
+fn expect_error(
+    expected: &Await,
+    error: String,
+    result: Option<&Value>,
+    unexpected: Failure,
+    facts: &mut Facts,
+) -> Fallible {
     facts.errors.push(error.clone());
-    let fits_result = |wanted: &Value| !matcher::is_negative(wanted) && result.is_some_and(|result| matcher::matches(wanted, result));
+    let fits_result =
+        |wanted: &Value| !matcher::is_negative(wanted) && result.is_some_and(|result| matcher::matches(wanted, result));
     match expected.error.get().filter(|wanted| ***wanted != false) {
-        None => Err(unexpected.comparing(expected.result.get().map_or("a result".into(), |wanted| wanted.to_string()), error)),
+        None => {
+            Err(unexpected
+                .comparing(expected.result.get().map_or("a result".into(), |wanted| wanted.to_string()), error))
+        }
         Some(wanted) if error_matches(wanted, &error) || fits_result(wanted) => Ok(()),
         Some(wanted) => Err(Failure::mismatch("the call failed with another error").comparing(&**wanted, error)),
     }

@@ -56,20 +56,28 @@ pub async fn check_site(
                 continue;
             }
             Some(failure) if failure.kind == FailureKind::HttpError => {
-                return Err(Failure::new(FailureKind::Unreachable, &failure.message).with_help("check the target; a login goes in the config"));
+                return Err(Failure::new(FailureKind::Unreachable, &failure.message)
+                    .with_help("check the target; a login goes in the config"));
             }
-            Some(failure) if matches!(failure.kind, FailureKind::Environment | FailureKind::Input) => return Err(failure.clone()),
+            Some(failure) if matches!(failure.kind, FailureKind::Environment | FailureKind::Input) => {
+                return Err(failure.clone());
+            }
             Some(_) => is_explained = true,
             None => without_tools.push(visited.no_tools),
         }
         let findings = rules::configure(&scenario.rules, visited.findings);
-        is_explained |= findings.iter().any(|finding| finding.severity == Severity::Error && finding.rule != "origin-trial");
+        is_explained |=
+            findings.iter().any(|finding| finding.severity == Severity::Error && finding.rule != "origin-trial");
         report.findings = group_findings(std::mem::take(&mut report.findings).into_iter().chain(findings));
         report.runs.push(visited.outcome);
     }
     let mut report = report.borrow_mut();
     if pages.len() > options.max_pages {
-        report.notes.push(format!("stopped at {}; {} more were found (--max-pages)", text::count(options.max_pages, "page"), pages.len() - options.max_pages));
+        report.notes.push(format!(
+            "stopped at {}; {} more were found (--max-pages)",
+            text::count(options.max_pages, "page"),
+            pages.len() - options.max_pages
+        ));
     }
     if !is_explained && without_tools.iter().all(Option::is_some) {
         let findings = rules::configure(&scenario.rules, without_tools.into_iter().flatten().take(1).collect());
@@ -84,12 +92,14 @@ fn first_pages(target: &Target, site: &url::Url, crawl: bool) -> Fallible<IndexS
     if !target.whole_folder || !is_folder {
         paths.insert(0, target.page.clone());
     } else if paths.is_empty() {
-        return Err(Failure::input(format!("{} holds no HTML file", target.written)).with_help("name the folder that the build writes, such as ./dist"));
+        return Err(Failure::input(format!("{} holds no HTML file", target.written))
+            .with_help("name the folder that the build writes, such as ./dist"));
     } else if !crawl && paths[0] == "/" {
         // A folder with no front page has every page checked, since any one would be a guess.
         paths = vec![target.page.clone()];
     }
-    let absolute = |path: &String| web_url(path).or_else(|| web_url(&format!("{}{path}", site_root(site)))).map(String::from);
+    let absolute =
+        |path: &String| web_url(path).or_else(|| web_url(&format!("{}{path}", site_root(site)))).map(String::from);
     Ok(paths.iter().filter_map(absolute).collect())
 }
 
@@ -102,7 +112,10 @@ fn followable(link: &str, site: &url::Url) -> Option<String> {
     let path = url.path().strip_suffix("/index.html").map_or(url.path().to_owned(), |folder| format!("{folder}/"));
     url.set_path(&path);
     let name = path.rsplit('/').find(|part| !part.is_empty()).unwrap_or_default().to_lowercase();
-    let files = ["pdf", "zip", "gz", "png", "jpg", "jpeg", "gif", "svg", "webp", "mp3", "mp4", "xml", "json", "txt", "csv", "ics", "js", "css"];
+    let files = [
+        "pdf", "zip", "gz", "png", "jpg", "jpeg", "gif", "svg", "webp", "mp3", "mp4", "xml", "json", "txt", "csv",
+        "ics", "js", "css",
+    ];
     let is_file = name.rsplit_once('.').is_some_and(|(_, extension)| files.contains(&extension));
     // Following it would end the session that the other pages share.
     let logs_out = ["logout", "signout", "logoff"].iter().any(|word| name.replace(['-', '_'], "").starts_with(word));

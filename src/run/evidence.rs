@@ -31,22 +31,30 @@ pub async fn describe_page(driver: &impl Driver, reach: &Reach, run: &mut RunOut
     run.tools = timeout(Duration::from_millis(100), driver.tools()).await.ok().and_then(Result::ok).unwrap_or_default();
     driver.observe(|seen| {
         run.api = seen.top().and_then(|top| top.survey.as_ref()).map(|_| seen.api());
+        run.page_errors = seen.errors().map(|(_, error)| error.message.clone()).collect();
         let frames = seen.live().filter(|document| document.frame.url.starts_with("http") || document.had_tools());
         run.viewers = frames.map(|document| viewer(document, &run.tools)).collect();
     });
-    let urls = driver.requests().into_iter().filter(|request| !request.stubbed).filter_map(|request| url::Url::parse(&request.url).ok());
-    let blocked: std::collections::BTreeSet<_> = urls.filter(|url| reach.blocks(url)).map(|url| url.origin().ascii_serialization()).collect();
+    let urls = driver
+        .requests()
+        .into_iter()
+        .filter(|request| !request.stubbed)
+        .filter_map(|request| url::Url::parse(&request.url).ok());
+    let blocked: std::collections::BTreeSet<_> =
+        urls.filter(|url| reach.blocks(url)).map(|url| url.origin().ascii_serialization()).collect();
     run.blocked = blocked.into_iter().collect();
 }
 
 fn viewer(document: &Document, tools: &[Tool]) -> Viewer {
     let survey = document.survey.as_ref();
-    let listed: HashSet<(&str, &str)> = survey.iter().flat_map(|survey| &survey.listed).map(|tool| (&*tool.name, &*tool.origin)).collect();
+    let listed: HashSet<(&str, &str)> =
+        survey.iter().flat_map(|survey| &survey.listed).map(|tool| (&*tool.name, &*tool.origin)).collect();
     let may_ask = survey.is_some_and(|survey| survey.native && survey.refusal.is_none());
     let sight = |tool: &Tool| {
         if tool.frame.id == document.frame.id || listed.contains(&(&*tool.name, &*tool.frame.origin)) {
             Sight::Listed
-        } else if may_ask && tool.exposed_to.iter().any(|origin| origin.trim_end_matches('/') == document.frame.origin) {
+        } else if may_ask && tool.exposed_to.iter().any(|origin| origin.trim_end_matches('/') == document.frame.origin)
+        {
             Sight::WithFromOrigins
         } else {
             Sight::Hidden

@@ -71,12 +71,21 @@ impl<'a, D: Driver> Executor<'a, D> {
         }
         let mut facts = Facts::default();
         // What a command makes up holds the user's or the page's text, and no templates.
-        let step = if planned.place.is_some() { self.variables.expand_step(&planned.step) } else { Ok(planned.step.clone()) };
+        let step =
+            if planned.place.is_some() { self.variables.expand_step(&planned.step) } else { Ok(planned.step.clone()) };
         let result = match &step {
             Ok(step) => self.dispatch(step, &mut facts).await,
             Err(failure) => Err(failure.clone()),
         };
-        let acts = !matches!(planned.step, Step::Tools(_) | Step::GetTools(_) | Step::Registration(_) | Step::Expect(_) | Step::Tree(_) | Step::Dialog(_));
+        let acts = !matches!(
+            planned.step,
+            Step::Tools(_)
+                | Step::GetTools(_)
+                | Step::Registration(_)
+                | Step::Expect(_)
+                | Step::Tree(_)
+                | Step::Dialog(_)
+        );
         if acts {
             self.close_aftermath();
             self.aftermath.get_mut().action = Some(self.steps.len());
@@ -91,7 +100,15 @@ impl<'a, D: Driver> Executor<'a, D> {
 
     fn record(&mut self, PlannedStep { step, place, setup }: &PlannedStep, status: Status, facts: Facts) {
         let line = place.as_ref().map_or(0, |place| place.line);
-        self.steps.push(StepOutcome { step: step.key().into(), summary: step.summary(), line, status, setup: *setup, facts, events: Vec::new() });
+        self.steps.push(StepOutcome {
+            step: step.key().into(),
+            summary: step.summary(),
+            line,
+            status,
+            setup: *setup,
+            facts,
+            events: Vec::new(),
+        });
     }
 
     async fn dispatch(&mut self, step: &Step, facts: &mut Facts) -> Fallible {
@@ -117,8 +134,7 @@ impl<'a, D: Driver> Executor<'a, D> {
             Step::Dialog(dialog) => {
                 // Settling first leaves a dialog from an earlier action to that action.
                 self.in_time(self.settle()).await?;
-                self.driver.answer_next_dialog(dialog.answer().map_err(Failure::input)?);
-                Ok(())
+                self.driver.answer_next_dialog(dialog.answer().map_err(Failure::input)?)
             }
             Step::Tab(index) => self.once(self.driver.select_tab(*index)).await,
             Step::Paths(_) => unreachable!("the plan holds only the steps of one path"),
@@ -132,8 +148,13 @@ impl<'a, D: Driver> Executor<'a, D> {
             (Some(status), Some(expected)) if status != expected => {
                 Err(Failure::mismatch(format!("{url} answered with another status")).comparing(expected, status))
             }
-            (Some(status @ 400..), None) => Err(Failure::new(FailureKind::HttpError, format!("{url} answered HTTP {status}"))
-                .with_help("check the path; a single-page app needs `spa: true`; to expect this, write `open: { url, status }`")),
+            (Some(status @ 400..), None) => Err(Failure::new(
+                FailureKind::HttpError,
+                format!("{url} answered HTTP {status}"),
+            )
+            .with_help(
+                "check the path; a single-page app needs `spa: true`; to expect this, write `open: { url, status }`",
+            )),
             _ => Ok(()),
         }
     }
@@ -146,7 +167,8 @@ impl<'a, D: Driver> Executor<'a, D> {
             let has_prefix = format!("{origin}{path}").starts_with(&format!("{root}/"));
             web_url(&format!("{}{path}", if has_prefix { origin } else { root }))
         });
-        url.map(String::from).ok_or_else(|| Failure::input(format!("`{written}` is not a URL, and there is no `site` for a path")))
+        url.map(String::from)
+            .ok_or_else(|| Failure::input(format!("`{written}` is not a URL, and there is no `site` for a path")))
     }
 
     async fn navigate(&self, navigation: Navigation) -> Fallible<Option<u16>> {
@@ -199,6 +221,10 @@ impl<'a, D: Driver> Executor<'a, D> {
         Ok(())
     }
 
+    pub(super) fn is_bridged(&self) -> bool {
+        self.driver.bridge_tool_count().is_some()
+    }
+
     pub(super) fn unsettle(&self) {
         self.settled.set(false);
     }
@@ -218,7 +244,8 @@ impl<'a, D: Driver> Executor<'a, D> {
         self.close_aftermath();
         self.fail_on_abandoned_calls()?;
         if self.driver.unused_dialog_answers() > 0 {
-            return Err(Failure::mismatch("a `dialog` step was never used: no dialog opened after it").with_help("put `dialog` before the step that opens one"));
+            return Err(Failure::mismatch("a `dialog` step was never used: no dialog opened after it")
+                .with_help("put `dialog` before the step that opens one"));
         }
         Ok(())
     }
@@ -266,8 +293,11 @@ impl<'a, D: Driver> Executor<'a, D> {
     }
 
     fn no_answer(&self) -> Failure {
-        let silent = self.driver.observe(|seen| seen.live().find(|document| document.silent).map(|document| document.frame.clone()));
-        let who = silent.filter(|frame| !frame.top).map_or("the page".into(), |frame| format!("the frame {}", frame.url));
+        let silent = self
+            .driver
+            .observe(|seen| seen.live().find(|document| document.silent).map(|document| document.frame.clone()));
+        let who =
+            silent.filter(|frame| !frame.top).map_or("the page".into(), |frame| format!("the frame {}", frame.url));
         Failure::new(FailureKind::TimedOut, format!("{who} did not answer within {}", self.allowance()))
             .with_help("look for a script that never yields, or raise `timeout`")
     }

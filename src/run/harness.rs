@@ -1,13 +1,14 @@
 //! What runs share: the browsers and the sites.
 
-use std::{cell::RefCell, collections::HashMap, rc::Rc};
+use std::{cell::RefCell, collections::HashMap, path::PathBuf, rc::Rc};
 
+use futures_util::future::join_all;
 use tokio::sync::Mutex;
 
 use crate::{
     browser::{self, Browser, LaunchOptions, Page},
     mcp::{Bridge, BridgeOptions},
-    model::{Failure, FailureKind, Fallible, Finding, Mode, SiteSource, SiteUrls, web_url},
+    model::{Failure, FailureKind, Fallible, Finding, Folder, Mode, SiteSource, SiteUrls, web_url},
     scenario::{Scenario, Variables},
     site::Sites,
     system::display_path,
@@ -58,13 +59,18 @@ impl Harness {
     }
 
     async fn variables(&self, scenario: &Scenario) -> Fallible<Variables> {
-        Ok(Variables { env: scenario.env.clone(), sites: self.sites.urls(&scenario.sites).await?, ..Variables::default() })
+        Ok(Variables {
+            env: scenario.env.clone(),
+            sites: self.sites.urls(&scenario.sites).await?,
+            ..Variables::default()
+        })
     }
 
     pub async fn page(&self, scenario: &Scenario, mode: Mode) -> Fallible<(Page, Variables)> {
         let (browser, variables) = tokio::join!(self.browser(mode), self.variables(scenario));
         let (browser, variables) = (browser?, variables?);
-        let page = tokio::time::timeout(browser::START_PATIENCE, browser.new_page(&scenario.profile(&variables)?)).await;
+        let page =
+            tokio::time::timeout(browser::START_PATIENCE, browser.new_page(&scenario.profile(&variables)?)).await;
         let Ok(page) = page else {
             browser.stop().await;
             return Err(Failure::new(FailureKind::BrowserLost, "the browser stopped answering, and was ended"));
@@ -72,17 +78,20 @@ impl Harness {
         Ok((page?, variables))
     }
 
-    pub async fn open_bridge(&self, options: &BridgeOptions, scenario: &Scenario, mode: Mode) -> Fallible<(Rc<Bridge>, Variables)> {
+    pub async fn open_bridge(
+        &self,
+        options: &BridgeOptions,
+        scenario: &Scenario,
+        mode: Mode,
+    ) -> Fallible<(Rc<Bridge>, Variables)> {
         let variables = self.variables(scenario).await?;
         if self.versions().0.is_none() {
             self.browser_version.replace(browser::version_of(&self.launch.executable).await);
         }
+        self.bridge_version.replace(Some(options.version().await?));
         let bridge = Rc::new(Bridge::spawn(options, &self.launch.for_mode(mode)?, &scenario.profile(&variables)?)?);
         self.bridges.borrow_mut().push(bridge.clone());
         bridge.connect().await?;
-        if self.versions().1.is_none() {
-            self.bridge_version.replace(Some(options.version().await));
-        }
         Ok((bridge, variables))
     }
 
@@ -98,19 +107,25 @@ impl Harness {
             }
         });
         let bridges = self.bridges.take();
-        let join = futures_util::future::join_all;
-        tokio::join!(join(browsers), futures_util::future::join_all(bridges.iter().map(|bridge| bridge.stop())), self.sites.stop());
+        tokio::join!(join_all(browsers), join_all(bridges.iter().map(|bridge| bridge.stop())), self.sites.stop());
     }
 }
 
-/// Names the file that a finding is in, where its site is a folder.
-pub fn attach_file(finding: &mut Finding, scenario: &Scenario, urls: &SiteUrls) {
-    let Some(url) = web_url(finding.script.as_ref().or(finding.frame.as_ref()).unwrap_or(&finding.url)) else { return };
+/// The files that could answer `url`, likeliest first, where its site is a folder.
+pub fn files_behind(url: &str, scenario: &Scenario, urls: &SiteUrls) -> Vec<PathBuf> {
+    let Some(url) = web_url(url) else { return Vec::new() };
     let folder = scenario.sites.iter().find_map(|(name, source)| match source {
-        SiteSource::Folder(folder) if urls.get(name)?.port() == url.port() => Some(&folder.dir),
+        SiteSource::Folder(folder) if urls.get(name)?.port() == url.port() => Some(folder),
         _ => None,
     });
+    let Some(Folder { dir, spa, .. }) = folder else { return Vec::new() };
     let relative = percent_encoding::percent_decode_str(url.path().trim_start_matches('/')).decode_utf8_lossy();
-    let candidates = folder.into_iter().flat_map(|folder| [folder.join(&*relative), folder.join(&*relative).join("index.html")]);
-    finding.file = candidates.into_iter().find(|path| path.is_file()).map(|path| display_path(&path));
+    let files = [dir.join(&*relative), dir.join(&*relative).join("index.html"), dir.join(format!("{relative}.html"))];
+    files.into_iter().chain(spa.then(|| dir.join("index.html"))).collect()
+}
+
+pub fn attach_file(finding: &mut Finding, scenario: &Scenario, urls: &SiteUrls) {
+    let files =
+        files_behind(finding.script.as_ref().or(finding.frame.as_ref()).unwrap_or(&finding.url), scenario, urls);
+    finding.file = files.into_iter().find(|path| path.is_file()).map(|path| display_path(&path));
 }

@@ -25,6 +25,9 @@ impl<D: Driver> Executor<'_, D> {
     pub(super) fn explain_absence(&self, failure: Failure) -> Failure {
         match (self.mode, self.driver.observe(Observation::api)) {
             (Mode::Nativo, Api::Polyfilled) => failure.with_help("the page's tools are polyfilled: the browser cannot see them, and they never count in `nativo`"),
+            _ if self.is_bridged() && self.driver.observe(Observation::offers_tools) => {
+                failure.with_help("if the page has them, the bridge does not list them: `webmcp-kit doctor --via playwright-mcp` tries it on a known page")
+            }
             (Mode::Sem | Mode::Visitante, Api::Absent) => failure.with_help(format!("the API is off in `{}` here; tool steps belong under `paths: tool`", self.mode)),
             _ => failure,
         }
@@ -47,12 +50,18 @@ impl<D: Driver> Executor<'_, D> {
             let url = self.variables.sites.get(written).cloned().or_else(|| web_url(written));
             url.map_or(written.clone(), |url| url.origin().ascii_serialization())
         };
-        let origins: Vec<String> = step.from_origins.get().into_iter().flat_map(|list| &list.0).map(origin_of).collect();
+        let origins: Vec<String> =
+            step.from_origins.get().into_iter().flat_map(|list| &list.0).map(origin_of).collect();
         self.retry(async || {
             self.settle().await?;
             let frame = self.frame(step.frame.as_ref()).await?;
             let listed = facts.listed.insert(self.driver.document_tools(&frame, &origins).await?);
-            check_names(&listed.iter().map(String::as_str).collect::<Vec<_>>(), &step.exactly, &step.include, &step.exclude)
+            check_names(
+                &listed.iter().map(String::as_str).collect::<Vec<_>>(),
+                &step.exactly,
+                &step.include,
+                &step.exclude,
+            )
         })
         .await
     }
@@ -62,7 +71,10 @@ impl<D: Driver> Executor<'_, D> {
             self.settle().await?;
             let frame = self.frame(step.frame.as_ref()).await?;
             let attempts = self.driver.observe(|seen| {
-                seen.live().find(|document| document.frame.id == frame.id).map(|document| document.notes.registrations.clone()).unwrap_or_default()
+                seen.live()
+                    .find(|document| document.frame.id == frame.id)
+                    .map(|document| document.notes.registrations.clone())
+                    .unwrap_or_default()
             });
             let accepted = *facts.registered.insert(attempts.iter().filter(|attempt| attempt.error.is_none()).count());
             let errors: indexmap::IndexSet<&str> = attempts.iter().filter_map(Registration::rejection).collect();
@@ -102,19 +114,35 @@ fn check_names(actual: &[&str], exactly: &Names, include: &Names, exclude: &Name
         names.get().map(|list| sorted(list.0.iter().map(String::as_str)))
     }
     let present: HashSet<&str> = actual.iter().copied().collect();
-    let differs = |message: String, expected: String| Err(Failure::mismatch(message).comparing(expected, text::list(sorted(actual.iter().copied()))));
+    let differs = |message: String, expected: String| {
+        Err(Failure::mismatch(message).comparing(expected, text::list(sorted(actual.iter().copied()))))
+    };
     for (wanted, words) in [(given(exactly), "exactly"), (given(include), "at least")] {
         let missing: Vec<_> = wanted.iter().flatten().filter(|name| !present.contains(*name)).collect();
         if !missing.is_empty() {
-            return differs(format!("missing tools: {}", text::list(missing)), format!("{words} {}", text::list(wanted.unwrap_or_default())));
+            return differs(
+                format!("missing tools: {}", text::list(missing)),
+                format!("{words} {}", text::list(wanted.unwrap_or_default())),
+            );
         }
     }
     if let Some(wanted) = given(exactly).filter(|wanted| *wanted != sorted(actual.iter().copied())) {
         let extra: Vec<_> = actual.iter().filter(|name| wanted.binary_search(name).is_err()).collect();
-        let message = if extra.is_empty() { "a name is listed another number of times".into() } else { format!("unexpected tools: {}", text::list(extra)) };
+        let message = if extra.is_empty() {
+            "a name is listed another number of times".into()
+        } else {
+            format!("unexpected tools: {}", text::list(extra))
+        };
         return differs(message, format!("exactly {}", text::list(wanted)));
     }
     let forbidden = given(exclude).unwrap_or_default();
     let found: Vec<_> = forbidden.iter().filter(|name| present.contains(*name)).collect();
-    if found.is_empty() { Ok(()) } else { differs(format!("tools that must not be there: {}", text::list(found)), format!("none of {}", text::list(&forbidden))) }
+    if found.is_empty() {
+        Ok(())
+    } else {
+        differs(
+            format!("tools that must not be there: {}", text::list(found)),
+            format!("none of {}", text::list(&forbidden)),
+        )
+    }
 }

@@ -12,7 +12,9 @@ impl<D: Driver> Executor<'_, D> {
     pub(super) async fn frames_matching(&self, choice: &FrameChoice) -> Fallible<Vec<Frame>> {
         let frames = self.driver.frames().await?;
         let is_chosen = |frame: &&Frame| match choice {
-            ShortOr::Short(name) => self.variables.sites.get(name).map_or(frame.top, |site| is_on_site(&frame.origin, site)),
+            ShortOr::Short(name) => {
+                self.variables.sites.get(name).map_or(frame.top, |site| is_on_site(&frame.origin, site))
+            }
             ShortOr::Full(by) => matcher::matches_url(&by.url, &frame.url),
         };
         let chosen: Vec<Frame> = frames.iter().filter(is_chosen).cloned().collect();
@@ -90,8 +92,9 @@ fn has_role(node: &Node, locator: Locator) -> bool {
 fn select<'a>(tree: &'a [Node], locator: Locator) -> Vec<&'a Node> {
     let candidates = tree.iter().filter(|node| has_role(node, locator));
     let Some(wanted) = locator.name.or(locator.label).map(comparable) else { return candidates.collect() };
-    let (exact, partial): (Vec<_>, Vec<_>) =
-        candidates.filter(|node| comparable(&node.name).contains(&wanted)).partition(|node| comparable(&node.name) == wanted);
+    let (exact, partial): (Vec<_>, Vec<_>) = candidates
+        .filter(|node| comparable(&node.name).contains(&wanted))
+        .partition(|node| comparable(&node.name) == wanted);
     let mut found = if exact.is_empty() { partial } else { exact };
     // A label names a field before it names a button.
     if locator.label.is_some() && found.iter().any(|node| node.is_field()) {
@@ -107,7 +110,8 @@ fn near_matches<'a>(tree: &'a [Node], locator: Locator) -> Vec<&'a Node> {
         let likeness = strsim::sorensen_dice(&wanted, &comparable(&node.name));
         likeness + if same_role { 0.5 } else { 0.0 } + if node.is_control() { 0.1 } else { 0.0 }
     };
-    let mut scored: Vec<(f64, &Node)> = tree.iter().map(|node| (score(node), node)).filter(|(score, _)| *score >= 0.4).collect();
+    let mut scored: Vec<(f64, &Node)> =
+        tree.iter().map(|node| (score(node), node)).filter(|(score, _)| *score >= 0.4).collect();
     scored.sort_by(|left, right| right.0.total_cmp(&left.0));
     scored.into_iter().take(NEAR_MATCHES).map(|(_, node)| node).collect()
 }

@@ -18,14 +18,15 @@ pub async fn run_all(
     harness: &Harness,
     runs: &[PlannedRun],
     judging: &Judging,
-    (jobs, fail_fast): (usize, bool),
+    jobs: usize,
     report: &RefCell<Report>,
     progress: &impl Progress,
 ) {
     report.borrow_mut().runs = runs.iter().map(PlannedRun::outcome).collect();
     progress.expect(runs.len());
     let stopped = Cell::new(false);
-    let start = async |(index, run)| (index, if stopped.get() { None } else { Some(carry_out(harness, run, judging).await) });
+    let start =
+        async |(index, run)| (index, if stopped.get() { None } else { Some(carry_out(harness, run, judging).await) });
     let mut ended = stream::iter(runs.iter().enumerate()).map(start).buffer_unordered(jobs);
     let mut waiting = std::collections::BTreeMap::new();
     let mut shown = 0;
@@ -34,7 +35,7 @@ pub async fn run_all(
         let findings = result.map(|(outcome, findings)| {
             // Without a browser, a site or a bridge, every other run would fail in the same words.
             let is_hopeless = outcome.failure.as_ref().is_some_and(|failure| failure.kind == FailureKind::Environment);
-            stopped.set(stopped.get() || is_hopeless || (fail_fast && outcome.status == Status::Failed));
+            stopped.set(stopped.get() || is_hopeless || (judging.fail_fast && outcome.status == Status::Failed));
             report.runs[index] = outcome;
             findings
         });

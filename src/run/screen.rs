@@ -32,7 +32,8 @@ impl<D: Driver> Executor<'_, D> {
             let Some(element) = self.locate(step.locator()).await?.pop() else { return Ok(()) };
             match self.driver.inspect(&element, &[]).await?.checked {
                 Some(checked) if checked != wanted => {
-                    Err(Failure::mismatch(format!("clicking {} did not change it", element.label)).comparing(wanted, checked))
+                    Err(Failure::mismatch(format!("clicking {} did not change it", element.label))
+                        .comparing(wanted, checked))
                 }
                 _ => Ok(()),
             }
@@ -45,7 +46,11 @@ impl<D: Driver> Executor<'_, D> {
             ShortOr::Short(key) => self.once(self.driver.press(key)).await,
             ShortOr::Full(act) => {
                 let key = act.value.clone().unwrap_or_default();
-                if act.locator().ways() == 0 { self.once(self.driver.press(&key)).await } else { self.act(act, Action::Press(key)).await }
+                if act.locator().ways() == 0 {
+                    self.once(self.driver.press(&key)).await
+                } else {
+                    self.act(act, Action::Press(key)).await
+                }
             }
         }
     }
@@ -56,7 +61,9 @@ impl<D: Driver> Executor<'_, D> {
             ShortOr::Full(eval) => eval,
         };
         let script = step.js.trim().trim_end_matches(';');
-        let function = format!("async args => (value => typeof value === 'function' ? value(...[].concat(args ?? [])) : value)((\n{script}\n))");
+        let function = format!(
+            "async args => (value => typeof value === 'function' ? value(...[].concat(args ?? [])) : value)((\n{script}\n))"
+        );
         let args = step.args.clone().unwrap_or_default();
         let is_check = step.result.get().is_some();
         // With `result` it is a check, and is retried. Without, it may be an action, and runs once.
@@ -69,9 +76,8 @@ impl<D: Driver> Executor<'_, D> {
                 answer => answer?,
             };
             match (answer, step.result.get()) {
-                (Err(error), _) if error.starts_with("SyntaxError") => {
-                    Err(script_threw(&error).with_help("`js` is one expression or function; put statements inside `() => { … }`"))
-                }
+                (Err(error), _) if error.starts_with("SyntaxError") => Err(script_threw(&error)
+                    .with_help("`js` is one expression or function; put statements inside `() => { … }`")),
                 (Err(error), None) => Err(script_threw(&error)),
                 (Err(error), Some(wanted)) => Err(Failure::mismatch("the script threw").comparing(&**wanted, error)),
                 (Ok(value), Some(wanted)) if !matcher::matches(wanted, &value) => {

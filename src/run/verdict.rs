@@ -8,10 +8,9 @@ use super::{
     calls::error_matches,
     evidence,
     executor::Executor,
-    harness::{Harness, attach_file},
+    harness::{Harness, attach_file, files_behind},
 };
 use crate::{
-    mcp,
     model::*,
     rules::{self, Deployment},
     scenario::{PlannedRun, Scenario, Step, Variables},
@@ -23,6 +22,7 @@ pub struct Judging {
     /// `None` leaves snapshots out.
     pub snapshots: Option<Policy>,
     pub screenshots: bool,
+    pub fail_fast: bool,
     /// How long to wait after the last `open` while no tool has appeared.
     pub linger: Duration,
     /// The start of a command that reruns a scenario.
@@ -40,7 +40,6 @@ pub async fn carry_out(harness: &Harness, run: &PlannedRun, judging: &Judging) -
         },
         Some(options) => {
             async {
-                mcp::refuse_unsupported(run)?;
                 let (bridge, variables) = harness.open_bridge(options, scenario, run.mode).await?;
                 let driven = drive(harness, &*bridge, run, variables, judging, &mut outcome).await;
                 harness.close_bridge(&bridge).await;
@@ -57,7 +56,9 @@ pub async fn carry_out(harness: &Harness, run: &PlannedRun, judging: &Judging) -
         (outcome.status, outcome.failure) = (Status::Failed, Some(died));
     }
     let secrets = scenario.secrets();
-    let compared = compare_snapshot(run, &mut outcome, harness.bridge.is_some(), judging, || Scrubber::new(&secrets, &urls, &scenario.redactions));
+    let compared = compare_snapshot(run, &mut outcome, harness.bridge.is_some(), judging, || {
+        Scrubber::new(&secrets, &urls, &scenario.redactions)
+    });
     if let Err(failure) = compared {
         outcome.fail(failure);
     }
@@ -68,7 +69,8 @@ pub async fn carry_out(harness: &Harness, run: &PlannedRun, judging: &Judging) -
         masks.finding(finding);
     }
     outcome.evidence.iter_mut().for_each(evidence::trim);
-    outcome.rerun = (outcome.status == Status::Failed && !judging.rerun.is_empty()).then(|| rerun_command(run, judging)).flatten();
+    outcome.rerun =
+        (outcome.status == Status::Failed && !judging.rerun.is_empty()).then(|| rerun_command(run, judging)).flatten();
     outcome.seconds = (started.elapsed().as_secs_f64() * 1000.0).round() / 1000.0;
     (outcome, findings)
 }
@@ -85,7 +87,8 @@ async fn drive(
     let mut executor = Executor::new(driver, scenario, run.mode, variables);
     let steps = run.steps();
     let last_open = steps.iter().rposition(|planned| matches!(planned.step, Step::Open(_)));
-    let (opening, rest) = steps.split_at(if judging.linger.is_zero() { steps.len() } else { last_open.map_or(0, |index| index + 1) });
+    let (opening, rest) =
+        steps.split_at(if judging.linger.is_zero() { steps.len() } else { last_open.map_or(0, |index| index + 1) });
     let result = async {
         executor.take_all(opening).await?;
         executor.linger_for(judging.linger, Observation::offers_tools).await?;
@@ -111,6 +114,11 @@ async fn drive(
         outcome.fail(failure);
         outcome.evidence = Some(evidence::of_failure(driver, judging.screenshots).await);
     }
+    outcome.files = driver
+        .requests()
+        .iter()
+        .flat_map(|request| files_behind(&request.url, scenario, &executor.variables.sites))
+        .collect();
     outcome.steps = executor.steps;
     (findings, executor.variables.sites)
 }
@@ -130,20 +138,28 @@ fn findings_of(seen: &Observation, mode: Mode, result: &Fallible) -> Vec<Finding
     findings
 }
 
-pub fn is_ignored(message: &str, source: Option<&str>, scenario: &Scenario) -> bool {
-    scenario.ignore_errors.iter().any(|ignored| error_matches(ignored, message) || source.is_some_and(|url| ignored.is_string() && error_matches(ignored, url)))
+pub fn is_ignored(PageError { message, source, .. }: &PageError, scenario: &Scenario) -> bool {
+    let names_script = |ignored: &str| source.as_ref().is_some_and(|source| source.url.contains(ignored));
+    scenario
+        .ignore_errors
+        .iter()
+        .any(|ignored| error_matches(ignored, message) || ignored.as_str().is_some_and(names_script))
 }
 
 fn uncaught_error(seen: &Observation, scenario: &Scenario) -> Option<Failure> {
-    let (_, error) = seen.errors().find(|(_, error)| !is_ignored(&error.message, error.source.as_ref().map(|source| &*source.url), scenario))?;
+    let (_, error) = seen.errors().find(|(_, error)| !is_ignored(error, scenario))?;
     let failure = Failure::new(FailureKind::PageError, format!("the page threw an uncaught error: {}", error.message));
     let source = error.source.iter().map(|source| format!("at {}:{}", source.url, source.line));
     Some(failure.with_details(source).with_help("fix it, or list a part of its text under `ignore_errors`"))
 }
 
 fn broken_rule(findings: &[Finding], scenario: &Scenario) -> Option<Failure> {
-    let finding = findings.iter().find(|finding| rules::configured(&scenario.rules, finding) == Some(Some(Severity::Error)))?;
-    Some(Failure::new(FailureKind::Rule, format!("`rules:` makes {} an error: {}", finding.rule, finding.message)).with_help(&finding.help))
+    let finding =
+        findings.iter().find(|finding| rules::configured(&scenario.rules, finding) == Some(Some(Severity::Error)))?;
+    Some(
+        Failure::new(FailureKind::Rule, format!("`rules:` makes {} an error: {}", finding.rule, finding.message))
+            .with_help(&finding.help),
+    )
 }
 
 fn compare_snapshot<'a>(
@@ -153,7 +169,9 @@ fn compare_snapshot<'a>(
     judging: &Judging,
     scrubber: impl FnOnce() -> Scrubber<'a>,
 ) -> Fallible {
-    let (Some(policy), Some(path), Some(name)) = (judging.snapshots, run.snapshot_path(bridged), &run.scenario.snapshot) else {
+    let (Some(policy), Some(path), Some(name)) =
+        (judging.snapshots, run.snapshot_path(bridged), &run.scenario.snapshot)
+    else {
         return Ok(());
     };
     let snapshot = Snapshot { path };
@@ -178,7 +196,11 @@ fn compare_snapshot<'a>(
 fn rerun_command(run: &PlannedRun, judging: &Judging) -> Option<String> {
     let mut words = judging.rerun.clone();
     let file = &run.scenario.file;
-    words.extend([if file.starts_with('-') { format!("./{file}") } else { file.clone() }, "--mode".into(), run.mode.to_string()]);
+    words.extend([
+        if file.starts_with('-') { format!("./{file}") } else { file.clone() },
+        "--mode".into(),
+        run.mode.to_string(),
+    ]);
     words.extend(run.route.into_iter().flat_map(|route| ["--path".into(), route.to_string()]));
     shlex::try_join(words.iter().map(String::as_str)).ok()
 }

@@ -96,7 +96,10 @@ impl PlannedRun {
     }
 
     pub fn outcome(&self) -> RunOutcome {
-        RunOutcome { name: self.scenario.name.clone(), ..RunOutcome::skipped(self.scenario.file.clone(), self.mode, self.route) }
+        RunOutcome {
+            name: self.scenario.name.clone(),
+            ..RunOutcome::skipped(self.scenario.file.clone(), self.mode, self.route)
+        }
     }
 }
 
@@ -107,12 +110,21 @@ impl Scenario {
         Self { routes: vec![(None, setup.chain(steps).collect())], ..self.clone() }
     }
 
+    /// For a scenario whose real path means nothing to the user.
+    pub fn rename(&mut self, file: String) {
+        let places = self.routes.iter_mut().flat_map(|(_, steps)| steps).filter_map(|step| step.place.as_mut());
+        places.for_each(|place| place.file.clone_from(&file));
+        self.file = file;
+    }
+
     /// What must never be shown, each with the words that stand for it.
     pub fn secrets(&self) -> Vec<(String, String)> {
         let variables = self.env.iter().map(|(name, value)| (value.clone(), format!("{{{{env.{name}}}}}")));
         // A short cookie is a preference, and masking it would garble the transcript.
         let sessions = self.storage.cookies.iter().filter(|cookie| cookie.value.len() >= 16);
-        variables.chain(sessions.map(|cookie| (cookie.value.clone(), format!("{{{{cookie.{}}}}}", cookie.name)))).collect()
+        variables
+            .chain(sessions.map(|cookie| (cookie.value.clone(), format!("{{{{cookie.{}}}}}", cookie.name))))
+            .collect()
     }
 
     pub fn profile(&self, variables: &Variables) -> Fallible<Profile> {

@@ -51,10 +51,15 @@ impl Project {
         let config = parse(&path)?;
         let misplaced = [("name:", config.file.name.is_some()), ("steps:", config.file.steps.is_some())];
         if let Some((key, _)) = misplaced.iter().find(|(_, present)| *present) {
-            return Err(Failure::input(format!("`{key}` belongs in a scenario, not in the config")).at(config.source.find(1, key)));
+            return Err(Failure::input(format!("`{key}` belongs in a scenario, not in the config"))
+                .at(config.source.find(1, key)));
         }
         let root = config.source.folder().to_owned();
         Ok(Self { config: Some(config), ..Self::without_config(root) })
+    }
+
+    pub fn has_config(&self) -> bool {
+        self.config.is_some()
     }
 
     pub fn snapshots(&self) -> PathBuf {
@@ -87,7 +92,9 @@ impl Project {
     }
 
     fn scenario_files(&self, paths: &[PathBuf]) -> Fallible<Vec<PathBuf>> {
-        let default = [Path::new("scenarios").into(), self.root.join("scenarios")].into_iter().find(|folder: &PathBuf| folder.is_dir());
+        let default = [Path::new("scenarios").into(), self.root.join("scenarios")]
+            .into_iter()
+            .find(|folder: &PathBuf| folder.is_dir());
         let is_scenario = |path: &Path| {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             has_extension(path, &EXTENSIONS) && !CONFIG_NAMES.contains(&&*name) && !name.ends_with(".schema.json")
@@ -100,7 +107,8 @@ impl Project {
         if files.is_empty() {
             let places: Vec<String> = paths.iter().map(|path| display_path(path)).collect();
             let places = if places.is_empty() { "scenarios/".into() } else { places.join(", ") };
-            return Err(Failure::input(format!("no scenario was found in {places}")).with_help("`webmcp-kit init ./dist` writes the first ones"));
+            return Err(Failure::input(format!("no scenario was found in {places}"))
+                .with_help("`webmcp-kit init ./dist` writes the first ones"));
         }
         Ok(files.into_iter().collect())
     }
@@ -114,9 +122,17 @@ impl Project {
         let resolver = Resolver::new([&parsed].into_iter().chain(&self.config));
         let snapshot = resolver.wants_snapshot().then(|| self.snapshot_name(path));
         let scenario = resolver.scenario(self.main_site.clone())?;
-        let scenario = Scenario { file: parsed.source.name.clone(), snapshot, timeout: self.timeout.unwrap_or(scenario.timeout), ..scenario };
+        let scenario = Scenario {
+            file: parsed.source.name.clone(),
+            snapshot,
+            timeout: self.timeout.unwrap_or(scenario.timeout),
+            ..scenario
+        };
         if PlannedRun::all_of(&Rc::new(scenario.clone())).is_empty() {
-            return refuse("this scenario makes no run: `paths` needs `screen` for mode `sem`, and the same branches throughout", "paths");
+            return refuse(
+                "this scenario makes no run: `paths` needs `screen` for mode `sem`, and the same branches throughout",
+                "paths",
+            );
         }
         Ok(scenario)
     }
@@ -138,17 +154,23 @@ impl Project {
         sites.sort_by_key(|(name, _)| *name != MAIN_SITE);
         let same = sites.into_iter().map(|(_, site)| site).find(|site| match (site, &target.site) {
             (SiteSource::Folder(known), SiteSource::Folder(wanted)) => known.dir == wanted.dir,
-            (SiteSource::Command { url, .. } | SiteSource::Url(url), SiteSource::Url(wanted)) => url.origin() == wanted.origin(),
+            (SiteSource::Command { url, .. } | SiteSource::Url(url), SiteSource::Url(wanted)) => {
+                url.origin() == wanted.origin()
+            }
             _ => false,
         });
         let scenario = Resolver::new(&self.config).scenario(Some(same.unwrap_or(&target.site).clone()))?;
         Ok(Scenario { file: target.written.clone(), timeout: self.timeout.unwrap_or(scenario.timeout), ..scenario })
     }
 
-    /// The config's main site, for commands whose target may be left out.
-    pub fn default_target(&self) -> Fallible<Target> {
+    /// What the command line names, or else the config's main site.
+    pub fn target(&self, written: Option<&str>) -> Fallible<Target> {
+        if let Some(written) = written {
+            return Target::parse(written);
+        }
         let site = Resolver::new(&self.config).scenario(None)?.sites.remove(MAIN_SITE);
-        let site = site.ok_or_else(|| Failure::input("name a URL, a folder or an HTML file, or set `site` in the config"))?;
+        let site =
+            site.ok_or_else(|| Failure::input("name a URL, a folder or an HTML file, or set `site` in the config"))?;
         Ok(Target { written: MAIN_SITE.into(), site, page: "/".into(), whole_folder: true })
     }
 }
@@ -160,7 +182,11 @@ fn refuse_shared_snapshots(scenarios: &[Rc<Scenario>]) -> Fallible {
         // Some file systems ignore letter case.
         if let Some(other) = owners.insert(snapshot.stem.to_string_lossy().to_lowercase(), &scenario.file) {
             let stem = display_path(&snapshot.stem);
-            return Err(Failure::input(format!("{other} and {} map to the same snapshot, {stem}@….snap", scenario.file)).with_help("rename one of them"));
+            return Err(Failure::input(format!(
+                "{other} and {} map to the same snapshot, {stem}@….snap",
+                scenario.file
+            ))
+            .with_help("rename one of them"));
         }
     }
     Ok(())
@@ -179,7 +205,9 @@ pub struct Target {
 impl Target {
     pub fn parse(written: &str) -> Fallible<Self> {
         let target = |site, page, whole_folder| Ok(Self { written: written.into(), site, page, whole_folder });
-        let local_url = || web_url(&format!("http://{written}")).filter(crate::model::is_loopback).filter(|url| url.port().is_some());
+        let local_url = || {
+            web_url(&format!("http://{written}")).filter(crate::model::is_loopback).filter(|url| url.port().is_some())
+        };
         if let Some(url) = web_url(written).or_else(local_url) {
             let origin = url.join("/").unwrap_or(url.clone());
             return target(SiteSource::Url(origin), url.into(), false);
@@ -189,7 +217,8 @@ impl Target {
             _ => (written, ""),
         };
         let path = Path::new(file).canonicalize().map_err(|error| {
-            cannot_read(Path::new(file), error).with_help("name a folder, an HTML file, or a URL that begins with http:// or https://")
+            cannot_read(Path::new(file), error)
+                .with_help("name a folder, an HTML file, or a URL that begins with http:// or https://")
         })?;
         match (path.parent(), path.file_name()) {
             (Some(folder), Some(name)) if !path.is_dir() => {
@@ -210,7 +239,9 @@ impl Target {
         let SiteSource::Folder(Folder { dir, .. }) = &self.site else { return Ok(Vec::new()) };
         let files = files_below(dir, |path| has_extension(path, &["html", "htm"]))?;
         let paths = files.iter().filter_map(|file| file.strip_prefix(dir).ok()).map(Self::page_path);
-        let mut pages: Vec<String> = paths.map(|path| path.strip_suffix("/index.html").map_or(path.clone(), |folder| format!("{folder}/"))).collect();
+        let mut pages: Vec<String> = paths
+            .map(|path| path.strip_suffix("/index.html").map_or(path.clone(), |folder| format!("{folder}/")))
+            .collect();
         pages.sort_by_key(|page| page.matches('/').count() + usize::from(page != "/"));
         Ok(pages)
     }

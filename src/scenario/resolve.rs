@@ -56,20 +56,32 @@ impl<'a> Resolver<'a> {
     /// `main` replaces the main site of the files.
     pub fn scenario(mut self, main: Option<SiteSource>) -> Fallible<Scenario> {
         let sites = self.sites(main)?;
-        let timezone = self.setting(|file| &file.timezone, |this, _, zone| timezone(&this.text(&zone.value)?))?.unwrap_or(TimeZone::UTC);
+        let timezone = self
+            .setting(|file| &file.timezone, |this, _, zone| timezone(&this.text(&zone.value)?))?
+            .unwrap_or(TimeZone::UTC);
         let clock = self.setting(|file| &file.clock, |this, _, clock| this.clock(&clock.value, &timezone))?;
-        let timeout = self.setting(|file| &file.timeout, |this, _, time| parse_duration(&this.text(&time.value)?).map_err(Failure::input))?;
-        let storage = self.setting(|file| &file.storage_state, |this, source, path| storage(&source.folder().join(this.text(&path.value)?)))?;
+        let timeout = self.setting(
+            |file| &file.timeout,
+            |this, _, time| parse_duration(&this.text(&time.value)?).map_err(Failure::input),
+        )?;
+        let storage = self.setting(
+            |file| &file.storage_state,
+            |this, source, path| storage(&source.folder().join(this.text(&path.value)?)),
+        )?;
         let (storage_file, storage) = storage.unzip();
         let mut scenario = Scenario {
             file: String::new(),
             name: self.pick(|file| &file.name).map(|(_, name)| name.value.clone()),
             sites,
-            modes: self.setting(|file| &file.modes, |_, _, modes| distinct_modes(&modes.value))?.unwrap_or(vec![Mode::Nativo]),
+            modes: self
+                .setting(|file| &file.modes, |_, _, modes| distinct_modes(&modes.value))?
+                .unwrap_or(vec![Mode::Nativo]),
             routes: Vec::new(),
             snapshot: None,
             timeout: timeout.unwrap_or(DEFAULT_TIMEOUT),
-            locale: self.setting(|file| &file.locale, |this, _, tag| locale(&this.text(&tag.value)?))?.unwrap_or("en-US".into()),
+            locale: self
+                .setting(|file| &file.locale, |this, _, tag| locale(&this.text(&tag.value)?))?
+                .unwrap_or("en-US".into()),
             timezone: timezone.iana_name().unwrap_or("UTC").into(),
             viewport: self.setting(|file| &file.viewport, |_, _, size| viewport(&size.value))?.unwrap_or((1280, 720)),
             observer: ObserverOptions {
@@ -77,15 +89,26 @@ impl<'a> Resolver<'a> {
                 offer_removed_api: false,
                 clock,
             },
-            redactions: self.setting(|file| &file.redact, |_, _, list| list.value.0.iter().map(redaction).collect())?.unwrap_or_default(),
+            redactions: self
+                .setting(|file| &file.redact, |_, _, list| list.value.0.iter().map(redaction).collect())?
+                .unwrap_or_default(),
             ignore_errors: self
-                .setting(|file| &file.ignore_errors, |_, source, list| check_matcher(&json!(list.value), source, list.line).map(|()| list.value.0.clone()))?
+                .setting(
+                    |file| &file.ignore_errors,
+                    |_, source, list| {
+                        check_matcher(&json!(list.value), source, list.line).map(|()| list.value.0.clone())
+                    },
+                )?
                 .unwrap_or_default(),
             rules: self.rules()?,
             env: BTreeMap::new(),
             inputs: self.layers.iter().map(|layer| layer.source.path.clone()).chain(storage_file).collect(),
-            stubs: self.setting(|file| &file.stubs, |_, source, stubs| checked_stubs(source, stubs))?.unwrap_or_default(),
-            cookies: self.setting(|file| &file.cookies, |this, _, cookies| this.checked_cookies(&cookies.value))?.unwrap_or_default(),
+            stubs: self
+                .setting(|file| &file.stubs, |_, source, stubs| checked_stubs(source, stubs))?
+                .unwrap_or_default(),
+            cookies: self
+                .setting(|file| &file.cookies, |this, _, cookies| this.checked_cookies(&cookies.value))?
+                .unwrap_or_default(),
             storage: storage.unwrap_or_default(),
         };
         scenario.routes = self.routes()?;
@@ -101,17 +124,24 @@ impl<'a> Resolver<'a> {
         let mut written = BTreeMap::new();
         for Parsed { source, file } in self.layers.iter().rev() {
             if let Some(site) = file.site.as_ref().filter(|_| file.sites.contains_key(MAIN_SITE)) {
-                return Err(Failure::input("`site` and `sites.main` are the same thing; keep one").at(source.place(site.line)));
+                return Err(
+                    Failure::input("`site` and `sites.main` are the same thing; keep one").at(source.place(site.line))
+                );
             }
             let named = file.sites.iter().map(|(name, site)| (name.as_str(), site));
-            written.extend(named.chain(file.site.iter().map(|site| (MAIN_SITE, site))).map(|(name, site)| (name, (source, site))));
+            written.extend(
+                named.chain(file.site.iter().map(|site| (MAIN_SITE, site))).map(|(name, site)| (name, (source, site))),
+            );
         }
         let mut sites: SiteSources = main.map(|main| (MAIN_SITE.into(), main)).into_iter().collect();
         written.retain(|name, _| !sites.contains_key(*name));
         self.scope.sites = sites.keys().cloned().chain(written.keys().map(|name| (*name).into())).collect();
         for (name, (source, site)) in written {
             self.scope.check_templates(&json!(site.value), source, site.line)?;
-            sites.insert(name.into(), self.site(&site.value, source.folder()).map_err(|failure| failure.at(source.place(site.line)))?);
+            sites.insert(
+                name.into(),
+                self.site(&site.value, source.folder()).map_err(|failure| failure.at(source.place(site.line)))?,
+            );
         }
         Ok(sites)
     }
@@ -121,10 +151,12 @@ impl<'a> Resolver<'a> {
             let url = web_url(&self.text(written)?);
             url.ok_or_else(|| Failure::input(format!("`{written}` is not a URL that begins with http:// or https://")))
         };
-        let folder = |written: &str| match base.join(self.text(written)?).canonicalize() {
+        let folder = |written: &str| {
+            match base.join(self.text(written)?).canonicalize() {
             Ok(dir) if dir.is_dir() => Ok(Folder::new(dir)),
             _ => Err(Failure::input(format!("the site `{written}` is not a folder"))
                 .with_help("a path is relative to the file that holds it, and a URL begins with http:// or https://; build the site first if it needs that")),
+        }
         };
         let site = match site {
             ShortOr::Short(written) if self.text(written)?.contains("://") => return url(written).map(SiteSource::Url),
@@ -136,8 +168,12 @@ impl<'a> Resolver<'a> {
             (Some(dir), None, None) => {
                 let mut folder = Folder { spa: flag(site.spa, false), ..folder(dir)? };
                 if let Some(host) = &site.host {
-                    let parsed = url::Host::parse(host).ok().filter(|parsed| matches!(parsed, url::Host::Domain(_)) || host == "127.0.0.1");
-                    folder.host = parsed.ok_or_else(|| Failure::input(format!("`{host}` is not a host name, such as localhost")))?.to_string();
+                    let parsed = url::Host::parse(host)
+                        .ok()
+                        .filter(|parsed| matches!(parsed, url::Host::Domain(_)) || host == "127.0.0.1");
+                    folder.host = parsed
+                        .ok_or_else(|| Failure::input(format!("`{host}` is not a host name, such as localhost")))?
+                        .to_string();
                 }
                 for (name, written) in &site.headers {
                     let value = self.text(written)?;
@@ -159,9 +195,10 @@ impl<'a> Resolver<'a> {
     fn clock(&self, clock: &ShortOr<RunningClock>, zone: &TimeZone) -> Fallible<Clock> {
         let (ShortOr::Short(written) | ShortOr::Full(RunningClock { start: written })) = clock;
         let time = self.text(written)?;
-        let local = || Some(time.parse::<DateTime>().ok()?.to_zoned(zone.clone()).ok()?.timestamp());
+        let local = || Some(time.parse::<DateTime>().ok()?.to_zoned_datetime(zone.clone()).ok()?.timestamp());
         let instant = time.parse::<Timestamp>().ok().or_else(local);
-        let instant = instant.ok_or_else(|| Failure::input(format!("`{written}` is not a time, such as 2026-11-03T09:00:00Z")))?;
+        let instant = instant
+            .ok_or_else(|| Failure::input(format!("`{written}` is not a time, such as 2026-11-03T09:00:00Z")))?;
         Ok(Clock { milliseconds: instant.as_millisecond(), ticks: matches!(clock, ShortOr::Full(_)) })
     }
 
@@ -195,7 +232,9 @@ impl<'a> Resolver<'a> {
                 for entry in entries {
                     let (level, tools) = match entry {
                         ShortOr::Short(level) => (level, Vec::new()),
-                        ShortOr::Full(RuleForTools { level, tools }) => (level, tools.get().map(|list| list.0.clone()).unwrap_or_default()),
+                        ShortOr::Full(RuleForTools { level, tools }) => {
+                            (level, tools.get().map(|list| list.0.clone()).unwrap_or_default())
+                        }
                     };
                     let severity = match level.to_lowercase().as_str() {
                         "off" => None,
@@ -238,7 +277,8 @@ fn along(route: Option<Route>, steps: &[Located<Step>]) -> Option<Vec<&Located<S
     let mut taken = Vec::new();
     for step in steps {
         match &step.value {
-            Step::Paths(paths) => taken.extend(along(route, if route == Some(Route::Tool) { &paths.tool } else { &paths.screen }.as_ref()?)?),
+            Step::Paths(paths) => taken
+                .extend(along(route, if route == Some(Route::Tool) { &paths.tool } else { &paths.screen }.as_ref()?)?),
             _ => taken.push(step),
         }
     }
@@ -251,12 +291,14 @@ fn distinct_modes(List(written): &List<Mode>) -> Fallible<Vec<Mode>> {
 }
 
 fn timezone(name: &str) -> Fallible<TimeZone> {
-    TimeZone::get(name).map_err(|_| Failure::input(format!("`{name}` is not a time zone, such as UTC or America/Sao_Paulo")))
+    TimeZone::get(name)
+        .map_err(|_| Failure::input(format!("`{name}` is not a time zone, such as UTC or America/Sao_Paulo")))
 }
 
 fn locale(written: &str) -> Fallible<String> {
     let tag = written.replace('_', "-");
-    let is_part = |part: &str| (1..=8).contains(&part.len()) && part.chars().all(|letter| letter.is_ascii_alphanumeric());
+    let is_part =
+        |part: &str| (1..=8).contains(&part.len()) && part.chars().all(|letter| letter.is_ascii_alphanumeric());
     match tag.split('-').all(is_part) && tag.split('-').next().is_some_and(|language| matches!(language.len(), 2 | 3)) {
         true => Ok(tag),
         false => Err(Failure::input(format!("`{written}` is not a locale, such as en-US or pt-BR"))),
@@ -266,10 +308,14 @@ fn locale(written: &str) -> Fallible<String> {
 fn viewport(size: &ShortOr<Viewport>) -> Fallible<(u32, u32)> {
     let size = match size {
         ShortOr::Full(Viewport { width, height }) => Some((*width, *height)),
-        ShortOr::Short(written) => written.split_once(['x', 'X', '×']).and_then(|(width, height)| width.trim().parse().ok().zip(height.trim().parse().ok())),
+        ShortOr::Short(written) => written
+            .split_once(['x', 'X', '×'])
+            .and_then(|(width, height)| width.trim().parse().ok().zip(height.trim().parse().ok())),
     };
     let fits = |(width, height): &(u32, u32)| [width, height].iter().all(|side| (1..=10_000).contains(*side));
-    size.filter(fits).ok_or_else(|| Failure::input("`viewport` is a size in pixels, such as 1280x720 or { width: 390, height: 844 }"))
+    size.filter(fits).ok_or_else(|| {
+        Failure::input("`viewport` is a size in pixels, such as 1280x720 or { width: 390, height: 844 }")
+    })
 }
 
 fn redaction(entry: &ShortOr<Redact>) -> Fallible<Redaction> {
@@ -286,7 +332,10 @@ fn redaction(entry: &ShortOr<Redact>) -> Fallible<Redaction> {
     }
 }
 
-fn checked_stubs(source: &Source, Located { value: List(stubs), line }: &Located<List<StubSpec>>) -> Fallible<Vec<StubSpec>> {
+fn checked_stubs(
+    source: &Source,
+    Located { value: List(stubs), line }: &Located<List<StubSpec>>,
+) -> Fallible<Vec<StubSpec>> {
     for stub in stubs {
         let url = stub.url.get().ok_or_else(|| Failure::input("a stub needs `url`"))?;
         check_matchers(&json!({"url": url}), source, *line)?;
@@ -305,7 +354,8 @@ fn storage(path: &Path) -> Fallible<(std::path::PathBuf, StorageState)> {
         failure
     })?;
     if state.origins.iter().any(|origin| !origin.indexed_db.is_empty()) {
-        return Err(Failure::input(format!("{} holds IndexedDB data, which is unsupported", source.name)).with_help("log in with `setup` steps instead"));
+        return Err(Failure::input(format!("{} holds IndexedDB data, which is unsupported", source.name))
+            .with_help("log in with `setup` steps instead"));
     }
     Ok((path.canonicalize().unwrap_or(path.into()), state))
 }

@@ -28,10 +28,13 @@ pub struct Source {
 impl Source {
     pub fn read(path: &Path) -> Fallible<Self> {
         let mut bytes = Vec::new();
-        fs::File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes)).map_err(|error| cannot_read(path, error))?;
+        fs::File::open(path)
+            .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
+            .map_err(|error| cannot_read(path, error))?;
         let name = display_path(path);
         if bytes.len() as u64 > MAX_BYTES {
-            return Err(Failure::input(format!("{name} is over the limit of {} MiB", MAX_BYTES >> 20)).with_help("split it into several files"));
+            return Err(Failure::input(format!("{name} is over the limit of {} MiB", MAX_BYTES >> 20))
+                .with_help("split it into several files"));
         }
         match String::from_utf8(bytes) {
             Ok(text) => Ok(Self { path: path.into(), name, text: text.trim_start_matches('\u{FEFF}').into() }),
@@ -78,7 +81,9 @@ impl Source {
     fn explain(&self, error: &Error) -> Failure {
         let line = error.location().and_then(|location| usize::try_from(location.line()).ok()).unwrap_or(1);
         if let Some(marker) = self.text.lines().position(|line| line.starts_with("<<<<<<<")) {
-            return Failure::input("this file has a merge conflict").with_help("keep one side, and remove the markers").at(self.place(marker + 1));
+            return Failure::input("this file has a merge conflict")
+                .with_help("keep one side, and remove the markers")
+                .at(self.place(marker + 1));
         }
         let place = self.place(line);
         let rendered = error.render_with_formatter(&UserMessageFormatter);
@@ -98,9 +103,12 @@ impl Source {
                 Failure::input("this line is indented with a tab").with_help("indent with spaces")
             }
             _ if before_template.is_some_and(|before| before.matches(['"', '\'']).count() % 2 == 0) => {
-                Failure::input("YAML reads an unquoted `{{…}}` as a mapping").with_help(r#"put the value in quotes: "{{env.NAME}}""#)
+                Failure::input("YAML reads an unquoted `{{…}}` as a mapping")
+                    .with_help(r#"put the value in quotes: "{{env.NAME}}""#)
             }
-            _ if place.excerpt.contains(": #") => Failure::input(cause).with_help(r##"`#` begins a comment; put the value in quotes: "#id""##),
+            _ if place.excerpt.contains(": #") => {
+                Failure::input(cause).with_help(r##"`#` begins a comment; put the value in quotes: "#id""##)
+            }
             _ => Failure::input(cause),
         };
         failure.at(place)

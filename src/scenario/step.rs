@@ -343,7 +343,13 @@ pub(super) fn drop_unset(fields: &mut Value) {
 
 impl Call {
     pub fn new(tool: &str, args: Value, consent: bool, validate: bool) -> Self {
-        Self { tool: tool.into(), args: Some(args), consent: Some(Flag(consent)), validate: Some(Flag(validate)), ..Self::default() }
+        Self {
+            tool: tool.into(),
+            args: Some(args),
+            consent: Some(Flag(consent)),
+            validate: Some(Flag(validate)),
+            ..Self::default()
+        }
     }
 
     pub fn consents(&self) -> bool {
@@ -369,7 +375,9 @@ impl ShortOr<Dialog> {
     pub fn answer(&self) -> Result<crate::model::DialogAnswer, String> {
         let dialog = match self {
             Self::Short(word) if ["accept", "true"].contains(&word.to_lowercase().as_str()) => &Dialog::default(),
-            Self::Short(word) if ["dismiss", "false"].contains(&word.to_lowercase().as_str()) => return Ok(Default::default()),
+            Self::Short(word) if ["dismiss", "false"].contains(&word.to_lowercase().as_str()) => {
+                return Ok(Default::default());
+            }
             Self::Short(word) => return Err(text::unknown("answer", word, ["accept", "dismiss"])),
             Self::Full(dialog) => dialog,
         };

@@ -133,7 +133,10 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for ShortOr<T> {
     }
 }
 
-inline_schema!(ShortOr<T>, |generator| json_schema!({"anyOf": [{"type": ["string", "boolean", "integer"]}, generator.subschema_for::<T>()]}));
+inline_schema!(
+    ShortOr<T>,
+    |generator| json_schema!({"anyOf": [{"type": ["string", "boolean", "integer"]}, generator.subschema_for::<T>()]})
+);
 
 /// A list, whose brackets may be left out around one item.
 #[derive(Debug, Clone, Serialize)]

@@ -78,7 +78,9 @@ impl Variables {
             Value::Object(fields) => {
                 for (key, field) in fields {
                     match field {
-                        Value::String(pattern) if key == "$pattern" => *pattern = self.substitute(pattern, regex::escape)?,
+                        Value::String(pattern) if key == "$pattern" => {
+                            *pattern = self.substitute(pattern, regex::escape)?
+                        }
                         _ => self.expand_value(field, typed || TYPED_KEYS.contains(&key.as_str()))?,
                     }
                 }
@@ -92,7 +94,9 @@ impl Variables {
     fn substitute(&self, written: &str, escape: fn(&str) -> String) -> Fallible<String> {
         let values: Fallible<Vec<Value>> = references_in(written).map(|reference| self.resolve(&reference)).collect();
         let mut values = values?.into_iter();
-        Ok(TEMPLATE.replace_all(written, |_: &regex::Captures| escape(&as_text(&values.next().unwrap_or_default()))).into())
+        Ok(TEMPLATE
+            .replace_all(written, |_: &regex::Captures| escape(&as_text(&values.next().unwrap_or_default())))
+            .into())
     }
 
     fn resolve(&self, Reference { written, namespace, path }: &Reference) -> Fallible<Value> {
@@ -104,7 +108,8 @@ impl Variables {
                 let (name, fields) = keys.split_first().unwrap_or((path, &[]));
                 let saved = self.saved.get(*name).unwrap_or(&Value::Null);
                 lookup(saved, fields).ok_or_else(|| {
-                    Failure::mismatch(format!("{written} is not in the saved result")).comparing(format!("a value at {}", text::quoted(&fields.join("."))), saved)
+                    Failure::mismatch(format!("{written} is not in the saved result"))
+                        .comparing(format!("a value at {}", text::quoted(&fields.join("."))), saved)
                 })
             }
         }
@@ -113,6 +118,7 @@ impl Variables {
 
 /// Lets the shell read each variable itself, so that no value can become part of a command.
 pub fn expand_command(command: &str) -> String {
-    let variable = |found: &regex::Captures| if &found[1] == "env" { format!("\"${{{}}}\"", &found[2]) } else { found[0].into() };
+    let variable =
+        |found: &regex::Captures| if &found[1] == "env" { format!("\"${{{}}}\"", &found[2]) } else { found[0].into() };
     TEMPLATE.replace_all(command, variable).into()
 }

@@ -46,8 +46,12 @@ impl Scope {
             }
             "saved" => match path_keys(path).first() {
                 Some(name) if self.saved.iter().any(|saved| saved == name) => Ok(()),
-                name => Err(Failure::input(text::unknown("saved name", name.unwrap_or(path), self.saved.iter().map(String::as_str)))
-                    .with_help("an earlier `call`, `await` or `eval` on the same path must have `save: NAME`")),
+                name => Err(Failure::input(text::unknown(
+                    "saved name",
+                    name.unwrap_or(path),
+                    self.saved.iter().map(String::as_str),
+                ))
+                .with_help("an earlier `call`, `await` or `eval` on the same path must have `save: NAME`")),
             },
             _ => Err(Failure::input(text::unknown("template", namespace, ["sites", "env", "saved"]))),
         }
@@ -74,57 +78,99 @@ impl Scope {
         let key = step.key();
         let require = |holds: bool, problem: &str| if holds { Ok(()) } else { Err(format!("`{key}` {problem}")) };
         let has = |field: &str| fields.get(field).is_some_and(|value| value != "");
-        require(self.opened || matches!(step, Step::Open(_) | Step::Dialog(_)), "comes before any `open`, so there is no page yet")?;
+        require(
+            self.opened || matches!(step, Step::Open(_) | Step::Dialog(_)),
+            "comes before any `open`, so there is no page yet",
+        )?;
         require(!(has("result") && has("error")), "takes `result` or `error`, not both")?;
         if let Some(site) = fields["frame"].as_str().filter(|site| *site != MAIN_SITE) {
             self.check_site(site)?;
         }
-        let one_locator = |locator: Locator| require(locator.ways() == 1, "needs one locator: `role` with `name`, or `label`, or `css` (quote a selector that begins with #)");
+        let one_locator = |locator: Locator| {
+            require(
+                locator.ways() == 1,
+                "needs one locator: `role` with `name`, or `label`, or `css` (quote a selector that begins with #)",
+            )
+        };
         match step {
             Step::Open(ShortOr::Short(url) | ShortOr::Full(Open { url, .. })) => {
                 self.opened = true;
                 let is_whole = web_url(url).is_some() || url.starts_with("{{");
-                require(is_whole || url::Url::parse(url).is_err(), "takes a path, or a URL that begins with http:// or https://")?;
+                require(
+                    is_whole || url::Url::parse(url).is_err(),
+                    "takes a path, or a URL that begins with http:// or https://",
+                )?;
                 require(is_whole || self.check_site(MAIN_SITE).is_ok(), "has a path, but there is no `site` for it")
             }
             Step::Call(call) => {
                 require(has("tool"), "needs `tool`")?;
-                require(call.args.as_ref().is_none_or(|args| args.is_object() || !references(args).is_empty()), "takes `args` as a mapping")?;
+                require(
+                    call.args.as_ref().is_none_or(|args| args.is_object() || !references(args).is_empty()),
+                    "takes `args` as a mapping",
+                )?;
                 if !call.waits() {
                     self.pending_calls.push(call.tool.clone());
                 }
-                require(call.waits() || !(has("result") || has("error") || has("save")), "with `wait: false` has no result yet; check it in `await`")
+                require(
+                    call.waits() || !(has("result") || has("error") || has("save")),
+                    "with `wait: false` has no result yet; check it in `await`",
+                )
             }
             Step::Await(_) | Step::Cancel(_) => {
-                let position = self.pending_calls.iter().position(|tool| fields["tool"].as_str().is_none_or(|wanted| wanted == tool));
-                require(position.map(|position| self.pending_calls.remove(position)).is_some(), "needs an earlier `call` with `wait: false`")
+                let position = self
+                    .pending_calls
+                    .iter()
+                    .position(|tool| fields["tool"].as_str().is_none_or(|wanted| wanted == tool));
+                require(
+                    position.map(|position| self.pending_calls.remove(position)).is_some(),
+                    "needs an earlier `call` with `wait: false`",
+                )
             }
             Step::GetTools(Some(GetTools { from_origins, .. })) => {
                 let origins = from_origins.get().into_iter().flat_map(|list| &list.0);
-                origins.filter(|origin| !origin.contains("://") && !origin.contains("{{")).try_for_each(|site| self.check_site(site))
+                origins
+                    .filter(|origin| !origin.contains("://") && !origin.contains("{{"))
+                    .try_for_each(|site| self.check_site(site))
             }
             Step::Click(act) => one_locator(act.locator()).and(require(act.value.is_none(), "takes no `value`")),
-            Step::Fill(act) | Step::Select(act) => one_locator(act.locator()).and(require(act.value.is_some(), "needs `value`")),
-            Step::Check(act) => one_locator(act.locator()).and(if references(fields).is_empty() { act.checks().map(drop) } else { Ok(()) }),
+            Step::Fill(act) | Step::Select(act) => {
+                one_locator(act.locator()).and(require(act.value.is_some(), "needs `value`"))
+            }
+            Step::Check(act) => one_locator(act.locator()).and(if references(fields).is_empty() {
+                act.checks().map(drop)
+            } else {
+                Ok(())
+            }),
             Step::Press(press) => {
                 let stroke = fields.as_str().or(fields["value"].as_str()).ok_or("`press` needs `value`, the key")?;
-                if let ShortOr::Full(act) = press && act.locator().ways() > 0 {
+                if let ShortOr::Full(act) = press
+                    && act.locator().ways() > 0
+                {
                     one_locator(act.locator())?;
                 }
                 if stroke.contains("{{") { Ok(()) } else { stroke.parse::<Keystroke>().map(drop) }
             }
             Step::Expect(expect) if has("url") || has("request") => {
-                let others = fields.as_object().into_iter().flatten().filter(|(field, _)| *field != "frame" || has("request"));
+                let others =
+                    fields.as_object().into_iter().flatten().filter(|(field, _)| *field != "frame" || has("request"));
                 require(others.count() == 1, "takes one of `url`, `request` or a locator; write two steps")?;
-                require(!matches!(&expect.request, Some(ShortOr::Full(request)) if request.url.get().is_none() && request.method.is_none()), "needs the request's `url` or `method`")
+                require(
+                    !matches!(&expect.request, Some(ShortOr::Full(request)) if request.url.get().is_none() && request.method.is_none()),
+                    "needs the request's `url` or `method`",
+                )
             }
             Step::Expect(expect) => one_locator(expect.locator()),
             Step::Eval(ShortOr::Short(js) | ShortOr::Full(Eval { js, .. })) => {
                 require(!js.trim().is_empty(), "needs `js`")?;
-                require(references(&js.as_str().into()).is_empty(), "never expands {{…}} in `js`; pass the value in `args`")
+                require(
+                    references(&js.as_str().into()).is_empty(),
+                    "never expands {{…}} in `js`; pass the value in `args`",
+                )
             }
             Step::Dialog(dialog) => dialog.answer().map(drop),
-            Step::Tree(_) | Step::Back(_) | Step::Reload(_) => require(fields.as_str().is_none_or(|word| word == "true"), "takes no such value"),
+            Step::Tree(_) | Step::Back(_) | Step::Reload(_) => {
+                require(fields.as_str().is_none_or(|word| word == "true"), "takes no such value")
+            }
             _ => Ok(()),
         }
     }
@@ -138,7 +184,9 @@ pub fn check_matchers(fields: &Value, source: &Source, line: usize) -> Fallible 
     for (key, field) in fields.as_object().into_iter().flatten() {
         match key.as_str() {
             "frame" | "request" => check_matchers(field, source, line)?,
-            key if MATCHER_KEYS.contains(&key) || key == "attribute" || key == "style" => check_matcher(field, source, line)?,
+            key if MATCHER_KEYS.contains(&key) || key == "attribute" || key == "style" => {
+                check_matcher(field, source, line)?
+            }
             _ => {}
         }
     }

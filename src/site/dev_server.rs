@@ -32,12 +32,17 @@ impl DevServer {
         let mut shell = Command::new("/bin/sh");
         shell.args(["-c", command]).current_dir(folder).env("BROWSER", "none").env("NO_COLOR", "1");
         if url.port() == Some(0) {
-            let free = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.and_then(|probe| probe.local_addr()).map_err(cannot_start)?;
+            let free = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
+                .await
+                .and_then(|probe| probe.local_addr())
+                .map_err(cannot_start)?;
             let _ = url.set_port(Some(free.port()));
             shell.env("PORT", free.port().to_string());
         } else if answers(&url).await {
-            return Err(Failure::environment(format!("something already answers at {url}, so `{command}` would not be what is tested"))
-                .with_help("stop it, test it as it is with --url, or use port 0 and $PORT"));
+            return Err(Failure::environment(format!(
+                "something already answers at {url}, so `{command}` would not be what is tested"
+            ))
+            .with_help("stop it, test it as it is with --url, or use port 0 and $PORT"));
         }
         let process = ProcessGroup::spawn(shell, Streams::Logged).map_err(cannot_start)?;
         Ok(Self { url, command: command.into(), process })
@@ -49,7 +54,11 @@ impl DevServer {
             let _ = timeout(KNOCK_INTERVAL, self.process.ended()).await;
             self.check_alive().await?;
             if Instant::now() > deadline {
-                return Err(self.failure(&format!("did not answer at {} within {}s", self.url, START_PATIENCE.as_secs())));
+                return Err(self.failure(&format!(
+                    "did not answer at {} within {}s",
+                    self.url,
+                    START_PATIENCE.as_secs()
+                )));
             }
         }
         Ok(())
@@ -78,5 +87,7 @@ impl DevServer {
 
 async fn answers(url: &Url) -> bool {
     let addresses = url.socket_addrs(|| None).unwrap_or_default();
-    timeout(Duration::from_secs(1), TcpStream::connect(addresses.as_slice())).await.is_ok_and(|connected| connected.is_ok())
+    timeout(Duration::from_secs(1), TcpStream::connect(addresses.as_slice()))
+        .await
+        .is_ok_and(|connected| connected.is_ok())
 }

@@ -30,13 +30,20 @@ fn files_in(dir: &'static Dir) -> Vec<&'static include_dir::File<'static>> {
 fn files() -> Vec<(PathBuf, String)> {
     let parts = [("", &PAGES), ("scenarios", &SCENARIOS), ("snapshots", &SNAPSHOTS)];
     let files = parts.into_iter().flat_map(|(folder, dir)| files_in(dir).into_iter().map(move |file| (folder, file)));
-    files.map(|(folder, file)| (Path::new(folder).join(file.path()), String::from_utf8_lossy(file.contents()).replace("../kit/", "../"))).collect()
+    files
+        .map(|(folder, file)| {
+            (Path::new(folder).join(file.path()), String::from_utf8_lossy(file.contents()).replace("../kit/", "../"))
+        })
+        .collect()
 }
 
 /// Writes nothing if a file there has other content. Returns how many files the kit has.
 pub fn write(folder: &Path) -> Fallible<usize> {
-    let files: Vec<(PathBuf, String)> = files().into_iter().map(|(path, content)| (folder.join(path), content)).collect();
-    if let Some((changed, _)) = files.iter().find(|(path, content)| fs::read(path).is_ok_and(|found| found != content.as_bytes())) {
+    let files: Vec<(PathBuf, String)> =
+        files().into_iter().map(|(path, content)| (folder.join(path), content)).collect();
+    if let Some((changed, _)) =
+        files.iter().find(|(path, content)| fs::read(path).is_ok_and(|found| found != content.as_bytes()))
+    {
         return Err(Failure::input(format!("{} exists and differs from the kit's", display_path(changed)))
             .with_help("name an empty folder; nothing was written"));
     }

@@ -39,7 +39,8 @@ struct Served {
 }
 
 pub async fn bind(folder: &Folder) -> Fallible<(TcpListener, Url)> {
-    let refused = |error: &dyn std::fmt::Display| Failure::environment(format!("cannot listen on a loopback port: {error}"));
+    let refused =
+        |error: &dyn std::fmt::Display| Failure::environment(format!("cannot listen on a loopback port: {error}"));
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(|error| refused(&error))?;
     let port = listener.local_addr().map_err(|error| refused(&error))?.port();
     Ok((listener, Url::parse(&format!("http://{}:{port}/", folder.host)).map_err(|error| refused(&error))?))
@@ -49,7 +50,9 @@ impl Server {
     pub fn start(listener: TcpListener, folder: &Folder, urls: &SiteUrls) -> Self {
         let sites: BTreeMap<String, String> = urls.iter().map(|(name, url)| (name.clone(), site_root(url))).collect();
         let headers = folder.headers.iter().filter_map(|(name, value)| {
-            let value = sites.iter().fold(value.clone(), |value, (site, url)| value.replace(&format!("{{{{sites.{site}}}}}"), url));
+            let value = sites
+                .iter()
+                .fold(value.clone(), |value, (site, url)| value.replace(&format!("{{{{sites.{site}}}}}"), url));
             Some((HeaderName::try_from(name).ok()?, HeaderValue::try_from(value).ok()?))
         });
         let served = Served { folder: folder.clone(), headers: headers.collect(), sites };
@@ -61,7 +64,8 @@ impl Server {
 }
 
 async fn answer(State(served): State<Arc<Served>>, mut request: Request) -> Response {
-    let text_of = |name| request.headers().get(name).and_then(|value: &HeaderValue| value.to_str().ok()).unwrap_or_default();
+    let headers = request.headers();
+    let text_of = |name| headers.get(name).and_then(|value: &HeaderValue| value.to_str().ok()).unwrap_or_default();
     let host = text_of(header::HOST).split(':').next().unwrap_or_default().to_lowercase();
     if !["127.0.0.1", "localhost", &served.folder.host].contains(&host.as_str()) {
         return (StatusCode::FORBIDDEN, "This server answers only to its own host name.\n").into_response();
@@ -74,7 +78,10 @@ async fn answer(State(served): State<Arc<Served>>, mut request: Request) -> Resp
     let mut response = match served.route(request.uri(), wants_page) {
         Some(uri) => {
             *request.uri_mut() = uri;
-            ServeDir::new(&served.folder.dir).try_call(request).await.map_or_else(|_| not_found(), IntoResponse::into_response)
+            ServeDir::new(&served.folder.dir)
+                .try_call(request)
+                .await
+                .map_or_else(|_| not_found(), IntoResponse::into_response)
         }
         None => not_found(),
     };
@@ -100,7 +107,8 @@ impl Served {
             format!("{}.html", uri.path()).parse().ok()
         } else {
             let is_route = !path.is_file() && (wants_page || relative.extension().is_none());
-            (self.folder.spa && is_route && self.holds(&self.folder.dir.join("index.html"))).then(|| Uri::from_static("/index.html"))
+            (self.folder.spa && is_route && self.holds(&self.folder.dir.join("index.html")))
+                .then(|| Uri::from_static("/index.html"))
         }
     }
 

@@ -28,15 +28,20 @@ fn listings(transcript: &str) -> Vec<IndexMap<&str, Value>> {
 pub fn for_agents(old: &str, new: &str) -> Vec<String> {
     let mut changes = Vec::new();
     let api = |transcript: &'_ str| transcript.lines().find_map(|line| line.strip_prefix("tools: ")).map(String::from);
-    if let (Some(before), Some(after)) = (api(old), api(new)) && before != after {
+    if let (Some(before), Some(after)) = (api(old), api(new))
+        && before != after
+    {
         changes.push(format!("the tools were {before} and are now {after}"));
     }
     for (before, after) in listings(old).iter().zip(&listings(new)) {
-        changes.extend(before.keys().filter(|name| !after.contains_key(*name)).map(|name| format!("tool removed: {name}")));
+        changes.extend(
+            before.keys().filter(|name| !after.contains_key(*name)).map(|name| format!("tool removed: {name}")),
+        );
         for (name, contract) in after {
             match before.get(name) {
                 None => changes.push(format!("tool added: {name}")),
-                Some(earlier) => changes.extend(contract_changes(earlier, contract).into_iter().map(|change| format!("{name}: {change}"))),
+                Some(earlier) => changes
+                    .extend(contract_changes(earlier, contract).into_iter().map(|change| format!("{name}: {change}"))),
             }
         }
     }
@@ -52,16 +57,26 @@ fn contract_changes(old: &Value, new: &Value) -> Vec<String> {
         of_input.push("input schema changed".into());
     }
     changes.extend(of_input);
-    changes.extend(["description", "title", "kind", "exposedTo"].iter().filter(|key| old[key] != new[key]).map(|key| format!("{key} changed")));
+    changes.extend(
+        ["description", "title", "kind", "exposedTo"]
+            .iter()
+            .filter(|key| old[key] != new[key])
+            .map(|key| format!("{key} changed")),
+    );
     changes
 }
 
 fn schema_changes(old: &Value, new: &Value, prefix: &str) -> Vec<String> {
     let mut changes = Vec::new();
-    changes.extend(only_in(&new["required"], &old["required"]).map(|name| format!("parameter `{prefix}{name}` is now required")));
+    changes.extend(
+        only_in(&new["required"], &old["required"]).map(|name| format!("parameter `{prefix}{name}` is now required")),
+    );
     let optional = only_in(&old["required"], &new["required"]).filter(|name| new["properties"].get(name).is_some());
     changes.extend(optional.map(|name| format!("parameter `{prefix}{name}` is now optional")));
-    let names = [old, new].into_iter().filter_map(|schema| schema["properties"].as_object()).flat_map(|properties| properties.keys());
+    let names = [old, new]
+        .into_iter()
+        .filter_map(|schema| schema["properties"].as_object())
+        .flat_map(|properties| properties.keys());
     for name in names.collect::<IndexSet<_>>() {
         let parameter = format!("parameter `{prefix}{name}`");
         match (old["properties"].get(name), new["properties"].get(name)) {
@@ -70,10 +85,17 @@ fn schema_changes(old: &Value, new: &Value, prefix: &str) -> Vec<String> {
             (Some(before), Some(after)) if before != after => {
                 let count = changes.len();
                 if before["type"] != after["type"] {
-                    changes.push(format!("{parameter} changed type from {} to {}", as_text(&before["type"]), as_text(&after["type"])));
+                    changes.push(format!(
+                        "{parameter} changed type from {} to {}",
+                        as_text(&before["type"]),
+                        as_text(&after["type"])
+                    ));
                 }
                 if after["enum"].is_array() {
-                    changes.extend(only_in(&before["enum"], &after["enum"]).map(|value| format!("{parameter} no longer accepts {value}")));
+                    changes.extend(
+                        only_in(&before["enum"], &after["enum"])
+                            .map(|value| format!("{parameter} no longer accepts {value}")),
+                    );
                 }
                 changes.extend(schema_changes(before, after, &format!("{prefix}{name}.")));
                 if changes.len() == count {

@@ -18,22 +18,38 @@ impl<'a> Scrubber<'a> {
     /// `secrets` pairs each value with its label. `sites` become their templates.
     pub fn new(secrets: &[(String, String)], sites: &SiteUrls, redactions: &'a [Redaction]) -> Self {
         let is_site = |secret: &str| sites.values().any(|site| site_root(site) == secret.trim_end_matches('/'));
-        let secrets = secrets.iter().map(|(secret, label)| (secret.trim(), label)).filter(|(secret, _)| !secret.is_empty() && !is_site(secret));
-        let mut entries: Vec<(String, &str, String)> = secrets.map(|(secret, label)| (secret.into(), "", label.clone())).collect();
+        let secrets = secrets
+            .iter()
+            .map(|(secret, label)| (secret.trim(), label))
+            .filter(|(secret, _)| !secret.is_empty() && !is_site(secret));
+        let mut entries: Vec<(String, &str, String)> =
+            secrets.map(|(secret, label)| (secret.into(), "", label.clone())).collect();
         for (name, site) in sites {
             entries.push((site_root(site), r"(?-u:\b)", format!("{{{{sites.{name}}}}}")));
             for host in site.host_str().into_iter().chain(["127.0.0.1", "localhost"]) {
-                entries.extend(site.port().map(|port| (format!("{host}:{port}"), r"(?-u:\b)", format!("{host}:{{{{sites.{name}.port}}}}"))));
+                entries.extend(
+                    site.port().map(|port| {
+                        (format!("{host}:{port}"), r"(?-u:\b)", format!("{host}:{{{{sites.{name}.port}}}}"))
+                    }),
+                );
             }
         }
         entries.sort_by_key(|(text, ..)| Reverse(text.len()));
-        let groups: Vec<String> = entries.iter().map(|(text, end, _)| format!("({}){end}", in_any_encoding(text))).collect();
-        let build = || RegexBuilder::new(&groups.join("|")).size_limit(usize::MAX).build().expect("every character is escaped");
-        Self { finder: (!groups.is_empty()).then(build), labels: entries.into_iter().map(|(.., label)| label).collect(), redactions }
+        let groups: Vec<String> =
+            entries.iter().map(|(text, end, _)| format!("({}){end}", in_any_encoding(text))).collect();
+        let build =
+            || RegexBuilder::new(&groups.join("|")).size_limit(usize::MAX).build().expect("every character is escaped");
+        Self {
+            finder: (!groups.is_empty()).then(build),
+            labels: entries.into_iter().map(|(.., label)| label).collect(),
+            redactions,
+        }
     }
 
     pub fn text(&self, text: &mut String) {
-        let label = |found: &Captures| self.labels[found.iter().skip(1).position(|group| group.is_some()).unwrap_or_default()].clone();
+        let label = |found: &Captures| {
+            self.labels[found.iter().skip(1).position(|group| group.is_some()).unwrap_or_default()].clone()
+        };
         if let Some(finder) = self.finder.as_ref().filter(|finder| finder.is_match(text)) {
             *text = finder.replace_all(text, label).into();
         }
@@ -72,7 +88,15 @@ impl<'a> Scrubber<'a> {
 
     pub fn failure(&self, failure: &mut Failure) {
         let FailureDetails { message, expected, actual, help, details, place, .. } = &mut **failure;
-        self.texts([message].into_iter().chain(expected).chain(actual).chain(help).chain(details).chain(place.as_mut().map(|place| &mut place.excerpt)));
+        self.texts(
+            [message]
+                .into_iter()
+                .chain(expected)
+                .chain(actual)
+                .chain(help)
+                .chain(details)
+                .chain(place.as_mut().map(|place| &mut place.excerpt)),
+        );
     }
 
     pub fn finding(&self, finding: &mut Finding) {
@@ -88,13 +112,37 @@ impl<'a> Scrubber<'a> {
     }
 
     pub fn step(&self, step: &mut StepOutcome) {
-        let Facts { url, tools, listed, called, args, preamble, result, errors, tree, text, bridge_tools: _, registered: _ } = &mut step.facts;
+        let Facts {
+            url,
+            tools,
+            listed,
+            called,
+            args,
+            preamble,
+            result,
+            errors,
+            tree,
+            found,
+            text,
+            bridge_tools: _,
+            registered: _,
+        } = &mut step.facts;
         for redaction in self.redactions {
             if let (Redaction::Path(path, with), Some(result)) = (redaction, result.as_mut()) {
                 redact_path(result, &path_keys(path), with);
             }
         }
-        self.texts(step.events.iter_mut().chain(url).chain(called).chain(preamble).chain(errors).chain(text).chain(listed.iter_mut().flatten()));
+        self.texts(
+            step.events
+                .iter_mut()
+                .chain(url)
+                .chain(called)
+                .chain(preamble)
+                .chain(errors)
+                .chain(found)
+                .chain(text)
+                .chain(listed.iter_mut().flatten()),
+        );
         self.text(&mut step.summary);
         self.texts(tree.iter_mut().flatten().flat_map(|node| [&mut node.name, &mut node.value]));
         args.iter_mut().chain(result).for_each(|value| self.value(value));
@@ -108,13 +156,23 @@ impl<'a> Scrubber<'a> {
         run.steps.iter_mut().for_each(|step| self.step(step));
         run.failure.iter_mut().for_each(|failure| self.failure(failure));
         run.tools.iter_mut().for_each(|tool| self.tool(tool));
-        self.texts(run.viewers.iter_mut().flat_map(|viewer| [&mut viewer.frame.url, &mut viewer.frame.origin]).chain(&mut run.blocked));
+        self.texts(
+            run.viewers
+                .iter_mut()
+                .flat_map(|viewer| [&mut viewer.frame.url, &mut viewer.frame.origin])
+                .chain(&mut run.blocked)
+                .chain(&mut run.page_errors),
+        );
         self.texts(run.snapshot.iter_mut().flat_map(|snapshot| snapshot.diff.iter_mut().chain(&mut snapshot.changes)));
         if let Some(evidence) = &mut run.evidence {
             let shown = evidence.tree.clone();
             self.texts(evidence.tree.iter_mut().chain(&mut evidence.console));
             // Pixels cannot be masked.
-            if self.finder.as_ref().is_some_and(|finder| shown.is_empty() || shown.iter().any(|line| finder.is_match(line))) {
+            if self
+                .finder
+                .as_ref()
+                .is_some_and(|finder| shown.is_empty() || shown.iter().any(|line| finder.is_match(line)))
+            {
                 evidence.screenshot = None;
             }
         }

@@ -19,6 +19,8 @@ pub enum Policy {
     Compare,
     /// Leaves a `.snap.new` beside a snapshot that differs.
     Propose,
+    /// Writes only a snapshot that is missing.
+    Create,
     Update,
 }
 
@@ -43,7 +45,9 @@ impl Snapshot {
                 .at(Place { file: display_path(&self.path), line: index + 1, excerpt })
                 .with_help("restore it from version control, or write it anew with `webmcp-kit run --update`")
         };
-        if let Some(marker) = content.lines().position(|line| ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|mark| line.starts_with(mark))) {
+        if let Some(marker) =
+            content.lines().position(|line| ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|mark| line.starts_with(mark)))
+        {
             return Err(refuse("this snapshot has a merge conflict", marker));
         }
         let tidied = tidy(&content);
@@ -56,7 +60,8 @@ impl Snapshot {
         if copy.is_some() {
             write_atomically(&path, tidied.as_bytes())?;
         }
-        let parsed = insta::Snapshot::from_file(&path).map_err(|error| refuse(&format!("this snapshot's header is broken: {error}"), 1))?;
+        let parsed = insta::Snapshot::from_file(&path)
+            .map_err(|error| refuse(&format!("this snapshot's header is broken: {error}"), 1))?;
         Ok(Some(tidy(&parsed.as_text().map(ToString::to_string).unwrap_or_default())))
     }
 
@@ -68,14 +73,17 @@ impl Snapshot {
         let (old, new) = (stored.as_deref().unwrap_or_default(), tidy(transcript));
         let state = match (&stored, policy) {
             _ if old == new => SnapshotState::Matches,
-            (_, Policy::Update) => SnapshotState::Written,
+            (_, Policy::Update) | (None, Policy::Create) => SnapshotState::Written,
             (None, _) => SnapshotState::Missing,
             (Some(_), _) => SnapshotState::Differs,
         };
         let is_plain = source.chars().all(|letter| letter.is_alphanumeric() || "/._-".contains(letter));
-        let file = format!("---\nsource: {}\n---\n{transcript}", if is_plain { source.into() } else { text::quoted(source) });
+        let file =
+            format!("---\nsource: {}\n---\n{transcript}", if is_plain { source.into() } else { text::quoted(source) });
         match (state, policy) {
-            (SnapshotState::Written, _) => write_atomically(&self.path, file.as_bytes()).map(|()| self.withdraw(policy))?,
+            (SnapshotState::Written, _) => {
+                write_atomically(&self.path, file.as_bytes()).map(|()| self.withdraw(policy))?
+            }
             (SnapshotState::Matches, _) => self.withdraw(policy),
             (_, Policy::Propose) => write_atomically(&self.proposal(), file.as_bytes())?,
             _ => {}
@@ -126,7 +134,12 @@ pub fn accept(folder: &Path) -> Fallible<Vec<PathBuf>> {
 }
 
 /// Snapshots that are not `owned`, and whose scenario is either gone or among the `loaded` ones.
-pub fn orphans(root: &Path, folder: &Path, owned: &HashSet<PathBuf>, loaded: &HashSet<&PathBuf>) -> Fallible<Vec<String>> {
+pub fn orphans(
+    root: &Path,
+    folder: &Path,
+    owned: &HashSet<PathBuf>,
+    loaded: &HashSet<&PathBuf>,
+) -> Fallible<Vec<String>> {
     let is_orphan = |path: &PathBuf| {
         let content = fs::read_to_string(path).unwrap_or_default();
         let written = content.lines().find_map(|line| line.trim_end().strip_prefix("source: ")).unwrap_or_default();

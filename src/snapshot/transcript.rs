@@ -3,7 +3,10 @@
 use serde_json::{Map, Value, json};
 
 use super::Scrubber;
-use crate::model::{RunOutcome, StepOutcome, Tool, ToolKind, text::{one_line, quoted}};
+use crate::model::{
+    RunOutcome, StepOutcome, Tool, ToolKind,
+    text::{one_line, quoted},
+};
 
 pub const TOOL_PREFIX: &str = "  tool ";
 const WIDTH: usize = 100;

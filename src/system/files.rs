@@ -62,12 +62,16 @@ pub fn display_path(path: &Path) -> String {
     }
 }
 
-/// The files below `root` that are `wanted`, in order, less hidden folders and `node_modules`.
-pub fn files_below(root: &Path, wanted: impl Fn(&Path) -> bool) -> Fallible<Vec<PathBuf>> {
+/// `root` and what is below it, in order, less what is hidden and `node_modules`.
+pub fn entries_below(root: &Path) -> impl Iterator<Item = Result<walkdir::DirEntry, walkdir::Error>> {
     let is_skipped = |name: &str| name.starts_with('.') || name == "node_modules";
     let entries = walkdir::WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
+    entries.filter_entry(move |entry| entry.depth() == 0 || !is_skipped(&entry.file_name().to_string_lossy()))
+}
+
+pub fn files_below(root: &Path, wanted: impl Fn(&Path) -> bool) -> Fallible<Vec<PathBuf>> {
     let mut files = Vec::new();
-    for entry in entries.filter_entry(|entry| entry.depth() == 0 || !is_skipped(&entry.file_name().to_string_lossy())) {
+    for entry in entries_below(root) {
         let entry = entry.map_err(|error| cannot_read(root, error))?;
         if entry.file_type().is_file() && wanted(entry.path()) {
             files.push(entry.into_path());

@@ -1,7 +1,7 @@
 use std::{
     fs::{self, File},
     io,
-    os::unix::fs::MetadataExt,
+    os::unix::fs::{MetadataExt, PermissionsExt},
     path::{Path, PathBuf},
 };
 
@@ -19,7 +19,8 @@ pub struct Scratch {
 impl Scratch {
     pub fn new() -> Fallible<Self> {
         let create = || -> io::Result<Self> {
-            let folder = tempfile::Builder::new().prefix(PREFIX).tempdir()?;
+            let folder =
+                tempfile::Builder::new().prefix(PREFIX).permissions(fs::Permissions::from_mode(0o700)).tempdir()?;
             // Locked before it has its name, or a sweep could take it in between.
             let lock = tempfile::NamedTempFile::new_in(&folder)?;
             lock.as_file().lock()?;
@@ -40,7 +41,9 @@ impl Scratch {
     pub fn sweep() {
         for entry in fs::read_dir(std::env::temp_dir()).into_iter().flatten().flatten() {
             let is_ours = entry.file_name().to_string_lossy().starts_with(PREFIX)
-                && entry.metadata().is_ok_and(|found| found.is_dir() && found.uid() == rustix::process::geteuid().as_raw());
+                && entry
+                    .metadata()
+                    .is_ok_and(|found| found.is_dir() && found.uid() == rustix::process::geteuid().as_raw());
             if is_ours && File::open(entry.path().join(LOCK)).is_ok_and(|lock| lock.try_lock().is_ok()) {
                 remove(&entry.path());
             }

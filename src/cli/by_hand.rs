@@ -1,0 +1,84 @@
+//! `tools` and `call`.
+
+use std::{rc::Rc, time::Duration};
+
+use clap::Args;
+use serde_json::Value;
+
+use super::session::Session;
+use crate::{
+    model::*,
+    report::{Lines, pretty_json},
+    run::Judging,
+    scenario::{Call, FrameByUrl, PlannedRun, PlannedStep, ShortOr, Step, parse_duration},
+};
+
+#[derive(Args)]
+pub struct Page {
+    /// A URL, a folder or an HTML file
+    target: String,
+    /// nativo, sem or visitante
+    #[arg(long, default_value = "nativo")]
+    mode: Mode,
+    /// How long to keep waiting on a quiet page while no tool has appeared
+    #[arg(long, value_name = "TIME", default_value = "3s", value_parser = parse_duration)]
+    wait: Duration,
+}
+
+#[derive(Args)]
+pub struct CallArguments {
+    #[command(flatten)]
+    page: Page,
+    /// The tool's name
+    tool: String,
+    /// Its input, as a JSON object
+    #[arg(id = "input", value_name = "JSON", default_value = "{}")]
+    input: String,
+    /// Allow a tool marked consequentialHint
+    #[arg(long)]
+    consent: bool,
+    /// Send input that the tool's schema forbids
+    #[arg(long)]
+    no_validate: bool,
+    /// Only in the frame whose URL holds this text
+    #[arg(long, value_name = "TEXT")]
+    frame: Option<String>,
+}
+
+/// Opens the page and takes one step. Only the answer goes to stdout, so it can be piped.
+async fn take(session: &Session, page: &Page, step: Step) -> Fallible<RunOutcome> {
+    let project = session.project()?;
+    let target = project.target(Some(&page.target))?;
+    let scenario = project.scenario_for(&target)?.with_steps([PlannedStep::open(&target.page), step.into()]);
+    let run = PlannedRun { scenario: Rc::new(scenario), mode: page.mode, route: None };
+    session.carry_out(&[run], &Judging { linger: page.wait, ..Judging::default() }).await?;
+    let report = session.report.borrow();
+    let mut lines = Lines::default();
+    lines.run_details(&report.runs[0]);
+    report.findings.iter().for_each(|finding| lines.finding(finding));
+    lines.write_to(std::io::stderr());
+    Ok(report.runs[0].clone())
+}
+
+pub async fn tools(session: &Session, page: Page) -> Fallible {
+    let run = take(session, &page, Step::Tools(None)).await?;
+    if run.steps.last().is_some_and(|step| step.facts.tools.is_some()) {
+        session.terminal.print(|lines| lines.tools(&page.target, &run, true));
+    }
+    session.answer("tools", &run.tools);
+    Ok(())
+}
+
+pub async fn call(session: &Session, arguments: CallArguments) -> Fallible {
+    let CallArguments { page, tool, input, consent, no_validate, frame } = arguments;
+    let input: serde_json::Map<String, Value> = serde_json::from_str(&input).map_err(|error| {
+        Failure::input(format!("the tool's input is not a JSON object: {error}"))
+            .with_help(r#"put it in single quotes: '{"name": "value"}'"#)
+    })?;
+    let frame = frame.map(|part| ShortOr::Full(FrameByUrl { url: serde_json::json!({"$contains": part}).into() }));
+    let run = take(session, &page, Step::Call(Call { frame, ..Call::new(&tool, input.into(), consent, !no_validate) }))
+        .await?;
+    let Some(result) = run.steps.last().and_then(|step| step.facts.result.as_ref()) else { return Ok(()) };
+    session.answer("result", result);
+    if session.terminal.is_silent() { Ok(()) } else { session.print_file(pretty_json(result).as_bytes()) }
+}

@@ -1,0 +1,79 @@
+//! `consumir` and `origens`: scenarios of the kit, shown as a lesson.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::session::Session;
+use crate::{
+    model::*,
+    report::Lines,
+    run::Judging,
+    scenario::{PlannedRun, Project},
+    site::kit,
+    snapshot::Policy,
+    system::Scratch,
+};
+
+#[derive(Args)]
+pub struct KitChoice {
+    /// Use the kit in this folder, as `webmcp-kit kit DIR` writes it
+    #[arg(long, value_name = "DIR")]
+    kit: Option<PathBuf>,
+}
+
+/// Some of the kit's scenarios, and the folder that they were unpacked into.
+pub struct KitRuns {
+    pub runs: Vec<PlannedRun>,
+    _unpacked: Scratch,
+}
+
+impl KitRuns {
+    /// `path` is inside `scenarios/`. A kit of the user's own may hold only the pages.
+    pub fn load(session: &Session, path: &str, own: Option<&PathBuf>) -> Fallible<Self> {
+        let unpacked = kit::unpack()?;
+        let own_sites = own.map(|folder| kit::sites(folder)).transpose()?;
+        let own_root = own
+            .and_then(|folder| folder.canonicalize().ok())
+            .filter(|folder| folder.join("scenarios").join(path).exists());
+        let mut project = Project::without_config(own_root.clone().unwrap_or(unpacked.path().into()));
+        project.timeout = session.options.timeout;
+        let mut scenarios = project.load(&[project.root.join("scenarios").join(path)])?;
+        for scenario in scenarios.iter_mut().map(std::rc::Rc::make_mut).filter(|_| own_root.is_none()) {
+            scenario.sites.extend(own_sites.clone().into_iter().flatten());
+            scenario
+                .rename(scenario.inputs[0].strip_prefix(&project.root).unwrap_or(path.as_ref()).display().to_string());
+        }
+        Ok(Self { runs: scenarios.iter().flat_map(PlannedRun::all_of).collect(), _unpacked: unpacked })
+    }
+}
+
+async fn teach(session: &Session, runs: &[PlannedRun], show: fn(&mut Lines, &Report, &RunOutcome)) -> Fallible {
+    if runs.is_empty() {
+        return Err(Failure::input("the kit's scenario has no run in this mode")
+            .with_help("`consumir` takes `nativo` or `sem`"));
+    }
+    session.carry_out(&runs[..1], &Judging { snapshots: Some(Policy::Compare), ..session.judging() }).await?;
+    let report = session.report.borrow();
+    session.terminal.print(|lines| {
+        show(lines, &report, &report.runs[0]);
+        if report.exit_code == exit::SITE_WRONG {
+            lines.blank();
+            lines.run(&report.runs[0]);
+            report.findings.iter().for_each(|finding| lines.finding(finding));
+        }
+    });
+    report.runs[0].failure.clone().filter(|_| report.exit_code != exit::SITE_WRONG).map_or(Ok(()), Err)
+}
+
+/// With the API on, the path by tool comes first; with it off, there is only the screen.
+pub async fn consumir(session: &Session, mode: Mode, choice: KitChoice) -> Fallible {
+    let mut kit = KitRuns::load(session, "consumir.yaml", choice.kit.as_ref())?;
+    kit.runs.retain(|run| run.mode == mode);
+    teach(session, &kit.runs, Lines::consumir).await
+}
+
+pub async fn origens(session: &Session, choice: KitChoice) -> Fallible {
+    let kit = KitRuns::load(session, "origens.yaml", choice.kit.as_ref())?;
+    teach(session, &kit.runs, Lines::origens).await
+}

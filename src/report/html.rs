@@ -1,0 +1,79 @@
+//! One self-contained page, with no script.
+
+use indexmap::IndexMap;
+use minijinja::{Environment, value::Serde};
+use serde_json::{Value, json};
+
+use super::{tally, whereabouts};
+use crate::model::{
+    text::{one_line, shorten},
+    *,
+};
+
+const LONGEST_TEXT: usize = 4000;
+
+pub fn render(report: &Report) -> String {
+    let mut groups: IndexMap<&str, Vec<&RunOutcome>> = IndexMap::new();
+    report.runs.iter().for_each(|run| groups.entry(&run.scenario).or_default().push(run));
+    groups.sort_by_cached_key(|_, runs| runs.iter().all(|run| run.status != Status::Failed));
+    let finding = |finding: &Finding| json!({"fields": finding, "place": whereabouts(finding)});
+    let mut page = json!({
+        "command": report.command,
+        "check": report.is_check(),
+        "held": report.exit_code == exit::HELD,
+        "tally": tally(report),
+        "versions": report.browser.iter().chain(&report.bridge).collect::<Vec<_>>(),
+        "error": report.error,
+        "notes": report.notes,
+        "orphans": report.orphans,
+        "findings": report.findings.iter().map(finding).collect::<Vec<_>>(),
+        "scenarios": groups.values().map(|runs| scenario(runs)).collect::<Vec<_>>(),
+    });
+    tidy(&mut page);
+    // The name's extension turns escaping on.
+    Environment::new()
+        .render_named_str("report.html", include_str!("report.html"), Serde(page))
+        .expect("the template is valid")
+}
+
+fn scenario(runs: &[&RunOutcome]) -> Value {
+    let richest = runs.iter().rev().max_by_key(|run| run.tools.len()).filter(|run| !run.tools.is_empty());
+    let tool = |tool: &Tool| json!({"name": tool.name, "description": tool.description, "hints": tool.annotations.names(), "kind": tool.kind, "frame": tool.frame, "agent": tool.agent.name});
+    json!({
+        "file": runs[0].scenario,
+        "name": runs[0].name,
+        "status": ([Status::Failed, Status::Passed].into_iter().find(|status| runs.iter().any(|run| run.status == *status)).unwrap_or(Status::Skipped)),
+        "runs": runs.iter().map(|run| column(run)).collect::<Vec<_>>(),
+        "sight": richest.map(|run| json!({"variant": run.variant(), "tools": run.tools.iter().map(tool).collect::<Vec<_>>(), "viewers": run.viewers})),
+    })
+}
+
+fn column(run: &RunOutcome) -> Value {
+    let step = |StepOutcome { step, summary, line, status, facts, events, .. }: &StepOutcome| {
+        let tools =
+            facts.tools.iter().map(|tools| format!("tools: {}", text::list(tools.iter().map(|tool| &tool.name))));
+        let listed = facts.listed.iter().map(|names| format!("lists: {}", text::list(names)));
+        let result = facts.result.iter().map(|result| format!("result: {result}"));
+        let errors = facts.errors.iter().map(|error| format!("error: {error}"));
+        let seen: Vec<String> = tools.chain(listed).chain(result).chain(errors).chain(events.iter().cloned()).collect();
+        json!({"key": step, "summary": summary, "line": line, "status": status, "seen": seen})
+    };
+    let RunOutcome { status, api, seconds, failure, snapshot, evidence, blocked, rerun, .. } = run;
+    let steps: Vec<Value> = run.steps.iter().map(step).collect();
+    json!({
+        "variant": run.variant(), "status": status, "api": api, "seconds": format!("{seconds:.2}"), "steps": steps,
+        "failure": failure, "snapshot": snapshot, "evidence": evidence, "blocked": blocked, "rerun": rerun,
+    })
+}
+
+/// Shortens long texts, and shows hidden characters as escapes.
+fn tidy(value: &mut Value) {
+    match value {
+        Value::String(text) => *text = one_line(&shorten(text, LONGEST_TEXT)),
+        Value::Array(items) => items.iter_mut().for_each(tidy),
+        Value::Object(fields) => {
+            fields.iter_mut().filter(|(key, _)| *key != "screenshot").for_each(|(_, field)| tidy(field))
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,147 @@
+//! The report for people at a terminal.
+
+use colored::Colorize;
+
+use super::{Lines, tally, whereabouts};
+use crate::model::{text::count, *};
+
+const SHOWN_DIFF_LINES: usize = 200;
+
+impl Lines {
+    pub fn run(&mut self, run: &RunOutcome) {
+        let verdict = match run.status {
+            Status::Passed => "PASS ".green(),
+            Status::Failed => "FAIL ".red(),
+            Status::Skipped => "SKIP ".yellow(),
+        };
+        let polyfilled = (run.api == Some(Api::Polyfilled)).then(|| " · tools are polyfilled".yellow());
+        let name = run.name.iter().map(|name| format!(" · {name}").dimmed());
+        self.styled(0, [verdict.bold(), run.title().normal()].into_iter().chain(name).chain(polyfilled));
+        self.run_details(run);
+        if run.status == Status::Failed {
+            self.blank();
+        }
+    }
+
+    pub fn run_details(&mut self, run: &RunOutcome) {
+        run.failure.iter().for_each(|failure| self.failure(2, failure));
+        run.snapshot.iter().for_each(|snapshot| self.snapshot(snapshot));
+        if !run.blocked.is_empty() {
+            self.field(2, "blocked", &format!("{} (--offline)", text::list(&run.blocked)));
+        }
+        run.rerun.iter().for_each(|command| self.field(2, "rerun", command));
+    }
+
+    fn field(&mut self, indent: usize, label: &str, text: &str) {
+        self.styled(indent, [format!("{:10}", format!("{label}:")).cyan(), text.normal()]);
+    }
+
+    pub fn failure(&mut self, indent: usize, failure: &Failure) {
+        self.styled(indent, ["error: ".red().bold(), failure.message.bold()]);
+        if let Some(Place { file, line, excerpt }) = &failure.place {
+            self.styled(indent + 1, ["--> ".blue(), format!("{file}:{line}").normal()]);
+            if !excerpt.is_empty() {
+                self.styled(indent + 1, [format!("{line:>3} | ").blue(), excerpt.normal()]);
+            }
+        }
+        for (label, text) in [("step", &failure.step), ("expected", &failure.expected), ("actual", &failure.actual)] {
+            text.iter().for_each(|text| self.field(indent, label, text));
+        }
+        failure.details.iter().for_each(|line| self.styled(indent, ["| ".dimmed(), line.normal()]));
+        failure.help.iter().for_each(|help| self.field(indent, "help", help));
+    }
+
+    fn snapshot(&mut self, snapshot: &SnapshotOutcome) {
+        if snapshot.state == SnapshotState::Written {
+            self.field(2, "wrote", &snapshot.file);
+        }
+        if !snapshot.changes.is_empty() {
+            self.styled(2, ["what changed for agents:".cyan()]);
+            snapshot.changes.iter().for_each(|change| self.styled(4, ["• ".normal(), change.bold()]));
+        }
+        for line in snapshot.diff.iter().take(SHOWN_DIFF_LINES) {
+            let painted = match line.chars().next() {
+                Some('+') => line.green(),
+                Some('-') => line.red(),
+                _ => line.dimmed(),
+            };
+            self.styled(4, [painted]);
+        }
+        if snapshot.diff.len() > SHOWN_DIFF_LINES {
+            self.line(
+                4,
+                format!(
+                    "… and {}; the JSON report has them all",
+                    count(snapshot.diff.len() - SHOWN_DIFF_LINES, "more line")
+                ),
+            );
+        }
+    }
+
+    pub fn finding(&mut self, finding: &Finding) {
+        let label = format!("{}[{}]: ", finding.severity.name(), finding.rule);
+        let label = if finding.severity == Severity::Error { label.red() } else { label.yellow() };
+        self.styled(0, [label.bold(), finding.message.bold()]);
+        self.styled(2, ["--> ".blue(), whereabouts(finding).normal()]);
+        self.styled(2, ["fix: ".cyan(), finding.help.normal()]);
+    }
+
+    /// A page's tools, as an agent sees them.
+    pub fn tools(&mut self, page: &str, run: &RunOutcome, with_schemas: bool) {
+        let api = run.api.map(|api| format!(" ({api})")).unwrap_or_default();
+        self.styled(0, [page.bold(), format!(" · {}{api}", count(run.tools.len(), "tool")).normal()]);
+        for Tool { agent, input_schema, .. } in &run.tools {
+            self.styled(2, [agent.name.cyan(), format!(" {}", agent.hints()).dimmed()]);
+            self.line(4, &agent.description);
+            input_schema.iter().filter(|_| with_schemas).for_each(|schema| self.line(4, format!("input: {schema}")));
+        }
+    }
+
+    /// The pages of `check`. Those with the same tools as an earlier one are only counted.
+    pub fn pages(&mut self, report: &Report) {
+        let mut seen = std::collections::HashSet::new();
+        let is_new = |run: &&RunOutcome| {
+            seen.insert(run.tools.iter().map(|tool| (tool.name.clone(), tool.description.clone())).collect::<Vec<_>>())
+                || run.failure.is_some()
+        };
+        let shown: Vec<&RunOutcome> = report.runs.iter().filter(is_new).collect();
+        for run in &shown {
+            self.tools(&run.scenario, run, false);
+            self.run_details(run);
+        }
+        if shown.len() < report.runs.len() {
+            self.line(
+                0,
+                format!("… and {} with the same tools as one above", count(report.runs.len() - shown.len(), "page")),
+            );
+        }
+    }
+
+    pub fn remarks(&mut self, report: &Report) {
+        for finding in &report.findings {
+            self.blank();
+            self.finding(finding);
+        }
+        let orphans = report.orphans.iter().map(|file| format!("no scenario owns {file}; delete it"));
+        for (index, note) in orphans.chain(report.notes.iter().cloned()).enumerate() {
+            if index == 0 {
+                self.blank();
+            }
+            self.styled(0, ["note: ".cyan(), note.normal()]);
+        }
+    }
+
+    pub fn summary(&mut self, report: &Report) {
+        let tally = if report.exit_code == exit::HELD { tally(report).green() } else { tally(report).red() };
+        let versions = report.browser.iter().chain(&report.bridge).map(|version| format!(" · {version}").dimmed());
+        self.blank();
+        self.styled(0, [tally.bold()].into_iter().chain(versions));
+    }
+}
+
+/// A run's failure as plain text, for reports that are files.
+pub fn explanation(run: &RunOutcome) -> String {
+    let mut lines = Lines::plain();
+    lines.run_details(run);
+    lines.into_text()
+}

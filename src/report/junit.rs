@@ -1,0 +1,64 @@
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+
+use super::{Lines, human::explanation};
+use crate::model::{text::one_line, *};
+
+/// One suite for each scenario, and one case for each run.
+pub fn render(report: &Report) -> String {
+    let mut suites: IndexMap<&str, Vec<TestCase>> = IndexMap::new();
+    for run in &report.runs {
+        let status = match &run.failure {
+            Some(failure) => not_passed(failure.kind.exit_code(), &failure.message, explanation(run)),
+            None if run.status == Status::Skipped => TestCaseStatus::skipped(),
+            None => TestCaseStatus::success(),
+        };
+        let mut case = TestCase::new(one_line(&run.title()), status);
+        case.set_time(Duration::try_from_secs_f64(run.seconds).unwrap_or_default());
+        suites.entry(&run.scenario).or_default().push(case);
+    }
+    // A finding fails a case only where it decided the exit code.
+    let warnings_count = report.exit_code == exit::SITE_WRONG
+        && report.count_findings(Severity::Error) + report.count(Status::Failed) == 0;
+    for finding in report
+        .findings
+        .iter()
+        .filter(|finding| report.is_check() && (finding.severity == Severity::Error || warnings_count))
+    {
+        let mut lines = Lines::plain();
+        lines.finding(finding);
+        let name = one_line(&format!("{}: {}", finding.rule, finding.message));
+        suites
+            .entry("findings")
+            .or_default()
+            .push(TestCase::new(name, not_passed(exit::SITE_WRONG, &finding.message, lines.into_text())));
+    }
+    if let Some(error) = &report.error {
+        let mut lines = Lines::plain();
+        lines.failure(0, error);
+        let status = not_passed(error.kind.exit_code(), &error.message, lines.into_text());
+        suites.entry("webmcp-kit").or_default().push(TestCase::new(one_line(&report.command), status));
+    }
+    let mut junit = quick_junit::Report::new("webmcp-kit");
+    for (name, mut cases) in suites {
+        for case in &mut cases {
+            case.set_classname(one_line(name));
+        }
+        let mut suite = TestSuite::new(one_line(name));
+        suite.add_test_cases(cases);
+        junit.add_test_suite(suite);
+    }
+    junit.to_string().expect("writing to a string cannot fail")
+}
+
+fn not_passed(exit_code: u8, message: &str, description: String) -> TestCaseStatus {
+    let mut status = TestCaseStatus::non_success(if exit_code == exit::SITE_WRONG {
+        NonSuccessKind::Failure
+    } else {
+        NonSuccessKind::Error
+    });
+    status.set_message(one_line(&text::shorten(message, 2000))).set_description(description);
+    status
+}
