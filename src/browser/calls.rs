@@ -43,10 +43,16 @@ impl Calls {
     }
 }
 
+/// The browser fails to parse a result whose JSON is all Latin-1 and not ASCII, and passes on its text.
+fn reparsed(output: Value) -> Value {
+    let is_affected = |text: &&str| !text.is_ascii() && text.chars().all(|letter| letter <= '\u{FF}');
+    output.as_str().filter(is_affected).and_then(|json| crate::cdp::parse_foreign(json).ok()).unwrap_or(output)
+}
+
 impl PageState {
     pub fn responded(&mut self, response: ToolResponded) {
         let end = match response.status.as_str() {
-            "Completed" => CallEnd::Returned(response.output),
+            "Completed" => CallEnd::Returned(reparsed(response.output)),
             "Canceled" => CallEnd::Canceled,
             _ => CallEnd::Threw(response.exception.map_or(response.error_text, |exception| exception.text())),
         };

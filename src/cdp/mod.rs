@@ -6,4 +6,4 @@ pub mod events;
 mod reader;
 
 pub use connection::{Connection, Error, Incoming, Session};
-pub use reader::parse;
+pub use reader::{parse, parse_foreign};

@@ -3,13 +3,15 @@
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
-use serde::Deserialize;
+use serde::{Deserialize, de::{self, DeserializeOwned}};
 use serde_json::value::RawValue;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt};
 
 pub const MAX_MESSAGE_BYTES: usize = 32 << 20;
 /// A message's id is at its start and its session at its end.
 const EDGE_BYTES: usize = 128;
+/// The deepest result that the browser sends, and room for a report around it.
+const MAX_DEPTH: usize = 320;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -78,6 +80,23 @@ pub fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> serde_json::Result<T> {
     let mut deserializer = serde_json::Deserializer::from_str(json);
     deserializer.disable_recursion_limit();
     T::deserialize(&mut deserializer)
+}
+
+/// Parses JSON that the browser has not vetted, and whose nesting could otherwise overflow the stack.
+pub fn parse_foreign<T: DeserializeOwned>(json: &str) -> serde_json::Result<T> {
+    static STRUCTURE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"(?s-u)"(?:[^"\\]|\\.)*"|[\[\]{}]"#).unwrap());
+    let mut depth = 0_usize;
+    for token in STRUCTURE.find_iter(json.as_bytes()) {
+        match token.as_bytes() {
+            b"[" | b"{" if depth == MAX_DEPTH => return Err(de::Error::custom(format!("it nests over {MAX_DEPTH} deep"))),
+            b"[" | b"{" => depth += 1,
+            b"]" | b"}" => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    let mut bytes = json.as_bytes().to_vec();
+    replace_lone_surrogates(&mut bytes);
+    parse(&String::from_utf8_lossy(&bytes))
 }
 
 /// JavaScript strings may hold half a surrogate pair, which no Rust string can.

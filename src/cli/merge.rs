@@ -14,7 +14,7 @@ fn read(path: &PathBuf) -> Fallible<Report> {
             .at(place)
             .with_help("give the files that `run --format json` or `run --json FILE` wrote")
     };
-    match crate::cdp::parse::<Report>(content.trim_start_matches('\u{FEFF}')) {
+    match crate::cdp::parse_foreign::<Report>(content.trim_start_matches('\u{FEFF}')) {
         Ok(report) if report.format == REPORT_FORMAT => Ok(report),
         Ok(report) => Err(refuse(
             format!("this report has format {}, and this version reads format {REPORT_FORMAT}", report.format),

@@ -68,6 +68,12 @@ function isOwnTool(tool) {
   return !tool.window || tool.window === window;
 }
 
+/** The protocol drops or garbles a schema whose text is all Latin-1 and not ASCII. @param {ListedTool} tool */
+function accentedSchema({ inputSchema }) {
+  const json = typeof inputSchema === 'string' ? inputSchema : stringify(inputSchema ?? null);
+  return /[\x80-\xff]/.test(json) ? json : null;
+}
+
 /** @param {any} context A page's own object, of any make. @returns {Promise<ListedTool[]>} */
 async function pageTools(context) {
   try {
@@ -121,7 +127,7 @@ async function survey(native, finishPendingWork) {
     refusal,
     forms: formsHeldStill ? forms : [],
     replaced: Boolean(replacement),
-    listed: listed.map(tool => ({ name: tool.name, origin: tool.origin ?? origin, own: isOwnTool(tool) })),
+    listed: listed.map(tool => ({ name: tool.name, origin: tool.origin ?? origin, own: isOwnTool(tool), schema: accentedSchema(tool) })),
     polyfilled: claimed.filter(tool => !nativeNames.has(tool.name)).map(describeTool),
     metaTokens: [...document.querySelectorAll('meta[http-equiv="origin-trial" i]')].map(meta => meta.getAttribute('content') ?? ''),
   };

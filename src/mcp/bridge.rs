@@ -160,7 +160,7 @@ impl Bridge {
     pub(super) async fn ask_journal<T: DeserializeOwned>(&self, function: &str, argument: Value) -> Fallible<T> {
         let code = format!("page => page.webmcpKit.{function}({argument})");
         let reply = self.use_tool("browser_run_code_unsafe", json!({"code": code})).await?;
-        crate::cdp::parse(reply.section("Result").unwrap_or_default()).map_err(|error| {
+        crate::cdp::parse_foreign(reply.section("Result").unwrap_or_default()).map_err(|error| {
             Failure::new(
                 FailureKind::Unruly,
                 format!(

@@ -44,7 +44,7 @@ impl Bridge {
         if let Some(at) = reply.error().find("SyntaxError").filter(|_| reply.is_error) {
             return Ok(Err(reply.error()[at..].into()));
         }
-        Ok(crate::cdp::parse(reply.checked()?.section("Result").unwrap_or_default()).unwrap_or(Ok(Value::Null)))
+        Ok(crate::cdp::parse_foreign(reply.checked()?.section("Result").unwrap_or_default()).unwrap_or(Ok(Value::Null)))
     }
 
     async fn on_element<T: DeserializeOwned>(&self, element: &Element, function: &str, argument: Value) -> Fallible<T> {

@@ -97,8 +97,13 @@ impl Document {
     pub fn native_tools(&self) -> Vec<Tool> {
         let declared = self.notes.standing();
         let mut tools: Vec<Tool> = self.tools.values().cloned().collect();
+        let own = self.survey.iter().flat_map(|survey| &survey.listed).filter(|listed| listed.own);
+        let schemas: HashMap<&String, &String> = own.filter_map(|listed| Some((&listed.name, listed.schema.as_ref()?))).collect();
         for tool in &mut tools {
             tool.frame = self.frame.clone();
+            if let Some(schema) = schemas.get(&tool.name).and_then(|json| serde_json::from_str(json).ok()) {
+                tool.input_schema = Some(schema);
+            }
             if let Some(registration) = declared.get(tool.name.as_str()).filter(|_| !tool.kind.is_form()) {
                 tool.title.clone_from(&registration.title);
                 tool.exposed_to.clone_from(&registration.exposed_to);
@@ -245,6 +250,8 @@ pub struct Listed {
     pub name: String,
     pub origin: String,
     pub own: bool,
+    /// As JSON text, only where the protocol cannot be trusted with it.
+    pub schema: Option<String>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
