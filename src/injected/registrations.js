@@ -41,6 +41,24 @@ function textOrNull(value) {
 }
 
 /**
+ * @param {ReturnType<typeof recordReads>} tool
+ * @param {ReturnType<typeof recordReads>} options
+ * @param {unknown} firstArgument The old calling form had the name here.
+ */
+function describeRegistration(tool, options, firstArgument) {
+  const exposedTo = options.read.get('exposedTo');
+  const unreadHints = tool.inner?.unread() ?? [];
+  return {
+    name: textOrNull(tool.read.get('name') ?? firstArgument) ?? '',
+    title: textOrNull(tool.read.get('title')),
+    // Chromium 150 never reads this hint, and the consent rule depends on it.
+    consequential: unreadHints.includes('consequentialHint') && Boolean(own(tool.read.get('annotations'), 'consequentialHint')),
+    exposedTo: Array.isArray(exposedTo) ? exposedTo.map(String) : [],
+    unreadKeys: [...tool.unread(), ...unreadHints.map(key => `annotations.${key}`), ...options.unread().map(key => `options.${key}`)],
+  };
+}
+
+/**
  * @param {Reporter} report
  * @param {() => void} stir Marks the page as still at work.
  */
@@ -51,28 +69,26 @@ function watchRegistrations(report, stir) {
     const id = ++lastId;
     const tool = recordReads(args[0], 'annotations');
     const options = recordReads(args[1]);
-    const pending = apply(original, receiver, [tool.view, options.view].slice(0, args.length));
-    const hints = tool.read.get('annotations');
-    const exposedTo = options.read.get('exposedTo');
-    const unreadHints = tool.inner?.unread() ?? [];
-    stir();
-    report('registering', {
-      id,
-      name: textOrNull(tool.read.get('name') ?? args[0]) ?? '',
-      title: textOrNull(tool.read.get('title')),
-      // Chromium 150 never reads this hint, and the consent rule depends on it.
-      consequential: unreadHints.includes('consequentialHint') && Boolean(own(hints, 'consequentialHint')),
-      exposedTo: Array.isArray(exposedTo) ? exposedTo.map(String) : [],
-      unreadKeys: [...tool.unread(), ...unreadHints.map(key => `annotations.${key}`), ...options.unread().map(key => `options.${key}`)],
-      stack: pageStack(),
-    });
-    if (!(pending instanceof NativePromise)) return pending;
-    // The page gets a promise that rejects in turn, so an unhandled rejection stays unhandled.
-    return apply(then, pending, [undefined, (/** @type {unknown} */ error) => {
+    /** @param {unknown} error */
+    const rethrow = error => {
       const signal = options.read.get('signal');
       report('rejected', { id, error: errorText(error), aborted: Boolean(signal?.aborted) && signal.reason === error });
       throw error;
-    }]);
+    };
+    let pending;
+    try {
+      try {
+        pending = apply(original, receiver, [tool.view, options.view].slice(0, args.length));
+      } finally {
+        stir();
+        report('registering', { id, ...describeRegistration(tool, options, args[0]), stack: pageStack() });
+      }
+    } catch (error) {
+      // Chromium 150 throws some refusals at once.
+      rethrow(error);
+    }
+    // The page gets a promise that rejects in turn, so an unhandled rejection stays unhandled.
+    return pending instanceof NativePromise ? apply(then, pending, [undefined, rethrow]) : pending;
   });
 }
 
