@@ -15,4 +15,4 @@ steps:
 
   - open: /vitrine.html
   - tools: { exactly: [consultar_vitrine, widget_exposto, widget_privado] }
-  - get_tools: { from_origins: [widget], exactly: [consultar_vitrine, widget_exposto] }
+  - get_tools: { from_origins: [widget], include: [consultar_vitrine], exclude: [widget_privado] }

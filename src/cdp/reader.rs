@@ -3,7 +3,10 @@
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
-use serde::{Deserialize, de::{self, DeserializeOwned}};
+use serde::{
+    Deserialize,
+    de::{self, DeserializeOwned},
+};
 use serde_json::value::RawValue;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt};
 
@@ -88,7 +91,9 @@ pub fn parse_foreign<T: DeserializeOwned>(json: &str) -> serde_json::Result<T> {
     let mut depth = 0_usize;
     for token in STRUCTURE.find_iter(json.as_bytes()) {
         match token.as_bytes() {
-            b"[" | b"{" if depth == MAX_DEPTH => return Err(de::Error::custom(format!("it nests over {MAX_DEPTH} deep"))),
+            b"[" | b"{" if depth == MAX_DEPTH => {
+                return Err(de::Error::custom(format!("it nests over {MAX_DEPTH} deep")));
+            }
             b"[" | b"{" => depth += 1,
             b"]" | b"}" => depth = depth.saturating_sub(1),
             _ => {}

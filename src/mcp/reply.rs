@@ -57,9 +57,10 @@ impl Reply {
     pub fn call_report(self) -> Fallible<CallReport> {
         let body = self.section(if self.is_error { "Error" } else { "Result" }).unwrap_or_default();
         let (preamble, end) = match body.split_once('\n').filter(|_| body.starts_with("Called WebMCP tool")) {
-            Some((preamble, output)) => {
-                (Some(preamble.into()), CallEnd::Returned(crate::cdp::parse_foreign(output).unwrap_or(Value::from(output))))
-            }
+            Some((preamble, output)) => (
+                Some(preamble.into()),
+                CallEnd::Returned(crate::cdp::parse_foreign(output).unwrap_or(Value::from(output))),
+            ),
             None if body.contains("invalid input object") => {
                 return Err(Failure::environment(format!("this bridge and this browser do not fit: the bridge passes a tool's input as JSON text, and the browser takes an object ({})", self.error()))
                     .with_help(format!("use Playwright MCP {} or later", super::DEFAULT_VERSION)));

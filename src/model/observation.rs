@@ -98,7 +98,8 @@ impl Document {
         let declared = self.notes.standing();
         let mut tools: Vec<Tool> = self.tools.values().cloned().collect();
         let own = self.survey.iter().flat_map(|survey| &survey.listed).filter(|listed| listed.own);
-        let schemas: HashMap<&String, &String> = own.filter_map(|listed| Some((&listed.name, listed.schema.as_ref()?))).collect();
+        let schemas: HashMap<&String, &String> =
+            own.filter_map(|listed| Some((&listed.name, listed.schema.as_ref()?))).collect();
         for tool in &mut tools {
             tool.frame = self.frame.clone();
             if let Some(schema) = schemas.get(&tool.name).and_then(|json| serde_json::from_str(json).ok()) {
