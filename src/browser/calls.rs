@@ -6,7 +6,10 @@ use serde_json::{Value, json};
 
 use super::{Page, state::PageState};
 use crate::{
-    cdp::{commands, events::ToolResponded},
+    cdp::{
+        commands,
+        events::{ToolInvoked, ToolResponded},
+    },
     injected,
     model::{CallEnd, CallReport, Failure, FailureKind, Fallible, Tool, ToolKind},
 };
@@ -17,6 +20,7 @@ struct Call {
     frame: String,
     document: Option<usize>,
     writes_before: usize,
+    read_only: bool,
 }
 
 struct Response {
@@ -32,10 +36,18 @@ pub struct Calls {
     /// A response can come before the reply that gives its id, so all are kept while a call is open.
     responses: HashMap<String, Response>,
     open: usize,
+    /// Those that began since the harness last made one.
+    invocations: Vec<ToolInvoked>,
     writes: Vec<String>,
 }
 
 impl Calls {
+    pub fn note_invocation(&mut self, invocation: ToolInvoked) {
+        if self.open > 0 {
+            self.invocations.push(invocation);
+        }
+    }
+
     pub fn note_write(&mut self, what: String) {
         if self.open > 0 && self.writes.len() < KEPT_WRITES {
             self.writes.push(what);
@@ -47,6 +59,15 @@ impl Calls {
 fn reparsed(output: Value) -> Value {
     let is_affected = |text: &&str| !text.is_ascii() && text.chars().all(|letter| letter <= '\u{FF}');
     output.as_str().filter(is_affected).and_then(|json| crate::cdp::parse_foreign(json).ok()).unwrap_or(output)
+}
+
+/// `WebMCP.invokeTool` refuses such input as malformed.
+fn has_non_ascii_key(input: &Value) -> bool {
+    match input {
+        Value::Object(fields) => fields.iter().any(|(key, field)| !key.is_ascii() || has_non_ascii_key(field)),
+        Value::Array(items) => items.iter().any(has_non_ascii_key),
+        _ => false,
+    }
 }
 
 impl PageState {
@@ -95,20 +116,51 @@ impl Page {
     pub(super) async fn invoke(&self, tool: &Tool, args: &Value) -> Fallible<String> {
         let frame = tool.frame.id.clone();
         let session = self.session_of(&frame)?;
+        let read_only = tool.annotations.read_only;
+        if read_only {
+            drop(self.take_storage_changes(&frame));
+        }
         let call = self.update(|state| {
             state.acted = true;
             state.calls.open += 1;
+            state.calls.invocations.clear();
             let document = state.frames.get(&frame).and_then(|frame| frame.document);
-            Call { frame: frame.clone(), document, writes_before: state.calls.writes.len() }
+            Call { frame: frame.clone(), document, writes_before: state.calls.writes.len(), read_only }
         });
         let id = if tool.kind == ToolKind::Polyfilled {
             self.invoke_polyfilled(tool, args)?
+        } else if has_non_ascii_key(args) {
+            self.invoke_from_page(tool, args).await?
         } else {
             let invoke = commands::InvokeTool { frame_id: frame, tool_name: tool.name.clone(), input: args.clone() };
             self.guarded(session.send(invoke)).await?.invocation_id
         };
         self.update(|state| state.calls.begun.insert(id.clone(), call));
         Ok(id)
+    }
+
+    /// The page's own `executeTool` raises the same events as the protocol's call.
+    async fn invoke_from_page(&self, tool: &Tool, args: &Value) -> Fallible<String> {
+        let argument = json!({"name": tool.name, "input": args});
+        let ended = self.send_to_page_world(&tool.frame.id, injected::observer_call("callNative"), &argument)?;
+        let is_ours = |call: &&ToolInvoked| call.frame_id == tool.frame.id && call.tool_name == tool.name;
+        tokio::select! {
+            biased;
+            id = self.until(|state| Some(state.calls.invocations.iter().find(is_ours)?.invocation_id.clone())) => id,
+            ended = ended => {
+                let cause = ended?.err().unwrap_or_default();
+                Err(Failure::new(FailureKind::CallFailed, format!("`{}` could not be called: {cause}", tool.name)))
+            }
+        }
+    }
+
+    /// Asks at once. A document that has gone has nothing to tell.
+    fn take_storage_changes(&self, frame: &str) -> impl Future<Output = Vec<String>> {
+        let reply = self.send_to_page_world(frame, injected::observer_call("takeStorageChanges"), &Value::Null);
+        async {
+            let changes = async { serde_json::from_value(self.guarded(reply.ok()?).await.ok()?.ok()?).ok() };
+            changes.await.unwrap_or_default()
+        }
     }
 
     fn invoke_polyfilled(&self, tool: &Tool, args: &Value) -> Fallible<String> {
@@ -140,10 +192,16 @@ impl Page {
             // An answer that is already on its way arrives before this round trip ends.
             self.settle_within(std::time::Duration::ZERO).await?;
         }
-        self.update(|state| state.take_report(id)).ok_or_else(|| {
+        let reader = self.state().calls.begun.get(id).filter(|call| call.read_only).map(|call| call.frame.clone());
+        let mut report = self.update(|state| state.take_report(id)).ok_or_else(|| {
             Failure::new(FailureKind::FrameGone, "the tool's frame navigated or was removed before it answered")
                 .with_help("return the result first, and navigate or remove the frame afterwards")
-        })
+        })?;
+        if let Some(frame) = reader {
+            let changes = self.take_storage_changes(&frame).await;
+            report.writes.extend(changes.into_iter().map(|what| format!("changed {what}")));
+        }
+        Ok(report)
     }
 
     pub(super) async fn cancel(&self, id: &str) -> Fallible {

@@ -15,7 +15,7 @@ use crate::{
     },
     injected,
     model::{
-        Failure, FailureKind, Hints, MAX_TOOLS_PER_PAGE, Note, PageError, PageEvent, Profile, Source, Tool, ToolKind,
+        Failure, FailureKind, Hints, MAX_TOOLS_PER_PAGE, PageError, PageEvent, Profile, Source, Tool, ToolKind,
         matcher, text,
     },
 };
@@ -53,7 +53,6 @@ pub fn prepare(session: &Session, shared: &Arc<Shared>) -> Vec<Reply> {
             include_command_line_api: None,
             run_immediately: None
         },
-        commands::EnableStorageEvents {},
     ];
     // A browser without the domain refuses this, and proving the mode then says so.
     session.post(commands::EnableWebMcp {});
@@ -116,11 +115,7 @@ fn apply(
             }
         }
         ("WebMCP", "toolResponded") => state.responded(parse(params)?),
-        ("DOMStorage", _) => {
-            let change: StorageChanged = parse(params)?;
-            let area = if change.storage_id.is_local_storage { "localStorage" } else { "sessionStorage" };
-            state.calls.note_write(format!("changed {area} {}", text::quoted(&change.key)));
-        }
+        ("WebMCP", "toolInvoked") => state.calls.note_invocation(parse(params)?),
         ("Inspector", "targetCrashed") if state.frames.values().any(|frame| frame.session.id() == session.id()) => {
             state.fail(cdp::Error::Crashed.into());
         }
@@ -239,7 +234,6 @@ fn runtime_event(state: &mut PageState, session: &Session, event: &str, params: 
         "bindingCalled" => {
             let call: BindingCalled = parse(params)?;
             match serde_json::from_str(&call.payload) {
-                Ok(Note::Stored { what }) => state.calls.note_write(format!("changed {what}")),
                 Ok(note) => {
                     if let Some(document) = state.document_of_context(session, call.execution_context_id) {
                         document.notes.add(note);

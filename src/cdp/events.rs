@@ -40,8 +40,6 @@ replies! {
     ResponseReceived { request_id: String, r#type: String, response: ResponseInfo }
     ResponseInfo { status: u16, headers: HashMap<String, String> }
     RequestEvent { request_id: String, url: String }
-    StorageChanged { storage_id: StorageId, key: String }
-    StorageId { is_local_storage: bool }
 
     ToolsChanged { tools: Vec<ToolInfo> }
     ToolInfo {
@@ -49,6 +47,7 @@ replies! {
         backend_node_id: Option<i64>
     }
     Annotations { read_only: bool, consequential: bool, untrusted_content: bool, autosubmit: bool }
+    ToolInvoked { invocation_id: String, frame_id: String, tool_name: String }
     ToolResponded { invocation_id: String, status: String, output: Value, error_text: String, exception: Option<RemoteObject> }
 }
 

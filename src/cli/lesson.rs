@@ -44,6 +44,10 @@ impl KitRuns {
             scenario
                 .rename(scenario.inputs[0].strip_prefix(&project.root).unwrap_or(path.as_ref()).display().to_string());
         }
+        // The snapshots record the embedded pages, and the user's pages are there to be changed.
+        for scenario in scenarios.iter_mut().filter(|_| own.is_some()) {
+            std::rc::Rc::make_mut(scenario).snapshot = None;
+        }
         Ok(Self { runs: scenarios.iter().flat_map(PlannedRun::all_of).collect(), _unpacked: unpacked })
     }
 }

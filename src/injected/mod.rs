@@ -15,6 +15,7 @@ const OBSERVER_SOURCE: &str = concat!(
     include_str!("registrations.js"),
     include_str!("missing.js"),
     include_str!("pending.js"),
+    include_str!("storage.js"),
     include_str!("survey.js"),
     include_str!("clock.js"),
     include_str!("observer.js"),

@@ -15,6 +15,8 @@ function observe(bindingName, options) {
   // An origin trial token in a <meta> turns the API on after this script has run.
   /** @type {NativeApi | undefined} */
   let native;
+  /** @type {() => string[]} */
+  let takeStorageChanges = () => [];
   const adoptNativeApi = () => {
     const getter = getOwnPropertyDescriptor(Document.prototype, 'modelContext')?.get;
     if (native || !getter || !String(getter).includes('[native code]') || typeof ModelContext !== 'function') return;
@@ -27,11 +29,11 @@ function observe(bindingName, options) {
     };
     watchEntryPoint(report);
     watchRegistrations(report, pending.stir);
-    watchListeners(report, native.context);
+    watchListeners(report);
     if (options.offerRemovedApi) offerRemovedApi(report);
     watchMissing(ModelContext.prototype, 'modelContext', REMOVED_METHODS, report);
     watchMissing(Navigator.prototype, 'navigator', ['modelContext'], report);
-    watchStorage(report);
+    takeStorageChanges = watchStorage();
   };
 
   const pending = watchPendingWork();
@@ -59,12 +61,15 @@ function observe(bindingName, options) {
       return tools.filter(isOwnTool).map(describeTool);
     },
     takeNotes: () => notes.splice(0),
+    takeStorageChanges: () => takeStorageChanges(),
     /** @param {string[]} fromOrigins */
     async listTools(fromOrigins) {
       const tools = native ? await apply(native.getTools, native.context, [{ fromOrigins }]) : await pageTools(pageContext(native));
       return tools.map(tool => String(tool.name));
     },
     /** @param {{ name: string, input: object }} call */
-    callPolyfilled: ({ name, input }) => callPolyfilled(pageContext(native), name, input),
+    callPolyfilled: ({ name, input }) => callThrough(pageContext(native), name, input),
+    /** @param {{ name: string, input: object }} call */
+    callNative: ({ name, input }) => callThrough(native?.context, name, input),
   };
 }

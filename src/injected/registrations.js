@@ -93,24 +93,17 @@ function watchRegistrations(report, stir) {
 }
 
 /**
+ * Leaves `document.modelContext` unread: made before the document commits, it can stay unconnected for good.
  * @param {Reporter} report
- * @param {ModelContext} context
  */
-function watchListeners(report, context) {
+function watchListeners(report) {
   const toolEvents = new Set(['toolchange', 'toolactivated', 'toolcancel']);
   overhear(EventTarget.prototype, 'addEventListener', (receiver, [type]) => {
     if (!toolEvents.has(type)) return;
     const target = receiver ?? window;
-    const places = new Map([[context, 'modelContext'], [window, 'window'], /** @type {any} */ ([document, 'document'])]);
+    const places = new Map([[window, 'window'], /** @type {any} */ ([document, 'document'])]);
+    if (target instanceof ModelContext) places.set(/** @type {any} */ (target), 'modelContext');
     const place = places.get(target) ?? (target instanceof Element ? `<${target.localName}>` : undefined);
     if (place) report('listening', { what: `${place} ${type}`, stack: pageStack() });
   });
-}
-
-/** The protocol has events for web storage, but none for these. @param {Reporter} report */
-function watchStorage(report) {
-  overhear(Document.prototype, 'cookie', () => report('stored', { what: 'a cookie' }), 'set');
-  for (const method of ['add', 'put', 'delete', 'clear']) {
-    overhear(IDBObjectStore.prototype, method, () => report('stored', { what: 'IndexedDB' }));
-  }
 }

@@ -134,14 +134,14 @@ async function survey(native, finishPendingWork) {
 }
 
 /**
- * Calls a polyfill's tool, and reads its answer as the browser would.
+ * Calls a tool as the page itself would, and reads its answer as the browser would.
  * @param {ModelContext | undefined} context
  * @param {string} name
  * @param {object} input
  */
-async function callPolyfilled(context, name, input) {
+async function callThrough(context, name, input) {
   const tool = (await pageTools(context)).find(listed => listed.name === name);
-  if (!context || !tool) throw new NativeError(`the polyfill no longer lists ${name}`);
+  if (!context || !tool) throw new NativeError(`the page no longer lists ${name}`);
   // Polyfills that keep schemas as JSON text follow the draft that took input as JSON text too.
   const takesText = typeof tool.inputSchema === 'string' || '__isWebMCPPolyfill' in context;
   const answer = await context.executeTool(tool, takesText ? stringify(input) : input);

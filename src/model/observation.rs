@@ -151,7 +151,6 @@ pub enum Note {
     Missing(Usage),
     Listening(Usage),
     Offered(Usage),
-    Stored { what: String },
 }
 
 #[derive(Debug, Clone, Default)]
@@ -185,7 +184,6 @@ impl Notes {
             Note::Missing(usage) => self.missing.push(usage),
             Note::Listening(usage) => self.listeners.push(usage),
             Note::Offered(usage) => self.offered.push(usage),
-            Note::Stored { .. } => {}
         }
     }
 

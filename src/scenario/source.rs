@@ -11,7 +11,7 @@ use serde_saphyr::{Error, UserMessageFormatter};
 
 use crate::{
     model::{Failure, Fallible, Place, text},
-    system::{cannot_read, display_path},
+    system::{cannot_read, display_path, has_extension},
 };
 
 const MAX_BYTES: u64 = 2 << 20;
@@ -88,6 +88,16 @@ impl Source {
         let place = self.place(line);
         let rendered = error.render_with_formatter(&UserMessageFormatter);
         let cause = rendered.split(" at line ").next().unwrap_or_default();
+        // The parser blames the line on which a value began, which may be before the tab.
+        let has_tab = |text: &str| text.trim_start_matches(' ').starts_with('\t');
+        let tabbed = self.text.lines().enumerate().skip(place.line - 1).find(|(_, text)| has_tab(text));
+        if let Some((index, _)) = tabbed
+            .filter(|(index, _)| !has_extension(&self.path, &["json"]) && (index + 1 == line || cause.contains("tab")))
+        {
+            return Failure::input("this line is indented with a tab")
+                .with_help("indent with spaces")
+                .at(self.place(index + 1));
+        }
         let before_template = place.excerpt.split_once("{{").map(|(before, _)| before);
         let failure = match error.original_error() {
             Error::SerdeUnknownField { field, expected, .. } => {
@@ -98,9 +108,6 @@ impl Source {
                 Failure::input(format!("this file is over a limit: {cause}")).with_help(format!(
                     "nest at most {MAX_DEPTH} deep, and let aliases repeat at most {MAX_ALIASED_VALUES} values"
                 ))
-            }
-            _ if place.excerpt.chars().take_while(|letter| letter.is_whitespace()).any(|letter| letter == '\t') => {
-                Failure::input("this line is indented with a tab").with_help("indent with spaces")
             }
             _ if before_template.is_some_and(|before| before.matches(['"', '\'']).count() % 2 == 0) => {
                 Failure::input("YAML reads an unquoted `{{…}}` as a mapping")

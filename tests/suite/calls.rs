@@ -22,6 +22,12 @@ fn results_arrive_as_the_browser_words_them() {
             .shows("y\u{FFFD}"),
         case("deep", &returning(nested), &["call: { tool: t, result: { $type: array } }"]),
         case("latin-1", accented, &["call: { tool: t, args: { mês: março }, result: { mês: março } }"]),
+        case(
+            "latin-1-throws",
+            "tool('t', () => missing())",
+            &["call: { tool: t, args: { 月: 3 }, error: missing is not }"],
+        ),
+        case("latin-1-cancel", "tool('t', never)", &["call: { tool: t, args: { mês: 3 }, wait: false }", "cancel"]),
         case("latin-1-schema", accented, &[CALL]).fails("refused", "\"mês\" is a required property"),
         case("wrong", &returning("{ total: 3 }"), &["call: { tool: t, result: { total: 4 } }"])
             .fails("mismatch", r#"{"total":3}"#),

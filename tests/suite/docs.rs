@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::{origin_trial::token_for, support::*};
+use crate::{
+    origin_trial::{token_for, trusting},
+    support::*,
+};
 
 /// Each fenced block, as the last heading, the words after the fence, and its text.
 fn blocks(file: &str) -> Vec<(String, String, String)> {
@@ -75,7 +78,8 @@ fn each_rule_trips_on_its_wrong_example_and_spares_the_right_one() {
         }
         verdicts.push((name, rule, verdict, report));
     }
-    let whole = shared.report("check site --crawl --call-read-only --timeout 30s --sarif all.sarif", 1);
+    let whole = shared
+        .report(&format!("check site --crawl --call-read-only --timeout 30s --sarif all.sarif {}", trusting()), 1);
     let mut complaints = Vec::new();
     for (name, rule, verdict, own) in &verdicts {
         let raised = rules_on(own.as_ref().unwrap_or(&whole), name);

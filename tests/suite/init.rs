@@ -72,7 +72,7 @@ fn evals_are_converted_and_their_results_enforced() {
     assert_eq!(each(&report["runs"], "status"), ["passed", "failed"]);
     assert_eq!(each(&report["runs"][0]["steps"], "step"), ["open", "call", "call"]);
     project
-        .write("evals.json", "[\n{\"name\": }x")
+        .write("evals.json", "[\n{\"expectedCall\": 3}]")
         .run("init --from-evals evals.json")
         .exits(2)
         .says(&["evals.json:2"]);

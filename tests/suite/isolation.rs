@@ -13,7 +13,7 @@ const places = {
     cache: [() => caches.has('a'), () => caches.open('a')],
     files: [async () => !(await (await navigator.storage.getDirectory()).keys().next()).done, async () => (await navigator.storage.getDirectory()).getFileHandle('a', { create: true })],
     worker: [() => navigator.serviceWorker.getRegistration(), () => navigator.serviceWorker.register('/worker.js')],
-    history: [() => window === top && history.length > 2, () => history.pushState(null, '')],
+    history: [() => window === top && navigation.entries().length > 1, () => window === top && history.pushState(null, '')],
 };
 const survey = async () => (await Promise.all(Object.entries(places).map(async ([name, [read]]) => (await read() ? [name] : [])))).flat();
 tool(window === top ? 'mark' : 'mark_frame', async () => {

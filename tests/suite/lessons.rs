@@ -129,7 +129,7 @@ fn doctor_tries_the_browser_and_measures_the_platform() {
     let report = project.report("doctor --platform", 0);
     assert_holds(
         &flattened(&report["platform"]),
-        &["Duplicate tool name", "exposedTo", "fromOrigins", "consequentialHint"],
+        &["A name that is taken\nInvalidStateError", "exposedTo", "fromOrigins", "consequentialHint"],
     );
     assert!(report["date"].as_str().unwrap().starts_with("20"));
 }

@@ -9,7 +9,7 @@ fn key() -> SigningKey {
     SigningKey::from_bytes(&[7; 32])
 }
 
-fn trusting() -> String {
+pub fn trusting() -> String {
     format!("--browser-arg=--origin-trial-public-key={}", BASE64_STANDARD.encode(key().verifying_key()))
 }
 

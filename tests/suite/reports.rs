@@ -67,7 +67,7 @@ fn hostile_text_stays_text_in_sarif() {
     assert_holds(result["message"]["text"].as_str().unwrap(), &[r"\[a\](b)"]);
     assert_eq!(
         result["locations"][0]["physicalLocation"],
-        json!({"artifactLocation": {"uri": "site/index.html"}, "region": {"startLine": 6}})
+        json!({"artifactLocation": {"uri": "site/index.html"}, "region": {"startLine": 2}})
     );
 }
 
@@ -76,7 +76,7 @@ fn hostile_text_stays_text_on_github() {
     assert_inert(output("github"));
     assert_holds(
         output("github"),
-        &["\n::error file=scenarios/test.yaml,line=4,title=", "\n::error file=site/index.html,line=6,"],
+        &["\n::error file=scenarios/test.yaml,line=4,title=", "\n::error file=site/index.html,line=2,"],
     );
     assert_inert(output("summary"));
     assert!(
@@ -106,7 +106,9 @@ fn hostile_text_stays_text_in_snapshots_and_in_what_init_writes() {
     project.page("$(a) 'b'", &format!("tool('t', () => {text}, {{ description: {text}, inputSchema: {{ type: 'object', required: ['a'], properties: {{ a: {{ const: {text} }} }} }} }})"));
     project.run("init site").exits(0);
     project.run("run").exits(0);
-    assert_inert(&project.read("snapshots/a-b-tools@nativo.snap"));
+    let snapshot = project.read("snapshots/a-b-tools@nativo.snap");
+    assert_holds(&snapshot, &["::error::forged"]);
+    assert_lacks(&snapshot, &["\u{1b}", "\n::error", "\n<<<"]);
 }
 
 #[test]

@@ -21,7 +21,7 @@ fn check(project: &Project, flags: &str, pages: &[(&str, &str, &[&str])]) -> Val
 fn faults_are_found_in_child_frames_and_bundles() {
     let project = Project::new();
     project.write("site/assets/app.js", "/* bundle */\n(()=>{const e=\"model\"+\"Context\",n=window.navigator[e];n&&n.registerTool({name:\"a\",description:\"Bundled.\",execute(){}})})();");
-    project.page(".well-known/rejects", "tool('a b').catch(() => {})");
+    project.page(".well-known/rejects", "tool('a b')?.catch(() => {})");
     project.page(".well-known/throws", "document.modelContext.getTools()");
     project.page(".well-known/widget", "tool('widget')?.catch(() => {})");
     project.page(

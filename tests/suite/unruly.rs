@@ -8,6 +8,7 @@ const CALL: &str = "call: { tool: t }";
 fn calls_that_never_end_have_named_outcomes() {
     let project = Project::new();
     project.page("detaches", "tool('t', () => { parent.postMessage('remove me', '*'); return never(); })");
+    project.page("leaves", "tool('t', () => { location.assign(elsewhere + '/healthy.html'); return never(); })");
     project.page("moves", "tool('t', () => { location.assign('/healthy.html'); return never(); })");
     let host = |url: &str| format!("const frame = embed({url}); onmessage = () => frame.remove()");
     let report = project.judge(
@@ -20,11 +21,13 @@ fn calls_that_never_end_have_named_outcomes() {
                 .fails("crashed", "crashed"),
             case("detached", &host("'/detaches.html'"), &[CALL]).fails("frame-gone", "before it answered"),
             case("detached-cross-site", &host("elsewhere + '/detaches.html'"), &[CALL]).fails("frame-gone", "frame"),
-            case("frame-moved", &host("'/moves.html'"), &[CALL]).fails("frame-gone", "before it answered"),
+            case("frame-left", &host("'/leaves.html'"), &[CALL]).fails("call-failed", "cross-origin navigation"),
+            case("frame-moved", &host("'/moves.html'"), &["call: { tool: t, result: [] }"]),
             case("healthy", "tool('fine')", &["call: { tool: fine, result: done }"]),
         ],
     );
     assert_eq!(report["exit_code"], 1);
+    assert_eq!(rules_on(&report, "frame-moved"), ["result-lost"]);
 }
 
 #[test]
