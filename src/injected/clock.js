@@ -23,6 +23,7 @@ function setClock({ milliseconds, ticks }) {
     return (/** @type {unknown} */ date) => format(date ?? now());
   }, 'get');
 
+  /** Its methods are reached by computed names. @type {any} */
   const temporal = Reflect.get(window, 'Temporal');
   if (!temporal) return;
   const instant = () => temporal.Instant.fromEpochMilliseconds(now());

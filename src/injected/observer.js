@@ -23,7 +23,7 @@ function observe(bindingName, options) {
     native = {
       // A frame's first navigation can keep the window and change the document.
       get context() {
-        return apply(getter, document, []);
+        return /** @type {ModelContext} */ (apply(getter, document, []));
       },
       getTools: ModelContext.prototype.getTools,
     };

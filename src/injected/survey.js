@@ -43,8 +43,7 @@ function describeToolForms() {
     const name = formAttribute(form, 'toolname');
     const description = formAttribute(form, 'tooldescription');
     if (name === null && description === null) return [];
-    /** @type {HTMLInputElement[]} */
-    const controls = [...Reflect.get(HTMLFormElement.prototype, 'elements', form)];
+    const controls = /** @type {HTMLInputElement[]} */ ([...Reflect.get(HTMLFormElement.prototype, 'elements', form)]);
     const fields = controls.filter(control => control.matches(':is(input, select, textarea):enabled') && !notFields.includes(control.type));
     return {
       position: index + 1,

@@ -59,6 +59,7 @@ exports.default = ({ page }) => {
   /** @param {Promise<unknown>} work */
   const expect = work => {
     const limit = new Promise(resolve => AbortSignal.timeout(LONGEST_AWAITED_REQUEST).addEventListener('abort', resolve));
+    /** @type {Promise<unknown>} */
     const ended = Promise.race([work.catch(() => {}), limit]).then(() => inFlight.delete(ended));
     inFlight.add(ended);
     activity++;
