@@ -171,7 +171,8 @@ impl Session {
     /// One file that cannot be written does not cost the others.
     fn write_files(&self, report: &Report) -> Vec<Failure> {
         let Options { json, junit, html, sarif, format, .. } = &self.options;
-        let renderers: [(_, fn(&Report) -> String); 4] = [
+        type Render = fn(&Report) -> String;
+        let renderers: [(_, Render); 4] = [
             (json, report::pretty_json),
             (junit, report::junit::render),
             (html, report::html::render),

@@ -131,7 +131,10 @@ impl<D: Driver> Executor<'_, D> {
         let call = self.take_pending(step.tool.as_ref())?;
         self.once(self.driver.cancel_call(&call.id)).await?;
         let ending = match self.in_time(self.driver.finish_call(&call.id)).await?.end {
-            CallEnd::Canceled => return Ok(facts.errors.push("canceled".into())),
+            CallEnd::Canceled => {
+                facts.errors.push("canceled".into());
+                return Ok(());
+            }
             CallEnd::Returned(result) => result.to_string(),
             CallEnd::Threw(error) => error,
         };
