@@ -87,6 +87,11 @@ impl Page {
         Ok(page)
     }
 
+    /// Whether this unused page is what a run with these settings would open.
+    pub fn suits(&self, mode: Mode, profile: &Profile) -> bool {
+        self.mode == mode && self.shared.profile == *profile && self.state().fault.is_none()
+    }
+
     /// Visits each origin without touching the network, so storage is set once and a logout sticks.
     async fn fill_storage(&self, origins: &[OriginStorage]) -> Fallible {
         const FILL: &str = "items => items.forEach(({ name, value }) => localStorage.setItem(name, value))";

@@ -99,6 +99,14 @@ impl Session {
         Ok(())
     }
 
+    /// Spends idle time on the slow part of these runs: their fresh contexts.
+    pub async fn prepare(&self, runs: &[PlannedRun]) {
+        let harness = self.harness.borrow().clone();
+        if let Some(harness) = harness {
+            harness.prepare(&runs[..runs.len().min(self.options.jobs())]).await;
+        }
+    }
+
     pub fn answer(&self, key: &str, value: impl serde::Serialize) {
         self.report.borrow_mut().answer.insert(key.into(), serde_json::json!(value));
     }

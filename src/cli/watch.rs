@@ -38,6 +38,7 @@ pub async fn watch(session: &Session, arguments: Arguments) -> Fallible {
     // For each run, the served files that it has read.
     let mut read: HashMap<String, Paths> = HashMap::new();
     let mut changed = Paths::new();
+    let mut last_runs = Vec::new();
     let mut plan = Ok(arguments.plan(session)?);
     loop {
         let is_news = match plan {
@@ -57,7 +58,11 @@ pub async fn watch(session: &Session, arguments: Arguments) -> Fallible {
                     read.extend(session.report.borrow().runs.iter().map(|run| (run.title(), run.files.clone())));
                 }
                 changed.clear();
-                !due.is_empty()
+                let is_news = !due.is_empty();
+                if is_news {
+                    last_runs = due;
+                }
+                is_news
             }
             // The changes are kept for when the files can be read again.
             Err(failure) => session.report.borrow_mut().error.replace(failure).is_none(),
@@ -68,6 +73,8 @@ pub async fn watch(session: &Session, arguments: Arguments) -> Fallible {
         }
         session.report.replace(Report::new("run"));
         session.summarises.set(false);
+        // The next save is most likely of the same file.
+        session.prepare(&last_runs).await;
         let mut fresh = Paths::new();
         while fresh.is_empty() {
             fresh.extend(changes.recv().await);

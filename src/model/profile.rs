@@ -71,7 +71,7 @@ pub struct Launch {
     pub args: Vec<String>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Profile {
     pub timeout: Duration,
     pub locale: String,
@@ -83,7 +83,7 @@ pub struct Profile {
 }
 
 /// The options of the script that is injected before the page's own.
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ObserverOptions {
     pub block_polyfill: bool,
@@ -92,21 +92,21 @@ pub struct ObserverOptions {
     pub clock: Option<Clock>,
 }
 
-#[derive(Debug, Clone, Copy, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 pub struct Clock {
     pub milliseconds: i64,
     pub ticks: bool,
 }
 
 /// Playwright's storage state file.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct StorageState {
     pub cookies: Vec<Cookie>,
     pub origins: Vec<OriginStorage>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Cookie {
     pub name: String,
@@ -123,7 +123,7 @@ pub struct Cookie {
     pub same_site: Option<String>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct OriginStorage {
     pub origin: String,
@@ -133,13 +133,13 @@ pub struct OriginStorage {
     pub indexed_db: Vec<Value>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct NameValue {
     pub name: String,
     pub value: String,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Stub {
     pub url: Value,
     pub method: Option<String>,
@@ -147,7 +147,7 @@ pub struct Stub {
     pub response: Option<StubResponse>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct StubResponse {
     pub status: u16,
     pub headers: Vec<NameValue>,

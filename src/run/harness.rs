@@ -9,7 +9,7 @@ use crate::{
     browser::{self, Browser, LaunchOptions, Page},
     mcp::{Bridge, BridgeOptions},
     model::{Failure, FailureKind, Fallible, Finding, Folder, Mode, SiteSource, SiteUrls, web_url},
-    scenario::{Scenario, Variables},
+    scenario::{PlannedRun, Scenario, Variables},
     site::Sites,
     system::display_path,
 };
@@ -19,6 +19,8 @@ pub struct Harness {
     pub bridge: Option<BridgeOptions>,
     pub sites: Sites,
     browsers: HashMap<Mode, Mutex<Option<Fallible<Rc<Browser>>>>>,
+    /// Opened ahead of time, each in a fresh context.
+    unused_pages: RefCell<Vec<Page>>,
     /// Kept here, so that a run that is interrupted still has its bridge stopped.
     bridges: RefCell<Vec<Rc<Bridge>>>,
     browser_version: RefCell<Option<String>>,
@@ -32,6 +34,7 @@ impl Harness {
             bridge,
             sites: Sites::default(),
             browsers: [Mode::Nativo, Mode::Sem, Mode::Visitante].map(|mode| (mode, Mutex::default())).into(),
+            unused_pages: RefCell::default(),
             bridges: RefCell::default(),
             browser_version: RefCell::default(),
             bridge_version: RefCell::default(),
@@ -47,7 +50,10 @@ impl Harness {
     pub async fn browser(&self, mode: Mode) -> Fallible<Rc<Browser>> {
         let mut slot = self.browsers[&mode].lock().await;
         match &*slot {
-            Some(Ok(browser)) if !browser.is_alive() => browser.stop().await,
+            Some(Ok(browser)) if !browser.is_alive() => {
+                self.unused_pages.take();
+                browser.stop().await;
+            }
             Some(known) => return known.clone(),
             None => {}
         }
@@ -69,13 +75,23 @@ impl Harness {
     pub async fn page(&self, scenario: &Scenario, mode: Mode) -> Fallible<(Page, Variables)> {
         let (browser, variables) = tokio::join!(self.browser(mode), self.variables(scenario));
         let (browser, variables) = (browser?, variables?);
-        let page =
-            tokio::time::timeout(browser::START_PATIENCE, browser.new_page(&scenario.profile(&variables)?)).await;
-        let Ok(page) = page else {
+        let profile = scenario.profile(&variables)?;
+        if let Some(page) = self.unused_pages.borrow_mut().extract_if(.., |page| page.suits(mode, &profile)).next() {
+            return Ok((page, variables));
+        }
+        let Ok(page) = tokio::time::timeout(browser::START_PATIENCE, browser.new_page(&profile)).await else {
             browser.stop().await;
             return Err(Failure::new(FailureKind::BrowserLost, "the browser stopped answering, and was ended"));
         };
         Ok((page?, variables))
+    }
+
+    /// Opens the pages of runs that are likely to come. If one cannot be opened, its run will say why.
+    pub async fn prepare(&self, runs: &[PlannedRun]) {
+        if self.bridge.is_none() {
+            let pages = join_all(runs.iter().map(|run| self.page(&run.scenario, run.mode))).await;
+            self.unused_pages.replace(pages.into_iter().flatten().map(|(page, _)| page).collect());
+        }
     }
 
     pub async fn open_bridge(

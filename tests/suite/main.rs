@@ -1,5 +1,6 @@
 //! The real binary, on real Chromium, in temporary projects. One test binary links once.
 
+mod action;
 mod bridge;
 mod by_hand;
 mod calls;

@@ -37,3 +37,19 @@ fn a_change_reruns_what_it_affects_in_the_same_browser() {
     assert!(browsers().contains(&first[0]));
     watching.stop(Signal::INT).exits(130).says(&["did you mean `call`"]);
 }
+
+#[test]
+fn a_page_that_was_opened_ahead_is_fresh_and_has_the_new_settings() {
+    let visit =
+        "eval: { js: '[localStorage.n = Number(localStorage.n ?? 0) + 1, navigator.language]', result: [1, en-US] }";
+    let project = Project::new();
+    project.page("index", "tool('t')").scenario("test", "snapshot: false\nlocale: en-US", "/", &[visit]);
+    let mut watching = project.start("run --watch");
+    assert_holds(&watching.until("watching"), &["1 passed"]);
+    for locale in ["en-US", "en-US", "pt-BR"] {
+        project.write(".draft", project.read("scenarios/test.yaml").replace("en-US", locale));
+        std::fs::rename(project.path(".draft"), project.path("scenarios/test.yaml")).unwrap();
+        assert_holds(&watching.until("watching"), &["1 passed"]);
+    }
+    watching.stop(Signal::INT).exits(130);
+}
