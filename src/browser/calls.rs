@@ -42,6 +42,10 @@ pub struct Calls {
 }
 
 impl Calls {
+    pub fn has_response(&self, id: &str) -> bool {
+        self.responses.contains_key(id)
+    }
+
     pub fn note_invocation(&mut self, invocation: ToolInvoked) {
         if self.open > 0 {
             self.invocations.push(invocation);
@@ -187,8 +191,8 @@ impl Page {
 
     pub(super) async fn response(&self, id: &str) -> Fallible<CallReport> {
         let is_orphaned = |state: &PageState| state.calls.begun.get(id).is_none_or(|call| state.is_orphaned(call));
-        self.until(|state| (state.calls.responses.contains_key(id) || is_orphaned(state)).then_some(())).await?;
-        if !self.state().calls.responses.contains_key(id) {
+        self.until(|state| (state.calls.has_response(id) || is_orphaned(state)).then_some(())).await?;
+        if !self.state().calls.has_response(id) {
             // An answer that is already on its way arrives before this round trip ends.
             self.settle_within(std::time::Duration::ZERO).await?;
         }
@@ -209,7 +213,7 @@ impl Page {
         let reply = self.session_of(&frame)?.send(commands::CancelInvocation { invocation_id: id.into() });
         match self.guarded(reply).await {
             // It had ended already, and its response says how.
-            Err(_) if self.state().calls.responses.contains_key(id) => Ok(()),
+            Err(_) if self.state().calls.has_response(id) => Ok(()),
             other => other.map(drop),
         }
     }

@@ -48,6 +48,10 @@ impl Driver for Page {
         self.invoke(tool, args).await
     }
 
+    fn has_answered(&self, call: &str) -> bool {
+        self.state().calls.has_response(call)
+    }
+
     async fn finish_call(&self, call: &str) -> Fallible<CallReport> {
         self.response(call).await
     }

@@ -122,6 +122,11 @@ impl Driver for Bridge {
         Ok(tool.agent.name.clone())
     }
 
+    /// The request is only sent when its answer is awaited.
+    fn has_answered(&self, _: &str) -> bool {
+        false
+    }
+
     async fn finish_call(&self, _: &str) -> Fallible<CallReport> {
         let (name, args) = self.known.borrow_mut().call.take().ok_or_else(|| unsupported("`await`"))?;
         self.request(&name, args).await?.call_report()

@@ -122,6 +122,7 @@ pub trait Driver {
     async fn document_tools(&self, frame: &Frame, from_origins: &[String]) -> Fallible<Vec<String>>;
     /// Returns the call's id.
     async fn begin_call(&self, tool: &Tool, args: &Value) -> Fallible<String>;
+    fn has_answered(&self, call: &str) -> bool;
     async fn finish_call(&self, call: &str) -> Fallible<CallReport>;
     async fn cancel_call(&self, call: &str) -> Fallible;
     async fn tree(&self, frame: &Frame) -> Fallible<Vec<Node>>;

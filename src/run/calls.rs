@@ -1,6 +1,5 @@
 //! The steps `call`, `await` and `cancel`.
 
-use futures_util::FutureExt;
 use serde_json::{Value, json};
 use tokio::time::timeout_at;
 
@@ -211,14 +210,16 @@ impl<D: Driver> Executor<'_, D> {
     }
 
     /// A call may be left pending, but not left failed.
-    pub(super) fn fail_on_abandoned_calls(&mut self) -> Fallible {
+    pub(super) async fn fail_on_abandoned_calls(&mut self) -> Fallible {
         for call in std::mem::take(&mut self.pending) {
-            let error =
-                match self.driver.finish_call(&call.id).now_or_never().and_then(Result::ok).map(|report| report.end) {
-                    Some(CallEnd::Threw(error)) => Some(error),
-                    Some(CallEnd::Returned(result)) => declared_error(&result),
-                    _ => None,
-                };
+            if !self.driver.has_answered(&call.id) {
+                continue;
+            }
+            let error = match self.in_time(self.driver.finish_call(&call.id)).await?.end {
+                CallEnd::Threw(error) => Some(error),
+                CallEnd::Returned(result) => declared_error(&result),
+                CallEnd::Canceled => None,
+            };
             if let Some(error) = error {
                 let message = format!("`{}`, called with `wait: false`, failed: {error}", call.tool.name);
                 return Err(Failure::new(FailureKind::CallFailed, message)

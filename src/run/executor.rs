@@ -242,7 +242,7 @@ impl<'a, D: Driver> Executor<'a, D> {
         self.deadline = Instant::now() + self.scenario.timeout;
         self.once(async { Ok(()) }).await?;
         self.close_aftermath();
-        self.fail_on_abandoned_calls()?;
+        self.fail_on_abandoned_calls().await?;
         if self.driver.unused_dialog_answers() > 0 {
             return Err(Failure::mismatch("a `dialog` step was never used: no dialog opened after it")
                 .with_help("put `dialog` before the step that opens one"));
