@@ -103,8 +103,9 @@ async function scale() {
 async function watch() {
   const folder = join(scratch, 'kit');
   execFileSync(kit, ['kit', folder]);
-  for (const [scenario, file] of [['origens', 'site/vitrine.html'], ['pizza', 'site/pizza.html']]) {
-    const args = ['run', `scenarios/${scenario}.yaml`, '--watch', '--browser', browser];
+  const cases = [['pizza', 'site/pizza.html', '--path', 'tool'], ['pizza', 'site/pizza.html'], ['origens', 'site/vitrine.html']];
+  for (const [scenario, file, ...narrowing] of cases) {
+    const args = ['run', `scenarios/${scenario}.yaml`, '--watch', '--browser', browser, ...narrowing];
     const child = spawn(kit, args, { cwd: folder, stdio: ['ignore', 'pipe', 'inherit'] });
     const times = [];
     let saved = 0;

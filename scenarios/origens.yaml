@@ -4,6 +4,8 @@ sites:
   widget: ../kit/site-widget
 # As duas coisas que estas regras apontam são de propósito.
 rules: { blocked-by-policy: off, third-party-tool: off }
+# Só o Chromium 150 começa a mensagem de erro assim.
+redact: [{ pattern: "Failed to execute 'registerTool' on 'ModelContext': ", with: "" }]
 steps:
   - open: /vitrine.html
   - get_tools: { exactly: [consultar_vitrine] }

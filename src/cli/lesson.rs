@@ -58,7 +58,13 @@ async fn teach(session: &Session, runs: &[PlannedRun], show: fn(&mut Lines, &Rep
             .with_help("`consumir` takes `nativo` or `sem`"));
     }
     session.carry_out(&runs[..1], &Judging { snapshots: Some(Policy::Compare), ..session.judging() }).await?;
-    let report = session.report.borrow();
+    let mut report = session.report.borrow_mut();
+    // The snapshot is inside the binary, so the usual advice to update it cannot be followed.
+    if let Some(failure) = report.runs[0].failure.as_mut().filter(|failure| failure.kind == FailureKind::Snapshot) {
+        failure.message =
+            "every step passed, but the transcript differs from the one that this release recorded".into();
+        failure.help = Some("`webmcp-kit doctor --platform` shows what this browser does differently".into());
+    }
     session.terminal.print(|lines| {
         show(lines, &report, &report.runs[0]);
         if report.exit_code == exit::SITE_WRONG {
