@@ -75,8 +75,9 @@ impl<D: Driver> Executor<'_, D> {
     }
 }
 
+/// An accent may be one character or two, and nobody can see which.
 fn comparable(name: &str) -> String {
-    text::collapse_whitespace(&name.to_lowercase())
+    text::collapse_whitespace(&icu_normalizer::ComposingNormalizer::new_nfc().normalize(name).to_lowercase())
 }
 
 fn has_role(node: &Node, locator: Locator) -> bool {

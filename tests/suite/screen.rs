@@ -22,6 +22,7 @@ fn a_click_is_real_and_waits_until_a_person_could_make_it() {
         case("enabled-later", &button("disabled", &later("b.disabled = false")), &[CLICK, SAVED]),
         case("uncovered-later", &button("", &format!("{cover}{}", later("veil.remove()"))), &[CLICK, SAVED]),
         case("exact-wins", &button("", "<button>Save all</button>"), &[CLICK, SAVED]),
+        case("accents", "<button>Hor\u{E1}rios</button>", &["click: { role: button, name: Hora\u{301}rios }"]),
         case("disabled", &button("disabled", ""), &[CLICK]).fails("mismatch", "is disabled"),
         case("covered", &button("", cover), &[CLICK]).fails("mismatch", "covered by <div id=\"veil\">"),
         case("hidden", &button("hidden", ""), &["click: { css: button }"]).fails("mismatch", "is not visible"),
