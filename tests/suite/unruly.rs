@@ -60,7 +60,7 @@ fn popups_downloads_and_floods_do_no_harm() {
     let project = Project::new();
     project.page("nags", "alert('from the popup')");
     let download = r#"<a download="seeds.txt" href="data:text/plain,kale">Get</a><script>tool('t')</script>"#;
-    let flood = "tool('t', () => { for (let i = 0; i < 20000; i++) console.log('line', i); return 'done'; })";
+    let flood = "tool('t', () => { for (let i = 0; i < 20000; i++) console.log('line', i); throw 'the end'; })";
     let report = project.judge(
         "",
         &[
@@ -71,7 +71,8 @@ fn popups_downloads_and_floods_do_no_harm() {
             )
             .shows("popup: "),
             case("download", download, &["click: { role: link }", CALL]),
-            case("flood", flood, &["call: { tool: t, result: other }"]).fails("mismatch", "another result"),
+            // It fails so that its console is kept, and by a kind that gets the long timeout.
+            case("flood", flood, &[CALL]).fails("call-failed", "the end"),
             case(
                 "leaving",
                 "onbeforeunload = event => event.preventDefault()",
