@@ -21,6 +21,8 @@ pub struct Harness {
     browsers: HashMap<Mode, Mutex<Option<Fallible<Rc<Browser>>>>>,
     /// Opened ahead of time, each in a fresh context.
     unused_pages: RefCell<Vec<Page>>,
+    /// Those whose runs are over. `None` until pages are opened ahead, since only then does idle time follow.
+    spent_pages: RefCell<Option<Vec<Page>>>,
     /// Kept here, so that a run that is interrupted still has its bridge stopped.
     bridges: RefCell<Vec<Rc<Bridge>>>,
     browser_version: RefCell<Option<String>>,
@@ -35,6 +37,7 @@ impl Harness {
             sites: Sites::default(),
             browsers: [Mode::Nativo, Mode::Sem, Mode::Visitante].map(|mode| (mode, Mutex::default())).into(),
             unused_pages: RefCell::default(),
+            spent_pages: RefCell::default(),
             bridges: RefCell::default(),
             browser_version: RefCell::default(),
             bridge_version: RefCell::default(),
@@ -73,6 +76,7 @@ impl Harness {
     }
 
     pub async fn page(&self, scenario: &Scenario, mode: Mode) -> Fallible<(Page, Variables)> {
+        self.spent_pages.borrow_mut().iter_mut().for_each(Vec::clear);
         let (browser, variables) = tokio::join!(self.browser(mode), self.variables(scenario));
         let (browser, variables) = (browser?, variables?);
         let profile = scenario.profile(&variables)?;
@@ -86,9 +90,17 @@ impl Harness {
         Ok((page?, variables))
     }
 
+    /// Closing a page holds up the browser's other runs, so it waits for idle time, but never past the start of a run.
+    pub fn close_later(&self, page: Page) {
+        if let Some(spent) = &mut *self.spent_pages.borrow_mut() {
+            spent.push(page);
+        }
+    }
+
     /// Opens the pages of runs that are likely to come. If one cannot be opened, its run will say why.
     pub async fn prepare(&self, runs: &[PlannedRun]) {
         if self.bridge.is_none() {
+            self.spent_pages.replace(Some(Vec::new()));
             let pages = join_all(runs.iter().map(|run| self.page(&run.scenario, run.mode))).await;
             self.unused_pages.replace(pages.into_iter().flatten().map(|(page, _)| page).collect());
         }

@@ -35,7 +35,14 @@ pub async fn carry_out(harness: &Harness, run: &PlannedRun, judging: &Judging) -
     let scenario = &*run.scenario;
     let driven = match &harness.bridge {
         None => match harness.page(scenario, run.mode).await {
-            Ok((page, variables)) => Ok(drive(harness, &page, run, variables, judging, &mut outcome).await),
+            Ok((page, variables)) => {
+                let driven = drive(harness, &page, run, variables, judging, &mut outcome).await;
+                // One that failed may be spinning.
+                if outcome.status == Status::Passed {
+                    harness.close_later(page);
+                }
+                Ok(driven)
+            }
             Err(failure) => Err(failure),
         },
         Some(options) => {

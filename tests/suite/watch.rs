@@ -53,3 +53,43 @@ fn a_page_that_was_opened_ahead_is_fresh_and_has_the_new_settings() {
     }
     watching.stop(Signal::INT).exits(130);
 }
+
+#[test]
+fn a_page_is_closed_before_the_next_run_starts_and_while_waiting() {
+    let (closes, closed) = std::sync::mpsc::channel();
+    let (last_close, last_closed) = std::sync::mpsc::channel();
+    let closed = std::sync::Mutex::new(closed);
+    let backend = Backend::new(move |path, stream| match path {
+        "/held-by-a" | "/held-by-b" => {
+            std::io::Write::write_all(stream, b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\n").unwrap();
+            hang(stream);
+            if path.ends_with('a') { &closes } else { &last_close }.send(()).unwrap();
+        }
+        "/a" | "/b" => {
+            if path == "/b" {
+                closed.lock().unwrap().recv_timeout(PATIENCE).unwrap();
+            }
+            respond(
+                stream,
+                "200 OK",
+                &page("tool('t'); const held = new EventSource('/held-by-' + location.pathname[1])"),
+            );
+        }
+        _ => respond(stream, "404 Not Found", ""),
+    });
+    let project = Project::new();
+    project.write("webmcp-kit.yaml", format!("site: {}\nsnapshot: false", backend.url));
+    for name in ["a", "b"] {
+        project.scenario(name, "", &format!("/{name}"), &["eval: { js: held.readyState, result: 1 }"]);
+    }
+    let mut watching = project.start("run --watch --jobs 1");
+    for is_rerun in [false, true] {
+        if is_rerun {
+            project.write(".draft", project.read("webmcp-kit.yaml"));
+            std::fs::rename(project.path(".draft"), project.path("webmcp-kit.yaml")).unwrap();
+        }
+        assert_holds(&watching.until("watching"), &["2 passed"]);
+        last_closed.recv_timeout(PATIENCE).unwrap();
+    }
+    watching.stop(Signal::INT).exits(130);
+}
