@@ -142,10 +142,11 @@ fn attach(state: &mut PageState, shared: &Arc<Shared>, parent: &Session, attache
 
 fn add_tools(state: &mut PageState, added: ToolsChanged) {
     let since_load = state.since_load();
+    let is_late = state.observation.top().is_some_and(|top| top.notes.spare_second);
     for info in added.tools {
         let Some(document) = state.document_mut(&info.frame_id) else { continue };
         if !document.had_tools() {
-            document.first_tool_after = since_load;
+            (document.first_tool_after, document.first_tool_is_late) = (since_load, is_late);
         }
         if document.tools.len() >= MAX_TOOLS_PER_PAGE {
             let message = format!("the page registers more than {MAX_TOOLS_PER_PAGE} tools, which is the limit");

@@ -36,6 +36,8 @@ function observe(bindingName, options) {
     takeStorageChanges = watchStorage();
   };
 
+  // First, so that its timer is not taken for the page's.
+  if (window === top) watchSpareTime(report);
   const pending = watchPendingWork();
   hideStandIns();
   adoptNativeApi();

@@ -93,6 +93,22 @@ function watchRegistrations(report, stir) {
 }
 
 /**
+ * Reports once the loaded page has had a second to spare. Ticks are skipped while it works, so a slow machine does not count.
+ * @param {Reporter} report
+ */
+function watchSpareTime(report) {
+  const { setInterval, clearInterval } = window;
+  let ticks = 0;
+  addEventListener('load', () => {
+    const ticker = setInterval(() => {
+      if (++ticks < 10) return;
+      clearInterval(ticker);
+      report('spareSecond', {});
+    }, 100);
+  }, { once: true });
+}
+
+/**
  * Leaves `document.modelContext` unread: made before the document commits, it can stay unconnected for good.
  * @param {Reporter} report
  */

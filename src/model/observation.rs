@@ -61,6 +61,8 @@ pub struct Document {
     pub retired: indexmap::IndexMap<String, Tool>,
     /// From the page's load to this document's first tool, unless a step acted first.
     pub first_tool_after: Option<Duration>,
+    /// The page had had a second to spare by then.
+    pub first_tool_is_late: bool,
     pub notes: Notes,
     pub errors: Vec<PageError>,
     pub survey: Option<Survey>,
@@ -148,6 +150,7 @@ pub enum Note {
     Registering(Registration),
     Rejected { id: usize, error: String, aborted: bool },
     Reached,
+    SpareSecond,
     Missing(Usage),
     Listening(Usage),
     Offered(Usage),
@@ -158,6 +161,8 @@ pub struct Notes {
     pub registrations: Vec<Registration>,
     /// The page read `document.modelContext`.
     pub reached: bool,
+    /// Since it loaded, it has had a second with nothing to do.
+    pub spare_second: bool,
     /// Names that the page looked for and the browser lacks.
     pub missing: Vec<Usage>,
     /// Tool event listeners, such as `window toolactivated`.
@@ -181,6 +186,7 @@ impl Notes {
                 }
             }
             Note::Reached => self.reached = true,
+            Note::SpareSecond => self.spare_second = true,
             Note::Missing(usage) => self.missing.push(usage),
             Note::Listening(usage) => self.listeners.push(usage),
             Note::Offered(usage) => self.offered.push(usage),

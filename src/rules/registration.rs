@@ -1,11 +1,10 @@
 //! Why tools do not reach the browser.
 
-use std::{collections::HashSet, time::Duration};
+use std::collections::HashSet;
 
 use super::finding;
 use crate::model::{Blocker, Document, Finding, Observation, Registration, text};
 
-const LATE: Duration = Duration::from_secs(1);
 const USE_DOCUMENT: &str = "call `document.modelContext.registerTool(tool)` for each tool; \
     `document.modelContext ?? navigator.modelContext` also serves older browsers";
 const USE_SIGNAL: &str = "pass `{ signal }` to `registerTool`, and abort the signal to remove the tool";
@@ -176,7 +175,7 @@ pub fn late(observation: &Observation) -> Vec<Finding> {
             .filter(|document| document.first_tool_after.is_some())
             .min_by_key(|document| document.first_tool_after)
     });
-    let late = firsts.filter(|document| document.first_tool_after > Some(LATE)).map(|document| {
+    let late = firsts.filter(|document| document.first_tool_is_late).map(|document| {
         let help =
             "register tools as the page starts, and wait for data inside `execute`; an agent may list them only once";
         let found = finding(

@@ -117,6 +117,14 @@ fn each_kind_of_a_fault_is_found_and_its_near_miss_is_not() {
 }
 
 #[test]
+fn a_tool_is_late_if_the_page_waited_and_not_if_the_machine_was_slow() {
+    let slow =
+        "onload = () => setTimeout(() => { for (const end = Date.now() + 1500; Date.now() < end;); tool('t'); })";
+    let waits = "onload = () => setTimeout(tool, 2000, 't')";
+    check(&Project::new(), "--wait 30s", &[("slow", slow, &[]), ("waits", waits, &["late-registration"])]);
+}
+
+#[test]
 fn a_page_on_the_published_polyfill_is_healthy() {
     let project = Project::new();
     project.write("site/polyfill.js", repository_file("node_modules/@mcp-b/webmcp-polyfill/dist/index.iife.js"));
