@@ -103,9 +103,10 @@ async function scale() {
 async function watch() {
   const folder = join(scratch, 'kit');
   execFileSync(kit, ['kit', folder]);
-  const cases = [['pizza', 'site/pizza.html', '--path', 'tool'], ['pizza', 'site/pizza.html'], ['origens', 'site/vitrine.html']];
-  for (const [scenario, file, ...narrowing] of cases) {
-    const args = ['run', `scenarios/${scenario}.yaml`, '--watch', '--browser', browser, ...narrowing];
+  const scenarios = ['frames/mesma-origem', 'frames/outra-porta', 'frames/outro-site', 'origens', 'pizza', 'formulario', 'consumir', 'agendamento'];
+  for (const scenario of scenarios) {
+    const file = `scenarios/${scenario}.yaml`;
+    const args = ['run', file, '--watch', '--browser', browser];
     const child = spawn(kit, args, { cwd: folder, stdio: ['ignore', 'pipe', 'inherit'] });
     const times = [];
     let saved = 0;
