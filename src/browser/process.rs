@@ -1,6 +1,6 @@
 //! One running browser.
 
-use std::{io, os::fd::OwnedFd, time::Duration};
+use std::{fmt::Display, io, os::fd::OwnedFd, time::Duration};
 
 use command_fds::{CommandFdExt, FdMapping};
 use tokio::{net::unix::pipe, process::Command, sync::Mutex, time::timeout};
@@ -30,7 +30,6 @@ const OUR_ARGS: [&str; 8] = [
 ];
 
 pub struct Browser {
-    pub version: String,
     mode: Mode,
     connection: Connection,
     process: Mutex<ProcessGroup>,
@@ -38,37 +37,32 @@ pub struct Browser {
 }
 
 impl Browser {
-    pub async fn launch(launch: &Launch) -> Fallible<Self> {
+    /// Apart from `connect`, so that a browser whose start is interrupted has an owner to stop it.
+    pub fn spawn(launch: &Launch) -> Fallible<Self> {
         let profile = Scratch::new()?;
-        let not_started =
-            |cause: String| Failure::environment(format!("{} did not start: {cause}", launch.executable.display()));
-        let (mut process, connection) = spawn(launch, &profile).map_err(|error| not_started(error.to_string()))?;
-        let session = connection.browser();
+        let (process, connection) = spawn(launch, &profile).map_err(|error| not_started(launch, error))?;
+        Ok(Self { mode: launch.mode, connection, process: Mutex::new(process), _profile: profile })
+    }
+
+    /// Waits for the browser to answer, and gives its version.
+    pub async fn connect(&self, launch: &Launch) -> Fallible<String> {
+        let session = self.connection.browser();
         let version = session.send(commands::Browser::GetVersion(None));
         session.listen(close_popups);
         session.post(Target::SetDiscoverTargets { discover: true, filter: None });
         let cause = match timeout(START_PATIENCE, version).await {
-            Ok(Ok(reply)) => {
-                let version = format!("Chromium {}", reply.product.rsplit('/').next().unwrap_or_default());
-                return Ok(Self {
-                    version,
-                    mode: launch.mode,
-                    connection,
-                    process: Mutex::new(process),
-                    _profile: profile,
-                });
-            }
+            Ok(Ok(reply)) => return Ok(format!("Chromium {}", reply.product.rsplit('/').next().unwrap_or_default())),
             Ok(Err(_)) => "it ended without speaking the DevTools protocol".to_owned(),
             Err(_) => format!("it gave no answer in {}s", START_PATIENCE.as_secs()),
         };
-        process.kill().await;
-        let output = process.output();
+        self.stop().await;
+        let output = self.process.lock().await.output();
         let help = match output.iter().any(|line| line.to_lowercase().contains("sandbox")) {
             true => "this machine allows no browser sandbox; pass --no-sandbox if you trust the pages",
             false if launch.headed => "--headed needs a display",
             false => "check that it is Chromium or Chrome, or name another with --browser PATH",
         };
-        Err(not_started(cause).with_details(output).with_help(help))
+        Err(not_started(launch, cause).with_details(output).with_help(help))
     }
 
     pub fn is_alive(&self) -> bool {
@@ -86,6 +80,10 @@ impl Browser {
     }
 }
 
+fn not_started(launch: &Launch, cause: impl Display) -> Failure {
+    Failure::environment(format!("{} did not start: {cause}", launch.executable.display()))
+}
+
 fn spawn(launch: &Launch, profile: &Scratch) -> io::Result<(ProcessGroup, Connection)> {
     let (browser_reads, we_write) = io::pipe()?;
     let (we_read, browser_writes) = io::pipe()?;
@@ -98,8 +96,7 @@ fn spawn(launch: &Launch, profile: &Scratch) -> io::Result<(ProcessGroup, Connec
     if !launch.sandbox {
         command.arg("--no-sandbox");
     }
-    // Crash reports would otherwise pile up in the user's own Chromium folder.
-    command.args(&launch.args).env("BREAKPAD_DUMP_LOCATION", profile.path());
+    command.args(&launch.args).envs(profile.browser_environment());
     let descriptors = [(OwnedFd::from(browser_reads), 3), (OwnedFd::from(browser_writes), 4)];
     let mappings = descriptors.map(|(parent_fd, child_fd)| FdMapping { parent_fd, child_fd });
     command.fd_mappings(mappings.into()).map_err(io::Error::other)?;

@@ -130,10 +130,13 @@ impl Session {
         report.conclude();
     }
 
+    /// It is kept until it has stopped, since a signal may come meanwhile.
     async fn stop_harness(&self) {
-        if let Some(harness) = self.harness.take() {
+        let harness = self.harness.borrow().clone();
+        if let Some(harness) = harness {
             harness.stop().await;
         }
+        self.harness.take();
     }
 
     /// Stops everything, publishes the report, and gives the exit code.

@@ -29,8 +29,6 @@ use crate::{
     system::{ProcessGroup, Scratch, Streams},
 };
 
-/// Chromium refuses to start if the path of its socket, which it puts in TMPDIR, is over 107 bytes.
-const LONGEST_TMPDIR: usize = 60;
 const STOP_GRACE: std::time::Duration = std::time::Duration::from_secs(2);
 
 struct Client(Arc<Notify>);
@@ -69,13 +67,7 @@ impl Bridge {
         }
         let folder = Scratch::new()?;
         let mut command = options.command();
-        command
-            .arg("--config")
-            .arg(write_config(folder.path(), launch, profile)?)
-            .env("BREAKPAD_DUMP_LOCATION", folder.path());
-        if folder.path().as_os_str().len() <= LONGEST_TMPDIR {
-            command.env("TMPDIR", folder.path());
-        }
+        command.arg("--config").arg(write_config(folder.path(), launch, profile)?).envs(folder.browser_environment());
         let process = ProcessGroup::spawn(command, Streams::Piped).map_err(|error| options.not_started(error))?;
         Ok(Self {
             mode: launch.mode,

@@ -60,11 +60,11 @@ impl Harness {
             Some(known) => return known.clone(),
             None => {}
         }
-        let launched = Browser::launch(&self.launch.for_mode(mode)?).await.map(Rc::new);
-        if let Ok(browser) = &launched {
-            self.browser_version.replace(Some(browser.version.clone()));
-        }
-        slot.insert(launched).clone()
+        let launch = self.launch.for_mode(mode)?;
+        let browser = slot.insert(Browser::spawn(&launch).map(Rc::new)).clone()?;
+        let version = browser.connect(&launch).await.inspect_err(|failure| *slot = Some(Err(failure.clone())))?;
+        self.browser_version.replace(Some(version));
+        Ok(browser)
     }
 
     async fn variables(&self, scenario: &Scenario) -> Fallible<Variables> {
@@ -130,11 +130,11 @@ impl Harness {
 
     pub async fn stop(&self) {
         let browsers = self.browsers.values().map(|slot| async {
-            if let Some(Ok(browser)) = slot.lock().await.take() {
+            if let Some(Ok(browser)) = &*slot.lock().await {
                 browser.stop().await;
             }
         });
-        let bridges = self.bridges.take();
+        let bridges = self.bridges.borrow().clone();
         tokio::join!(join_all(browsers), join_all(bridges.iter().map(|bridge| bridge.stop())), self.sites.stop());
     }
 }

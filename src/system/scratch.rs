@@ -9,6 +9,8 @@ use crate::model::{Failure, Fallible};
 
 const PREFIX: &str = "webmcp-kit-";
 const LOCK: &str = "webmcp-kit.lock";
+/// Chromium refuses to start if the path of its socket, which it puts in TMPDIR, is over 107 bytes.
+const LONGEST_TMPDIR: usize = 60;
 
 /// A temporary folder, locked for as long as its owner lives, so a later run can tell it is stale.
 pub struct Scratch {
@@ -37,6 +39,12 @@ impl Scratch {
         &self.path
     }
 
+    /// Has a browser keep its crash reports and temporary files here, since it is killed before it can tidy up.
+    pub fn browser_environment(&self) -> impl Iterator<Item = (&str, &Path)> {
+        let temporary = (self.path.as_os_str().len() <= LONGEST_TMPDIR).then_some("TMPDIR");
+        temporary.into_iter().chain(["BREAKPAD_DUMP_LOCATION"]).map(|name| (name, self.path()))
+    }
+
     /// Removes the folders of runs that were killed.
     pub fn sweep() {
         for entry in fs::read_dir(std::env::temp_dir()).into_iter().flatten().flatten() {
@@ -58,7 +66,7 @@ impl Drop for Scratch {
 }
 
 fn remove(folder: &Path) {
-    // Chromium keeps its socket in a second temporary folder, which the profile links to.
+    // Where the path is too long for TMPDIR, Chromium's socket is in a second folder, which the profile links to.
     if let Some(sockets) = fs::read_link(folder.join("SingletonSocket")).ok().as_deref().and_then(Path::parent) {
         for name in ["SingletonSocket", "SingletonCookie"] {
             let _ = fs::remove_file(sockets.join(name));

@@ -69,6 +69,31 @@ fn a_signal_writes_the_partial_reports_and_stops_everything() {
 }
 
 #[test]
+fn a_signal_while_the_browser_starts_leaves_nothing() {
+    let project = Project::with("tool('t')", &[]);
+    // Like Chromium, it makes a temporary file, and has a helper in a session of its own that outlives it a little.
+    let helper = r#"touch started; cat; seq 200 | xargs -I{} mkdir -p "$BREAKPAD_DUMP_LOCATION/{}""#;
+    project.script("starting", &format!("mktemp; tail -f /dev/null | setsid sh -c '{helper}'"));
+    let running = project.start("run --browser ./starting");
+    assert!(eventually(|| project.path("started").exists()));
+    running.stop(Signal::TERM).exits(143);
+    assert!(project.processes().is_empty(), "{:?}", project.processes());
+    assert!(project.temporary_files().is_empty(), "{:?}", project.temporary_files());
+}
+
+#[test]
+fn the_socket_is_removed_when_the_temporary_folder_has_a_long_path() {
+    let project = Project::with("tool('t')", &[]);
+    let padding = "x".repeat(50_usize.saturating_sub(project.temporary.path().as_os_str().len()).max(1));
+    let long = project.temporary.path().join(&padding);
+    std::fs::create_dir(&long).unwrap();
+    project.shell(&format!("TMPDIR=$TMPDIR/{padding} \"$KIT\" run --offline --update")).exits(0);
+    let left: Vec<_> = std::fs::read_dir(&long).unwrap().flatten().filter(|entry| entry.path().is_dir()).collect();
+    assert!(left.is_empty(), "{left:?}");
+    std::fs::remove_dir_all(long).unwrap();
+}
+
+#[test]
 fn after_sigkill_nothing_survives_and_the_next_run_sweeps_only_the_stale_profile() {
     let project = Project::new();
     with_dev_server(&project);
