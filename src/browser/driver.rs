@@ -89,9 +89,13 @@ impl Driver for Page {
         self.run_in_page_world(&frame.id, function.into(), argument).await
     }
 
-    async fn select_tab(&self, _index: usize) -> Fallible {
+    async fn count_tabs(&self) -> Fallible<usize> {
         Err(Failure::new(FailureKind::Unsupported, "`tab` is unsupported by the built-in driver, which closes popups")
             .with_help("run this scenario with --via playwright-mcp"))
+    }
+
+    async fn select_tab(&self, _index: usize) -> Fallible {
+        self.count_tabs().await.map(drop)
     }
 
     fn answer_next_dialog(&self, answer: DialogAnswer) -> Fallible {

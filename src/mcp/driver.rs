@@ -187,8 +187,13 @@ impl Driver for Bridge {
         self.run_script(target, format!("({function})({})", literal(argument))).await
     }
 
+    async fn count_tabs(&self) -> Fallible<usize> {
+        self.ask_journal("countTabs", Value::Null).await
+    }
+
     async fn select_tab(&self, index: usize) -> Fallible {
-        self.use_tool("browser_tabs", json!({"action": "select", "index": index})).await.map(drop)
+        self.use_tool("browser_tabs", json!({"action": "select", "index": index})).await?;
+        self.ask_journal("awaitLoad", Value::Null).await
     }
 
     fn answer_next_dialog(&self, _: DialogAnswer) -> Fallible {

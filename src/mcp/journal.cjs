@@ -1,4 +1,4 @@
-// Runs inside Playwright MCP, once for each tab. It keeps what the bridge's own tools do not tell:
+// Runs inside Playwright MCP. It keeps what the bridge's own tools do not tell:
 // frames, HTTP statuses, requests and uncaught errors. Reading it takes nothing away, so a read may be abandoned.
 
 /** @typedef {import('playwright-core').Page} Page */
@@ -12,6 +12,9 @@ const KEPT_CONSOLE_LINES = 100;
 const log = { events: [], requests: [], errors: [], console: [] };
 /** A frame's id is its position here. @type {Frame[]} */
 const knownFrames = [];
+/** Requests and loads of any tab that settling waits for. @type {Set<Promise<unknown>>} */
+const inFlight = new Set();
+let activity = 0;
 
 /** @param {Frame} frame */
 function idOf(frame) {
@@ -33,18 +36,38 @@ async function surveyInPage(round) {
   return observer && { survey: await observer.settle(round), tools: await observer.describeTools(), notes: observer.takeNotes(), origin };
 }
 
-/** @param {{ page: Page }} tab */
-exports.default = ({ page }) => {
+/** @param {Promise<unknown>} work */
+function expect(work) {
+  const limit = new Promise(resolve => AbortSignal.timeout(LONGEST_AWAITED_REQUEST).addEventListener('abort', resolve));
+  /** @type {Promise<unknown>} */
+  const ended = Promise.race([work.catch(() => {}), limit]).then(() => inFlight.delete(ended));
+  inFlight.add(ended);
+  activity++;
+}
+
+/** @param {import('playwright-core').Request} request */
+function recordRequest(request) {
+  if (request.serviceWorker()) return;
+  const sent = { method: request.method(), url: request.url(), body: request.postData(), status: /** @type {number | undefined} */ (undefined) };
+  log.requests.push(sent);
+  const answered = request.response().then(response => {
+    sent.status = response?.status();
+    return response?.finished();
+  }, () => {});
+  if (!['eventsource', 'media', 'ping'].includes(request.resourceType())) expect(answered);
+}
+
+/** @param {Page} page */
+function follow(page) {
   /** @type {Entry[]} */
   const documents = [];
   /** @type {Map<Frame, Entry>} */
   const live = new Map();
   /** The status of each frame's next document. @type {Map<Frame, number>} */
   const arriving = new Map();
-  /** @type {Set<Promise<unknown>>} */
-  const inFlight = new Set();
+  /** Held until this tab is read, so that the step which shows them does not depend on timing. @type {unknown[]} */
+  const events = [];
   let visit = 0;
-  let activity = 0;
 
   /** @param {Frame} frame @param {number} [status] */
   const begin = (frame, status) => {
@@ -56,39 +79,22 @@ exports.default = ({ page }) => {
     live.set(frame, entry);
     return entry;
   };
-  /** @param {Promise<unknown>} work */
-  const expect = work => {
-    const limit = new Promise(resolve => AbortSignal.timeout(LONGEST_AWAITED_REQUEST).addEventListener('abort', resolve));
-    /** @type {Promise<unknown>} */
-    const ended = Promise.race([work.catch(() => {}), limit]).then(() => inFlight.delete(ended));
-    inFlight.add(ended);
-    activity++;
-  };
 
-  page.on('request', request => {
-    const sent = { method: request.method(), url: request.url(), body: request.postData(), status: /** @type {number | undefined} */ (undefined) };
-    log.requests.push(sent);
-    const answered = request.response().then(response => {
-      sent.status = response?.status();
-      return response?.finished();
-    }, () => {});
-    if (!['eventsource', 'media', 'ping'].includes(request.resourceType())) expect(answered);
-  });
   page.on('response', response => {
     if (!response.request().isNavigationRequest() || response.status() === 204) return;
     const frame = response.frame();
-    if (response.headers().location) log.events.push({ navigated: { url: response.url(), status: response.status(), top: !frame.parentFrame() } });
+    if (response.headers().location) events.push({ navigated: { url: response.url(), status: response.status(), top: !frame.parentFrame() } });
     else arriving.set(frame, response.status());
   });
   page.on('framenavigated', frame => {
     const [entry, status, url, top] = [live.get(frame), arriving.get(frame), frame.url(), !frame.parentFrame()];
     if (arriving.delete(frame) || !entry) {
       begin(frame, status);
-      log.events.push({ navigated: { url, status, top } });
+      events.push({ navigated: { url, status, top } });
       expect(frame.waitForLoadState());
     } else if (entry.url !== url) {
       entry.url = url;
-      if (top) log.events.push({ routed: { url } });
+      if (top) events.push({ routed: { url } });
     }
   });
   page.on('pageerror', ({ name, message }) => log.errors.push({ visit, message: name ? `${name}: ${message}` : message }));
@@ -120,11 +126,21 @@ exports.default = ({ page }) => {
     /** @param {number | null} patience */
     async read(patience) {
       if (patience !== null) await settle(patience);
+      log.events.push(...events.splice(0));
       const current = page.frames().flatMap(frame => live.get(frame) ?? []);
       return { ...log, documents, live: current.map(entry => documents.indexOf(entry)) };
     },
     /** @param {string} id */
     selectorPrefix: id => selectorPrefix(knownFrames[Number(id)]),
     reload: () => page.reload().then(() => null),
+    awaitLoad: () => page.waitForLoadState().then(() => null),
+    countTabs: () => page.context().pages().length,
   });
+}
+
+/** The bridge calls this for each tab, but only after a new tab's first scripts have run. @param {{ page: Page }} tab */
+exports.default = ({ page }) => {
+  if (Reflect.has(page, 'webmcpKit')) return;
+  follow(page);
+  page.context().on('page', follow).on('request', recordRequest);
 };

@@ -132,6 +132,8 @@ pub trait Driver {
     async fn press(&self, key: &str) -> Fallible;
     /// Calls `function` in the page's own world.
     async fn evaluate(&self, frame: &Frame, function: &str, argument: &Value) -> Fallible<ScriptResult>;
+    async fn count_tabs(&self) -> Fallible<usize>;
+    /// Returns when the tab has loaded.
     async fn select_tab(&self, index: usize) -> Fallible;
     fn answer_next_dialog(&self, answer: DialogAnswer) -> Fallible;
     fn unused_dialog_answers(&self) -> usize;

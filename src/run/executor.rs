@@ -136,7 +136,7 @@ impl<'a, D: Driver> Executor<'a, D> {
                 self.in_time(self.settle()).await?;
                 self.driver.answer_next_dialog(dialog.answer().map_err(Failure::input)?)
             }
-            Step::Tab(index) => self.once(self.driver.select_tab(*index)).await,
+            Step::Tab(index) => self.select_tab(*index).await,
             Step::Paths(_) => unreachable!("the plan holds only the steps of one path"),
         }
     }
@@ -172,15 +172,32 @@ impl<'a, D: Driver> Executor<'a, D> {
     }
 
     async fn navigate(&self, navigation: Navigation) -> Fallible<Option<u16>> {
-        let status = self.once(self.driver.navigate(navigation)).await.map_err(|failure| match failure.kind {
-            FailureKind::TimedOut => self.not_loaded(),
-            _ => failure,
-        })?;
-        self.in_time(self.settle()).await?;
+        let status = self.load(self.driver.navigate(navigation)).await?;
         if status.is_none_or(|status| status < 400) {
             self.driver.observe(|seen| prove_mode(self.mode, seen))?;
         }
         Ok(status)
+    }
+
+    async fn select_tab(&self, index: usize) -> Fallible {
+        self.retry(async || match self.driver.count_tabs().await? {
+            open if index < open => Ok(()),
+            open => Err(Failure::mismatch(format!("tab {index} did not open within {}", self.allowance()))
+                .with_details([format!("open tabs: {open}")])
+                .with_help("tabs count from 0; put `tab` after the step that opens one")),
+        })
+        .await?;
+        self.load(self.driver.select_tab(index)).await
+    }
+
+    /// An action that ends when a page has loaded.
+    async fn load<T>(&self, action: impl Future<Output = Fallible<T>>) -> Fallible<T> {
+        let loaded = self.once(action).await.map_err(|failure| match failure.kind {
+            FailureKind::TimedOut => self.not_loaded(),
+            _ => failure,
+        })?;
+        self.in_time(self.settle()).await?;
+        Ok(loaded)
     }
 
     fn not_loaded(&self) -> Failure {

@@ -2,9 +2,9 @@
 
 use crate::{lessons::steady, support::*};
 
-const CURRENT: &str = "@playwright/mcp";
+pub const CURRENT: &str = "@playwright/mcp";
 
-fn via(package: &str, flags: &str) -> String {
+pub fn via(package: &str, flags: &str) -> String {
     let script = in_repository(&format!("node_modules/{package}/cli.js"));
     format!("--via playwright-mcp --bridge-command \"node '{}' {flags}\"", script.display())
 }

@@ -24,5 +24,6 @@ mod settings;
 mod sites;
 mod snapshots;
 mod support;
+mod tabs;
 mod unruly;
 mod watch;
