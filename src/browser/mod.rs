@@ -26,8 +26,7 @@ use crate::{
 impl From<cdp::Error> for Failure {
     fn from(error: cdp::Error) -> Self {
         match error {
-            cdp::Error::Closed => Self::new(FailureKind::BrowserLost, "the browser died during this run")
-                .with_help("look for an out-of-memory kill; nothing was replayed, and later runs get a new browser"),
+            cdp::Error::Closed => Self::browser_died(),
             cdp::Error::Crashed => Self::new(FailureKind::Crashed, "the page crashed").with_help(
                 "a tool that returns a Symbol or nests about 300 deep does this, as does running out of memory",
             ),

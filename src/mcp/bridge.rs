@@ -90,7 +90,7 @@ impl Bridge {
                 Ok(client) => drop(self.client.set(client)),
                 Err(error) => return Err(self.lost(&error).await),
             }
-            let reply = self.request("browser_snapshot", json!({})).await?;
+            let reply = self.exchange("browser_snapshot", json!({})).await?;
             let refusal = || Failure::environment(format!("the bridge could not start the browser: {}", reply.error()));
             if reply.is_error {
                 Err(refusal().with_help("`webmcp-kit doctor` tries the browser alone"))
@@ -121,6 +121,36 @@ impl Bridge {
 
     /// Calls one of the bridge's tools. An error that the tool reports is still a reply.
     pub(super) async fn request(&self, tool: &str, arguments: Value) -> Fallible<Reply> {
+        self.attempt(tool, arguments).await?.ok_or_else(|| {
+            Failure::new(FailureKind::FrameGone, "a tab closed before the bridge could answer")
+                .with_help("let a tool answer before its page closes")
+        })
+    }
+
+    /// For a tool that does nothing to the page, and so can be asked again.
+    pub(super) async fn query_tool(&self, tool: &str, arguments: Value) -> Fallible<Reply> {
+        match self.attempt(tool, arguments.clone()).await? {
+            Some(reply) => reply.checked(),
+            None => self.request(tool, arguments).await?.checked(),
+        }
+    }
+
+    /// For an input event, which is never repeated, and may well be what closed a tab.
+    pub(super) async fn send_input(&self, tool: &str, arguments: Value) -> Fallible {
+        self.attempt(tool, arguments).await?.map_or(Ok(()), |reply| reply.checked().map(drop))
+    }
+
+    /// Each reply describes every tab, so there is none if any tab closes meanwhile.
+    async fn attempt(&self, tool: &str, arguments: Value) -> Fallible<Option<Reply>> {
+        let reply = self.exchange(tool, arguments).await?;
+        if !reply.says_closed() {
+            return Ok(Some(reply));
+        }
+        let tabs = self.exchange("browser_tabs", json!({"action": "list"})).await?;
+        if tabs.is_error { Err(Failure::browser_died()) } else { Ok(None) }
+    }
+
+    async fn exchange(&self, tool: &str, arguments: Value) -> Fallible<Reply> {
         let call = CallToolRequestParams::new(tool.to_owned())
             .with_arguments(arguments.as_object().cloned().unwrap_or_default());
         let result = match self.client().call_tool(call).await {
@@ -144,14 +174,10 @@ impl Bridge {
         }
     }
 
-    pub(super) async fn use_tool(&self, tool: &str, arguments: Value) -> Fallible<Reply> {
-        self.request(tool, arguments).await?.checked()
-    }
-
     /// Calls one of the functions that `journal.cjs` offers.
     pub(super) async fn ask_journal<T: DeserializeOwned>(&self, function: &str, argument: Value) -> Fallible<T> {
         let code = format!("page => page.webmcpKit.{function}({argument})");
-        let reply = self.use_tool("browser_run_code_unsafe", json!({"code": code})).await?;
+        let reply = self.query_tool("browser_run_code_unsafe", json!({"code": code})).await?;
         crate::cdp::parse_foreign(reply.section("Result").unwrap_or_default()).map_err(|error| {
             Failure::new(
                 FailureKind::Unruly,
@@ -175,7 +201,7 @@ impl Bridge {
 
     /// The bridge looks at the page's tools only when it takes a snapshot.
     pub(super) async fn refresh_tools(&self) -> Fallible {
-        self.use_tool("browser_snapshot", json!({})).await?;
+        self.query_tool("browser_snapshot", json!({})).await?;
         let listed = match self.client().list_all_tools().await {
             Ok(listed) => listed,
             Err(error) => return Err(self.lost(&error).await),

@@ -74,8 +74,11 @@ impl Driver for Bridge {
                     None => drop(reply.checked()?),
                 }
             }
-            Navigation::Back => drop(self.use_tool("browser_navigate_back", json!({})).await?),
-            Navigation::Reload => self.ask_journal("reload", Value::Null).await?,
+            Navigation::Back => self.send_input("browser_navigate_back", json!({})).await?,
+            Navigation::Reload => {
+                let reload = json!({"code": "page => page.reload().then(() => null)"});
+                self.send_input("browser_run_code_unsafe", reload).await?;
+            }
         }
         self.read_journal(None).await?;
         Ok(self.observe(|seen| seen.top()?.status))
@@ -138,7 +141,7 @@ impl Driver for Bridge {
 
     async fn tree(&self, frame: &Frame) -> Fallible<Vec<Node>> {
         let arguments = if frame.top { json!({}) } else { json!({"target": self.within(frame, "body").await?}) };
-        Ok(aria::parse(self.use_tool("browser_snapshot", arguments).await?.section("Snapshot").unwrap_or_default()))
+        Ok(aria::parse(self.query_tool("browser_snapshot", arguments).await?.section("Snapshot").unwrap_or_default()))
     }
 
     async fn query(&self, frame: &Frame, css: &str) -> Fallible<Vec<Element>> {
@@ -174,12 +177,12 @@ impl Driver for Bridge {
                 return self.press(key).await;
             }
         };
-        self.use_tool(tool, arguments).await.map(drop)
+        self.send_input(tool, arguments).await
     }
 
     async fn press(&self, key: &str) -> Fallible {
         let stroke: Keystroke = key.parse().map_err(Failure::input)?;
-        self.use_tool("browser_press_key", json!({"key": stroke.to_string()})).await.map(drop)
+        self.send_input("browser_press_key", json!({"key": stroke.to_string()})).await
     }
 
     async fn evaluate(&self, frame: &Frame, function: &str, argument: &Value) -> Fallible<ScriptResult> {
@@ -192,7 +195,7 @@ impl Driver for Bridge {
     }
 
     async fn select_tab(&self, index: usize) -> Fallible {
-        self.use_tool("browser_tabs", json!({"action": "select", "index": index})).await?;
+        self.query_tool("browser_tabs", json!({"action": "select", "index": index})).await?;
         self.ask_journal("awaitLoad", Value::Null).await
     }
 
@@ -223,7 +226,7 @@ impl Driver for Bridge {
     }
 
     async fn screenshot(&self) -> Fallible<String> {
-        let reply = self.use_tool("browser_take_screenshot", json!({"type": "png", "scale": "css"})).await?;
+        let reply = self.query_tool("browser_take_screenshot", json!({"type": "png", "scale": "css"})).await?;
         reply.image.ok_or_else(|| unsupported("a screenshot"))
     }
 }

@@ -15,6 +15,7 @@ const knownFrames = [];
 /** Requests and loads of any tab that settling waits for. @type {Set<Promise<unknown>>} */
 const inFlight = new Set();
 let activity = 0;
+let started = false;
 
 /** @param {Frame} frame */
 function idOf(frame) {
@@ -53,7 +54,7 @@ function recordRequest(request) {
   const answered = request.response().then(response => {
     sent.status = response?.status();
     return response?.finished();
-  }, () => {});
+  }).catch(() => {});
   if (!['eventsource', 'media', 'ping'].includes(request.resourceType())) expect(answered);
 }
 
@@ -132,7 +133,6 @@ function follow(page) {
     },
     /** @param {string} id */
     selectorPrefix: id => selectorPrefix(knownFrames[Number(id)]),
-    reload: () => page.reload().then(() => null),
     awaitLoad: () => page.waitForLoadState().then(() => null),
     countTabs: () => page.context().pages().length,
   });
@@ -141,6 +141,9 @@ function follow(page) {
 /** The bridge calls this for each tab, but only after a new tab's first scripts have run. @param {{ page: Page }} tab */
 exports.default = ({ page }) => {
   if (Reflect.has(page, 'webmcpKit')) return;
+  // The bridge replaces a dead browser without a word, and the run must not go on in a blank one.
+  if (started) throw new Error('Target page, context or browser has been closed');
+  started = true;
   follow(page);
   page.context().on('page', follow).on('request', recordRequest);
 };

@@ -32,13 +32,17 @@ impl Reply {
         error.split("\nCall log:").next().and_then(|error| error.split("\n    at ").next()).unwrap_or_default()
     }
 
+    /// Playwright has the same words for a tab that closed and for a browser that died.
+    pub fn says_closed(&self) -> bool {
+        self.is_error && self.error().contains("Target page, context or browser has been closed")
+    }
+
     pub fn checked(self) -> Fallible<Self> {
         let error = self.error();
         let says = |signs: &[&str]| signs.iter().any(|sign| error.contains(sign));
         let kind = match () {
             _ if !self.is_error => return Ok(self),
             _ if says(&["crashed"]) => FailureKind::Crashed,
-            _ if says(&["has been closed"]) => FailureKind::BrowserLost,
             _ if says(&[
                 "context was destroyed",
                 "detached",

@@ -94,6 +94,11 @@ impl Failure {
         Self::new(FailureKind::Environment, message)
     }
 
+    pub fn browser_died() -> Self {
+        Self::new(FailureKind::BrowserLost, "the browser died during this run")
+            .with_help("look for an out-of-memory kill; nothing was replayed, and later runs get a new browser")
+    }
+
     pub fn mismatch(message: impl Into<String>) -> Self {
         Self::new(FailureKind::Mismatch, message)
     }

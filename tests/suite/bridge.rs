@@ -195,3 +195,18 @@ fn the_printed_mcp_config_works_in_another_client() {
         .says(&["Called WebMCP tool", "done"]);
     let _ = std::fs::remove_dir_all(files[1]["content"]["outputDir"].as_str().unwrap());
 }
+
+#[test]
+fn a_killed_browser_is_reported_though_the_bridge_starts_another() {
+    let backend = Backend::serving("tool('t', () => { fetch('/waiting'); return never(); })");
+    let polls = "eval: { js: \"(fetch('/waiting'), location.protocol)\", result: 'about:' }";
+    for step in ["call: { tool: t, error: true }", polls] {
+        let project = Project::new();
+        project.page("index", "").scenario("test", "snapshot: false\ntimeout: 60s", &backend.url, &[step]);
+        backend.heard();
+        let running = project.start(&format!("run --format json {}", via(CURRENT, "")));
+        backend.awaits("/waiting");
+        project.kill_browsers();
+        assert_eq!(running.end().exits(3).json()["runs"][0]["failure"]["kind"], "browser-lost");
+    }
+}

@@ -43,10 +43,7 @@ fn a_killed_browser_is_reported_and_restarted_and_no_call_is_replayed() {
     let backend = with_a_hanging_run(project.page("index", "tool('t')"));
     let running = project.start("run --jobs 1 --format json");
     backend.awaits("/called");
-    let is_browser = |process: &&Process| {
-        process.command.contains("--remote-debugging-pipe") && !process.command.contains("--type=")
-    };
-    project.processes().iter().filter(is_browser).for_each(|browser| send(browser.id, Signal::KILL));
+    project.kill_browsers();
     let report = running.end().exits(3).json();
     assert_eq!(each(&report["runs"], "status"), ["passed", "failed", "passed"]);
     assert_eq!(report["runs"][1]["failure"]["kind"], "browser-lost");

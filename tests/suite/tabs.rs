@@ -46,6 +46,7 @@ fn a_tab_is_followed_from_its_first_script_until_it_closes() {
     project.page("redirecting", "location.replace('/second.html')");
     project.page("second", "tool('second')");
     project.page("closing", r#"<button onclick="window.close()">Done</button>"#);
+    project.page("vanishing", "tool('t', () => (close(), never()))");
     let sent = "expect: { request: { url: /second.html, count: 1 } }";
     let report = project.judge(
         &format!("--jobs 2 {}", via(CURRENT, "")),
@@ -58,6 +59,8 @@ fn a_tab_is_followed_from_its_first_script_until_it_closes() {
                 &link_to("closing"),
                 &[CLICK, "tab: 1", "click: { role: button }", "tab: 0", "tools: { exactly: [first] }"],
             ),
+            case("unanswered", &link_to("vanishing"), &[CLICK, "tab: 1", "call: { tool: t, error: true }"])
+                .fails("frame-gone", "a tab closed"),
         ],
     );
     // However early the tab navigates, the click's part of the transcript is the same.

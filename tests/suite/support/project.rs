@@ -151,6 +151,13 @@ impl Project {
         processes_in(self.folder.path(), self.temporary.path())
     }
 
+    pub fn kill_browsers(&self) {
+        let is_browser = |process: &&Process| {
+            process.command.contains("--remote-debugging-pipe") && !process.command.contains("--type=")
+        };
+        self.processes().iter().filter(is_browser).for_each(|browser| send(browser.id, Signal::KILL));
+    }
+
     pub fn temporary_files(&self) -> Vec<PathBuf> {
         fs::read_dir(self.temporary.path()).unwrap().map(|entry| entry.unwrap().path()).collect()
     }
