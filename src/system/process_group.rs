@@ -80,8 +80,9 @@ impl ProcessGroup {
     pub async fn kill(&mut self) -> Option<ExitStatus> {
         if self.watchdog.id().is_some() {
             let _ = kill_process_group(self.id, Signal::KILL);
-            let _ = self.watchdog.kill().await;
             let _ = timeout(EXIT_PATIENCE, self.ended()).await;
+            // Last, so that after an interrupted call the next one waits too.
+            let _ = self.watchdog.kill().await;
         }
         self.child.wait().await.ok()
     }

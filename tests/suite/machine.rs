@@ -79,6 +79,22 @@ fn a_signal_while_the_browser_starts_leaves_nothing() {
 }
 
 #[test]
+fn a_signal_while_the_browser_is_being_stopped_leaves_nothing() {
+    let project = Project::with("tool('t')", &[]);
+    // It hangs up, and so is killed. Its helper outlives it a little, and signals the harness halfway.
+    let writes = r#"seq 100 | xargs -I{} mkdir -p "$BREAKPAD_DUMP_LOCATION/{}""#;
+    let hang_up = "3<&- 4>&-";
+    let helper = format!("exec {hang_up}; cat; {writes}; kill $0; {writes}");
+    project.script(
+        "failing",
+        &format!("tail -f /dev/null {hang_up} | setsid sh -c '{helper}' $PPID & exec {hang_up}; wait"),
+    );
+    project.run("run --browser ./failing").exits(143);
+    assert!(project.processes().is_empty(), "{:?}", project.processes());
+    assert!(project.temporary_files().is_empty(), "{:?}", project.temporary_files());
+}
+
+#[test]
 fn the_socket_is_removed_when_the_temporary_folder_has_a_long_path() {
     let project = Project::with("tool('t')", &[]);
     let padding = "x".repeat(50_usize.saturating_sub(project.temporary.path().as_os_str().len()).max(1));
