@@ -96,7 +96,10 @@ pub fn write_config(folder: &Path, launch: &Launch, profile: &Profile) -> Fallib
     config["timeouts"] = json!({"action": patience, "navigation": patience, "settle": 0});
     config["codegen"] = "none".into();
     let install = injected::observer(&profile.observer);
-    let install = format!("Object.defineProperty(window, '{}', {{ value: {install} }});", injected::OBSERVER);
+    // The bridge runs the script twice in a new tab that has no opener.
+    let name = injected::OBSERVER;
+    let install =
+        format!("if (!('{name}' in window)) Object.defineProperty(window, '{name}', {{ value: {install} }});");
     write_atomically(&observer, install.as_bytes())?;
     write_atomically(&journal, include_bytes!("journal.cjs"))?;
     write_atomically(&file, config.to_string().as_bytes())?;
