@@ -232,6 +232,11 @@ fn answer_dialog(state: &mut PageState, session: &Session, dialog: DialogOpening
 fn runtime_event(state: &mut PageState, session: &Session, event: &str, params: &str) -> serde_json::Result<()> {
     match event {
         "executionContextCreated" => add_context(state, session, parse::<ContextCreated>(params)?.context),
+        "executionContextDestroyed" => {
+            let id = parse::<ContextDestroyed>(params)?.execution_context_id;
+            state.end_contexts(session, |context| context == id);
+        }
+        "executionContextsCleared" => state.end_contexts(session, |_| true),
         "bindingCalled" => {
             let call: BindingCalled = parse(params)?;
             match serde_json::from_str(&call.payload) {

@@ -118,11 +118,30 @@ impl PageState {
         index
     }
 
+    /// Only child frames need this: a context that has not ended tells `navigated` that the window was kept.
+    pub fn end_contexts(&mut self, session: &Session, has_ended: impl Fn(i64) -> bool) {
+        let children =
+            self.frames.iter_mut().filter(|(id, frame)| **id != self.top && frame.session.id() == session.id());
+        for (_, frame) in children {
+            frame.context.take_if(|context| has_ended(*context));
+        }
+    }
+
+    /// A child's first navigation keeps a window that a script has touched, and no new context is announced.
+    fn kept_context(&self, session: &Session, id: &str) -> Option<i64> {
+        let frame = self.frames.get(id).filter(|_| id != self.top)?;
+        let owner = *self.contexts.get(&(session.id().into(), frame.context?))?;
+        frame
+            .context
+            .filter(|_| frame.document == Some(owner) && self.observation.documents[owner].frame.url == "about:blank")
+    }
+
     pub fn navigated(&mut self, session: &Session, info: FrameInfo) {
+        let kept = self.kept_context(session, &info.id);
         let frame = self.frame_mut(&info.id, session, info.parent_id);
         frame.session = session.clone();
         frame.loader.clone_from(&info.loader_id);
-        (frame.context, frame.isolated_context) = (None, None);
+        (frame.context, frame.isolated_context) = (kept, None);
         self.empty_frame(&info.id);
         let top = info.id == self.top;
         if top {
@@ -132,6 +151,7 @@ impl PageState {
         }
         let url = info.unreachable_url.unwrap_or(info.url + &info.url_fragment);
         let index = self.begin_document(&info.id, url.clone());
+        self.contexts.extend(kept.map(|context| ((session.id().into(), context), index)));
         let response = self.network.documents.remove(&info.loader_id).unwrap_or_default();
         let document = &mut self.observation.documents[index];
         (document.status, document.header_tokens) = (response.status, response.tokens);

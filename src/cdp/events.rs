@@ -19,6 +19,7 @@ replies! {
     ExceptionRevoked { exception_id: u64 }
     ConsoleCalled { r#type: String, args: Vec<RemoteObject> }
     BindingCalled { payload: String, execution_context_id: i64 }
+    ContextDestroyed { execution_context_id: i64 }
     ContextCreated { context: ContextInfo }
     ContextInfo { id: i64, origin: String, aux_data: ContextOwner }
     ContextOwner { is_default: bool, frame_id: String }

@@ -178,3 +178,26 @@ fn listings_are_checked_in_every_frame() {
         ],
     );
 }
+
+#[test]
+fn a_frame_whose_window_is_touched_before_it_loads_is_like_any_other() {
+    let project = Project::new();
+    project.page("child", "<button onclick=\"tool('clicked')\">Go</button><script>tool('t')</script>");
+    project.page("late", "setTimeout(tool, 300, 'late')");
+    let touching = |src: &str| format!("embed({src}).contentWindow.mark = 1");
+    let steps = [
+        "registration: { frame: { url: /child.html }, count: 1 }",
+        "click: { frame: { url: /child.html }, role: button }",
+        "tools: { exactly: [t, clicked] }",
+    ];
+    let has_kept_its_window = "eval: { frame: { url: /child.html }, js: window.mark, result: 1 }";
+    project.judge(
+        "",
+        &[
+            case("kept", &touching("'/child.html'"), &[&steps[..], &[has_kept_its_window]].concat()),
+            case("replaced", &touching("elsewhere + '/child.html'"), &steps),
+            case("settles", &touching("'/late.html'"), &["tools: { exclude: [late] }"])
+                .fails("mismatch", "must not be there"),
+        ],
+    );
+}

@@ -23,6 +23,7 @@ fn faults_are_found_in_child_frames_and_bundles() {
     project.write("site/assets/app.js", "/* bundle */\n(()=>{const e=\"model\"+\"Context\",n=window.navigator[e];n&&n.registerTool({name:\"a\",description:\"Bundled.\",execute(){}})})();");
     project.page(".well-known/rejects", "tool('a b')?.catch(() => {})");
     project.page(".well-known/throws", "document.modelContext.getTools()");
+    project.page(".well-known/form", r#"<form toolname="undescribed"></form>"#);
     project.page(".well-known/widget", "tool('widget')?.catch(() => {})");
     project.page(
         ".well-known/exposed",
@@ -44,6 +45,11 @@ fn faults_are_found_in_child_frames_and_bundles() {
                 &["removed-api"],
             ),
             ("rejects", &framing("rejects", ""), &["registration-rejected"]),
+            (
+                "touched",
+                "tool('top'); embed('/.well-known/form.html').contentWindow.mark = 1",
+                &["form-not-registered"],
+            ),
             ("throws", &framing("throws", ""), &["fallback-throws"]),
             ("foreign", &framing("widget", ""), &["third-party-tool"]),
             ("exposed", &framing("exposed", ""), &[]),
