@@ -203,7 +203,6 @@ fn a_killed_browser_is_reported_though_the_bridge_starts_another() {
     for step in ["call: { tool: t, error: true }", polls] {
         let project = Project::new();
         project.page("index", "").scenario("test", "snapshot: false\ntimeout: 60s", &backend.url, &[step]);
-        backend.heard();
         let running = project.start(&format!("run --format json {}", via(CURRENT, "")));
         backend.awaits("/waiting");
         project.kill_browsers();
