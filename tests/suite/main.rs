@@ -16,6 +16,7 @@ mod lessons;
 mod limits;
 mod machine;
 mod origin_trial;
+mod released;
 mod reports;
 mod rules;
 mod screen;

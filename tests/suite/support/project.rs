@@ -70,6 +70,18 @@ impl Project {
         self
     }
 
+    /// Copies the files of a folder of the repository into the project, less what was installed or built.
+    pub fn copy(&self, folder: &str) -> &Self {
+        let root = in_repository(folder);
+        let entries = walkdir::WalkDir::new(&root).into_iter();
+        let sources = entries.filter_entry(|entry| entry.file_name() != "node_modules" && entry.file_name() != "dist");
+        for entry in sources.flatten().filter(|entry| entry.file_type().is_file()) {
+            let relative = entry.path().strip_prefix(&root).unwrap();
+            self.write(relative.to_str().unwrap(), fs::read(entry.path()).unwrap());
+        }
+        self
+    }
+
     pub fn script(&self, relative: &str, body: &str) -> &Self {
         // A file that this process wrote could still be open in another thread's fork, and refuse to run.
         self.write("script.txt", format!("#!/bin/sh\n{body}\n"));

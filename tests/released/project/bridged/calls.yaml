@@ -1,0 +1,19 @@
+steps:
+  - open: /
+  - tools
+  - call: { tool: add_seed, args: { seed: leek } }
+  - call: { tool: list_seeds, result: { total: 2 } }
+  - call: { tool: find_seed, args: { seed: leek } }
+  - call: { tool: refuse, error: true }
+  - call: { tool: crash, error: true }
+  - fill: { label: Name, value: Ada }
+  - check: { label: Gift }
+  - tree
+  - click: { role: link, name: "About, in a new tab" }
+  - tab: 1
+  - call: { tool: hours }
+  - tab: 0
+  - click: { role: link, name: About }
+  - back
+  - call: { tool: route }
+  - tools: { include: later }

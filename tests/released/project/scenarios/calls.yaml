@@ -1,0 +1,30 @@
+name: Every way to call a tool
+steps:
+  - open: { url: /, status: 200 }
+  - tools: { include: [add_seed, find_seed], exclude: later }
+  - get_tools: { include: add_seed, exclude: [later] }
+  - registration: { count: { $gte: 9 } }
+  - call: { tool: list_seeds, save: stock, result: { total: { $type: integer, $gt: 1, $lt: 3, $lte: 2 }, seeds: { $length: 2, $contains: { name: kale } }, gone: { $not: { $any: true } } } }
+  - call: { tool: echo, args: { id: "{{saved.stock.seeds.0.id}}", at: "{{sites.main}}/x" }, result: { id: { $eq: 7 }, at: { $pattern: '/x$' } } }
+  - call: { tool: add_seed, args: { seed: kale }, result: { price: 10.50 } }
+  - call: { tool: add_seed, args: { seed: moss }, error: do not fit }
+  - call: { tool: add_seed, args: { seed: moss }, validate: false }
+  - call: { tool: find_seed, args: { seed: leek }, result: Found leek }
+  - call: { tool: refuse, error: true }
+  - call: { tool: crash, error: { $contains: many } }
+  - call: { tool: order, error: needs consent }
+  - call: { tool: order, consent: true, wait: false }
+  - cancel: { tool: order }
+  - call: { tool: order, consent: yes, wait: no }
+  - click: { role: button, name: Agree }
+  - await: { tool: order, result: { ordered: true }, save: order }
+  - call: { tool: crash, wait: false }
+  - await: { error: Too many }
+  - dialog: accept
+  - call: { tool: ask, result: { answer: true } }
+  - dialog: { accept: true, text: Ada, message: Name? }
+  - call: { tool: ask, args: { typed: true }, result: { answer: Ada } }
+  - call: { tool: ask }
+  - call: { tool: route }
+  - tools: { include: later }
+  - expect: { url: /cart }

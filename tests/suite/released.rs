@@ -1,0 +1,77 @@
+//! Files that users stored with the first release must keep working. See `tests/released/README.md`.
+
+use crate::{
+    bridge::{CURRENT, via},
+    support::*,
+};
+
+fn stored_project() -> Project {
+    let project = Project::new().env("STORE_KEY", "made-up-key-4711").env("STORE_SIZE", "XL").env("CI", "true");
+    project.copy("tests/released/project");
+    project
+}
+
+fn stored_json(name: &str) -> Value {
+    serde_json::from_str(&repository_file(&format!("tests/released/{name}.json"))).unwrap()
+}
+
+/// The paths of the fields in a report, such as `runs.steps.summary`.
+fn fields(value: &Value, path: &str, found: &mut std::collections::BTreeSet<String>) {
+    match value {
+        Value::Array(items) => items.iter().for_each(|item| fields(item, path, found)),
+        Value::Object(members) => {
+            for (key, member) in members {
+                found.insert(format!("{path}.{key}"));
+                fields(member, &format!("{path}.{key}"), found);
+            }
+        }
+        _ => {}
+    }
+}
+
+#[test]
+fn stored_scenarios_match_their_snapshots_and_reports_keep_their_fields() {
+    let report = stored_project().report("run", 0);
+    let states: Vec<_> = items(&report["runs"]).iter().filter_map(|run| run["snapshot"]["state"].as_str()).collect();
+    assert_eq!(states, ["matches"; 12]);
+    assert_eq!(report["orphans"], json!([]));
+    let (mut released, mut current) = Default::default();
+    fields(&json!([stored_json("shard-1"), stored_json("shard-2")]), "", &mut released);
+    fields(&report, "", &mut current);
+    let lost: Vec<_> = released.difference(&current).filter(|field| !field.starts_with(".shard.")).collect();
+    assert!(lost.is_empty(), "{lost:?}");
+}
+
+#[test]
+fn stored_bridge_snapshots_match() {
+    let report = stored_project().report(&format!("run bridged {}", via(CURRENT, "")), 0);
+    let states: Vec<_> = items(&report["runs"]).iter().map(|run| &run["snapshot"]["state"]).collect();
+    assert_eq!(states, ["matches"; 2]);
+}
+
+#[test]
+fn stored_shards_merge() {
+    let project = Project::new();
+    project.copy("tests/released");
+    let report = project.report("merge shard-1.json shard-2.json --html all.html --junit all.xml", 0);
+    assert_eq!(each(&report["runs"], "status"), ["passed"; 13]);
+    assert_holds(&project.read("all.html"), &["Every way to call a tool"]);
+}
+
+#[test]
+fn commands_flags_and_rule_ids_are_still_there() {
+    let (project, interface) = (Project::new(), stored_json("interface"));
+    for (command, flags) in interface["commands"].as_object().unwrap() {
+        let help = project.run(&format!("{command} --help")).exits(0).stdout;
+        let words: Vec<&str> = help.split_whitespace().collect();
+        for flag in items(flags) {
+            assert!(words.contains(&flag.as_str().unwrap()), "{command} has lost {flag}");
+        }
+    }
+    project.page("index", "tool('t')").run("check site --sarif rules.sarif").exits(0);
+    let sarif: Value = serde_json::from_str(&project.read("rules.sarif")).unwrap();
+    let known = each(&sarif["runs"][0]["tool"]["driver"]["rules"], "id");
+    for rule in items(&interface["rules"]) {
+        assert!(known.contains(&rule.as_str().unwrap()), "the rule {rule} is gone");
+    }
+}
