@@ -1,9 +1,10 @@
 # Each target does its own set-up.
-.PHONY: demo test lint bench soak build browser packages
+.PHONY: demo test lint platforms bench soak npm release build browser packages
 
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 KIT := $(TARGET)/debug/webmcp-kit
-ROUNDS ?= 100
+RELEASE := $(TARGET)/release/webmcp-kit
+RUNS ?= 1000
 
 demo: browser
 	$(KIT) consumir nativo
@@ -20,12 +21,23 @@ lint: packages
 	npm run --silent lint
 	npm run --silent types
 
-bench: browser packages
-	cargo build --locked --release
-	node benches/main.mjs --kit $(TARGET)/release/webmcp-kit $(BENCH_ARGS)
+platforms:
+	scripts/setup rust linters
+	scripts/check-platforms
 
-soak: browser packages
-	scripts/soak $(ROUNDS)
+bench: browser packages release
+	node benches/main.mjs --kit $(RELEASE) $(BENCH_ARGS)
+
+soak: browser
+	scripts/soak $(KIT) $(RUNS)
+
+npm: release
+	scripts/setup node
+	node npm/pack.mjs $(RELEASE) $(TARGET)/npm
+
+release:
+	scripts/setup rust
+	cargo build --locked --release
 
 build:
 	scripts/setup rust
@@ -34,7 +46,7 @@ build:
 browser: build
 	scripts/setup browser=$(KIT)
 
-packages: node_modules/.package-lock.json examples/seed-shop/node_modules/.package-lock.json
+packages: node_modules/.package-lock.json $(patsubst %,examples/%/node_modules/.package-lock.json,seed-shop issue-desk)
 	scripts/setup test-tools
 
 node_modules/.package-lock.json: package-lock.json

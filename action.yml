@@ -8,7 +8,7 @@ inputs:
     description: The folder that holds webmcp-kit.yaml
     default: .
   report:
-    description: The name of the artifact that holds the HTML and JSON reports. Empty uploads none
+    description: The name of the artifact that holds the HTML and JSON reports. A matrix job's number is added. Empty uploads none
     default: webmcp-kit-report
 runs:
   using: composite
@@ -17,16 +17,37 @@ runs:
       shell: bash
       run: |
         cd "$GITHUB_ACTION_PATH"
-        digest=$(find Cargo.toml Cargo.lock build.rs src kit scenarios snapshots -type f -print0 | sort -z | xargs -0 shasum | shasum)
-        echo "digest=${digest%% *}" >> "$GITHUB_OUTPUT"
+        digest=$(find Cargo.toml Cargo.lock build.rs src kit scenarios snapshots -type f -print0 | sort -z | xargs -0 git hash-object | git hash-object --stdin)
+        echo "digest=$digest" >> "$GITHUB_OUTPUT"
     - id: binary
-      uses: actions/cache@v4
+      uses: actions/cache/restore@v5
       with:
         path: ${{ runner.temp }}/webmcp-kit
         key: webmcp-kit-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.digest }}
     - if: steps.binary.outputs.cache-hit != 'true'
       shell: bash
-      run: cargo install --locked --path "$GITHUB_ACTION_PATH" --root "$RUNNER_TEMP/webmcp-kit"
+      env:
+        RELEASE: ${{ github.server_url }}/${{ github.action_repository }}/releases/download/${{ github.action_ref }}
+      # A tag may have a release binary. Anything else is built.
+      run: |
+        case $RUNNER_OS-$RUNNER_ARCH in
+          Linux-X64) target=x86_64-unknown-linux-gnu ;;
+          Linux-ARM64) target=aarch64-unknown-linux-gnu ;;
+          macOS-ARM64) target=aarch64-apple-darwin ;;
+          Windows-X64) target=x86_64-pc-windows-msvc ;;
+          *) target=none ;;
+        esac
+        mkdir -p "$RUNNER_TEMP/webmcp-kit/bin"
+        cd "$RUNNER_TEMP/webmcp-kit/bin"
+        if ! curl --fail --silent --location "$RELEASE/webmcp-kit-$target.tar.gz" | tar -xz 2>/dev/null; then
+          cargo install --locked --path "$GITHUB_ACTION_PATH" --root "$RUNNER_TEMP/webmcp-kit"
+        fi
+    # It is saved before the gate runs, since a job that fails saves nothing at its end.
+    - if: steps.binary.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v5
+      with:
+        path: ${{ runner.temp }}/webmcp-kit
+        key: ${{ steps.binary.outputs.cache-primary-key }}
     - shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
@@ -38,9 +59,19 @@ runs:
         while IFS= read -r -d '' word; do words+=("$word"); done < "$RUNNER_TEMP/webmcp-kit-args"
         reports=$RUNNER_TEMP/webmcp-kit-report
         mkdir -p "$reports"
-        "$RUNNER_TEMP/webmcp-kit/bin/webmcp-kit" "${words[@]}" --format github --html "$reports/report.html" --json "$reports/report.json"
+        add_unless_given() {
+          for word in "${words[@]}"; do
+            case $word in "$1" | "$1="*) return ;; esac
+          done
+          words+=("$1" "$2")
+        }
+        add_unless_given --format github
+        add_unless_given --html "$reports/report.html"
+        add_unless_given --json "$reports/report.json"
+        "$RUNNER_TEMP/webmcp-kit/bin/webmcp-kit" "${words[@]}"
     - if: ${{ !cancelled() && inputs.report != '' }}
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v7
       with:
-        name: ${{ inputs.report }}
+        name: ${{ inputs.report }}${{ strategy.job-total > 1 && format('-{0}', strategy.job-index) || '' }}
         path: ${{ runner.temp }}/webmcp-kit-report
+        if-no-files-found: ignore

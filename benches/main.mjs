@@ -15,7 +15,7 @@ const { values: options } = parseArgs({
     kit: { type: 'string', default: 'target/release/webmcp-kit' },
     browser: { type: 'string', default: 'chromium' },
     rounds: { type: 'string', default: '5' },
-    only: { type: 'string', default: 'compare,scale,watch,leaks' },
+    only: { type: 'string', default: 'compare,bridges,scale,watch,leaks' },
   },
 });
 const here = (/** @type {string} */ path) => new URL(path, import.meta.url).pathname;
@@ -87,6 +87,23 @@ async function compare() {
   }
 }
 
+async function bridges() {
+  const modules = here('../node_modules');
+  const scripts = {
+    'playwright-mcp': `${modules}/@playwright/mcp/cli.js`,
+    'chrome-devtools-mcp': `${modules}/chrome-devtools-mcp/out/Default/gen/src/bin/chrome-devtools-mcp.js`,
+  };
+  for (const [bridge, script] of Object.entries(scripts)) {
+    const [direct, bridged] = /** @type {number[][]} */ ([[], []]);
+    for (let round = 0; round < Number(options.rounds); round++) {
+      direct.push(await time(kitCommand(20)));
+      bridged.push(await time([...kitCommand(20), '--via', bridge, '--bridge-command', `node '${script}'`]));
+    }
+    const ratio = median(bridged) / median(direct);
+    console.log(`20 through ${bridge}: ${median(bridged).toFixed(2)} s, ${ratio.toFixed(2)}× the built-in driver's time`);
+  }
+}
+
 async function scale() {
   for (const count of [50, 500]) {
     /** @type {ReturnType<typeof sample>[]} */
@@ -131,7 +148,7 @@ async function watch() {
 const leaks = () => time(['node', here('leaks.mjs'), browser], { shown: true });
 
 console.log(`${execFileSync(browser, ['--version'], { encoding: 'utf8', stdio: 'pipe' }).trim()}, ${cores} cores`);
-for (const [name, part] of Object.entries({ compare, scale, watch, leaks })) {
+for (const [name, part] of Object.entries({ compare, bridges, scale, watch, leaks })) {
   if (options.only.split(',').includes(name)) await part();
 }
 server.close();

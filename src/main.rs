@@ -1,11 +1,19 @@
 //! A conformance harness and CI gate for sites that offer WebMCP tools to AI agents.
+//!
+//! `docs/development.md` has the data flow, and `tests/suite/layout.rs` says which folder may use
+//! which.
 
+mod agent;
+mod bridge;
 mod browser;
 mod cdp;
+mod check;
 mod cli;
+mod driver;
+mod explore;
 mod injected;
-mod mcp;
 mod model;
+mod mutate;
 mod report;
 mod rules;
 mod run;
@@ -13,6 +21,8 @@ mod scenario;
 mod site;
 mod snapshot;
 mod starter;
+mod steps;
+mod syntax;
 mod system;
 #[cfg(test)]
 mod testing;

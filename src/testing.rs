@@ -4,7 +4,12 @@ use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::Value;
 
 pub fn seeded() -> ProptestConfig {
-    ProptestConfig { cases: 128, rng_seed: RngSeed::Fixed(156), failure_persistence: None, ..ProptestConfig::default() }
+    ProptestConfig {
+        cases: 128,
+        rng_seed: RngSeed::Fixed(156),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    }
 }
 
 pub fn any_json() -> impl Strategy<Value = Value> {

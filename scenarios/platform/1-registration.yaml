@@ -36,3 +36,19 @@ steps:
   - eval:
       name: inputSchema in getTools()
       js: "listed('odd').then(found => typeof found?.inputSchema)"
+  - eval:
+      name: outputSchema in getTools()
+      js: |
+        async () => {
+          await register(tool('newer', { outputSchema: { type: 'object' }, annotations: { debugging: true, debuggingHint: true } }));
+          return (await listed('newer')).outputSchema ? 'kept' : 'dropped';
+        }
+  - eval:
+      name: The debugging hint in getTools()
+      js: async () => Object.keys((await listed('newer')).annotations ?? {}).find(hint => hint.startsWith('debugging')) ?? 'dropped'
+  - eval:
+      name: How a listed tool names its document
+      js: async () => (await listed('newer').then(found => ['window', 'source', 'toolId'].filter(key => key in found))).join(', ')
+  - eval:
+      name: waitForToolsUntil()
+      js: "context.waitForToolsUntil ? 'present' : 'absent'"

@@ -7,7 +7,9 @@ use crate::{
     model::{Node, result_view::as_text, text::collapse_whitespace},
 };
 
-const STATES: [&str; 6] = ["checked", "disabled", "expanded", "pressed", "required", "selected"];
+const STATES: [&str; 6] = [
+    "checked", "disabled", "expanded", "pressed", "required", "selected",
+];
 
 /// The ARIA name of a role, or `None` for a node that only groups others.
 fn aria_role(role: &str) -> Option<&str> {
@@ -23,16 +25,30 @@ fn aria_role(role: &str) -> Option<&str> {
 }
 
 pub fn flatten(nodes: &[AxNode]) -> Vec<Node> {
-    let by_id: HashMap<&str, &AxNode> = nodes.iter().map(|node| (node.node_id.as_str(), node)).collect();
+    let by_id: HashMap<&str, &AxNode> = nodes
+        .iter()
+        .map(|node| (node.node_id.as_str(), node))
+        .collect();
     let mut flat: Vec<Node> = Vec::new();
-    let mut pending: Vec<(&AxNode, usize, Option<usize>)> =
-        nodes.first().map(|root| (root, 0, None)).into_iter().collect();
+    let mut pending: Vec<(&AxNode, usize, Option<usize>)> = nodes
+        .first()
+        .map(|root| (root, 0, None))
+        .into_iter()
+        .collect();
     while let Some((source, mut depth, mut parent)) = pending.pop() {
         let raw_role = source.role.value.as_str().unwrap_or_default();
         let name = collapse_whitespace(source.name.value.as_str().unwrap_or_default());
-        let is_editor = raw_role == "generic" && source.properties.iter().any(|property| property.name == "editable");
+        let is_editor = raw_role == "generic"
+            && source
+                .properties
+                .iter()
+                .any(|property| property.name == "editable");
         let named_group = (raw_role == "generic" && !name.is_empty()).then_some(raw_role);
-        let role = if is_editor { Some("textbox") } else { aria_role(raw_role).or(named_group) };
+        let role = if is_editor {
+            Some("textbox")
+        } else {
+            aria_role(raw_role).or(named_group)
+        };
         if let Some(role) = role.filter(|_| !source.ignored) {
             let repeats_parent = parent.is_some_and(|parent| flat[parent].name.contains(&name));
             if role == "text" && (name.is_empty() || repeats_parent) {
@@ -45,7 +61,11 @@ pub fn flatten(nodes: &[AxNode]) -> Vec<Node> {
             }
             (depth, parent) = (depth + 1, Some(flat.len() - 1));
         }
-        let children = source.child_ids.iter().rev().filter_map(|id| by_id.get(id.as_str()));
+        let children = source
+            .child_ids
+            .iter()
+            .rev()
+            .filter_map(|id| by_id.get(id.as_str()));
         pending.extend(children.map(|child| (*child, depth, parent)));
     }
     flat
@@ -53,14 +73,24 @@ pub fn flatten(nodes: &[AxNode]) -> Vec<Node> {
 
 fn describe(source: &AxNode, role: &str, name: String, depth: usize) -> Node {
     let is_set = |state: &&str| {
-        source.properties.iter().any(|property| property.name == *state && as_text(&property.value.value) == "true")
+        source
+            .properties
+            .iter()
+            .any(|property| property.name == *state && as_text(&property.value.value) == "true")
     };
     Node {
         depth,
         role: role.into(),
         name,
-        value: if source.value.value.is_null() { String::new() } else { as_text(&source.value.value).into() },
-        states: STATES.into_iter().filter(is_set).map(String::from).collect(),
-        handle: source.element.map(|id| id.to_string()).unwrap_or_default(),
+        value: if source.value.value.is_null() {
+            String::new()
+        } else {
+            as_text(&source.value.value).into()
+        },
+        states: STATES
+            .into_iter()
+            .filter(is_set)
+            .map(String::from)
+            .collect(),
     }
 }

@@ -1,96 +1,211 @@
-//! Prepares each session of a page, and applies its events to the page's state.
+//! Prepares each tab, frame and worker while it is paused at its start, and routes its events to
+//! the page's state.
 
 use std::sync::Arc;
 
-use futures_util::future::{BoxFuture, FutureExt, TryFutureExt};
-use tokio::{sync::watch, time::Instant};
+use serde_json::json;
+use tokio::time::Instant;
 
-use super::state::PageState;
+use super::{
+    interception::intercept,
+    network::Initiator,
+    page_events::{apply_page_event, apply_popup_event},
+    runtime_events::{apply_runtime_event, apply_tool_event},
+    state::{PageState, Shared, Tab, Worker},
+};
 use crate::{
     cdp::{
         self, Incoming, Session,
-        commands::{self, Emulation, Page, Runtime, Target},
-        events::*,
-        parse,
+        commands::{self, Emulation, Page, Runtime},
+        events::{Attached, RequestPaused, ResponseReceived},
     },
     injected,
-    model::{
-        Failure, FailureKind, Hints, MAX_TOOLS_PER_PAGE, PageError, PageEvent, Profile, Source, Tool, ToolKind,
-        matcher, text,
-    },
+    model::{Failure, FailureKind, Geolocation, Profile, parse_deep},
 };
 
-const KEPT_ERRORS: usize = 1000;
 const KEPT_POST_BYTES: u32 = 1 << 20;
+const MAX_REQUESTS: usize = 100_000;
 
-/// What a page and the listeners of its sessions have in common.
-pub struct Shared {
-    pub state: watch::Sender<PageState>,
-    pub profile: Profile,
+/// Takes over a new target. Everything is enabled before it runs, since a late `enable` misses its
+/// first tools and requests.
+pub fn attach(state: &mut PageState, shared: &Arc<Shared>, parent: &Session, attached: Attached) {
+    let (session, target) = (parent.sibling(attached.session_id), attached.target_info);
+    let profile = &shared.profile;
+    state.activity += 1;
+    state.sessions.push(session.clone());
+    listen(&session, shared);
+    follow_requests_and_children(&session, profile);
+    let is_in_popup = state.popups.contains_key(parent.id());
+    match target.r#type.as_str() {
+        "page" if state.tabs.is_empty() || profile.keeps_popups => {
+            state.frames.get_or_add(&target.target_id, &session, None);
+            state.tabs.push(Tab {
+                id: target.target_id.clone(),
+                moves: 0,
+                loaded_at: None,
+                held_events: Vec::new(),
+            });
+            if state.tabs.len() == 1 {
+                state.select_tab(target.target_id);
+            }
+            prepare_frame(&session, profile);
+            prepare_tab(&session, profile);
+        }
+        "iframe" if !is_in_popup => {
+            state
+                .frames
+                .get_or_add(&target.target_id, &session, target.parent_frame_id)
+                .session = session.clone();
+            state
+                .frames
+                .own_sessions
+                .insert(target.target_id, session.clone());
+            prepare_frame(&session, profile);
+        }
+        "page" | "iframe" => {
+            state.popups.insert(session.id().into(), target.target_id);
+            prepare_frame(&session, profile);
+        }
+        "worker" | "shared_worker" | "service_worker" => {
+            let is_service_worker = target.r#type == "service_worker";
+            state.workers.push(Worker {
+                session: session.clone(),
+                is_service_worker,
+                starting_since: Some(Instant::now()),
+                is_stuck: false,
+            });
+            enable_observer(&session);
+            let expression = injected::worker_observer(profile);
+            session.post(commands::Evaluate {
+                expression,
+                context_id: None,
+                return_by_value: true,
+                await_promise: false,
+            });
+        }
+        _ => {}
+    }
+    session.post(Runtime::RunIfWaitingForDebugger(None));
 }
 
-type Reply = BoxFuture<'static, Result<(), cdp::Error>>;
+fn enable_observer(session: &Session) {
+    session.post(Runtime::Enable(None));
+    session.post(Runtime::AddBinding {
+        name: injected::BINDING.into(),
+        execution_context_id: None,
+        execution_context_name: None,
+    });
+}
 
-/// Everything is enabled before the first navigation: a late `enable` misses child frames' tools.
-pub fn prepare(session: &Session, shared: &Arc<Shared>) -> Vec<Reply> {
-    listen(session, shared);
-    let profile = &shared.profile;
-    let source = format!("const {} = {};", injected::OBSERVER, injected::observer(&profile.observer));
-    macro_rules! send {
-        ($($command:expr),* $(,)?) => { vec![$(session.send($command).map_ok(drop).boxed()),*] };
-    }
-    let replies = send![
-        commands::EnablePage {},
-        Runtime::Enable(None),
-        Runtime::AddBinding {
-            name: injected::BINDING.into(),
-            execution_context_id: None,
-            execution_context_name: None
-        },
-        Page::AddScriptToEvaluateOnNewDocument {
-            source,
-            world_name: None,
-            include_command_line_api: None,
-            run_immediately: None
-        },
-    ];
+fn prepare_frame(session: &Session, profile: &Profile) {
+    session.post(commands::EnablePage {});
+    enable_observer(session);
+    // A popup's first page keeps the window that it was opened with, so the script must run there
+    // at once.
+    let source = injected::page_observer(profile);
+    session.post(Page::AddScriptToEvaluateOnNewDocument {
+        source,
+        world_name: None,
+        include_command_line_api: None,
+        run_immediately: None,
+    });
     // A browser without the domain refuses this, and proving the mode then says so.
     session.post(commands::EnableWebMcp {});
     // These refuse when another page in the process has set them already.
-    session.post(Emulation::SetLocaleOverride { locale: Some(profile.locale.clone()) });
-    session.post(Emulation::SetTimezoneOverride { timezone_id: profile.timezone.clone() });
-    session.post(commands::SetLanguage { user_agent: "", accept_language: profile.locale.clone() });
-    follow_network_and_children(session, profile);
-    replies
+    session.post(Emulation::SetLocaleOverride {
+        locale: Some(profile.locale.clone()),
+    });
+    session.post(Emulation::SetTimezoneOverride {
+        timezone_id: profile.timezone.clone(),
+    });
+    session.post(commands::SetLanguage {
+        user_agent: "",
+        accept_language: profile.locale.clone(),
+    });
 }
 
-fn follow_network_and_children(session: &Session, profile: &Profile) {
-    session.post(commands::EnableNetwork { max_total_buffer_size: 0, max_post_data_size: KEPT_POST_BYTES });
-    if !profile.stubs.is_empty() {
+fn prepare_tab(session: &Session, profile: &Profile) {
+    let (width, height) = profile.viewport;
+    session.post(Emulation::SetFocusEmulationEnabled { enabled: true });
+    session.post(commands::SetViewport {
+        width,
+        height,
+        device_scale_factor: 1,
+        mobile: false,
+    });
+    if let Some(Geolocation {
+        latitude,
+        longitude,
+        accuracy,
+    }) = profile.geolocation
+    {
+        session.post(commands::SetGeolocation {
+            latitude,
+            longitude,
+            accuracy,
+        });
+    }
+}
+
+fn follow_requests_and_children(session: &Session, profile: &Profile) {
+    session.post(commands::EnableNetwork {
+        max_total_buffer_size: 0,
+        max_post_data_size: KEPT_POST_BYTES,
+    });
+    if profile.network.needs_interception() {
         session.post(commands::EnableInterception {});
     }
-    session.post(Target::SetAutoAttach {
+    // The browser's own session attaches service workers, and twice would count their requests
+    // twice.
+    let filter = json!([{"type": "iframe"}, {"type": "worker"}]);
+    session.post(commands::AutoAttach {
         auto_attach: true,
         wait_for_debugger_on_start: true,
-        flatten: Some(true),
-        filter: None,
+        flatten: true,
+        filter,
     });
 }
 
 fn listen(session: &Session, shared: &Arc<Shared>) {
     let shared = Arc::downgrade(shared);
     session.listen(move |session, incoming| {
-        let Some(shared) = shared.upgrade() else { return };
+        let Some(shared) = shared.upgrade() else {
+            return;
+        };
         shared.state.send_modify(|state| match incoming {
+            Incoming::Trouble(cdp::Error::Detached) => detached(state, session),
             Incoming::Trouble(error) => state.fail(error.into()),
             Incoming::Event { method, params } => {
                 if let Err(error) = apply(state, &shared, session, method, params) {
-                    state
-                        .fail(Failure::environment(format!("the browser's {method} event could not be read: {error}")));
+                    state.fail(Failure::environment(format!(
+                        "the browser's {method} event could not be read: {error}"
+                    )));
                 }
             }
         });
     });
+}
+
+fn detached(state: &mut PageState, session: &Session) {
+    state
+        .workers
+        .retain(|worker| worker.session.id() != session.id());
+    state
+        .frames
+        .own_sessions
+        .retain(|_, own| own.id() != session.id());
+    let tab = state
+        .frames
+        .root_of(session)
+        .filter(|root| state.tabs.iter().any(|tab| tab.id == **root))
+        .cloned();
+    if let Some(popup) = state.popups.remove(session.id()) {
+        state.network.forget_frame(&popup, None);
+        state.popup_since = None;
+    } else if let Some(tab) = tab {
+        state.close_tab(&tab);
+        state.popup_since = None;
+    }
 }
 
 fn apply(
@@ -100,209 +215,85 @@ fn apply(
     method: &str,
     params: &str,
 ) -> serde_json::Result<()> {
+    let is_popup = state.popups.contains_key(session.id());
     match method.split_once('.').unwrap_or_default() {
-        ("Page", event) => page_event(state, session, event, params)?,
-        ("Runtime", event) => runtime_event(state, session, event, params)?,
-        ("Network", event) => state.network_event(event, params)?,
-        ("Fetch", "requestPaused") => state.network.intercept(session, &shared.profile.stubs, parse(params)?),
-        ("WebMCP", "toolsAdded") => add_tools(state, parse(params)?),
-        ("WebMCP", "toolsRemoved") => {
-            for tool in parse::<ToolsChanged>(params)?.tools {
-                if let Some(document) = state.document_mut(&tool.frame_id) {
-                    let removed = document.tools.swap_remove_entry(&tool.name);
-                    document.retired.extend(removed.filter(|_| document.retired.len() < MAX_TOOLS_PER_PAGE));
-                }
+        ("Network", event) => apply_network_event(state, session, event, params)?,
+        ("Fetch", "requestPaused") => {
+            let paused: RequestPaused = parse_deep(params)?;
+            let learnt = intercept(
+                session,
+                &shared.profile.network,
+                &paused,
+                state.network.blank,
+            );
+            state
+                .network
+                .intercepted(&mut state.observation.requests, paused.network_id, learnt);
+        }
+        ("Target", "attachedToTarget") => attach(state, shared, session, parse_deep(params)?),
+        ("Page", event) if is_popup => apply_popup_event(state, session, event),
+        _ if is_popup => {}
+        ("Page", event) => apply_page_event(state, session, event, params)?,
+        ("Runtime", event) => apply_runtime_event(state, session, event, params)?,
+        ("WebMCP", event) => apply_tool_event(state, event, params)?,
+        ("Inspector", "targetCrashed") if state.frames.root_of(session).is_some() => {
+            state.fail(cdp::Error::Crashed.into())
+        }
+        // The browser also says "crashed" of a service worker that it has merely stopped.
+        ("Inspector", "workerScriptLoaded" | "targetCrashed" | "targetReloadedAfterCrash") => {
+            for worker in state
+                .workers
+                .iter_mut()
+                .filter(|worker| worker.session.id() == session.id())
+            {
+                (worker.starting_since, worker.is_stuck) =
+                    (None, method.ends_with("targetCrashed"));
+                session.post(Runtime::RunIfWaitingForDebugger(None));
             }
         }
-        ("WebMCP", "toolResponded") => state.responded(parse(params)?),
-        ("WebMCP", "toolInvoked") => state.calls.note_invocation(parse(params)?),
-        ("Inspector", "targetCrashed") if state.frames.values().any(|frame| frame.session.id() == session.id()) => {
-            state.fail(cdp::Error::Crashed.into());
-        }
-        ("Target", "attachedToTarget") => attach(state, shared, session, parse(params)?),
         _ => {}
     }
     Ok(())
 }
 
-fn attach(state: &mut PageState, shared: &Arc<Shared>, parent: &Session, attached: Attached) {
-    let session = parent.sibling(attached.session_id);
-    let target = attached.target_info;
-    state.activity += 1;
-    state.sessions.push(session.clone());
-    if target.r#type == "iframe" {
-        state.frame_mut(&target.target_id, &session, target.parent_frame_id).session = session.clone();
-        drop(prepare(&session, shared));
-    } else {
-        listen(&session, shared);
-        follow_network_and_children(&session, &shared.profile);
-    }
-    session.post(Runtime::RunIfWaitingForDebugger(None));
-}
-
-fn add_tools(state: &mut PageState, added: ToolsChanged) {
-    let since_load = state.since_load();
-    let is_late = state.observation.top().is_some_and(|top| top.notes.spare_second);
-    for info in added.tools {
-        let Some(document) = state.document_mut(&info.frame_id) else { continue };
-        if !document.had_tools() {
-            (document.first_tool_after, document.first_tool_is_late) = (since_load, is_late);
-        }
-        if document.tools.len() >= MAX_TOOLS_PER_PAGE {
-            let message = format!("the page registers more than {MAX_TOOLS_PER_PAGE} tools, which is the limit");
-            return state
-                .fail(Failure::new(FailureKind::OverLimit, message).with_help("look for a loop around registerTool"));
-        }
-        let Annotations { read_only, consequential, untrusted_content, autosubmit } = info.annotations;
-        let kind = match info.backend_node_id {
-            None => ToolKind::Script,
-            Some(_) if autosubmit => ToolKind::AutosubmitForm,
-            Some(_) => ToolKind::Form,
-        };
-        let annotations = Hints { read_only, consequential, untrusted_content };
-        let ToolInfo { name, description, input_schema, .. } = info;
-        document
-            .tools
-            .insert(name.clone(), Tool { name, description, input_schema, annotations, kind, ..Tool::default() });
-    }
-}
-
-fn page_event(state: &mut PageState, session: &Session, event: &str, params: &str) -> serde_json::Result<()> {
-    match event {
-        "frameNavigated" => state.navigated(session, parse::<FrameNavigated>(params)?.frame),
-        "javascriptDialogOpening" => answer_dialog(state, session, parse(params)?),
-        "downloadWillBegin" => {
-            state.record(PageEvent::Download { name: parse::<Download>(params)?.suggested_filename })
-        }
-        _ => frame_event(state, session, event, parse(params)?),
-    }
-    Ok(())
-}
-
-fn frame_event(
+fn apply_network_event(
     state: &mut PageState,
     session: &Session,
     event: &str,
-    FrameEvent { frame_id, parent_frame_id, reason, url, disposition }: FrameEvent,
-) {
-    let mut set_loading = |since| state.frames.get_mut(&frame_id).map(|frame| frame.loading_since = since);
+    params: &str,
+) -> serde_json::Result<()> {
+    if state.observation.requests.len() >= MAX_REQUESTS {
+        state.fail(Failure::new(
+            FailureKind::OverLimit,
+            format!("the page sent more than {MAX_REQUESTS} requests, which is the limit"),
+        ));
+        return Ok(());
+    }
+    let initiator = match (state.is_untimed(session), state.acted) {
+        (true, _) => Initiator::Background,
+        (false, true) => Initiator::Action,
+        (false, false) => Initiator::PageLoad,
+    };
+    let (network, requests) = (&mut state.network, &mut state.observation.requests);
     match event {
-        "frameRequestedNavigation" if disposition != "currentTab" => {}
-        "frameRequestedNavigation" | "frameStartedLoading" => {
-            set_loading(Some(Instant::now()));
-            state.activity += 1;
+        "requestWillBeSent" => {
+            let from_service_worker = state
+                .workers
+                .iter()
+                .any(|worker| worker.is_service_worker && worker.session.id() == session.id());
+            state.activity += usize::from(network.sent(
+                requests,
+                parse_deep(params)?,
+                initiator,
+                from_service_worker,
+            ));
         }
-        "frameStoppedLoading" => {
-            set_loading(None);
+        "responseReceived" | "webSocketHandshakeResponseReceived" => {
+            network.answered(requests, parse_deep::<ResponseReceived>(params)?)
         }
-        "loadEventFired" if state.frames.get(&state.top).is_some_and(|top| top.session.id() == session.id()) => {
-            state.loaded_at = Some(Instant::now());
-        }
-        "frameAttached" => {
-            state.frame_mut(&frame_id, session, parent_frame_id);
-        }
-        // A swap only moves the frame to another process, and may come after its new document.
-        "frameDetached" if reason != "swap" => {
-            state.empty_frame(&frame_id);
-            state.frames.shift_remove(&frame_id);
-        }
-        "navigatedWithinDocument" => state.routed(&frame_id, url),
-        "windowOpen" => state.record(PageEvent::Popup { url }),
-        _ => {}
-    }
-}
-
-fn answer_dialog(state: &mut PageState, session: &Session, dialog: DialogOpening) {
-    // Dismissing `beforeunload` would cancel the navigation that a step asked for.
-    let leaving = dialog.r#type == "beforeunload";
-    let answer = if leaving { None } else { state.dialog_answers.pop_front() }.unwrap_or_default();
-    let wrong_message = answer.message.filter(|wanted| !matcher::matches_text(wanted, &dialog.message));
-    let accept = leaving || (answer.accept && wrong_message.is_none());
-    if let Some(wanted) = wrong_message {
-        state
-            .fail(Failure::mismatch("the dialog says something else").comparing(wanted, text::quoted(&dialog.message)));
-    }
-    // Left open, a dialog stops the loop that keeps opening them.
-    if state.fault.is_none() {
-        session.post(Page::HandleJavaScriptDialog { accept, prompt_text: answer.text.or(Some(dialog.default_prompt)) });
-    }
-    state.record(PageEvent::Dialog { kind: dialog.r#type, message: dialog.message, accepted: accept });
-}
-
-fn runtime_event(state: &mut PageState, session: &Session, event: &str, params: &str) -> serde_json::Result<()> {
-    match event {
-        "executionContextCreated" => add_context(state, session, parse::<ContextCreated>(params)?.context),
-        "executionContextDestroyed" => {
-            let id = parse::<ContextDestroyed>(params)?.execution_context_id;
-            state.end_contexts(session, |context| context == id);
-        }
-        "executionContextsCleared" => state.end_contexts(session, |_| true),
-        "bindingCalled" => {
-            let call: BindingCalled = parse(params)?;
-            match serde_json::from_str(&call.payload) {
-                Ok(note) => {
-                    if let Some(document) = state.document_of_context(session, call.execution_context_id) {
-                        document.notes.add(note);
-                    }
-                }
-                Err(error) => state.fail(Failure::new(
-                    FailureKind::Unruly,
-                    format!("the page garbled the observer's report: {error}"),
-                )),
-            }
-        }
-        "exceptionThrown" => add_error(state, session, parse::<ExceptionThrown>(params)?.exception_details),
-        "exceptionRevoked" => {
-            let id = parse::<ExceptionRevoked>(params)?.exception_id;
-            let frames = state.frames.values().filter(|frame| frame.session.id() == session.id());
-            for index in frames.filter_map(|frame| frame.document) {
-                state.observation.documents[index].errors.retain(|error| error.id != id);
-            }
-        }
-        "consoleAPICalled" => {
-            let call: ConsoleCalled = parse(params)?;
-            let words: Vec<String> = call.args.iter().map(RemoteObject::text).collect();
-            state.log(&format!("{}: {}", call.r#type, words.join(" ")));
-        }
+        "loadingFinished" | "loadingFailed" => network.ended(requests, parse_deep(params)?),
+        "webSocketCreated" => network.socket_opened(requests, parse_deep(params)?),
         _ => {}
     }
     Ok(())
-}
-
-fn add_context(state: &mut PageState, session: &Session, context: ContextInfo) {
-    let id = context.aux_data.frame_id;
-    let Some(frame) =
-        state.frames.get_mut(&id).filter(|frame| context.aux_data.is_default && frame.session.id() == session.id())
-    else {
-        return;
-    };
-    (frame.context, frame.isolated_context) = (Some(context.id), None);
-    let index = match frame.document {
-        Some(index) => index,
-        None if id == state.top => return,
-        // A child frame can run scripts without ever navigating.
-        None => state.begin_document(&id, "about:blank".into()),
-    };
-    state.contexts.insert((session.id().into(), context.id), index);
-    let frame = &mut state.observation.documents[index].frame;
-    if frame.url.starts_with("about:") && context.origin.starts_with("http") {
-        frame.origin = context.origin;
-    }
-}
-
-fn add_error(state: &mut PageState, session: &Session, details: ExceptionDetails) {
-    let message = details.message();
-    let thrower = details.stack_trace.call_frames.into_iter().find(|frame| !frame.url.is_empty());
-    let place =
-        thrower.map(|frame| (frame.url, frame.line_number)).or(details.url.map(|url| (url, details.line_number)));
-    let source = place.map(|(url, line)| Source { url, line: line + 1 });
-    state.log(&format!("uncaught: {message}"));
-    let known = state.contexts.get(&(session.id().into(), details.execution_context_id)).copied();
-    let index = known.or_else(|| state.frames.get(&state.top)?.document);
-    if let Some(document) = index.map(|index| &mut state.observation.documents[index])
-        && (document.errors.len() < KEPT_ERRORS || document.errors.iter().all(|error| error.message != message))
-        && document.errors.len() < 2 * KEPT_ERRORS
-    {
-        document.errors.push(PageError { id: details.exception_id, message, source });
-    }
 }

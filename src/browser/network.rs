@@ -1,20 +1,24 @@
-//! A page's requests: what is in flight, what was sent, and stubs.
+//! Follows a page's requests: each is recorded once, whichever frame, tab or worker sends it.
 
-use std::collections::{HashMap, HashSet};
-
-use base64::{Engine, prelude::BASE64_STANDARD};
-use indexmap::IndexMap;
-use serde_json::json;
-use tokio::time::Instant;
-
-use super::state::PageState;
-use crate::{
-    cdp::{Session, commands, events::*, parse},
-    model::{Failure, FailureKind, NameValue, Request, Stub, StubResponse, matcher},
+use std::{
+    collections::{HashMap, HashSet},
+    time::Duration,
 };
 
-const MAX_REQUESTS: usize = 100_000;
+use tokio::time::Instant;
 
+use crate::{
+    cdp::events::{RequestEvent, RequestSent, ResponseReceived, header},
+    driver::Wait,
+    model::Request,
+};
+
+/// A request that nobody is known to wait for is taken for a long poll after this long.
+pub const BRIEF_WAIT: Duration = Duration::from_secs(2);
+/// These have no end that matters to the page.
+const ENDLESS_KINDS: [&str; 4] = ["EventSource", "Media", "Ping", "Prefetch"];
+
+/// What the network told of a document before it was shown.
 #[derive(Default)]
 pub struct DocumentResponse {
     pub status: Option<u16>,
@@ -22,9 +26,32 @@ pub struct DocumentResponse {
     pub redirects: Vec<(String, u16)>,
 }
 
+/// Who began a request, which decides how long it is waited for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Initiator {
+    PageLoad,
+    Action,
+    /// A loop or a long timer.
+    Background,
+}
+
 struct InFlight {
     frame: String,
+    url: String,
     since: Instant,
+    /// The least patient kind of wait that lasts until this request ends.
+    awaited_by: Option<Wait>,
+    /// Its position among the recorded requests, until its twin has been seen.
+    unpaired: Option<usize>,
+    from_service_worker: bool,
+}
+
+/// What interception learnt of a request. That can come before or after the request is announced.
+#[derive(Default)]
+pub struct Intercepted {
+    pub body: Option<String>,
+    pub stubbed: bool,
+    pub blocked: bool,
 }
 
 #[derive(Default)]
@@ -33,141 +60,210 @@ pub struct Network {
     pub documents: HashMap<String, DocumentResponse>,
     /// Answers everything with an empty page, while storage is being filled.
     pub blank: bool,
-    sent: IndexMap<String, Request>,
+    /// The position of each id among the recorded requests.
+    positions: HashMap<String, usize>,
     in_flight: HashMap<String, InFlight>,
-    stubbed: HashSet<String>,
+    early: HashMap<String, Intercepted>,
+    /// Addresses whose requests outlasted a step. A long poll asks for the same one again.
+    long_polls: HashSet<String>,
+}
+
+fn without_query(url: &str) -> &str {
+    url.split('?').next().unwrap_or(url)
 }
 
 impl Network {
-    pub fn requests(&self) -> Vec<Request> {
-        self.sent
-            .iter()
-            .map(|(id, request)| Request { stubbed: self.stubbed.contains(id), ..request.clone() })
-            .collect()
+    /// Each request that is still waited for, with the moment at which that ends.
+    pub fn awaited(&self, wait: Wait, limit: Instant) -> impl Iterator<Item = (Instant, String)> {
+        self.in_flight.values().map(move |request| {
+            let is_needed = request.awaited_by.is_some_and(|least| wait >= least);
+            (
+                if is_needed {
+                    limit + BRIEF_WAIT
+                } else {
+                    request.since + BRIEF_WAIT
+                },
+                format!("the request for {}", request.url),
+            )
+        })
     }
 
-    pub fn newest_in_flight(&self) -> Option<Instant> {
-        self.in_flight.values().map(|request| request.since).max()
+    pub fn abandon(&mut self) {
+        self.long_polls.extend(
+            self.in_flight
+                .drain()
+                .map(|(_, request)| without_query(&request.url).to_owned()),
+        );
     }
 
     /// A document's requests end with it, and no event says so.
     pub fn forget_frame(&mut self, frame: &str, new_loader: Option<&str>) {
-        self.in_flight.retain(|id, request| request.frame != frame || Some(id.as_str()) == new_loader);
+        self.in_flight
+            .retain(|id, request| request.frame != frame || Some(id.as_str()) == new_loader);
     }
 
-    pub fn intercept(&mut self, session: &Session, stubs: &[Stub], paused: RequestPaused) {
-        let RequestPaused { request_id, network_id, request } = paused;
-        let preflight_for = header(&request.headers, "access-control-request-method");
-        let method = preflight_for.unwrap_or(&request.method);
-        let stub = stubs.iter().find(|stub| {
-            matcher::matches_url(&stub.url, &request.url)
-                && stub.method.as_ref().is_none_or(|wanted| wanted.eq_ignore_ascii_case(method))
-        });
-        if stub.is_none() && !self.blank {
-            return session.post(commands::ContinueRequest { request_id });
+    pub fn intercepted(&mut self, requests: &mut [Request], id: String, learnt: Intercepted) {
+        match self.positions.get(&id) {
+            Some(position) => apply(learnt, &mut requests[*position]),
+            None => drop(self.early.insert(id, learnt)),
         }
-        self.stubbed.insert(network_id);
-        let html = NameValue { name: "content-type".into(), value: "text/html".into() };
-        let empty = StubResponse { status: 200, headers: vec![html], body: String::new() };
-        let response = if self.blank || preflight_for.is_some() {
-            Some(&empty)
-        } else {
-            stub.and_then(|stub| stub.response.as_ref())
-        };
-        let Some(response) = response else {
-            return session.post(commands::FailRequest { request_id, error_reason: "Failed" });
-        };
-        // A stub stands in for a backend that lets the page in.
-        let cross_origin = [
-            ("access-control-allow-origin", header(&request.headers, "origin")),
-            ("access-control-allow-credentials", Some("true")),
-            ("access-control-allow-methods", preflight_for),
-            ("access-control-allow-headers", header(&request.headers, "access-control-request-headers")),
-        ];
-        let mut headers = response.headers.clone();
-        for (name, value) in cross_origin {
-            if let Some(value) = value.filter(|_| !headers.iter().any(|given| given.name.eq_ignore_ascii_case(name))) {
-                headers.push(NameValue { name: name.into(), value: value.into() });
-            }
-        }
-        session.post(commands::FulfillRequest {
-            request_id,
-            response_code: response.status.into(),
-            response_headers: json!(headers),
-            body: BASE64_STANDARD.encode(&response.body),
-        });
-    }
-}
-
-impl PageState {
-    pub fn network_event(&mut self, event: &str, params: &str) -> serde_json::Result<()> {
-        match event {
-            "requestWillBeSent" => self.request_sent(parse(params)?),
-            "responseReceived" => {
-                let ResponseReceived { request_id, r#type, response } = parse(params)?;
-                if let Some(request) = self.network.sent.get_mut(&request_id) {
-                    request.status = Some(response.status);
-                }
-                if r#type == "Document" {
-                    let tokens =
-                        header(&response.headers, "origin-trial").into_iter().flat_map(|list| list.split([',', '\n']));
-                    let document = self.network.documents.entry(request_id).or_default();
-                    document.status = Some(response.status);
-                    document.tokens = tokens.map(|token| token.trim().trim_matches(['"', '\'']).into()).collect();
-                }
-            }
-            "loadingFinished" | "loadingFailed" => {
-                self.network.in_flight.remove(&parse::<RequestEvent>(params)?.request_id);
-            }
-            "webSocketCreated" => {
-                let RequestEvent { request_id, url } = parse(params)?;
-                self.network.sent.insert(
-                    request_id,
-                    Request { method: "GET".into(), url, body: None, status: None, stubbed: false },
-                );
-            }
-            _ => {}
-        }
-        Ok(())
     }
 
-    fn request_sent(&mut self, sent: RequestSent) {
-        let RequestSent { request_id, frame_id, r#type, request, redirect_response } = sent;
-        let is_browsers_own = r#type == "Preflight" || (r#type == "Other" && request.url.ends_with("/favicon.ico"));
-        if is_browsers_own || !request.url.starts_with("http") {
-            return;
-        }
-        let network = &mut self.network;
-        if network.sent.len() >= MAX_REQUESTS {
-            let message = format!("the page sent more than {MAX_REQUESTS} requests, which is the limit");
-            return self.fail(Failure::new(FailureKind::OverLimit, message));
-        }
-        // A redirect reuses the id, so the hop before it moves to an id of its own.
-        if let Some(redirect) = redirect_response
-            && let Some(hop) = network.sent.shift_remove(&request_id)
+    /// Says whether it is work that could lead to more.
+    pub fn sent(
+        &mut self,
+        requests: &mut Vec<Request>,
+        sent: RequestSent,
+        initiator: Initiator,
+        from_service_worker: bool,
+    ) -> bool {
+        let RequestSent {
+            request_id: id,
+            frame_id: frame,
+            r#type: kind,
+            request,
+            redirect_response,
+        } = sent;
+        if kind == "Preflight"
+            || (kind == "Other" && request.url.ends_with("/favicon.ico"))
+            || request.url.starts_with("data:")
         {
-            if r#type == "Document" {
-                network
-                    .documents
-                    .entry(request_id.clone())
+            return false;
+        }
+        if let Some((redirect, position)) = redirect_response.zip(self.positions.get(&id)) {
+            let hop = &mut requests[*position];
+            hop.status = Some(redirect.status);
+            if kind == "Document" {
+                self.documents
+                    .entry(id.clone())
                     .or_default()
                     .redirects
                     .push((hop.url.clone(), redirect.status));
             }
-            network.sent.insert(
-                format!("{request_id}/{}", network.sent.len()),
-                Request { status: Some(redirect.status), ..hop },
+        }
+        let record = Request {
+            body: request.body(),
+            method: request.method,
+            url: request.url,
+            kind,
+            ..Request::default()
+        };
+        let is_awaited = !ENDLESS_KINDS.contains(&record.kind.as_str())
+            && initiator != Initiator::Background
+            && !self.long_polls.contains(without_query(&record.url));
+        let mut flight = InFlight {
+            frame,
+            url: record.url.clone(),
+            since: Instant::now(),
+            awaited_by: awaited_by(&record, &id, initiator),
+            unpaired: None,
+            from_service_worker,
+        };
+        if record.url.starts_with("http") {
+            let twin = self.take_twin(requests, &record, from_service_worker);
+            let position = twin.unwrap_or(requests.len());
+            if twin.is_none() {
+                flight.unpaired = Some(position);
+                requests.push(record);
+            }
+            self.positions.insert(id.clone(), position);
+            apply(
+                self.early.remove(&id).unwrap_or_default(),
+                &mut requests[position],
             );
         }
-        // Streams and beacons have no end that matters to the page.
-        if !["EventSource", "Media", "Ping", "Prefetch"].contains(&r#type.as_str()) {
-            network.in_flight.insert(request_id.clone(), InFlight { frame: frame_id, since: Instant::now() });
-            self.activity += 1;
+        if is_awaited {
+            self.in_flight.insert(id, flight);
         }
-        let RequestInfo { url, method, post_data, .. } = request;
-        if !["GET", "HEAD", "OPTIONS"].contains(&method.as_str()) {
-            self.calls.note_write(format!("sent {method} {url}"));
-        }
-        network.sent.insert(request_id, Request { method, url, body: post_data, status: None, stubbed: false });
+        is_awaited
     }
+
+    /// A service worker that passes a page's request on sends it again. The two are one request.
+    fn take_twin(
+        &mut self,
+        requests: &[Request],
+        request: &Request,
+        from_service_worker: bool,
+    ) -> Option<usize> {
+        let mut others = self.in_flight.values_mut().filter(|other| {
+            other.from_service_worker != from_service_worker && other.url == request.url
+        });
+        others.find_map(|other| {
+            other
+                .unpaired
+                .take_if(|position| requests[*position].method == request.method)
+        })
+    }
+
+    pub fn answered(&mut self, requests: &mut [Request], received: ResponseReceived) {
+        let ResponseReceived {
+            request_id,
+            r#type,
+            response,
+        } = received;
+        if let Some(position) = self.positions.get(&request_id) {
+            requests[*position].status = Some(response.status);
+        }
+        // Its body may be a stream that never ends. What the page reads of it is waited for in the
+        // page.
+        if let Some(request) = self.in_flight.get_mut(&request_id) {
+            request.awaited_by = request
+                .awaited_by
+                .map(|_| Wait::Thorough)
+                .filter(|_| request.awaited_by == Some(Wait::ForAction));
+        }
+        if r#type == "Document" {
+            let tokens = header(&response.headers, "origin-trial")
+                .into_iter()
+                .flat_map(|list| list.split([',', '\n']));
+            let document = self.documents.entry(request_id).or_default();
+            document.status = Some(response.status);
+            document.tokens = tokens
+                .map(|token| token.trim().trim_matches(['"', '\'']).into())
+                .collect();
+        }
+    }
+
+    pub fn ended(&mut self, requests: &mut [Request], ended: RequestEvent) {
+        self.in_flight.remove(&ended.request_id);
+        if let Some(position) = self.positions.get(&ended.request_id) {
+            requests[*position].failure = ended
+                .blocked_reason
+                .filter(|reason| reason == "csp")
+                .or(ended.error_text);
+        }
+    }
+
+    pub fn socket_opened(&mut self, requests: &mut Vec<Request>, opened: RequestEvent) {
+        self.positions.insert(opened.request_id, requests.len());
+        requests.push(socket(opened.url));
+    }
+}
+
+pub fn socket(url: String) -> Request {
+    Request {
+        method: "GET".into(),
+        url,
+        kind: "WebSocket".into(),
+        ..Request::default()
+    }
+}
+
+fn awaited_by(request: &Request, id: &str, initiator: Initiator) -> Option<Wait> {
+    // A worker's script has a loader's kind of id, and the browser may never say that it has
+    // loaded.
+    let is_script = request.kind == "Script" && id.contains('.');
+    match initiator {
+        Initiator::Action if request.is_for_data() || is_script || request.kind == "Document" => {
+            Some(Wait::ForAction)
+        }
+        Initiator::PageLoad if request.is_for_data() => Some(Wait::Thorough),
+        _ => None,
+    }
+}
+
+fn apply(learnt: Intercepted, request: &mut Request) {
+    request.body = learnt.body.or(request.body.take());
+    request.stubbed |= learnt.stubbed;
+    request.blocked |= learnt.blocked;
 }

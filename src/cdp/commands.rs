@@ -1,11 +1,15 @@
-//! Commands that headless_chrome lacks, has out of date, or has with a dozen fields that are never set.
+//! Commands that headless_chrome lacks, has out of date, or has with a dozen fields that are never
+//! set.
 
 use headless_chrome::protocol::cdp::types::Method;
 pub use headless_chrome::protocol::cdp::{Browser, Emulation, Input, Page, Runtime, Target};
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::Value;
 
-use super::events::{ExceptionDetails, RemoteObject};
+use super::{
+    events::{ExceptionDetails, RemoteObject},
+    shapes::shapes,
+};
 
 macro_rules! commands {
     ($($method:literal $name:ident { $($field:ident: $kind:ty),* } -> $reply:ty;)*) => {$(
@@ -52,13 +56,25 @@ commands! {
     "Emulation.setUserAgentOverride" SetLanguage { user_agent: &'static str, accept_language: String } -> IgnoredAny;
     "Fetch.enable" EnableInterception {} -> IgnoredAny;
     "Fetch.disable" DisableInterception {} -> IgnoredAny;
-    "Fetch.continueRequest" ContinueRequest { request_id: String } -> IgnoredAny;
+    "Fetch.continueRequest" ContinueRequest { request_id: String, headers: Option<Value> } -> IgnoredAny;
+    "Browser.grantPermissions" GrantPermissions { permissions: Vec<String>, browser_context_id: String } -> IgnoredAny;
+    "DOM.setFileInputFiles" SetFiles { files: Vec<String>, object_id: Option<String>, backend_node_id: Option<i64> } -> IgnoredAny;
+    "Emulation.setGeolocationOverride" SetGeolocation { latitude: f64, longitude: f64, accuracy: f64 } -> IgnoredAny;
+    "Network.getCookies" GetCookies { urls: Vec<String> } -> Cookies;
+    "Network.setCookie" SetCookie {
+        url: String, name: String, value: String, domain: Option<String>, path: Option<String>, secure: bool,
+        http_only: bool, same_site: Option<String>, expires: Option<f64>
+    } -> IgnoredAny;
+    "Page.setInterceptFileChooserDialog" InterceptFileChooser { enabled: bool } -> IgnoredAny;
+    "Runtime.evaluate" Evaluate { expression: String, context_id: Option<i64>, return_by_value: bool, await_promise: bool } -> Evaluated;
+    "Target.setAutoAttach" AutoAttach { auto_attach: bool, wait_for_debugger_on_start: bool, flatten: bool, filter: Value } -> IgnoredAny;
     "Fetch.failRequest" FailRequest { request_id: String, error_reason: &'static str } -> IgnoredAny;
     "Fetch.fulfillRequest" FulfillRequest { request_id: String, response_code: u32, response_headers: Value, body: String } -> IgnoredAny;
     "Input.dispatchKeyEvent" KeyEvent {
-        r#type: &'static str, key: String, code: String, text: Option<String>, modifiers: u32, windows_virtual_key_code: u32
+        r#type: &'static str, key: String, code: String, text: Option<String>, modifiers: u32,
+        windows_virtual_key_code: u32, commands: Vec<&'static str>
     } -> IgnoredAny;
-    "Input.dispatchMouseEvent" MouseEvent { r#type: &'static str, x: f64, y: f64, button: &'static str, click_count: u32 } -> IgnoredAny;
+    "Input.dispatchMouseEvent" MouseEvent { r#type: &'static str, x: f64, y: f64, button: &'static str, buttons: u32, click_count: u32 } -> IgnoredAny;
     "Network.enable" EnableNetwork { max_total_buffer_size: u32, max_post_data_size: u32 } -> IgnoredAny;
     "Page.captureScreenshot" CaptureScreenshot {} -> Screenshot;
     "Page.createIsolatedWorld" CreateIsolatedWorld { frame_id: String } -> World;
@@ -76,16 +92,9 @@ commands! {
     "Target.createTarget" CreateTarget { url: &'static str, browser_context_id: Option<String>, hidden: Option<bool> } -> CreatedTarget;
 }
 
-macro_rules! replies {
-    ($($name:ident { $($field:ident: $kind:ty),* })*) => {$(
-        #[derive(Debug, Default, Deserialize)]
-        #[serde(rename_all = "camelCase", default)]
-        pub struct $name { $(pub $field: $kind),* }
-    )*};
-}
-pub(super) use replies;
-
-replies! {
+shapes! {
+    Cookies { cookies: Vec<StoredCookie> }
+    StoredCookie { name: String, value: String }
     Invocation { invocation_id: String }
     AxTree { nodes: Vec<AxNode> }
     AxValue { value: Value }
@@ -108,7 +117,7 @@ replies! {
     CreatedTarget { target_id: String }
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct AxNode {
     pub node_id: String,
@@ -118,6 +127,4 @@ pub struct AxNode {
     pub value: AxValue,
     pub properties: Vec<AxProperty>,
     pub child_ids: Vec<String>,
-    #[serde(rename = "backendDOMNodeId")]
-    pub element: Option<i64>,
 }

@@ -1,3 +1,6 @@
+//! One connection to a browser. It routes replies to their commands, and events to their sessions'
+//! listeners.
+
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex, MutexGuard},
@@ -7,23 +10,16 @@ use headless_chrome::protocol::cdp::types::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::{
-    io::{AsyncWriteExt, BufReader},
-    net::unix::pipe,
+    io::{AsyncRead, AsyncWrite, AsyncWriteExt, BufReader},
     sync::{mpsc, oneshot},
 };
+use tracing::trace;
 
-use super::reader::{self, MAX_MESSAGE_BYTES, Message, Unreadable};
-
-#[derive(Debug, Clone)]
-pub enum Error {
-    /// The browser is gone.
-    Closed,
-    Crashed,
-    /// The session's frame or worker is gone.
-    Detached,
-    Refused(String),
-    Unreadable(String),
-}
+use super::{
+    error::Error,
+    reader::{self, MAX_MESSAGE_BYTES, Message, Unreadable},
+};
+use crate::model::parse_deep;
 
 pub enum Incoming<'a> {
     Event { method: &'a str, params: &'a str },
@@ -60,15 +56,23 @@ pub struct Session {
 }
 
 impl Connection {
-    pub fn new(mut to_browser: pipe::Sender, from_browser: pipe::Receiver) -> Self {
+    pub fn new(
+        mut to_browser: impl AsyncWrite + Unpin + Send + 'static,
+        from_browser: impl AsyncRead + Unpin + Send + 'static,
+    ) -> Self {
         let (outbox, mut queued) = mpsc::unbounded_channel::<Vec<u8>>();
         tokio::spawn(async move {
             let mut batch = Vec::new();
-            while queued.recv_many(&mut batch, 64).await > 0 && to_browser.write_all(&batch.concat()).await.is_ok() {
+            while queued.recv_many(&mut batch, 64).await > 0
+                && to_browser.write_all(&batch.concat()).await.is_ok()
+            {
                 batch.clear();
             }
         });
-        let connection = Self { routes: Arc::default(), outbox };
+        let connection = Self {
+            routes: Arc::default(),
+            outbox,
+        };
         tokio::spawn(connection.clone().read(from_browser));
         connection
     }
@@ -82,18 +86,24 @@ impl Connection {
     }
 
     fn session(&self, id: Option<String>) -> Session {
-        Session { connection: self.clone(), id }
+        Session {
+            connection: self.clone(),
+            id,
+        }
     }
 
     fn routes(&self) -> MutexGuard<'_, Routes> {
-        self.routes.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+        self.routes
+            .lock()
+            .unwrap_or_else(std::sync::PoisonError::into_inner)
     }
 
-    async fn read(self, pipe: pipe::Receiver) {
+    async fn read(self, pipe: impl AsyncRead + Unpin) {
         let mut pipe = BufReader::with_capacity(1 << 16, pipe);
         loop {
             let mut bytes = Vec::new();
-            let Some(size) = reader::next_frame(&mut pipe, &mut bytes, MAX_MESSAGE_BYTES).await else {
+            let Some(size) = reader::next_frame(&mut pipe, &mut bytes, MAX_MESSAGE_BYTES).await
+            else {
                 break;
             };
             match reader::decode(&mut bytes, size) {
@@ -110,10 +120,20 @@ impl Connection {
 
     fn deliver(&self, message: Message<'_>) {
         let params = message.params.map_or("{}", |params| params.get());
+        trace!(
+            "← {} {params}",
+            message.method.map_or_else(
+                || format!("reply {}", message.id.unwrap_or_default()),
+                String::from
+            )
+        );
         if let Some(id) = message.id {
             return self.answer(
                 id,
-                message.error.map_or_else(|| Ok(params.into()), |error| Err(Error::Refused(error.message))),
+                message.error.map_or_else(
+                    || Ok(params.into()),
+                    |error| Err(Error::Refused(error.message)),
+                ),
             );
         }
         let session = message.session_id.map(String::from);
@@ -128,7 +148,11 @@ impl Connection {
                     #[serde(rename = "sessionId")]
                     session: Option<String>,
                 }
-                if let Ok(Detached { session: session @ Some(_) }) = reader::parse(params) {
+                if let Ok(Detached {
+                    session: session @ Some(_),
+                }) = parse_deep(params)
+                {
+                    self.tell(session.clone(), Incoming::Trouble(Error::Detached));
                     self.fail_waiters(&session, &Error::Detached);
                     self.routes().listeners.remove(&session);
                 }
@@ -138,7 +162,9 @@ impl Connection {
     }
 
     fn deliver_unreadable(&self, message: Unreadable) {
-        let what = message.method.map_or("a reply".into(), |method| format!("the event {method}"));
+        let what = message
+            .method
+            .map_or("a reply".into(), |method| format!("the event {method}"));
         let error = Error::Unreadable(format!("{what} could not be read: {}", message.cause));
         match (message.id, message.session_id) {
             (Some(id), _) => self.answer(id, Err(error)),
@@ -161,7 +187,11 @@ impl Connection {
     }
 
     fn fail_waiters(&self, session: &Option<String>, error: &Error) {
-        for (_, waiter) in self.routes().waiters.extract_if(|_, waiter| waiter.session == *session) {
+        for (_, waiter) in self
+            .routes()
+            .waiters
+            .extract_if(|_, waiter| waiter.session == *session)
+        {
             let _ = waiter.reply.send(Err(error.clone()));
         }
     }
@@ -187,7 +217,10 @@ impl Session {
     }
 
     pub fn listen(&self, listener: impl Fn(&Session, Incoming<'_>) + Send + Sync + 'static) {
-        self.connection.routes().listeners.insert(self.id.clone(), Arc::new(listener));
+        self.connection
+            .routes()
+            .listeners
+            .insert(self.id.clone(), Arc::new(listener));
     }
 
     /// Frees what the connection holds for this session.
@@ -205,19 +238,44 @@ impl Session {
         let mut routes = self.connection.routes();
         if !routes.closed {
             routes.last_id += 1;
-            let params = serde_json::to_value(command).ok().filter(Value::is_object).unwrap_or_else(|| json!({}));
+            let params = serde_json::to_value(command)
+                .ok()
+                .filter(Value::is_object)
+                .unwrap_or_else(|| json!({}));
             let mut message = json!({"id": routes.last_id, "method": M::NAME, "params": params});
             if let Some(session) = &self.id {
                 message["sessionId"] = session.as_str().into();
             }
             let id = routes.last_id;
-            routes.waiters.insert(id, Waiter { session: self.id.clone(), reply });
-            let _ = self.connection.outbox.send(format!("{message}\0").into_bytes());
+            trace!(
+                "→ {id} {} {}",
+                M::NAME,
+                if M::NAME == "Storage.setCookies" {
+                    &serde_json::Value::Null
+                } else {
+                    &message["params"]
+                }
+            );
+            routes.waiters.insert(
+                id,
+                Waiter {
+                    session: self.id.clone(),
+                    reply,
+                },
+            );
+            let _ = self
+                .connection
+                .outbox
+                .send(format!("{message}\0").into_bytes());
         }
         async move {
             let json = replied.await.unwrap_or(Err(Error::Closed))?;
-            reader::parse(&json)
-                .map_err(|error| Error::Unreadable(format!("the reply to {} could not be read: {error}", M::NAME)))
+            parse_deep(&json).map_err(|error| {
+                Error::Unreadable(format!(
+                    "the reply to {} could not be read: {error}",
+                    M::NAME
+                ))
+            })
         }
     }
 

@@ -2,8 +2,12 @@
 
 pub mod commands;
 mod connection;
+mod error;
 pub mod events;
 mod reader;
+mod shapes;
 
-pub use connection::{Connection, Error, Incoming, Session};
-pub use reader::{parse, parse_foreign};
+pub use self::{
+    connection::{Connection, Incoming, Session},
+    error::Error,
+};

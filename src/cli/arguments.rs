@@ -1,16 +1,20 @@
 //! The command line. Doc comments here are the help text.
 
-use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
+use std::path::PathBuf;
 
-use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
+use clap::{Parser, Subcommand};
 
-use super::{by_hand, check, doctor, init, lesson, run};
-use crate::{mcp, model::Mode, scenario::parse_duration};
+use super::{
+    by_hand, check, doctor, explore, init, lesson, options::Options, run, selection::Selection,
+};
+use crate::model::Mode;
 
 const EXAMPLES: &str = "Examples:
   webmcp-kit check ./dist        name the WebMCP faults of a site
+  webmcp-kit explore ./dist      call its tools, and find those that do not work
   webmcp-kit init ./dist         write a config, scenarios and snapshots
   webmcp-kit run                 run scenarios/ and compare with snapshots/
+  webmcp-kit mutate              break each tool, and see whether the scenarios notice
   webmcp-kit consumir nativo     walk an agent's path through the kit
 
 Exit codes: 0 everything held, 1 the site is wrong, 2 the input is wrong, 3 it could not run.";
@@ -31,24 +35,38 @@ pub enum Command {
         after_help = "Examples:\n  webmcp-kit check ./dist --crawl\n  webmcp-kit check https://shop.example --call-read-only"
     )]
     Check(check::Arguments),
+    /// Call the tools with input of its own making, and find those that do not work
+    #[command(
+        after_help = "Examples:\n  webmcp-kit explore ./dist\n  webmcp-kit explore ./dist --consent --allow-tool place_order --save found"
+    )]
+    Explore(explore::Arguments),
     /// Write a config and starter scenarios from what the site offers
-    #[command(after_help = "Examples:\n  webmcp-kit init ./dist\n  webmcp-kit init ./dist --from-evals evals.json")]
+    #[command(
+        after_help = "Examples:\n  webmcp-kit init ./dist --explore --consent\n  webmcp-kit init ./dist --from-evals evals.json"
+    )]
     Init(init::Arguments),
     /// Run scenario files, and compare their transcripts with snapshots
     #[command(
-        after_help = "Examples:\n  webmcp-kit run\n  webmcp-kit run scenarios/cart.yaml --mode sem --watch\n  webmcp-kit run --shard 1/4 --format json > shard-1.json"
+        after_help = "Examples:\n  webmcp-kit run\n  webmcp-kit run scenarios/cart.yaml --mode off --watch\n  webmcp-kit run --shard 1/4 --format json > shard-1.json"
     )]
     Run(run::Arguments),
+    /// Break each tool in turn, and report what the scenarios let through
+    #[command(after_help = "Example:\n  webmcp-kit mutate scenarios/cart.yaml")]
+    Mutate(Selection),
     /// Turn .snap.new files into snapshots
     Accept,
     /// List a page's tools, as an agent sees them
     #[command(after_help = "Example:\n  webmcp-kit tools ./dist/shop.html --format json")]
-    Tools(by_hand::Page),
+    Tools(by_hand::PageArguments),
     /// Call one tool
-    #[command(after_help = "Example:\n  webmcp-kit call ./dist search_products '{\"query\": \"kale\"}'")]
+    #[command(
+        after_help = "Example:\n  webmcp-kit call ./dist search_products '{\"query\": \"kale\"}'"
+    )]
     Call(by_hand::CallArguments),
     /// Lesson: an agent's path through the kit's booking page, with the API on or off
-    #[command(after_help = "Examples:\n  webmcp-kit consumir nativo\n  webmcp-kit consumir sem --via playwright-mcp")]
+    #[command(
+        after_help = "Examples:\n  webmcp-kit consumir nativo\n  webmcp-kit consumir sem --via playwright-mcp"
+    )]
     Consumir {
         /// nativo or sem
         #[arg(value_name = "MODO")]
@@ -66,13 +84,18 @@ pub enum Command {
         target: Option<String>,
     },
     /// Say which browser is used, and what it supports
-    #[command(after_help = "Examples:\n  webmcp-kit doctor --platform\n  webmcp-kit doctor --via playwright-mcp")]
+    #[command(
+        after_help = "Examples:\n  webmcp-kit doctor --platform\n  webmcp-kit doctor --via playwright-mcp"
+    )]
     Doctor(doctor::Arguments),
     /// Join the JSON reports of shards into one, in any format
     #[command(after_help = "Example:\n  webmcp-kit merge shard-*.json --html report.html")]
     Merge {
         #[arg(required = true)]
         reports: Vec<PathBuf>,
+        /// Exit 1 if a smaller share of the tools that were seen got called
+        #[arg(long, value_name = "PERCENT", value_parser = super::options::parse_percent)]
+        min_coverage: Option<f64>,
     },
     /// Print the JSON Schema of scenarios, or of the config
     Schema {
@@ -84,109 +107,4 @@ pub enum Command {
         after_help = "Example:\n  webmcp-kit completions bash > ~/.local/share/bash-completion/completions/webmcp-kit"
     )]
     Completions { shell: clap_complete::Shell },
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum Format {
-    Human,
-    Json,
-    Github,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum Via {
-    Cdp,
-    PlaywrightMcp,
-}
-
-#[derive(Args)]
-pub struct Options {
-    /// The browser to run [default: $WEBMCP_KIT_BROWSER, $CHROME, then one that is installed]
-    #[arg(long, global = true, value_name = "PATH", help_heading = "Browser")]
-    pub browser: Option<PathBuf>,
-    /// A further switch for the browser; may be repeated
-    #[arg(long, global = true, value_name = "ARG", allow_hyphen_values = true, help_heading = "Browser")]
-    pub browser_arg: Vec<String>,
-    /// Show the browser's window
-    #[arg(long, global = true, help_heading = "Browser")]
-    pub headed: bool,
-    /// Turn the browser's sandbox off, as it always is for root
-    #[arg(long, global = true, help_heading = "Browser")]
-    pub no_sandbox: bool,
-    /// Block every host that is neither a site nor loopback
-    #[arg(long, global = true, help_heading = "Browser")]
-    pub offline: bool,
-    /// How long each step may take [default: the scenario's, or 10s]
-    #[arg(long, global = true, value_name = "TIME", value_parser = parse_duration, help_heading = "Browser")]
-    pub timeout: Option<Duration>,
-    /// How many runs or pages at once [default: cores + 1, 8 at most]
-    #[arg(long, short, global = true, value_name = "N", help_heading = "Browser")]
-    pub jobs: Option<NonZeroUsize>,
-
-    /// Drive the browser directly, or through the real Playwright MCP [default: cdp]
-    #[arg(long, global = true, help_heading = "Bridge")]
-    pub via: Option<Via>,
-    /// The version of @playwright/mcp that npx starts
-    #[arg(long, global = true, value_name = "VERSION", conflicts_with = "bridge_command", help_heading = "Bridge")]
-    pub playwright_mcp: Option<String>,
-    /// A command that starts an installed Playwright MCP
-    #[arg(long, global = true, value_name = "COMMAND", help_heading = "Bridge")]
-    pub bridge_command: Option<String>,
-
-    /// What to print
-    #[arg(long, global = true, default_value = "human", help_heading = "Reports")]
-    pub format: Format,
-    /// When to use colour
-    #[arg(long, global = true, value_name = "WHEN", default_value = "auto", help_heading = "Reports")]
-    pub color: ColorChoice,
-    /// Also write a JSON report
-    #[arg(long, global = true, value_name = "FILE", help_heading = "Reports")]
-    pub json: Option<PathBuf>,
-    /// Also write a JUnit report
-    #[arg(long, global = true, value_name = "FILE", help_heading = "Reports")]
-    pub junit: Option<PathBuf>,
-    /// Also write a self-contained HTML report
-    #[arg(long, global = true, value_name = "FILE", help_heading = "Reports")]
-    pub html: Option<PathBuf>,
-    /// Also write the findings as SARIF
-    #[arg(long, global = true, value_name = "FILE", help_heading = "Reports")]
-    pub sarif: Option<PathBuf>,
-}
-
-impl Options {
-    pub fn jobs(&self) -> usize {
-        let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
-        self.jobs.map_or((cores + 1).min(8), NonZeroUsize::get)
-    }
-
-    /// Naming a bridge's version or command asks for the bridge.
-    pub fn is_bridged(&self) -> bool {
-        self.via.map_or(self.playwright_mcp.is_some() || self.bridge_command.is_some(), |via| via == Via::PlaywrightMcp)
-    }
-
-    pub fn bridge(&self) -> crate::model::Fallible<mcp::BridgeOptions> {
-        mcp::BridgeOptions::new(
-            self.playwright_mcp.as_deref().unwrap_or(mcp::DEFAULT_VERSION),
-            self.bridge_command.as_deref(),
-        )
-    }
-
-    /// The flags that a rerun needs in order to meet the same conditions.
-    pub fn for_rerun(&self) -> Vec<String> {
-        let valued = [
-            ("--browser", self.browser.as_ref().map(|path| path.display().to_string())),
-            ("--timeout", self.timeout.map(|time| format!("{}ms", time.as_millis()))),
-            ("--via", self.is_bridged().then(|| "playwright-mcp".into())),
-            ("--playwright-mcp", self.playwright_mcp.clone()),
-            ("--bridge-command", self.bridge_command.clone()),
-        ];
-        let valued = valued.into_iter().chain(self.browser_arg.iter().map(|arg| ("--browser-arg", Some(arg.clone()))));
-        let switches =
-            [("--offline", self.offline), ("--no-sandbox", self.no_sandbox)].into_iter().filter(|(_, given)| *given);
-        valued
-            .filter_map(|(flag, value)| Some([flag.into(), value?]))
-            .flatten()
-            .chain(switches.map(|(flag, _)| flag.into()))
-            .collect()
-    }
 }

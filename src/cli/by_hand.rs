@@ -3,22 +3,24 @@
 use std::{rc::Rc, time::Duration};
 
 use clap::Args;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::session::Session;
 use crate::{
-    model::*,
+    model::{Failure, Fallible, Matcher, Mode, Operator, RunOutcome},
     report::{Lines, pretty_json},
-    run::Judging,
-    scenario::{Call, FrameByUrl, PlannedRun, PlannedStep, ShortOr, Step, parse_duration},
+    run::RunOptions,
+    scenario::{PlannedRun, PlannedStep, parse_duration},
+    steps::{Call, Step, Tools, frame_at},
+    syntax::Flag,
 };
 
 #[derive(Args)]
-pub struct Page {
+pub struct PageArguments {
     /// A URL, a folder or an HTML file
     target: String,
-    /// nativo, sem or visitante
-    #[arg(long, default_value = "nativo")]
+    /// native, off or visitor
+    #[arg(long, default_value = "native")]
     mode: Mode,
     /// How long to keep waiting on a quiet page while no tool has appeared
     #[arg(long, value_name = "TIME", default_value = "3s", value_parser = parse_duration)]
@@ -28,7 +30,7 @@ pub struct Page {
 #[derive(Args)]
 pub struct CallArguments {
     #[command(flatten)]
-    page: Page,
+    page: PageArguments,
     /// The tool's name
     tool: String,
     /// Its input, as a JSON object
@@ -46,39 +48,84 @@ pub struct CallArguments {
 }
 
 /// Opens the page and takes one step. Only the answer goes to stdout, so it can be piped.
-async fn take(session: &Session, page: &Page, step: Step) -> Fallible<RunOutcome> {
+async fn take(
+    session: &Session,
+    page: &PageArguments,
+    step: impl Into<Step>,
+) -> Fallible<RunOutcome> {
     let project = session.project()?;
     let target = project.target(Some(&page.target))?;
-    let scenario = project.scenario_for(&target)?.with_steps([PlannedStep::open(&target.page), step.into()]);
-    let run = PlannedRun { scenario: Rc::new(scenario), mode: page.mode, route: None };
-    session.carry_out(&[run], &Judging { linger: page.wait, ..Judging::default() }).await?;
-    let report = session.report.borrow();
+    let scenario = project
+        .scenario_for(&target)?
+        .with_steps([PlannedStep::open(&target.page), PlannedStep::new(step)]);
+    let run = PlannedRun {
+        scenario: Rc::new(scenario),
+        mode: page.mode,
+        path: None,
+    };
+    session
+        .carry_out(
+            &[run],
+            &RunOptions {
+                linger: page.wait,
+                ..RunOptions::default()
+            },
+        )
+        .await?;
+    let report = session.report();
     let mut lines = Lines::default();
     lines.run_details(&report.runs[0]);
-    report.findings.iter().for_each(|finding| lines.finding(finding));
+    report
+        .findings
+        .iter()
+        .for_each(|finding| lines.finding(finding));
     lines.write_to(std::io::stderr());
     Ok(report.runs[0].clone())
 }
 
-pub async fn tools(session: &Session, page: Page) -> Fallible {
-    let run = take(session, &page, Step::Tools(None)).await?;
-    if run.steps.last().is_some_and(|step| step.facts.tools.is_some()) {
-        session.terminal.print(|lines| lines.tools(&page.target, &run, true));
+pub async fn tools(session: &Session, page: PageArguments) -> Fallible {
+    let run = take(session, &page, Tools::default()).await?;
+    if run
+        .steps
+        .last()
+        .is_some_and(|step| step.facts.tools.is_some())
+    {
+        session
+            .terminal
+            .print(|lines| lines.tools(&page.target, &run, true));
     }
     session.answer("tools", &run.tools);
     Ok(())
 }
 
 pub async fn call(session: &Session, arguments: CallArguments) -> Fallible {
-    let CallArguments { page, tool, input, consent, no_validate, frame } = arguments;
+    let CallArguments {
+        page,
+        tool,
+        input,
+        consent,
+        no_validate,
+        frame,
+    } = arguments;
     let input: serde_json::Map<String, Value> = serde_json::from_str(&input).map_err(|error| {
         Failure::input(format!("the tool's input is not a JSON object: {error}"))
             .with_help(r#"put it in single quotes: '{"name": "value"}'"#)
     })?;
-    let frame = frame.map(|part| ShortOr::Full(FrameByUrl { url: serde_json::json!({"$contains": part}).into() }));
-    let run = take(session, &page, Step::Call(Call { frame, ..Call::new(&tool, input.into(), consent, !no_validate) }))
-        .await?;
-    let Some(result) = run.steps.last().and_then(|step| step.facts.result.as_ref()) else { return Ok(()) };
+    let frame = frame.map(|part| frame_at(Operator::Contains(Matcher::literal(&json!(part)))));
+    let call = Call {
+        frame,
+        consent: Some(Flag(consent)),
+        validate: Some(Flag(!no_validate)),
+        ..Call::new(&tool, &input.into())
+    };
+    let run = take(session, &page, call).await?;
+    let Some(result) = run.steps.last().and_then(|step| step.facts.result.as_ref()) else {
+        return Ok(());
+    };
     session.answer("result", result);
-    if session.terminal.is_silent() { Ok(()) } else { session.print_file(pretty_json(result).as_bytes()) }
+    if session.terminal.is_silent() {
+        Ok(())
+    } else {
+        session.print_file(pretty_json(result).as_bytes())
+    }
 }

@@ -1,19 +1,51 @@
+//! `check`, and the flags that it shares with `explore` and `init`.
+
 use std::{num::NonZeroUsize, time::Duration};
 
 use clap::Args;
+use url::Url;
 
-use super::{run::parse_url, session::Session};
+use super::{options::parse_url, session::Session};
 use crate::{
-    model::{Fallible, Severity, exit},
+    check::{CheckOptions, check_site},
+    model::{Event, EventSink, Fallible, Gate, Severity, SiteSource},
     rules::Deployment,
-    run::{CheckOptions, check_site},
-    scenario::{Scenario, Target, parse_duration},
+    scenario::{Project, Target, parse_duration},
 };
 
 #[derive(Args)]
-pub struct Arguments {
+pub struct SiteArguments {
     /// A URL, a folder or an HTML file [default: the config's site]
-    target: Option<String>,
+    pub target: Option<String>,
+    /// Serve the folder's index.html for routes that have no file
+    #[arg(long)]
+    spa: bool,
+    /// Leave out the URLs that hold this text, or that match it with `*` for anything; may be
+    /// repeated
+    #[arg(long, value_name = "PATTERN", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub exclude: Vec<String>,
+}
+
+impl SiteArguments {
+    pub fn target(&self, project: &Project) -> Fallible<Target> {
+        project
+            .target(self.target.as_deref())
+            .map(|target| self.adjust(target))
+    }
+
+    pub fn adjust(&self, mut target: Target) -> Target {
+        if let SiteSource::Folder(folder) = &mut target.site {
+            folder.spa |= self.spa;
+        }
+        target
+    }
+}
+
+#[derive(Args)]
+#[group(id = "check")]
+pub struct Arguments {
+    #[command(flatten)]
+    pub site: SiteArguments,
     /// Follow same-origin links; for a folder, also open every HTML file
     #[arg(long)]
     crawl: bool,
@@ -28,39 +60,51 @@ pub struct Arguments {
     call_read_only: bool,
     /// The origin that origin trial tokens must be for
     #[arg(long, value_name = "URL", value_parser = parse_url)]
-    production_origin: Option<url::Url>,
+    production_origin: Option<Url>,
     /// Exit 1 on warnings too
     #[arg(long)]
     deny_warnings: bool,
 }
 
-pub async fn check(session: &Session, arguments: Arguments) -> Fallible {
-    let Arguments { target, crawl, max_pages, wait, call_read_only, production_origin, deny_warnings } = arguments;
-    let project = session.project()?;
-    let target = project.target(target.as_deref())?;
-    let deployment = Deployment { production_origin, now: jiff::Timestamp::now() };
-    let options = CheckOptions {
-        wait,
-        crawl,
-        max_pages: max_pages.get(),
-        jobs: session.options.jobs(),
-        call_read_only,
-        deployment,
-    };
-    session.summarises.set(true);
-    examine(session, &project.scenario_for(&target)?, &target, &options).await?;
-    let mut report = session.report.borrow_mut();
-    session.terminal.print(|lines| lines.pages(&report));
-    if report.findings.iter().any(|finding| deny_warnings || finding.severity == Severity::Error) {
-        report.exit_code = exit::SITE_WRONG;
+impl Arguments {
+    /// Also tells the session which findings fail the command.
+    pub fn begin(&self, session: &Session) -> CheckOptions {
+        let level = if self.deny_warnings {
+            Severity::Warning
+        } else {
+            Severity::Error
+        };
+        session.emit(Event::Gate(Gate {
+            findings: Some(level),
+            min_coverage: None,
+        }));
+        session.summarises.set(true);
+        CheckOptions {
+            wait: self.wait,
+            crawl: self.crawl,
+            max_pages: self.max_pages.get(),
+            exclude: self.site.exclude.clone(),
+            jobs: session.options.jobs(),
+            call_read_only: self.call_read_only,
+            deployment: Deployment {
+                production_origin: self.production_origin.clone(),
+                ..Deployment::default()
+            },
+        }
     }
-    Ok(())
 }
 
-pub async fn examine(session: &Session, scenario: &Scenario, target: &Target, options: &CheckOptions) -> Fallible {
+pub async fn check(session: &Session, arguments: Arguments) -> Fallible {
+    let project = session.project()?;
+    let target = arguments.site.target(&project)?;
+    let scenario = project.scenario_for(&target)?;
+    let options = arguments.begin(session);
     session.refuse_bridge()?;
-    let harness = session.harness(scenario.sites.values()).await?;
-    check_site(&harness, scenario, target, options, &session.report, &session.terminal).await?;
-    session.terminal.clear_progress();
+    let harness = session.harness(&[&scenario]).await?;
+    check_site(&harness, &scenario, &target, &options, session).await?;
+    session.terminal.finish();
+    session
+        .terminal
+        .print(|lines| lines.pages(&session.report()));
     Ok(())
 }

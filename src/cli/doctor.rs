@@ -1,14 +1,21 @@
+//! `doctor`.
+
 use clap::Args;
 use colored::Colorize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{lesson::KitRuns, session::Session};
 use crate::{
-    browser::Reach,
-    mcp,
-    model::{result_view::as_text, *},
+    bridge::{
+        DEVTOOLS_ARGS, DEVTOOLS_MCP_VERSION, PLAYWRIGHT_MCP_VERSION, START_HELP, standalone_config,
+    },
+    browser::HostPolicy,
+    model::{
+        BridgeKind, Failure, FailureKind, Fallible, Mode, PathKind, Status, exit,
+        result_view::as_text, text,
+    },
     report::pretty_json,
-    run::Judging,
+    run::RunOptions,
     snapshot::Snapshot,
 };
 
@@ -24,7 +31,9 @@ pub struct Arguments {
 
 pub async fn doctor(session: &Session, arguments: Arguments) -> Fallible {
     match arguments {
-        Arguments { mcp_config: true, .. } => mcp_config(session),
+        Arguments {
+            mcp_config: true, ..
+        } => mcp_config(session),
         Arguments { platform: true, .. } => platform(session).await,
         _ => examine(session).await,
     }
@@ -32,16 +41,18 @@ pub async fn doctor(session: &Session, arguments: Arguments) -> Fallible {
 
 /// The kit's pages are known to be healthy, so a failure here is the machine's.
 fn blame_the_machine(session: &Session) -> Fallible {
-    let Some(mut failure) = session.report.borrow().runs.iter().find_map(|run| run.failure.clone()) else {
+    let Some(mut failure) = session
+        .report()
+        .runs
+        .iter()
+        .find_map(|run| run.failure.clone())
+    else {
         return Ok(());
     };
     if failure.kind.exit_code() == exit::SITE_WRONG {
-        failure.help = Some(match session.options.is_bridged() {
-            true => format!(
-                "this bridge and this browser do not fit, or the bridge runs with --no-webmcp; Playwright MCP {} fits Chromium 156",
-                mcp::DEFAULT_VERSION
-            ),
-            false => {
+        failure.help = Some(match session.options.bridge_kind() {
+            Some(_) => format!("this bridge and this browser do not fit, or the bridge runs with --no-webmcp; Playwright MCP {PLAYWRIGHT_MCP_VERSION} and chrome-devtools-mcp {DEVTOOLS_MCP_VERSION} fit Chromium 156"),
+            None => {
                 "this browser treats a healthy page in a way that is not known here; `doctor --platform` shows how"
                     .into()
             }
@@ -52,21 +63,23 @@ fn blame_the_machine(session: &Session) -> Fallible {
 }
 
 async fn examine(session: &Session) -> Fallible {
-    let executable = session.launch_options(Reach::default())?.executable;
+    let executable = session.launch_options(HostPolicy::default())?.executable;
     session.answer("executable", &executable);
-    session.terminal.print(|lines| lines.line(0, format!("browser: {}", executable.display())));
+    session
+        .terminal
+        .print(|lines| lines.line(0, format!("browser: {}", executable.display())));
     let kit = KitRuns::load(session, "consumir.yaml", None)?;
-    session.carry_out(&kit.runs, &Judging::default()).await?;
-    let report = session.report.borrow().clone();
+    session.carry_out(&kit.runs, &RunOptions::default()).await?;
+    let report = session.report();
     session.terminal.print(|lines| {
         report.browser.iter().for_each(|version| lines.line(0, format!("version: {version}")));
         report.bridge.iter().for_each(|version| lines.line(0, format!("bridge:  {version}")));
         for run in report.runs.iter().filter(|run| run.status != Status::Skipped) {
             let ability = match (run.mode, run.path) {
-                (Mode::Nativo, Some(Route::Tool)) => {
+                (Mode::Native, Some(PathKind::Tool)) => {
                     "WebMCP can be switched on, and a page's tools can be listed and called"
                 }
-                (Mode::Nativo, _) => "a form can be filled and submitted with real input",
+                (Mode::Native, _) => "a form can be filled and submitted with real input",
                 _ => "WebMCP can be forced off",
             };
             lines.styled(
@@ -86,34 +99,55 @@ async fn examine(session: &Session) -> Fallible {
 
 async fn platform(session: &Session) -> Fallible {
     let kit = KitRuns::load(session, "platform", None)?;
-    session.carry_out(&kit.runs, &Judging::default()).await?;
-    let report = session.report.borrow().clone();
+    session.carry_out(&kit.runs, &RunOptions::default()).await?;
+    let report = session.report();
     let date = jiff::ZonedDateTime::now().date().to_string();
     let mut rows = Vec::new();
     for (run, planned) in report.runs.iter().zip(&kit.runs) {
-        let recorded =
-            planned.snapshot_path(false).map_or(Ok(None), |path| Snapshot { path }.read())?.unwrap_or_default();
+        let recorded = planned
+            .snapshot_path(None)
+            .map_or(Ok(None), |path| Snapshot { path }.read())?
+            .unwrap_or_default();
         for step in run.steps.iter().filter(|step| step.step == "eval") {
-            let name =
-                serde_json::Deserializer::from_str(&step.summary).into_iter::<String>().next().and_then(Result::ok);
-            let Some((name, result)) = name.zip(step.facts.result.as_ref()) else { continue };
+            let name = serde_json::Deserializer::from_str(&step.summary)
+                .into_iter::<String>()
+                .next()
+                .and_then(Result::ok);
+            let Some((name, result)) = name.zip(step.facts.result.as_ref()) else {
+                continue;
+            };
             let heading = format!("eval {}", text::quoted(&name));
             let before = recorded
                 .lines()
                 .skip_while(|line| !line.starts_with(&heading))
                 .nth(1)
                 .and_then(|line| line.strip_prefix("  result: "));
-            let before =
-                before.and_then(|json| serde_json::from_str::<String>(json).ok()).filter(|before| result != before);
+            let before = before
+                .and_then(|json| serde_json::from_str::<String>(json).ok())
+                .filter(|before| result != before);
             rows.push((name, as_text(result).into_owned(), before));
         }
     }
     session.terminal.print(|lines| {
-        report.browser.iter().for_each(|version| lines.styled(0, [format!("{version} · {date}").bold()]));
-        let width = rows.iter().map(|(name, ..)| name.chars().count()).max().unwrap_or_default();
+        report
+            .browser
+            .iter()
+            .for_each(|version| lines.styled(0, [format!("{version} · {date}").bold()]));
+        let width = rows
+            .iter()
+            .map(|(name, ..)| name.chars().count())
+            .max()
+            .unwrap_or_default();
         for (name, observed, before) in &rows {
-            let change = before.iter().map(|before| format!("  (this release recorded: {before})").yellow());
-            lines.styled(0, [format!("{name:width$}  ").cyan(), observed.normal()].into_iter().chain(change));
+            let change = before
+                .iter()
+                .map(|before| format!("  (this release recorded: {before})").yellow());
+            lines.styled(
+                0,
+                [format!("{name:width$}  ").cyan(), observed.normal()]
+                    .into_iter()
+                    .chain(change),
+            );
         }
     });
     session.answer("date", date);
@@ -127,26 +161,70 @@ async fn platform(session: &Session) -> Fallible {
 }
 
 fn mcp_config(session: &Session) -> Fallible {
-    let mut launch = session.launch_options(Reach::default())?.for_mode(Mode::Nativo)?;
+    let mut launch = session
+        .launch_options(HostPolicy::default())?
+        .for_mode(Mode::Native)?;
     // The user's agent needs the API, and none of the harness's tuning.
-    launch.args.retain(|arg| !arg.starts_with("--disable-features="));
-    let mut words = session.options.bridge()?.words;
+    launch
+        .args
+        .retain(|arg| !arg.starts_with("--disable-features="));
+    let kind = session
+        .options
+        .bridge_kind()
+        .unwrap_or(BridgeKind::Playwright);
+    let mut words = session.options.bridge(kind)?.words;
     let program = which::which(words.remove(0)).map_err(|error| {
-        Failure::environment(format!("the bridge's command was not found: {error}")).with_help(mcp::START_HELP)
+        Failure::environment(format!("the bridge's command was not found: {error}"))
+            .with_help(START_HELP)
     })?;
     let absolute = |path: &str| std::path::absolute(path).unwrap_or(path.into());
     let (client_path, config_path) = (absolute(".mcp.json"), absolute("playwright-mcp.json"));
-    let args = words.iter().map(|word| if absolute(word).is_file() { json!(absolute(word)) } else { json!(word) });
-    let args: Vec<_> = args.chain([json!("--config"), json!(config_path)]).collect();
-    let client = json!({"mcpServers": {"playwright": {"command": program, "args": args}}});
-    let config = mcp::browser_config(&launch, &std::env::temp_dir().join("playwright-mcp-output"));
-    let files = [(client_path, client), (config_path, config)];
+    let args = words.iter().map(|word| {
+        if absolute(word).is_file() {
+            json!(absolute(word))
+        } else {
+            json!(word)
+        }
+    });
+    let mut args: Vec<Value> = args.collect();
+    let mut files = Vec::new();
+    let server = if kind == BridgeKind::Playwright {
+        args.extend([json!("--config"), json!(config_path)]);
+        files.push((
+            config_path,
+            standalone_config(&launch, &std::env::temp_dir().join("playwright-mcp-output")),
+        ));
+        "playwright"
+    } else {
+        args.extend(DEVTOOLS_ARGS.map(Value::from));
+        args.extend([
+            json!("--executablePath"),
+            json!(launch.executable),
+            json!("--chromeArg=--enable-features=WebMCP"),
+        ]);
+        "chrome-devtools"
+    };
+    files.insert(
+        0,
+        (
+            client_path,
+            json!({"mcpServers": {server: {"command": program, "args": args}}}),
+        ),
+    );
     session.terminal.print(|lines| {
         for (path, content) in &files {
             lines.styled(0, [format!("# Save as {}", path.display()).bold()]);
-            pretty_json(content).lines().for_each(|line| lines.line(0, line));
+            pretty_json(content)
+                .lines()
+                .for_each(|line| lines.line(0, line));
         }
     });
-    session.answer("files", files.map(|(path, content)| json!({"path": path, "content": content})));
+    session.answer(
+        "files",
+        files
+            .iter()
+            .map(|(path, content)| json!({"path": path, "content": content}))
+            .collect::<Value>(),
+    );
     Ok(())
 }

@@ -1,21 +1,29 @@
+//! `init`.
+
 use std::{
-    collections::HashSet,
     path::{Path, PathBuf},
-    rc::Rc,
     time::Duration,
 };
 
 use clap::Args;
 
-use super::{check::examine, session::Session};
+use super::{check::SiteArguments, explore::Limits, options::ModelArguments, session::Session};
 use crate::{
-    model::*,
+    check::{CheckOptions, Visited, check_site},
+    explore::Expedition,
+    model::{Event, EventSink, Failure, Fallible, MAIN_SITE},
     report::pretty_json,
     rules::Deployment,
-    run::{CheckOptions, Judging},
-    scenario::{self, CONFIG_NAME, PlannedRun, PlannedStep, Project, Scenario, Target},
+    run::RunOptions,
+    scenario::{
+        CONFIG_NAME, CONFIG_SCHEMA, Draft, PlannedRun, Project, SCENARIO_SCHEMA, Target,
+        file_schema, number_clashes, site_line,
+    },
     snapshot::Policy,
-    starter::{self, Draft, Page},
+    starter::{
+        Rehearsal, ToolPage, config_text, detect_site, distinct_pages, from_evals,
+        from_exploration, from_pages, read_evals,
+    },
     system::{display_path, write_new},
 };
 
@@ -24,65 +32,201 @@ const WAIT_FOR_TOOLS: Duration = Duration::from_secs(3);
 
 #[derive(Args)]
 pub struct Arguments {
-    /// A URL, a folder or an HTML file [default: the config's site]
-    target: Option<String>,
+    #[command(flatten)]
+    site: SiteArguments,
     /// Convert a webmcp-evals file, in place of the starter scenarios
     #[arg(long, value_name = "FILE")]
     from_evals: Option<PathBuf>,
+    /// Call the tools, and write a scenario for each that records what it does
+    #[arg(long, conflicts_with = "from_evals")]
+    explore: bool,
+    #[command(flatten)]
+    model: ModelArguments,
+    #[command(flatten)]
+    limits: Limits,
 }
 
 pub async fn init(session: &Session, arguments: Arguments) -> Fallible {
-    let cases = arguments.from_evals.as_deref().map(starter::read_evals).transpose()?;
-    let project = session.project()?;
-    let target = project.target(arguments.target.as_deref());
-    let (target, pages) = match target {
-        Err(_) if cases.is_some() && arguments.target.is_none() => (None, Vec::new()),
-        target => {
-            let target = target?;
-            let pages = look_at(session, &project, &target).await?;
-            (Some(target), pages)
-        }
-    };
-    let mut files = Files { session, root: &project.root, written: Vec::new() };
-    let site = target.as_ref().filter(|target| project.target(None).ok().is_none_or(|known| known.site != target.site));
-    let site_line = |from: &Path| site.map(|target| starter::site_line(target, from));
-    if !project.has_config() {
-        files.write(CONFIG_NAME, &starter::config(site_line(&project.root), jiff::Timestamp::now()))?;
+    if arguments.limits.consent && !arguments.explore {
+        return Err(Failure::input("--consent has no use without --explore")
+            .with_help("write `init --explore --consent`"));
     }
-    files.write(starter::CONFIG_SCHEMA, &pretty_json(&scenario::schema(true)))?;
-    files.write(starter::SCENARIO_SCHEMA, &pretty_json(&scenario::schema(false)))?;
-    let own_site = site_line(&project.root.join("scenarios")).filter(|_| project.has_config());
+    let cases = arguments
+        .from_evals
+        .as_deref()
+        .map(read_evals)
+        .transpose()?;
+    let model = arguments.model.connect().await?;
     let project = session.project()?;
+    let target = match choose_target(session, &project, &arguments.site) {
+        Err(_) if cases.is_some() && arguments.site.target.is_none() => None,
+        target => Some(target?),
+    };
+    let visited = match &target {
+        Some(target) => look_at(session, &project, target, &arguments).await?,
+        None => Vec::new(),
+    };
+    let mut files = Files {
+        session,
+        root: &project.root,
+        written: Vec::new(),
+    };
+    let own_site = files.write_config(&project, target.as_ref())?;
     let mut drafts = match (&cases, &target) {
-        (Some(cases), _) => starter::from_evals(cases, &pages),
-        (None, Some(target)) => rehearse(session, &project.scenario_for(target)?, starter::from_pages(&pages)).await?,
+        (Some(cases), _) => from_evals(cases, &tool_pages(&visited), model.is_some()),
+        (None, Some(target)) => draft_from_site(session, target, &visited, &arguments).await?,
         (None, None) => Vec::new(),
     };
-    starter::number_clashes(&mut drafts);
-    let mut scenarios = Vec::new();
-    for draft in &drafts {
-        if files.write(&draft.file(), &draft.text(own_site.as_deref()))? && !draft.unfinished {
-            scenarios.push(project.root.join(draft.file()));
-        }
-        session.report.borrow_mut().notes.extend(draft.notes.iter().map(|note| format!("{}: {note}", draft.file())));
-    }
+    number_clashes(&mut drafts);
+    let scenarios = files.write_drafts(&drafts, own_site.as_deref())?;
     session.answer("written", &files.written);
-    if cases.is_some() || scenarios.is_empty() {
-        let mut report = session.report.borrow_mut();
-        report
-            .notes
-            .extend(target.is_none().then(|| format!("set `site` in {CONFIG_NAME}, then use `webmcp-kit run`")));
-        session.terminal.print(|lines| lines.remarks(&report));
+    if target.is_none() {
+        session.note(format!(
+            "set `site` in {CONFIG_NAME}, then use `webmcp-kit run --update`"
+        ));
+    }
+    if target.is_none() || scenarios.is_empty() {
+        session
+            .terminal
+            .print(|lines| lines.remarks(&session.report()));
         return Ok(());
     }
-    let runs: Vec<PlannedRun> = project.load(&scenarios)?.iter().flat_map(PlannedRun::all_of).collect();
-    session.summarises.set(true);
-    session.terminal.lists_runs.set(true);
-    session.carry_out(&runs, &Judging { snapshots: Some(Policy::Create), ..session.judging() }).await?;
-    session.report.borrow_mut().notes.push("commit these files; `webmcp-kit run` is now the gate".into());
+    let runs: Vec<PlannedRun> = session
+        .project()?
+        .load(&scenarios)?
+        .iter()
+        .flat_map(PlannedRun::all_of)
+        .collect();
+    session
+        .gate(
+            &runs,
+            &RunOptions {
+                snapshots: Some(Policy::Create),
+                model,
+                ..session.run_options()
+            },
+        )
+        .await?;
+    session.note("commit these files; `webmcp-kit run` is now the gate");
     Ok(())
 }
 
+fn choose_target(
+    session: &Session,
+    project: &Project,
+    arguments: &SiteArguments,
+) -> Fallible<Target> {
+    if arguments.target.is_some() || project.has_config() {
+        return arguments.target(project);
+    }
+    let (site, choice) = detect_site(&project.root)?;
+    session.terminal.print(|lines| lines.line(0, choice));
+    Ok(arguments.adjust(Target {
+        written: MAIN_SITE.into(),
+        site,
+        page: "/".into(),
+        whole_folder: true,
+    }))
+}
+
+fn tool_pages(visited: &[Visited]) -> Vec<ToolPage> {
+    distinct_pages(visited)
+        .into_iter()
+        .map(ToolPage::new)
+        .collect()
+}
+
+fn check_options(session: &Session, target: &Target, arguments: &Arguments) -> CheckOptions {
+    CheckOptions {
+        wait: WAIT_FOR_TOOLS,
+        crawl: target.whole_folder,
+        max_pages: MAX_PAGES,
+        exclude: arguments.site.exclude.clone(),
+        jobs: session.options.jobs(),
+        call_read_only: false,
+        deployment: Deployment::default(),
+    }
+}
+
+async fn look_at(
+    session: &Session,
+    project: &Project,
+    target: &Target,
+    arguments: &Arguments,
+) -> Fallible<Vec<Visited>> {
+    session.refuse_bridge()?;
+    let mut scenario = project.scenario_for(target)?;
+    arguments.limits.options(session).guard(&mut scenario)?;
+    let harness = session.harness(&[&scenario]).await?;
+    let visited = check_site(
+        &harness,
+        &scenario,
+        target,
+        &check_options(session, target, arguments),
+        session,
+    )
+    .await?;
+    session.terminal.finish();
+    if distinct_pages(&visited).is_empty() {
+        let report = session.report();
+        session.terminal.print(|lines| {
+            lines.pages(&report);
+            lines.remarks(&report);
+        });
+        return Err(
+            Failure::mismatch("the site offers no tool, so nothing was written")
+                .with_help("fix what is named above, and try again"),
+        );
+    }
+    // The report's runs are to be those of the new scenarios, and not these pages.
+    session.emit(Event::Planned(Vec::new()));
+    Ok(visited)
+}
+
+/// The config has been written by now, so the drafts are tried under its clock.
+async fn draft_from_site(
+    session: &Session,
+    target: &Target,
+    visited: &[Visited],
+    arguments: &Arguments,
+) -> Fallible<Vec<Draft>> {
+    let mut project = session.project()?;
+    let scenario = project.scenario_for(target)?;
+    project.main_site = scenario.sites.get(MAIN_SITE).cloned();
+    let harness = session.harness(&[&scenario]).await?;
+    let mut drafts = from_pages(&tool_pages(visited), !arguments.explore);
+    if arguments.explore {
+        let (options, crawl) = (
+            arguments.limits.options(session),
+            check_options(session, target, arguments),
+        );
+        drafts
+            .iter_mut()
+            .for_each(|draft| options.guard_draft(draft));
+        let expedition = Expedition::new(&harness, &project, &options, session, None);
+        for page in distinct_pages(visited) {
+            drafts.extend(from_exploration(
+                &expedition.explore(page, &|url| crawl.excludes(url)).await?,
+            ));
+        }
+    }
+    let thrown = visited.iter().flat_map(|page| &page.outcome.page_errors);
+    let load_errors = thrown
+        .filter(|error| !error.contains("ModelContext"))
+        .cloned()
+        .collect();
+    let drafts = Rehearsal {
+        harness: &harness,
+        project: &project,
+        load_errors,
+    }
+    .steady_all(drafts, session.options.jobs(), session)
+    .await;
+    session.terminal.finish();
+    drafts
+}
+
+/// Writes new files, and never over one that exists.
 struct Files<'a> {
     session: &'a Session,
     root: &'a Path,
@@ -90,67 +234,63 @@ struct Files<'a> {
 }
 
 impl Files<'_> {
+    /// Returns the `site:` line that each scenario needs, where a config names another site.
+    fn write_config(
+        &mut self,
+        project: &Project,
+        target: Option<&Target>,
+    ) -> Fallible<Option<String>> {
+        let new_site = target.filter(|target| {
+            project
+                .target(None)
+                .ok()
+                .is_none_or(|known| known.site != target.site)
+        });
+        let line_from = |folder: &Path| new_site.map(|target| site_line(&target.site, folder));
+        if !project.has_config() {
+            self.write(
+                CONFIG_NAME,
+                &config_text(line_from(&project.root), jiff::Timestamp::now()),
+            )?;
+        }
+        self.write(CONFIG_SCHEMA, &pretty_json(&file_schema(true)))?;
+        self.write(SCENARIO_SCHEMA, &pretty_json(&file_schema(false)))?;
+        Ok(line_from(&project.root.join("scenarios")).filter(|_| project.has_config()))
+    }
+
+    /// Returns the new files that can run.
+    fn write_drafts(
+        &mut self,
+        drafts: &[Draft],
+        site_line: Option<&str>,
+    ) -> Fallible<Vec<PathBuf>> {
+        let mut runnable = Vec::new();
+        for draft in drafts {
+            if self.write(&draft.file(), &draft.text(site_line))? && !draft.unfinished {
+                runnable.push(self.root.join(draft.file()));
+            }
+            draft
+                .notes
+                .iter()
+                .for_each(|note| self.session.note(format!("{}: {note}", draft.file())));
+        }
+        Ok(runnable)
+    }
+
     fn write(&mut self, name: &str, content: &str) -> Fallible<bool> {
         let path = self.root.join(name);
         let (is_new, shown) = (write_new(&path, content)?, display_path(&path));
         self.session.terminal.print(|lines| {
-            lines.line(0, if is_new { format!("wrote {shown}") } else { format!("kept  {shown}, which exists") })
+            lines.line(
+                0,
+                if is_new {
+                    format!("wrote {shown}")
+                } else {
+                    format!("kept  {shown}, which exists")
+                },
+            )
         });
         self.written.extend(is_new.then_some(shown));
         Ok(is_new)
     }
-}
-
-/// One page for each set of tools that the site has.
-async fn look_at(session: &Session, project: &Project, target: &Target) -> Fallible<Vec<Page>> {
-    let deployment = Deployment { production_origin: None, now: jiff::Timestamp::now() };
-    let options = CheckOptions {
-        wait: WAIT_FOR_TOOLS,
-        crawl: target.whole_folder,
-        max_pages: MAX_PAGES,
-        jobs: session.options.jobs(),
-        call_read_only: false,
-        deployment,
-    };
-    examine(session, &project.scenario_for(target)?, target, &options).await?;
-    let mut report = session.report.borrow_mut();
-    let mut seen = HashSet::new();
-    let is_new =
-        |run: &&RunOutcome| !run.tools.is_empty() && seen.insert(text::list(run.tools.iter().map(|tool| &tool.name)));
-    let is_late = report.findings.iter().any(|finding| finding.rule == "late-registration");
-    let pages: Vec<Page> =
-        report.runs.iter().filter(is_new).map(|run| Page::new(&run.scenario, run.tools.clone(), is_late)).collect();
-    if pages.is_empty() {
-        session.terminal.print(|lines| {
-            lines.pages(&report);
-            lines.remarks(&report);
-        });
-        return Err(Failure::mismatch("the site offers no tool, so nothing was written")
-            .with_help("fix what is named above, and try again"));
-    }
-    report.runs.clear();
-    Ok(pages)
-}
-
-/// Tries each draft twice, since only that shows what changes from run to run.
-async fn rehearse(session: &Session, base: &Scenario, drafts: Vec<Draft>) -> Fallible<Vec<Draft>> {
-    let trial = |draft: &Draft| {
-        let mut scenario = base.with_steps(draft.parsed_steps().into_iter().map(PlannedStep::from));
-        scenario.ignore_errors.push(serde_json::Value::Bool(true).into());
-        PlannedRun { scenario: Rc::new(scenario), mode: draft.mode, route: None }
-    };
-    let runs: Vec<PlannedRun> = drafts.iter().map(trial).collect();
-    let found = session.report.borrow().findings.clone();
-    session.carry_out(&[runs.clone(), runs].concat(), &Judging::default()).await?;
-    let mut report = session.report.borrow_mut();
-    let outcomes = std::mem::take(&mut report.runs);
-    (report.findings, report.exit_code) = (found, exit::HELD);
-    if let Some(failure) = outcomes
-        .iter()
-        .filter_map(|run| run.failure.clone())
-        .find(|failure| failure.kind.exit_code() == exit::COULD_NOT_RUN)
-    {
-        return Err(failure);
-    }
-    Ok(starter::steadied(drafts, &outcomes))
 }

@@ -6,9 +6,9 @@ use clap::Args;
 
 use super::session::Session;
 use crate::{
-    model::*,
+    model::{Event, EventSink, Failure, FailureKind, Fallible, Mode, Report, RunOutcome, exit},
     report::Lines,
-    run::Judging,
+    run::RunOptions,
     scenario::{PlannedRun, Project},
     site::kit,
     snapshot::Policy,
@@ -36,44 +36,86 @@ impl KitRuns {
         let own_root = own
             .and_then(|folder| folder.canonicalize().ok())
             .filter(|folder| folder.join("scenarios").join(path).exists());
-        let mut project = Project::without_config(own_root.clone().unwrap_or(unpacked.path().into()));
+        let mut project =
+            Project::without_config(own_root.clone().unwrap_or(unpacked.path().into()));
         project.timeout = session.options.timeout;
         let mut scenarios = project.load(&[project.root.join("scenarios").join(path)])?;
-        for scenario in scenarios.iter_mut().map(std::rc::Rc::make_mut).filter(|_| own_root.is_none()) {
-            scenario.sites.extend(own_sites.clone().into_iter().flatten());
+        for scenario in scenarios
+            .iter_mut()
+            .map(std::rc::Rc::make_mut)
+            .filter(|_| own_root.is_none())
+        {
             scenario
-                .rename(scenario.inputs[0].strip_prefix(&project.root).unwrap_or(path.as_ref()).display().to_string());
+                .sites
+                .extend(own_sites.clone().into_iter().flatten());
+            scenario.rename(
+                scenario.inputs[0]
+                    .strip_prefix(&project.root)
+                    .unwrap_or(path.as_ref())
+                    .display()
+                    .to_string(),
+            );
         }
         // The snapshots record the embedded pages, and the user's pages are there to be changed.
         for scenario in scenarios.iter_mut().filter(|_| own.is_some()) {
             std::rc::Rc::make_mut(scenario).snapshot = None;
         }
-        Ok(Self { runs: scenarios.iter().flat_map(PlannedRun::all_of).collect(), _unpacked: unpacked })
+        Ok(Self {
+            runs: scenarios.iter().flat_map(PlannedRun::all_of).collect(),
+            _unpacked: unpacked,
+        })
     }
 }
 
-async fn teach(session: &Session, runs: &[PlannedRun], show: fn(&mut Lines, &Report, &RunOutcome)) -> Fallible {
+async fn teach(
+    session: &Session,
+    runs: &[PlannedRun],
+    show: fn(&mut Lines, &Report, &RunOutcome),
+) -> Fallible {
     if runs.is_empty() {
         return Err(Failure::input("the kit's scenario has no run in this mode")
             .with_help("`consumir` takes `nativo` or `sem`"));
     }
-    session.carry_out(&runs[..1], &Judging { snapshots: Some(Policy::Compare), ..session.judging() }).await?;
-    let mut report = session.report.borrow_mut();
+    let options = RunOptions {
+        snapshots: Some(Policy::Compare),
+        ..session.run_options()
+    };
+    let mut run = session
+        .carry_out(&runs[..1], &options)
+        .await?
+        .remove(0)
+        .1
+        .outcome;
     // The snapshot is inside the binary, so the usual advice to update it cannot be followed.
-    if let Some(failure) = report.runs[0].failure.as_mut().filter(|failure| failure.kind == FailureKind::Snapshot) {
+    if let Some(failure) = run
+        .failure
+        .as_mut()
+        .filter(|failure| failure.kind == FailureKind::Snapshot)
+    {
         failure.message =
-            "every step passed, but the transcript differs from the one that this release recorded".into();
-        failure.help = Some("`webmcp-kit doctor --platform` shows what this browser does differently".into());
+            "every step passed, but the transcript differs from the one that this release recorded"
+                .into();
+        failure.help =
+            Some("`webmcp-kit doctor --platform` shows what this browser does differently".into());
+        session.emit(Event::RunEnded(0, Box::new(run)));
     }
+    let report = session.report();
     session.terminal.print(|lines| {
         show(lines, &report, &report.runs[0]);
         if report.exit_code == exit::SITE_WRONG {
             lines.blank();
             lines.run(&report.runs[0]);
-            report.findings.iter().for_each(|finding| lines.finding(finding));
+            report
+                .findings
+                .iter()
+                .for_each(|finding| lines.finding(finding));
         }
     });
-    report.runs[0].failure.clone().filter(|_| report.exit_code != exit::SITE_WRONG).map_or(Ok(()), Err)
+    report.runs[0]
+        .failure
+        .clone()
+        .filter(|_| report.exit_code != exit::SITE_WRONG)
+        .map_or(Ok(()), Err)
 }
 
 /// With the API on, the path by tool comes first; with it off, there is only the screen.

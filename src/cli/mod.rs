@@ -1,13 +1,21 @@
 //! The commands. This file alone owns signals and the exit code.
 
+use crate::model::EventSink;
+
 mod arguments;
 mod by_hand;
 mod check;
 mod doctor;
+mod explore;
 mod init;
 mod lesson;
+mod log;
 mod merge;
+mod mutate;
+mod options;
+mod plan;
 mod run;
+mod selection;
 mod session;
 mod small_commands;
 mod terminal;
@@ -16,20 +24,20 @@ mod watch;
 use std::process::ExitCode;
 
 use clap::{ColorChoice, CommandFactory, FromArgMatches};
-use tokio::signal::unix::{SignalKind, signal};
 
 use self::{
     arguments::{Cli, Command},
     session::Session,
 };
 use crate::{
-    model::{Fallible, exit},
-    system::Scratch,
+    model::{Event, Fallible},
+    system::{Scratch, platform},
 };
 
 pub fn main() -> ExitCode {
     let matches = Cli::command().get_matches();
-    let Cli { command, options } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let Cli { command, options } =
+        Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     if options.color != ColorChoice::Auto {
         colored::control::set_override(options.color == ColorChoice::Always);
     }
@@ -38,30 +46,31 @@ pub fn main() -> ExitCode {
         .enable_all()
         .build()
         .expect("a runtime needs only a few descriptors");
-    let code = runtime.block_on(async {
-        let listen = |kind| signal(kind).expect("these signals can be handled");
-        let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt()), listen(SignalKind::terminate()));
-        let sweep = tokio::task::spawn_blocking(Scratch::sweep);
-        let (result, signalled) = tokio::select! {
-            biased;
-            _ = interrupt.recv() => (Ok(()), Some(exit::INTERRUPTED)),
-            _ = terminate.recv() => (Ok(()), Some(exit::TERMINATED)),
-            result = dispatch(command, &session) => (result, None),
-        };
-        let code = session.close(result, signalled).await;
-        let _ = sweep.await;
-        code
-    });
+    let code = runtime.block_on(carry_out(command, &session));
     runtime.shutdown_background();
     code.into()
+}
+
+async fn carry_out(command: Command, session: &Session) -> u8 {
+    let stop_signal = platform::stop_signal().expect("these signals can be handled");
+    let sweep = tokio::task::spawn_blocking(Scratch::sweep);
+    tokio::select! {
+        biased;
+        code = stop_signal => session.emit(Event::Signalled(code)),
+        result = dispatch(command, session) => result.unwrap_or_else(|failure| session.emit(Event::Failed(failure))),
+    }
+    let code = session.close().await;
+    let _ = sweep.await;
+    code
 }
 
 async fn dispatch(command: Command, session: &Session) -> Fallible {
     match command {
         Command::Check(arguments) => check::check(session, arguments).await,
+        Command::Explore(arguments) => explore::explore(session, arguments).await,
         Command::Init(arguments) => init::init(session, arguments).await,
-        Command::Run(arguments) if arguments.watch => watch::watch(session, arguments).await,
         Command::Run(arguments) => run::run(session, arguments).await,
+        Command::Mutate(selection) => mutate::mutate(session, selection).await,
         Command::Accept => small_commands::accept(session),
         Command::Tools(page) => by_hand::tools(session, page).await,
         Command::Call(arguments) => by_hand::call(session, arguments).await,
@@ -70,7 +79,10 @@ async fn dispatch(command: Command, session: &Session) -> Fallible {
         Command::Kit { dir } => small_commands::kit(session, &dir),
         Command::Serve { target } => small_commands::serve(session, target).await,
         Command::Doctor(arguments) => doctor::doctor(session, arguments).await,
-        Command::Merge { reports } => merge::merge(session, &reports),
+        Command::Merge {
+            reports,
+            min_coverage,
+        } => merge::merge(session, &reports, min_coverage),
         Command::Schema { of } => small_commands::schema(session, of == "config"),
         Command::Completions { shell } => small_commands::completions(session, shell),
     }

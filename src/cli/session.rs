@@ -8,40 +8,68 @@ use std::{
     rc::Rc,
 };
 
+use serde_json::json;
+
 use super::{
-    arguments::{Format, Options},
+    log::Log,
+    options::{Format, Options},
     terminal::Terminal,
 };
 use crate::{
-    browser::{self, LaunchOptions, Reach},
-    model::*,
-    report::{self, Lines},
-    run::{Harness, Judging, run_all},
-    scenario::{PlannedRun, Project},
+    browser,
+    browser::{HostPolicy, LaunchOptions},
+    model::{Event, EventSink, Failure, Fallible, Report, exit},
+    report,
+    report::Lines,
+    run::{Collector, Harness, RunOptions, RunResult, run_all},
+    scenario::{PlannedRun, Project, Scenario},
     system::{cannot_write, write_atomically},
 };
 
 pub struct Session {
     pub options: Options,
-    pub report: RefCell<Report>,
     pub terminal: Terminal,
+    pub log: Log,
     /// Whether the findings and the tally are printed at the end.
     pub summarises: Cell<bool>,
+    command: String,
+    collector: RefCell<Collector>,
     /// The command printed a file of its own, so no report follows it.
     printed_file: Cell<bool>,
     harness: RefCell<Option<Rc<Harness>>>,
 }
 
+impl EventSink for Session {
+    fn emit(&self, event: Event) {
+        self.terminal.show(&event);
+        self.collector.borrow_mut().apply(event);
+    }
+}
+
 impl Session {
     pub fn new(command: &str, options: Options) -> Self {
         Self {
-            terminal: Terminal::new(options.format == Format::Json),
+            terminal: Terminal::new(options.format == Format::Json, options.verbose == 0),
+            log: Log::start(options.verbose),
             options,
-            report: RefCell::new(Report::new(command)),
             summarises: Cell::new(false),
+            command: command.into(),
+            collector: RefCell::new(Collector::new(command)),
             printed_file: Cell::new(false),
             harness: RefCell::default(),
         }
+    }
+
+    /// The report as it stands.
+    pub fn report(&self) -> Report {
+        if let Some(harness) = &*self.harness.borrow() {
+            self.emit(harness.versions());
+        }
+        self.collector.borrow().report()
+    }
+
+    pub fn begin_new_report(&self) {
+        self.collector.replace(Collector::new(&self.command));
     }
 
     pub fn project(&self) -> Fallible<Project> {
@@ -50,52 +78,107 @@ impl Session {
         Ok(project)
     }
 
-    pub fn launch_options(&self, reach: Reach) -> Fallible<LaunchOptions> {
-        let Options { browser, browser_arg, headed, no_sandbox, .. } = &self.options;
+    pub fn launch_options(&self, hosts: HostPolicy) -> Fallible<LaunchOptions> {
+        let Options {
+            browser,
+            browser_arg,
+            headed,
+            no_sandbox,
+            ..
+        } = &self.options;
         Ok(LaunchOptions {
             executable: browser::find(browser.as_deref())?,
             headed: *headed,
             no_sandbox: *no_sandbox,
             extra: browser_arg.clone(),
-            reach,
+            hosts,
         })
     }
 
-    /// Keeps the running browsers, unless these sites need other hosts.
-    pub async fn harness<'a>(&self, sites: impl IntoIterator<Item = &'a SiteSource>) -> Fallible<Rc<Harness>> {
-        let reach = Reach::new(self.options.offline, sites);
-        if let Some(harness) = self.harness.borrow().clone().filter(|harness| harness.launch.reach.covers(&reach)) {
+    /// Keeps the running browsers, unless these scenarios need other hosts.
+    pub async fn harness(&self, scenarios: &[&Scenario]) -> Fallible<Rc<Harness>> {
+        self.log.hide(
+            scenarios
+                .iter()
+                .flat_map(|scenario| scenario.secrets())
+                .collect(),
+        );
+        let hosts = HostPolicy::new(
+            self.options.offline,
+            scenarios
+                .iter()
+                .flat_map(|scenario| scenario.sites.values()),
+        );
+        if let Some(harness) = self
+            .harness
+            .borrow()
+            .clone()
+            .filter(|harness| harness.launch.hosts.covers(&hosts))
+        {
+            // A dev server that failed to start gets another try, since its files may have been
+            // fixed.
+            harness.sites.forget_failures().await;
             return Ok(harness);
         }
         self.stop_harness().await;
-        let bridge = self.options.is_bridged().then(|| self.options.bridge()).transpose()?;
-        let harness = Rc::new(Harness::new(self.launch_options(reach)?, bridge));
+        let bridge = self
+            .options
+            .bridge_kind()
+            .map(|kind| self.options.bridge(kind))
+            .transpose()?;
+        let harness = Rc::new(Harness::new(self.launch_options(hosts)?, bridge));
         self.harness.replace(Some(harness.clone()));
         Ok(harness)
     }
 
+    pub async fn harness_for(&self, runs: &[PlannedRun]) -> Fallible<Rc<Harness>> {
+        self.harness(&runs.iter().map(|run| &*run.scenario).collect::<Vec<_>>())
+            .await
+    }
+
     pub fn refuse_bridge(&self) -> Fallible {
-        let command = &self.report.borrow().command;
-        match self.options.is_bridged() {
-            true => Err(Failure::input(format!("`{command}` needs the built-in driver"))
-                .with_help("leave out --via playwright-mcp")),
-            false => Ok(()),
+        match self.options.bridge_kind() {
+            Some(kind) => Err(Failure::input(format!(
+                "`{}` needs the built-in driver",
+                self.command
+            ))
+            .with_help(format!("leave out --via {}", kind.id()))),
+            None => Ok(()),
         }
     }
 
-    pub fn judging(&self) -> Judging {
-        Judging {
-            screenshots: self.options.html.is_some()
-                || self.options.json.is_some()
-                || self.options.format == Format::Json,
-            ..Judging::default()
+    pub fn run_options(&self) -> RunOptions {
+        let Options {
+            html, json, format, ..
+        } = &self.options;
+        RunOptions {
+            screenshots: html.is_some() || json.is_some() || *format == Format::Json,
+            ..RunOptions::default()
         }
     }
 
-    pub async fn carry_out(&self, runs: &[PlannedRun], judging: &Judging) -> Fallible {
-        let harness = self.harness(runs.iter().flat_map(|run| run.scenario.sites.values())).await?;
-        run_all(&harness, runs, judging, self.options.jobs(), &self.report, &self.terminal).await;
-        self.take_stock();
+    pub async fn carry_out(
+        &self,
+        runs: &[PlannedRun],
+        options: &RunOptions,
+    ) -> Fallible<Vec<(usize, RunResult)>> {
+        let harness = self.harness_for(runs).await?;
+        let results = run_all(&harness, runs, options, self.options.jobs(), self).await;
+        self.terminal.finish();
+        Ok(results)
+    }
+
+    /// Carries out runs as the gate does: each gets its line, and the report gets their coverage.
+    pub async fn gate(&self, runs: &[PlannedRun], options: &RunOptions) -> Fallible {
+        self.summarises.set(true);
+        self.terminal.lists_runs.set(true);
+        let results = self.carry_out(runs, options).await?;
+        self.emit(Event::Covered(
+            results
+                .into_iter()
+                .flat_map(|(_, result)| result.coverage)
+                .collect(),
+        ));
         Ok(())
     }
 
@@ -103,12 +186,18 @@ impl Session {
     pub async fn prepare(&self, runs: &[PlannedRun]) {
         let harness = self.harness.borrow().clone();
         if let Some(harness) = harness {
-            harness.prepare(&runs[..runs.len().min(self.options.jobs())]).await;
+            harness
+                .prepare(&runs[..runs.len().min(self.options.jobs())])
+                .await;
         }
     }
 
-    pub fn answer(&self, key: &str, value: impl serde::Serialize) {
-        self.report.borrow_mut().answer.insert(key.into(), serde_json::json!(value));
+    pub fn answer(&self, key: &'static str, value: impl serde::Serialize) {
+        self.emit(Event::Answer(key, json!(value)));
+    }
+
+    pub fn note(&self, note: impl Into<String>) {
+        self.emit(Event::Note(note.into()));
     }
 
     pub fn print_file(&self, content: &[u8]) -> Fallible {
@@ -121,45 +210,31 @@ impl Session {
         }
     }
 
-    fn take_stock(&self) {
-        self.terminal.clear_progress();
-        let mut report = self.report.borrow_mut();
-        if let Some(harness) = &*self.harness.borrow() {
-            (report.browser, report.bridge) = harness.versions();
-        }
-        report.conclude();
-    }
-
     /// It is kept until it has stopped, since a signal may come meanwhile.
     async fn stop_harness(&self) {
         let harness = self.harness.borrow().clone();
         if let Some(harness) = harness {
+            self.emit(harness.versions());
             harness.stop().await;
         }
         self.harness.take();
     }
 
     /// Stops everything, publishes the report, and gives the exit code.
-    pub async fn close(&self, result: Fallible, signalled: Option<u8>) -> u8 {
-        self.report.borrow_mut().error = result.err();
-        self.take_stock();
+    pub async fn close(&self) -> u8 {
+        self.terminal.finish();
         self.stop_harness().await;
-        if let Some(code) = signalled {
-            let mut report = self.report.borrow_mut();
-            report.exit_code = code;
-            report.notes.push("stopped by a signal; what had not ended is missing or skipped".into());
-        }
         self.publish()
     }
 
     pub fn publish(&self) -> u8 {
-        let mut report = self.report.borrow_mut();
+        let report = self.report();
         let mut errors: Vec<Failure> = report.error.iter().cloned().collect();
         for failure in self.write_files(&report) {
-            report.error.get_or_insert(failure.clone());
+            self.emit(Event::Failed(failure.clone()));
             errors.push(failure);
         }
-        report.conclude();
+        let report = self.report();
         if self.summarises.get() && (report.error.is_none() || !report.runs.is_empty()) {
             self.terminal.print(|lines| {
                 lines.remarks(&report);
@@ -168,20 +243,32 @@ impl Session {
         }
         let printed = match self.options.format {
             _ if self.printed_file.get() => Ok(()),
-            Format::Json => self.print_file(report::pretty_json(&*report).as_bytes()),
+            Format::Json => self.print_file(report::pretty_json(&report).as_bytes()),
             Format::Github => self.print_file(report::github::annotations(&report).as_bytes()),
             Format::Human => Ok(()),
         };
         self.printed_file.set(false);
         let mut lines = Lines::default();
-        errors.iter().chain(printed.as_ref().err()).for_each(|error| lines.failure(0, error));
+        errors
+            .iter()
+            .chain(printed.as_ref().err())
+            .for_each(|error| lines.failure(0, error));
         lines.write_to(std::io::stderr());
-        report.exit_code.max(printed.map_or(exit::COULD_NOT_RUN, |()| exit::HELD))
+        report
+            .exit_code
+            .max(printed.map_or(exit::COULD_NOT_RUN, |()| exit::HELD))
     }
 
     /// One file that cannot be written does not cost the others.
     fn write_files(&self, report: &Report) -> Vec<Failure> {
-        let Options { json, junit, html, sarif, format, .. } = &self.options;
+        let Options {
+            json,
+            junit,
+            html,
+            sarif,
+            format,
+            ..
+        } = &self.options;
         type Render = fn(&Report) -> String;
         let renderers: [(_, Render); 4] = [
             (json, report::pretty_json),
@@ -189,9 +276,9 @@ impl Session {
             (html, report::html::render),
             (sarif, report::sarif::render),
         ];
-        let files = renderers
-            .into_iter()
-            .filter_map(|(path, render)| Some(write_atomically(path.as_ref()?, render(report).as_bytes())));
+        let files = renderers.into_iter().filter_map(|(path, render)| {
+            Some(write_atomically(path.as_ref()?, render(report).as_bytes()))
+        });
         let summary = std::env::var_os("GITHUB_STEP_SUMMARY")
             .filter(|path| *format == Format::Github && !path.is_empty())
             .map(|path| {

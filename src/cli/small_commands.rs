@@ -6,19 +6,23 @@ use clap::CommandFactory;
 
 use super::{arguments::Cli, session::Session};
 use crate::{
-    model::{text::count, *},
+    model::{Fallible, MAIN_SITE, REPORT_FORMAT, text::count},
     report::pretty_json,
-    scenario,
+    scenario::{Target, file_schema},
     site::{Sites, kit},
     snapshot,
     system::display_path,
 };
 
 pub fn accept(session: &Session) -> Fallible {
-    let accepted: Vec<String> =
-        snapshot::accept(&session.project()?.snapshots())?.iter().map(|path| display_path(path)).collect();
+    let accepted: Vec<String> = snapshot::accept(&session.project()?.snapshots())?
+        .iter()
+        .map(|path| display_path(path))
+        .collect();
     session.terminal.print(|lines| {
-        accepted.iter().for_each(|file| lines.line(0, format!("accepted {file}")));
+        accepted
+            .iter()
+            .for_each(|file| lines.line(0, format!("accepted {file}")));
         lines.line(0, format!("{} accepted", count(accepted.len(), "snapshot")));
     });
     session.answer("accepted", accepted);
@@ -54,28 +58,39 @@ pub async fn serve(session: &Session, target: Option<String>) -> Fallible {
         }
         None => (
             kit::sites(unpacked.path())?,
-            scenario::Target::parse(&unpacked.path().join("site").to_string_lossy())?.html_pages()?,
+            Target::parse(&unpacked.path().join("site").to_string_lossy())?.html_pages()?,
         ),
     };
     let sites = Sites::default();
     let urls = sites.urls(&sources).await?;
     session.terminal.print(|lines| {
-        urls.iter().for_each(|(name, url)| lines.line(0, format!("{name}: {url}")));
-        pages.iter().filter_map(|page| urls[MAIN_SITE].join(page).ok()).for_each(|url| lines.line(2, url));
+        urls.iter()
+            .for_each(|(name, url)| lines.line(0, format!("{name}: {url}")));
+        pages
+            .iter()
+            .filter_map(|page| urls[MAIN_SITE].join(page).ok())
+            .for_each(|url| lines.line(2, url));
         lines.line(0, "serving; Ctrl-C ends");
     });
     if session.terminal.is_silent() {
-        session.print_file(pretty_json(&serde_json::json!({"format": REPORT_FORMAT, "sites": urls})).as_bytes())?;
+        session.print_file(
+            pretty_json(&serde_json::json!({"format": REPORT_FORMAT, "sites": urls})).as_bytes(),
+        )?;
     }
     std::future::pending().await
 }
 
 pub fn schema(session: &Session, for_config: bool) -> Fallible {
-    session.print_file(pretty_json(&scenario::schema(for_config)).as_bytes())
+    session.print_file(pretty_json(&file_schema(for_config)).as_bytes())
 }
 
 pub fn completions(session: &Session, shell: clap_complete::Shell) -> Fallible {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), env!("CARGO_PKG_NAME"), &mut script);
+    clap_complete::generate(
+        shell,
+        &mut Cli::command(),
+        env!("CARGO_PKG_NAME"),
+        &mut script,
+    );
     session.print_file(&script)
 }

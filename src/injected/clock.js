@@ -10,18 +10,26 @@ function setClock({ milliseconds, ticks }) {
   intercept(RealDate, 'now', now);
   const SetDate = new Proxy(RealDate, {
     apply: () => new RealDate(now()).toString(),
-    construct: (target, args, newTarget) => Reflect.construct(target, args.length ? args : [now()], newTarget),
+    construct: (target, args, newTarget) =>
+      Reflect.construct(target, args.length ? args : [now()], newTarget),
   });
   originals.set(SetDate, RealDate);
   RealDate.prototype.constructor = SetDate;
   window.Date = SetDate;
 
   const formats = Intl.DateTimeFormat.prototype;
-  intercept(formats, 'formatToParts', (original, receiver, [date]) => apply(original, receiver, [date ?? now()]));
-  intercept(formats, 'format', (getter, receiver) => {
-    const format = apply(getter, receiver, []);
-    return (/** @type {unknown} */ date) => format(date ?? now());
-  }, 'get');
+  intercept(formats, 'formatToParts', (original, receiver, [date]) =>
+    apply(original, receiver, [date ?? now()]),
+  );
+  intercept(
+    formats,
+    'format',
+    (getter, receiver) => {
+      const format = apply(getter, receiver, []);
+      return (/** @type {unknown} */ date) => format(date ?? now());
+    },
+    'get',
+  );
 
   /** Its methods are reached by computed names. @type {any} */
   const temporal = Reflect.get(window, 'Temporal');

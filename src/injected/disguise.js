@@ -1,4 +1,5 @@
-// Lets the observer stand between the page and the browser without the page noticing.
+// Lets the observer stand between a page and the browser. Each function that it replaces keeps its
+// name, length and source, because pages and polyfills test those to tell native code from their own.
 
 /** What each stand-in replaced. @type {WeakMap<object, any>} */
 const originals = new WeakMap();
@@ -15,7 +16,8 @@ const NativeError = Error;
  * @param {'value' | 'get' | 'set'} [slot]
  */
 function intercept(owner, name, handler, slot = 'value') {
-  const descriptor = getOwnPropertyDescriptor(owner, name);
+  // A worker lacks many of the owners that a page has.
+  const descriptor = owner && getOwnPropertyDescriptor(owner, name);
   const original = descriptor?.[slot];
   if (!original) return;
   const standIn = new Proxy(original, { apply: handler });
@@ -30,11 +32,16 @@ function intercept(owner, name, handler, slot = 'value') {
  * @param {(receiver: any, args: any[]) => void} notice
  * @param {'value' | 'get' | 'set'} [slot]
  */
-function overhear(owner, name, notice, slot) {
-  intercept(owner, name, (original, receiver, args) => {
-    notice(receiver, args);
-    return apply(original, receiver, args);
-  }, slot);
+function beforeEachCall(owner, name, notice, slot) {
+  intercept(
+    owner,
+    name,
+    (original, receiver, args) => {
+      notice(receiver, args);
+      return apply(original, receiver, args);
+    },
+    slot,
+  );
 }
 
 /**
@@ -55,10 +62,17 @@ function hideStandIns() {
     const prototype = apply(original, receiver, args);
     return (typeof prototype === 'object' && originals.get(prototype)) || prototype;
   };
-  intercept(Function.prototype, 'toString', (original, receiver) => apply(original, originals.get(receiver) ?? receiver, []));
+  intercept(Function.prototype, 'toString', (original, receiver) =>
+    apply(original, originals.get(receiver) ?? receiver, []),
+  );
   intercept(Object, 'getPrototypeOf', skipLink);
   intercept(Reflect, 'getPrototypeOf', skipLink);
   intercept(Object.prototype, '__proto__', skipLink, 'get');
+}
+
+/** The prototype of a global class, if this browser has the class. @param {string} name @returns {object} */
+function prototypeOf(name) {
+  return Reflect.get(globalThis, name)?.prototype;
 }
 
 /** The page's scripts on the stack, innermost first. The observer has no URL, so it never shows. */
@@ -69,6 +83,7 @@ function pageStack() {
 
 /** An error in the words that the browser's console uses. @param {any} error */
 function errorText(error) {
-  if (typeof error?.message !== 'string') return typeof error === 'object' ? 'Object' : String(error);
+  if (typeof error?.message !== 'string')
+    return typeof error === 'object' ? 'Object' : String(error);
   return error.message ? `${error.name}: ${error.message}` : String(error.name);
 }

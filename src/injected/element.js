@@ -1,13 +1,5 @@
 // Reads elements and readies them for input. Each function answers `{ value }`, or `{ obstacle }` for "not yet".
 
-/** @typedef {{ x: number, y: number }} Point */
-
-/** Matches in open shadow roots count too. @param {Document | ShadowRoot} root @param {string} css @returns {Element[]} */
-function queryDeep(root, css) {
-  const hosts = [...root.querySelectorAll('*')].flatMap(element => element.shadowRoot ?? []);
-  return [...root.querySelectorAll(css), ...hosts.flatMap(shadow => queryDeep(shadow, css))];
-}
-
 /** @param {Element} element */
 function describe(element) {
   const id = element.getAttribute('id');
@@ -17,25 +9,73 @@ function describe(element) {
 
 /**
  * @param {(element: any, argument: any) => unknown} operation
- * @param {Node | { css: string, index: number }} target
+ * @param {Element | number} target An element, or its handle.
  * @param {unknown} argument
  */
 function onElement(operation, target, argument) {
-  const node = target instanceof Node ? target : queryDeep(document, target.css)[target.index];
-  const element = node instanceof Text ? node.parentElement : node;
+  const element = typeof target === 'number' ? handles[target]?.deref() : target;
   return element?.isConnected ? operation(element, argument) : { obstacle: 'left the page' };
 }
 
 /** @param {Element} element @returns {boolean} */
 function isRendered(element) {
-  const drawnByParent = element.localName === 'option' || getComputedStyle(element).display === 'contents';
-  return drawnByParent && element.parentElement ? isRendered(element.parentElement) : element.checkVisibility({ visibilityProperty: true });
+  const isDrawnByParent =
+    element.matches('option, optgroup') || getComputedStyle(element).display === 'contents';
+  const parent = isDrawnByParent && drawnParent(element);
+  return parent ? isRendered(parent) : element.checkVisibility({ visibilityProperty: true });
 }
 
-/** @param {Element} element @returns {boolean} */
+/** As in Playwright: it is rendered, and its box is not empty. @param {Element} element @returns {boolean} */
 function isVisible(element) {
-  const { width, height } = (element.closest('select') ?? element).getBoundingClientRect();
-  return isRendered(element) && ((width > 0 && height > 0) || [...element.children].some(isVisible));
+  if (getComputedStyle(element).display === 'contents') {
+    return drawnChildren(element).some(child =>
+      child instanceof Element ? isVisible(child) : Boolean(child.textContent?.trim()),
+    );
+  }
+  const { width, height } = element.getBoundingClientRect();
+  return isRendered(element) && width > 0 && height > 0;
+}
+
+/** Whether it has no room and cuts off what it holds, as a closed panel does. @param {Element} element */
+function isCollapsed(element) {
+  const { overflowX, overflowY, display } = getComputedStyle(element);
+  if (
+    (overflowX === 'visible' && overflowY === 'visible') ||
+    /^(inline|contents)$/.test(display) ||
+    element.matches('html, body, option')
+  )
+    return false;
+  const { width, height } = element.getBoundingClientRect();
+  return width === 0 || height === 0;
+}
+
+/** Whether a person could see it or anything inside it. @param {Element} element @returns {boolean} */
+function showsSomething(element) {
+  const select = element.matches('option') && element.closest('select');
+  if (select) return isVisible(select);
+  return (
+    isVisible(element) ||
+    (isRendered(element) && !isCollapsed(element) && [...element.children].some(showsSomething))
+  );
+}
+
+/** Whether a collapsed ancestor cuts it off. What is placed outside the flow escapes that. @param {Element} element */
+function isCutOff(element) {
+  for (const other of selfAndAncestors(element)) {
+    if (isCollapsed(other)) return true;
+    if (/fixed|absolute/.test(getComputedStyle(other).position)) return false;
+  }
+  return false;
+}
+
+/** Whether it is the kind of message that comes and goes by itself. @param {Element} element */
+function isNotice(element) {
+  const looksLikeOne = (/** @type {Element} */ other) =>
+    /toast|snack|notif|flash/i.test(`${other.id} ${other.getAttribute('class')}`);
+  return selfAndAncestors(element).some(
+    other =>
+      other.matches('[role=status], [role=alert], [aria-live], output') || looksLikeOne(other),
+  );
 }
 
 /** @param {Element} element */
@@ -45,35 +85,59 @@ function isEnabled(element) {
 
 /** @param {Element} element */
 function isChecked(element) {
-  if (element instanceof HTMLInputElement && ['checkbox', 'radio'].includes(element.type)) return element.checked;
-  return element.hasAttribute('aria-checked') ? element.getAttribute('aria-checked') === 'true' : null;
+  if (element instanceof HTMLInputElement && ['checkbox', 'radio'].includes(element.type))
+    return element.checked;
+  return element.hasAttribute('aria-checked')
+    ? element.getAttribute('aria-checked') === 'true'
+    : null;
 }
 
 /** The text as drawn, through shadow roots and slots. @param {Node} node @returns {string} */
 function drawnText(node) {
   if (!(node instanceof Element)) return node instanceof Text ? node.data : '';
   if (!isRendered(node)) return '';
-  const isComposed = (/** @type {Element} */ element) => element.shadowRoot || element instanceof HTMLSlotElement;
-  if (node instanceof HTMLElement && ![node, ...node.querySelectorAll('*')].some(isComposed)) return node.innerText;
-  const children = node instanceof HTMLSlotElement ? node.assignedNodes({ flatten: true }) : (node.shadowRoot ?? node).childNodes;
-  const gap = (/** @type {Node} */ child) => (child instanceof Element && !/^(inline|contents)/.test(getComputedStyle(child).display) ? ' ' : '');
+  const isComposed = (/** @type {Element} */ element) =>
+    element.shadowRoot || element instanceof HTMLSlotElement;
+  if (node instanceof HTMLElement && ![node, ...node.querySelectorAll('*')].some(isComposed))
+    return node.innerText;
+  const children =
+    node instanceof HTMLSlotElement
+      ? node.assignedNodes({ flatten: true })
+      : (node.shadowRoot ?? node).childNodes;
+  const gap = (/** @type {Node} */ child) =>
+    child instanceof Element && !/^(inline|contents)/.test(getComputedStyle(child).display)
+      ? ' '
+      : '';
   return [...children].map(child => gap(child) + drawnText(child) + gap(child)).join('');
 }
 
-/** @param {HTMLInputElement} element @param {string[]} properties */
+/** @param {any} element @param {string[]} properties */
 function inspect(element, properties) {
   const style = getComputedStyle(element);
-  const rendered = isRendered(element);
+  const rendered = isRendered(element) && !isCutOff(element);
   return {
     value: {
       visible: isVisible(element),
+      shown: showsSomething(element),
+      notice: isNotice(element),
       enabled: isEnabled(element),
       rendered: rendered || Boolean(element.closest('head')),
-      text: rendered ? drawnText(element) : element.textContent,
-      value: 'value' in element ? String(element.value) : null,
+      text: (rendered ? drawnText(element) : (element.textContent ?? '')).toWellFormed(),
+      value:
+        'value' in element
+          ? String(element.value)
+          : (element.getAttribute('aria-valuenow') ??
+            (element.isContentEditable ? element.innerText.trim() : null)),
       checked: isChecked(element),
-      attributes: Object.fromEntries([...element.attributes].map(({ name, value }) => [name, value])),
-      style: Object.fromEntries(properties.map(name => [name, style.getPropertyValue(name) || String(Reflect.get(style, name) ?? '')])),
+      attributes: Object.fromEntries(
+        [...element.attributes].map(({ name, value }) => [name, value]),
+      ),
+      style: Object.fromEntries(
+        properties.map(name => [
+          name,
+          style.getPropertyValue(name) || String(Reflect.get(style, name) ?? ''),
+        ]),
+      ),
     },
   };
 }
@@ -92,20 +156,35 @@ function reaches(hit, element) {
   let node = hit;
   while (node && !targets.includes(node)) node = node.assignedSlot ?? node.parentNode ?? node.host;
   // Text that is slotted into a control is hit as the control's host.
-  return Boolean(node) || (Boolean(element.querySelector('slot')) && hit?.shadowRoot === element.getRootNode());
+  return (
+    Boolean(node) ||
+    (Boolean(element.querySelector('slot')) && hit?.shadowRoot === element.getRootNode())
+  );
 }
 
-/** Finds where a person would click the element. @param {HTMLInputElement} element @param {boolean} mayScroll */
-function aim(element, mayScroll) {
-  if (!isEnabled(element)) return { obstacle: 'is disabled' };
+/**
+ * Finds where a person would click the element.
+ * @param {HTMLInputElement} element
+ * @param {{ mayScroll: boolean, mayBeDisabled: boolean }} options
+ */
+function aim(element, { mayScroll, mayBeDisabled }) {
+  if (!mayBeDisabled && !isEnabled(element)) return { obstacle: 'is disabled' };
   // A styled checkbox is clicked on its label.
-  const surfaces = [element, ...(isChecked(element) === null ? [] : element.labels ?? [])].filter(isVisible);
+  const surfaces = [element, ...(isChecked(element) === null ? [] : (element.labels ?? []))].filter(
+    showsSomething,
+  );
   let obstacle = 'is not visible';
   for (const surface of surfaces) {
     for (const scroll of mayScroll ? [false, true] : [false]) {
-      if (scroll || (mayScroll && window !== top)) surface.scrollIntoView({ block: 'center', inline: 'center', behavior: 'instant' });
-      const box = [...surface.getClientRects()].find(({ width, height }) => width && height) ?? surface.getBoundingClientRect();
-      const point = { x: (Math.max(box.left, 0) + Math.min(box.right, innerWidth)) / 2, y: (Math.max(box.top, 0) + Math.min(box.bottom, innerHeight)) / 2 };
+      if (scroll || (mayScroll && window !== top))
+        surface.scrollIntoView({ block: 'center', inline: 'center', behavior: 'instant' });
+      const box =
+        [...surface.getClientRects()].find(({ width, height }) => width && height) ??
+        surface.getBoundingClientRect();
+      const point = {
+        x: (Math.max(box.left, 0) + Math.min(box.right, innerWidth)) / 2,
+        y: (Math.max(box.top, 0) + Math.min(box.bottom, innerHeight)) / 2,
+      };
       const hit = elementAt(point);
       if (reaches(hit, element)) return { value: point };
       obstacle = hit ? `is covered by ${describe(hit)}` : 'is outside the viewport';
@@ -122,33 +201,43 @@ function aimThrough(frame, inner) {
   const x = box.left + (frame.clientLeft + parseFloat(paddingLeft) + inner.x) * scale;
   const y = box.top + (frame.clientTop + parseFloat(paddingTop) + inner.y) * scale;
   const hit = elementAt({ x, y });
-  return hit === frame ? { value: { x, y } } : { obstacle: hit ? `is covered by ${describe(hit)}` : 'is outside the viewport' };
+  return hit === frame
+    ? { value: { x, y } }
+    : { obstacle: hit ? `is covered by ${describe(hit)}` : 'is outside the viewport' };
 }
 
 /** Proves that the pointer arrived, and that the element has not moved. @param {HTMLInputElement} element @param {Point} point */
 function confirmHover(element, point) {
-  const { value: now, obstacle } = aim(element, false);
+  const { value: now, obstacle } = aim(element, { mayScroll: false, mayBeDisabled: true });
   const isStill = now && Math.hypot(now.x - point.x, now.y - point.y) < 4;
   // `:is` lifts the quirks-mode rule that limits a bare `:hover` to links.
-  return isStill && elementAt(point)?.matches(':is(:hover):not(:not(:hover))') ? { value: true } : { obstacle: obstacle ?? 'keeps moving' };
+  return isStill && elementAt(point)?.matches(':is(:hover):not(:not(:hover))')
+    ? { value: true }
+    : { obstacle: obstacle ?? 'keeps moving' };
 }
 
-/** Says whether a field is typed into, or set through a picker. @param {HTMLInputElement} element */
+/** Says whether a field is typed into, set through a picker, or moved with the arrow keys. @param {HTMLInputElement} element */
 function fillMethod(element) {
   const pickers = ['date', 'time', 'datetime-local', 'month', 'week', 'color', 'range'];
   if (element.readOnly) return { obstacle: 'is read-only' };
   if (pickers.includes(element.type)) return { value: 'pick' };
-  return element.matches(':read-write, :disabled') ? { value: 'type' } : { obstacle: 'is not a text field' };
+  if (element.matches('[role=slider]')) return { value: 'slide' };
+  return element.matches(':read-write, :disabled')
+    ? { value: 'type' }
+    : { obstacle: 'is not a text field' };
 }
 
 /** @param {HTMLInputElement} element @param {boolean} selectText */
 function takeFocus(element, selectText) {
   if (!isEnabled(element)) return { obstacle: 'is disabled' };
   element.focus();
+  if (selectText) typedFields.add(element);
   if (selectText && element.select) element.select();
   else if (selectText) getSelection()?.selectAllChildren(element);
   const { activeElement } = /** @type {Document} */ (element.getRootNode());
-  return activeElement && (element.contains(activeElement) || element.isContentEditable) ? { value: true } : { obstacle: 'cannot take the focus' };
+  return activeElement && (element.contains(activeElement) || element.isContentEditable)
+    ? { value: true }
+    : { obstacle: 'cannot take the focus' };
 }
 
 /** Does what the browser's picker does, which is drawn outside the page. @param {HTMLInputElement} element @param {string} value */
@@ -156,10 +245,15 @@ function pick(element, value) {
   const before = element.value;
   element.focus();
   element.value = value;
-  if (value && !element.value) {
+  // A slider moves to its nearest notch without a word.
+  if (
+    (value && !element.value) ||
+    (element.type === 'range' && Number(element.value) !== Number(value))
+  ) {
     element.value = before;
     return { obstacle: `does not accept "${value}" as a ${element.type}` };
   }
+  typedFields.add(element);
   element.dispatchEvent(new Event('input', { bubbles: true, composed: true }));
   element.dispatchEvent(new Event('change', { bubbles: true }));
   return { value: true };
@@ -167,8 +261,53 @@ function pick(element, value) {
 
 /** The value of the option with that value or label. @param {Element} element @param {string} wanted */
 function optionValue(element, wanted) {
-  if (!(element instanceof HTMLSelectElement)) return { obstacle: 'is not a <select>; click it, then click the option' };
+  if (!(element instanceof HTMLSelectElement))
+    return { obstacle: 'is not a <select>; click it, then click the option' };
   const options = [...element.options].filter(option => !option.matches(':disabled'));
-  const found = options.find(option => option.value === wanted) ?? options.find(option => option.label.trim().toLowerCase() === wanted.toLowerCase());
-  return found ? { value: found.value } : { obstacle: `has no option "${wanted}", only ${options.map(option => `"${option.label}"`).join(', ')}` };
+  const found =
+    options.find(option => option.value === wanted) ??
+    options.find(option => option.label.trim().toLowerCase() === wanted.toLowerCase());
+  return found
+    ? { value: found.value }
+    : {
+        obstacle: `has no option "${wanted}", only ${options.map(option => `"${option.label}"`).join(', ')}`,
+      };
+}
+
+/** Scrolls the element into view, or what it holds to one end. @param {Element} element @param {'top' | 'bottom' | null} end */
+function scrollElement(element, end) {
+  if (!isRendered(element)) return { obstacle: 'is not visible' };
+  const scroller = element.matches('html, body') ? (document.scrollingElement ?? element) : element;
+  if (end)
+    scroller.scrollTo({ top: end === 'top' ? 0 : scroller.scrollHeight, behavior: 'instant' });
+  else element.scrollIntoView({ block: 'center', inline: 'center', behavior: 'instant' });
+  return { value: true };
+}
+
+/** The file field that the element is, or labels. @param {Element} element */
+function fileField(element) {
+  const field = element instanceof HTMLLabelElement ? element.control : element;
+  return field instanceof HTMLInputElement && field.type === 'file' ? field : null;
+}
+
+/** Says whether files go straight into a field, or through the chooser that a click opens. @param {Element} element @param {number} count */
+function uploadMethod(element, count) {
+  const field = fileField(element);
+  if (field?.disabled) return { obstacle: 'is disabled' };
+  if (field && count > 1 && !field.multiple) return { obstacle: 'takes only one file' };
+  return { value: field ? 'field' : 'chooser' };
+}
+
+/** Uses up the gesture of an earlier click. A text field has no picker to show, and asking for one costs the gesture. */
+function dropGesture() {
+  try {
+    if (navigator.userActivation.isActive) document.createElement('input').showPicker();
+  } catch {
+    // A frame of another origin may not ask, and loses its gesture with the top frame's.
+  }
+}
+
+/** @param {Element} frame */
+function framePosition(frame) {
+  return { value: queryDeep(document, 'iframe, frame').indexOf(frame) };
 }

@@ -34,11 +34,16 @@ function watchMissing(prototype, owner, names, report) {
 /** A page that also reads the current name only uses the old one as a fallback. @param {Reporter} report */
 function watchEntryPoint(report) {
   let reached = false;
-  overhear(Document.prototype, 'modelContext', () => {
-    if (reached || !pageStack().length) return;
-    reached = true;
-    report('reached', {});
-  }, 'get');
+  beforeEachCall(
+    Document.prototype,
+    'modelContext',
+    () => {
+      if (reached || !pageStack().length) return;
+      reached = true;
+      report('reached', {});
+    },
+    'get',
+  );
 }
 
 /**
@@ -48,7 +53,8 @@ function watchEntryPoint(report) {
 function offerRemovedApi(report) {
   /** @param {string} what @param {ListedTool[] | undefined} tools */
   const offered = (what, tools) => {
-    for (const tool of tools ?? []) report('offered', { what, tool: String(tool?.name), stack: pageStack() });
+    for (const tool of tools ?? [])
+      report('offered', { what, tool: String(tool?.name), stack: pageStack() });
   };
   /** @param {string} owner */
   const methods = owner => ({
@@ -71,18 +77,33 @@ function offerRemovedApi(report) {
 /** Makes every way of installing `modelContext` succeed and do nothing. */
 function blockPolyfill() {
   /** @type {unknown[]} */
-  const hosts = [document, navigator, Document.prototype, HTMLDocument.prototype, Navigator.prototype];
+  const hosts = [
+    document,
+    navigator,
+    Document.prototype,
+    HTMLDocument.prototype,
+    Navigator.prototype,
+  ];
   /** @param {unknown} host @param {unknown} name */
-  const isBlocked = (host, name) => (name === 'modelContext' || name === 'modelContextTesting') && hosts.includes(host);
-  intercept(Object, 'defineProperty', (original, receiver, args) => (isBlocked(args[0], args[1]) ? args[0] : apply(original, receiver, args)));
-  intercept(Reflect, 'defineProperty', (original, receiver, args) => isBlocked(args[0], args[1]) || apply(original, receiver, args));
+  const isBlocked = (host, name) =>
+    (name === 'modelContext' || name === 'modelContextTesting') && hosts.includes(host);
+  intercept(Object, 'defineProperty', (original, receiver, args) =>
+    isBlocked(args[0], args[1]) ? args[0] : apply(original, receiver, args),
+  );
+  intercept(
+    Reflect,
+    'defineProperty',
+    (original, receiver, args) => isBlocked(args[0], args[1]) || apply(original, receiver, args),
+  );
   intercept(Object, 'defineProperties', (original, receiver, [host, descriptors]) => {
-    const allowed = () => Object.fromEntries(Object.entries(descriptors).filter(([name]) => !isBlocked(host, name)));
+    const allowed = () =>
+      Object.fromEntries(Object.entries(descriptors).filter(([name]) => !isBlocked(host, name)));
     return apply(original, receiver, [host, hosts.includes(host) ? allowed() : descriptors]);
   });
   for (const prototype of [Document.prototype, Navigator.prototype]) {
     interceptMisses(prototype, {
-      set: (parent, name, value, receiver) => isBlocked(receiver, name) || Reflect.set(parent, name, value, receiver),
+      set: (parent, name, value, receiver) =>
+        isBlocked(receiver, name) || Reflect.set(parent, name, value, receiver),
     });
   }
 }

@@ -1,75 +1,114 @@
-//! The scripts that run inside pages, whichever driver puts them there.
+//! The scripts that run inside pages.
+//!
+//! The observer runs in the page's own world, before the page's scripts. The DOM library runs in an
+//! isolated world, where the page cannot have changed the built-in objects.
 
-use serde::de::DeserializeOwned;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::model::{Element, Failure, Fallible, Frame, ObserverOptions, ScriptResult};
+use crate::model::{ARIA_ROLES, Matcher, Operator, Profile, Stub, result_view};
 
 /// The function through which the observer reports. It deletes it before the page can look.
 pub const BINDING: &str = "__webmcpKitReport";
-/// The variable that holds the observer.
-pub const OBSERVER: &str = "__webmcpKit";
+/// The variable that holds the observer's controls.
+const OBSERVER: &str = "__webmcpKit";
 
 const OBSERVER_SOURCE: &str = concat!(
     include_str!("disguise.js"),
-    include_str!("registrations.js"),
-    include_str!("missing.js"),
+    include_str!("causes.js"),
     include_str!("pending.js"),
+    include_str!("async-apis.js"),
+    include_str!("rendering.js"),
+    include_str!("registrations.js"),
+    include_str!("calls.js"),
+    include_str!("missing.js"),
+    include_str!("sockets.js"),
     include_str!("storage.js"),
+    include_str!("tokens.js"),
     include_str!("survey.js"),
     include_str!("clock.js"),
+    include_str!("random.js"),
     include_str!("observer.js"),
 );
 
-/// An expression that installs the observer and gives its controls.
-pub fn observer(options: &ObserverOptions) -> String {
+const DOM_SOURCE: &str = concat!(
+    include_str!("roles.js"),
+    include_str!("names.js"),
+    include_str!("locate.js"),
+    include_str!("element.js"),
+    include_str!("content.js"),
+);
+
+pub fn page_observer(profile: &Profile) -> String {
+    observer("observePage", profile)
+}
+
+pub fn worker_observer(profile: &Profile) -> String {
+    observer("observeWorker", profile)
+}
+
+fn observer(entry: &str, profile: &Profile) -> String {
+    let mut options = json!(profile.observer);
+    let stubs: Vec<Value> = profile
+        .network
+        .stubs
+        .iter()
+        .filter_map(socket_rule)
+        .collect();
+    options["sockets"] = json!({"stubs": stubs, "allowedHosts": profile.network.allowed_hosts});
     format!(
-        "(() => {{ 'use strict';\n{OBSERVER_SOURCE}\nreturn observe('{BINDING}', {}); }})()",
-        serde_json::json!(options)
+        "const {OBSERVER} = (() => {{ 'use strict';\n{OBSERVER_SOURCE}\nreturn {entry}('{BINDING}', {options}); }})();"
     )
 }
 
-/// A function that calls one of the observer's controls. It gives `null` where there is no observer.
-pub fn observer_call(control: &str) -> String {
-    format!("argument => typeof {OBSERVER} === 'undefined' ? null : {OBSERVER}.{control}(argument)")
+/// A stub in the form that `sockets.js` reads. A WebSocket begins as a GET.
+fn socket_rule(stub: &Stub) -> Option<Value> {
+    let applies = stub
+        .method
+        .as_ref()
+        .is_none_or(|method| method.eq_ignore_ascii_case("GET"));
+    let message = stub
+        .response
+        .as_ref()
+        .filter(|response| response.status < 400)
+        .map(|response| &response.body);
+    applies.then(|| json!({"patterns": url_patterns(&stub.url, false), "message": message}))
 }
 
-/// A function that calls one of the functions in `element.js` on `(target, argument)`.
-pub fn element_call(function: &str) -> String {
-    format!(
-        "(target, argument) => {{ {}\nreturn onElement({function}, target, argument); }}",
-        include_str!("element.js")
-    )
-}
-
-/// A function that names each match of a CSS selector.
-pub fn css_query() -> String {
-    format!("css => {{ {}\nreturn queryDeep(document, css).map(describe); }}", include_str!("element.js"))
-}
-
-fn read<T: DeserializeOwned>(result: ScriptResult) -> Result<T, String> {
-    serde_json::from_value(result?).map_err(|error| error.to_string())
-}
-
-pub fn element_answer<T: DeserializeOwned>(element: &Element, result: ScriptResult) -> Fallible<T> {
-    let value = result.and_then(|mut answer| match answer["obstacle"].as_str() {
-        Some(obstacle) => Err(obstacle.to_owned()),
-        None => Ok(answer["value"].take()),
-    });
-    read(value).map_err(|obstacle| Failure::mismatch(format!("{} {obstacle}", element.label)))
-}
-
-pub fn css_matches(frame: &Frame, css: &str, result: ScriptResult) -> Fallible<Vec<Element>> {
-    let labels: Vec<String> =
-        read(result).map_err(|_| Failure::input(format!("`{css}` is not a valid CSS selector")))?;
-    let element = |(index, label)| Element {
-        frame: frame.clone(),
-        handle: json!({"css": css, "index": index}).to_string(),
-        label,
+/// A URL matcher as regular expressions that must all hold.
+fn url_patterns(matcher: &Matcher, negated: bool) -> Vec<Value> {
+    let pattern = |source: String| vec![json!({"source": source, "negated": negated})];
+    let escaped = |value: &Value| regex::escape(&result_view::as_text(value));
+    let Matcher::Operators(operators) = matcher else {
+        return pattern(format!(
+            "^/?{}(\\?.*)?$",
+            escaped(&matcher.to_json()).replace(r"\*", ".*")
+        ));
     };
-    Ok(labels.into_iter().enumerate().map(element).collect())
+    let of_operator = |operator: &Operator| match operator {
+        Operator::Not(inner) => url_patterns(inner, !negated),
+        Operator::Contains(part) => pattern(escaped(&part.to_json())),
+        Operator::Equals(url) => pattern(format!("^{}$", escaped(url))),
+        Operator::Pattern(regex) => pattern(regex.as_str().replace("(?i)", "")),
+        _ => Vec::new(),
+    };
+    operators.iter().flat_map(of_operator).collect()
 }
 
-pub fn listed_names(result: ScriptResult) -> Fallible<Vec<String>> {
-    read(result).map_err(|error| Failure::mismatch(format!("getTools() rejected: {error}")))
+/// An expression that calls one of the observer's controls on `argument`. It gives `null` where
+/// there is no observer.
+pub fn observer_expression(control: &str, argument: &str) -> String {
+    format!("typeof {OBSERVER} === 'undefined' ? null : {OBSERVER}.{control}({argument})")
+}
+
+/// The same, as a function of one argument.
+pub fn observer_call(control: &str) -> String {
+    format!("argument => {}", observer_expression(control, "argument"))
+}
+
+/// A script that declares the DOM library's functions as globals of an isolated world.
+pub fn dom_library() -> String {
+    format!(
+        "const KNOWN_ROLES = new Set({});\n{DOM_SOURCE}",
+        json!(ARIA_ROLES.split_whitespace().collect::<Vec<_>>())
+    )
 }

@@ -1,72 +1,124 @@
-/**
- * Starts watching, before the page's own scripts run, and returns what the harness may ask.
- * @param {string} bindingName
- * @param {ObserverOptions} options
- */
-function observe(bindingName, options) {
-  /** Kept until asked for, where there is no binding. @type {string[]} */
-  const notes = [];
-  /** @type {(json: string) => void} */
-  const send = Reflect.get(window, bindingName) ?? (json => notes.push(json));
-  Reflect.deleteProperty(window, bindingName);
-  /** @type {Reporter} */
-  const report = (note, fields) => send(stringify({ note, ...fields }, (_, value) => value?.toWellFormed?.() ?? value));
+// Installs the watchers before a page's or a worker's own scripts run, and returns what the harness may ask.
 
-  // An origin trial token in a <meta> turns the API on after this script has run.
+/** Takes the harness's binding out of the page's sight. @param {string} bindingName @returns {Reporter} */
+function makeReporter(bindingName) {
+  /** @type {(json: string) => void} */
+  const send = Reflect.get(globalThis, bindingName) ?? (() => {});
+  Reflect.deleteProperty(globalThis, bindingName);
+  return (note, fields) =>
+    send(stringify({ note, ...fields }, (_, value) => value?.toWellFormed?.() ?? value));
+}
+
+/** @param {string} bindingName @param {ObserverOptions} options */
+function observeWorker(bindingName, options) {
+  // A worker that is paused at its start has no timers yet, so these stand in until it has.
+  for (const name of ['setTimeout', 'clearTimeout', 'setInterval', 'clearInterval']) {
+    const forward = (/** @type {unknown[]} */ ...args) =>
+      apply(Reflect.get(getPrototypeOf(globalThis) ?? {}, name), globalThis, args);
+    defineProperty(globalThis, name, { value: forward, configurable: true, writable: true });
+  }
+  const report = makeReporter(bindingName);
+  const causes = followCauses(report);
+  const pending = watchPendingWork(causes);
+  watchAsyncApis(pending, causes);
+  watchSockets(options.sockets, report);
+  return {
+    settle: pending.finish,
+    abandon: pending.abandon,
+    beginAction() {
+      causes.beginAction();
+      pending.forgetEndedLoops();
+    },
+  };
+}
+
+/** The browser's own API, unless it has none or a polyfill stands in its place. @returns {NativeApi | undefined} */
+function findNativeApi() {
+  const getter = getOwnPropertyDescriptor(Document.prototype, 'modelContext')?.get;
+  if (!getter || !String(getter).includes('[native code]') || typeof ModelContext !== 'function')
+    return undefined;
+  return {
+    // A frame's first navigation can keep the window and change the document.
+    get context() {
+      return /** @type {ModelContext} */ (apply(getter, document, []));
+    },
+    getTools: ModelContext.prototype.getTools,
+  };
+}
+
+/** An origin trial token in a <meta> turns the API on while the head is parsed. @param {() => boolean} adopt */
+function adoptWhileParsing(adopt) {
+  if (adopt()) return;
+  const parsing = new MutationObserver(() => {
+    if (adopt() || document.body) parsing.disconnect();
+  });
+  parsing.observe(document, { childList: true, subtree: true });
+}
+
+/** @param {string} bindingName @param {ObserverOptions} options */
+function observePage(bindingName, options) {
+  const report = makeReporter(bindingName);
+  // These come before timers are watched, so that their own are not taken for the page's.
+  const { setTimeout } = window;
+  if (window === top) watchSpareTime(report);
+  const causes = followCauses(report);
+  const pending = watchPendingWork(causes);
+  const calls = watchCalls(report, causes, pending, setTimeout);
+  const rendering = watchRendering(pending);
+  const tokens = watchMetaTokens();
+  const takeStorageChanges = watchStorage();
+  watchAsyncApis(pending, causes);
+  watchSockets(options.sockets, report);
+  hideStandIns();
+
   /** @type {NativeApi | undefined} */
   let native;
-  /** @type {() => string[]} */
-  let takeStorageChanges = () => [];
-  const adoptNativeApi = () => {
-    const getter = getOwnPropertyDescriptor(Document.prototype, 'modelContext')?.get;
-    if (native || !getter || !String(getter).includes('[native code]') || typeof ModelContext !== 'function') return;
-    native = {
-      // A frame's first navigation can keep the window and change the document.
-      get context() {
-        return /** @type {ModelContext} */ (apply(getter, document, []));
-      },
-      getTools: ModelContext.prototype.getTools,
-    };
+  function adoptNativeApi() {
+    if (native || !(native = findNativeApi())) return Boolean(native);
     watchEntryPoint(report);
-    watchRegistrations(report, pending.stir);
+    watchRegistrations(report, calls.trace, () => {
+      pending.noteActivity();
+      tokens.noteRegistration();
+      causes.announce();
+    });
     watchListeners(report);
+    calls.watchExecuteTool();
     if (options.offerRemovedApi) offerRemovedApi(report);
     watchMissing(ModelContext.prototype, 'modelContext', REMOVED_METHODS, report);
     watchMissing(Navigator.prototype, 'navigator', ['modelContext'], report);
-    takeStorageChanges = watchStorage();
-  };
-
-  // First, so that its timer is not taken for the page's.
-  if (window === top) watchSpareTime(report);
-  const pending = watchPendingWork();
-  hideStandIns();
-  adoptNativeApi();
-  if (!native) {
-    const parsing = new MutationObserver(() => {
-      adoptNativeApi();
-      if (native || document.body) parsing.disconnect();
-    });
-    parsing.observe(document, { childList: true, subtree: true });
+    return true;
   }
+  adoptWhileParsing(adoptNativeApi);
   if (!isSecureContext) watchMissing(Document.prototype, 'document', ['modelContext'], report);
   if (options.blockPolyfill) blockPolyfill();
   if (options.clock) setClock(options.clock);
+  if (options.seed !== null) seedRandomness(options.seed);
+
+  /** @param {Round} round */
+  async function finishWork(round) {
+    const drawn = await rendering.finish(round.patience);
+    const waitedFor = drawn.length ? drawn : (await pending.finish(round)).waitedFor;
+    return { waitedFor, metaTokens: tokens.describe(), storageChanges: takeStorageChanges() };
+  }
 
   return {
-    /** @param {{ patience: number, first: boolean }} round */
-    settle({ patience, first }) {
+    /** @param {Round} round */
+    settle(round) {
       adoptNativeApi();
-      return survey(native, () => pending.finish(patience, first));
+      return survey(native, round.restored, () => finishWork(round));
     },
-    async describeTools() {
-      const tools = native ? await apply(native.getTools, native.context, []).catch(() => []) : [];
-      return tools.filter(isOwnTool).map(describeTool);
+    abandon: pending.abandon,
+    beginAction() {
+      causes.beginAction();
+      pending.forgetEndedLoops();
+      rendering.beginAction();
+      calls.beginAction();
     },
-    takeNotes: () => notes.splice(0),
-    takeStorageChanges: () => takeStorageChanges(),
     /** @param {string[]} fromOrigins */
     async listTools(fromOrigins) {
-      const tools = native ? await apply(native.getTools, native.context, [{ fromOrigins }]) : await pageTools(pageContext(native));
+      const tools = native
+        ? await apply(native.getTools, native.context, [{ fromOrigins }])
+        : await pageTools(pageContext(native));
       return tools.map(tool => String(tool.name));
     },
     /** @param {{ name: string, input: object }} call */

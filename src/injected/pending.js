@@ -1,83 +1,196 @@
-// The page's half of the settling rule: short timers and queued tasks.
+// The page's half of the settling rule, as docs/waiting.md states it. It also runs in workers.
 
 const LONGEST_AWAITED_TIMER = 1000;
-/** A timer that comes back this often in one settling is a loop, and is never awaited again. */
+const LONGEST_AWAITED_PROMISE = 2000;
+/** A timer that the same line has set again this often is a loop. */
 const LOOP_REPEATS = 3;
+/** A loop that an action began may be a finite job, so it gets this long to end. */
+const LOOP_GRACE = { timer: 3000, frame: 1000, idle: 0 };
+/** Shorter timers are too frequent to report, and do not load frames or register tools. */
+const SHORTEST_ANNOUNCED_TIMER = 100;
 const MOST_TURNS = 50;
 
-function watchPendingWork() {
-  const { setTimeout, clearTimeout, MessageChannel } = window;
+const TIMER_FUNCTIONS = /** @type {const} */ ([
+  ['setTimeout', 'clearTimeout', 'timer'],
+  ['setInterval', 'clearInterval', 'timer'],
+  ['requestAnimationFrame', 'cancelAnimationFrame', 'frame'],
+  ['requestIdleCallback', 'cancelIdleCallback', 'idle'],
+]);
+
+/** @param {Causes} causes */
+function watchPendingWork(causes) {
+  const { setTimeout, clearTimeout, MessageChannel } = globalThis;
   const { postMessage } = MessagePort.prototype;
-  const { toString } = Function.prototype;
-  /** @type {Map<string, { callback: Function, delay: number, ended?: () => void }>} */
+  const now = performance.now.bind(performance);
+  /** @type {Set<Work>} */
+  const pending = new Set();
+  /** @type {Map<string, Work>} */
   const timers = new Map();
-  /** @type {Map<string, number>} */
-  const repeats = new Map();
+  /** By the delay and the place in the page's code that set the timer. @type {Map<string, Loop>} */
+  const loops = new Map();
   let activity = 0;
+  let changedAt = -Infinity;
+  const noteActivity = () => void activity++;
 
-  /** @param {string} key */
-  const end = key => {
-    timers.get(key)?.ended?.();
-    timers.delete(key);
-  };
-  for (const [start, stop, kind] of [
-    ['setTimeout', 'clearTimeout', 'timer'],
-    ['setInterval', 'clearInterval', 'timer'],
-    ['requestAnimationFrame', 'cancelAnimationFrame', 'frame'],
-    ['requestIdleCallback', 'cancelIdleCallback', 'idle'],
-  ]) {
-    intercept(window, start, (original, receiver, args) => {
-      const [callback, ...rest] = args;
-      const delay = (kind === 'timer' && Number(rest[0])) || 0;
-      if (typeof callback !== 'function' || delay > LONGEST_AWAITED_TIMER) return apply(original, receiver, args);
-      const id = apply(original, receiver, [(/** @type {unknown[]} */ ...given) => {
-        end(kind + id);
-        apply(callback, window, given);
-      }, ...rest]);
-      timers.set(kind + id, { callback, delay });
-      return id;
-    });
-    overhear(window, stop, (_, [id]) => end(kind + id));
+  /** @param {Work | undefined} work */
+  function end(work) {
+    if (work && pending.delete(work)) work.wake?.();
   }
-  const stir = () => void activity++;
-  // Schedulers such as React's queue their work this way.
-  overhear(MessagePort.prototype, 'postMessage', stir);
-
-  /** @returns {Promise<unknown>} */
-  const turn = () => new NativePromise(resolve => {
-    const { port1, port2 } = new MessageChannel();
-    port1.onmessage = resolve;
-    apply(postMessage, port2, [null]);
-  });
 
   /**
-   * Waits for what is pending now, and says whether there was anything.
-   * @param {number} patience Milliseconds.
-   * @param {boolean} first Whether this round begins a settling.
+   * Waits for work that ends with an event or a promise. Returns the function that ends it.
+   * @param {string} label
    */
-  async function finish(patience, first) {
-    if (first) repeats.forEach((count, kind) => count < LOOP_REPEATS && repeats.delete(kind));
-    let turns = 0;
-    for (let seen = -1; seen !== activity && turns < MOST_TURNS; turns++) {
-      seen = activity;
-      await turn();
-    }
-    const kinds = new Set();
-    const awaited = [...timers].filter(([key, { callback, delay }]) => {
-      // The browser pauses animation frames where nobody can see them, as in a child frame.
-      if (!key.startsWith('timer') && window !== top) return false;
-      const kind = `${delay} ${apply(toString, callback, []).slice(0, 200)}`;
-      return (repeats.get(kind) ?? 0) < LOOP_REPEATS && kinds.add(kind);
-    });
-    kinds.forEach(kind => repeats.set(kind, (repeats.get(kind) ?? 0) + 1));
-    if (!awaited.length || !patience) return false;
-    await new NativePromise(resolve => {
-      const limit = setTimeout(resolve, patience);
-      const ends = awaited.map(([, timer]) => new NativePromise(ended => (timer.ended = () => ended(null))));
-      NativePromise.all(ends).then(() => resolve(clearTimeout(limit)));
-    });
-    return true;
+  function begin(label) {
+    const cause = causes.current();
+    /** @type {Work} */
+    const work = { label, action: cause.action, began: now() };
+    if (!cause.untimed) pending.add(work);
+    return () => {
+      causes.enter(cause);
+      end(work);
+    };
   }
 
-  return { stir, finish };
+  /**
+   * @param {string} start The name of the function that sets it.
+   * @param {keyof typeof LOOP_GRACE} kind
+   * @param {number} delay
+   * @param {(fire: () => void) => number} set
+   */
+  function trackTimer(start, kind, delay, set) {
+    const cause = causes.current();
+    const site = `${delay} ${new NativeError().stack}`;
+    const isInterval = start === 'setInterval';
+    const loop = loops.get(site) ?? {
+      site,
+      kind,
+      runs: 0,
+      began: now(),
+      repeats: isInterval ? 1 : LOOP_REPEATS,
+    };
+    const isLong = delay > LONGEST_AWAITED_TIMER;
+    const runsBefore = loop.runs;
+    /** @type {Work} */
+    const work = {
+      label: kind === 'timer' ? `a timer of ${delay} ms` : `${start}()`,
+      action: cause.action,
+      began: now(),
+      loop,
+    };
+    const id = set(() => {
+      const untimed = cause.untimed || isLong || loop.runs >= loop.repeats;
+      // Timers that one line sets side by side are one round of a loop, not several.
+      loop.runs = isInterval ? loop.runs + 1 : Math.max(loop.runs, runsBefore + 1);
+      causes.enter({ ...cause, untimed });
+      if (delay >= SHORTEST_ANNOUNCED_TIMER) causes.announce();
+      if (isInterval) work.wake?.();
+      else clearTimer(kind + id);
+    });
+    if (!isLong) {
+      loops.set(site, loop);
+      timers.set(kind + id, work);
+      pending.add(work);
+    }
+    return id;
+  }
+
+  /** @param {string} key */
+  function clearTimer(key) {
+    end(timers.get(key));
+    timers.delete(key);
+  }
+
+  for (const [start, stop, kind] of TIMER_FUNCTIONS) {
+    intercept(globalThis, start, (original, receiver, args) => {
+      const [callback, ...rest] = args;
+      if (typeof callback !== 'function') return apply(original, receiver, args);
+      const delay = (kind === 'timer' && Number(rest[0])) || 0;
+      return trackTimer(start, kind, delay, fire => {
+        const run = (/** @type {unknown[]} */ ...given) => {
+          fire();
+          apply(callback, globalThis, given);
+        };
+        return apply(original, receiver, [run, ...rest]);
+      });
+    });
+    beforeEachCall(globalThis, stop, (_, [id]) => clearTimer(kind + id));
+  }
+  // Schedulers such as React's queue their work with messages.
+  for (const owner of ['MessagePort', 'Worker', 'BroadcastChannel']) {
+    beforeEachCall(prototypeOf(owner), 'postMessage', noteActivity);
+  }
+
+  /** @param {Work} work @param {boolean} thorough */
+  function isAwaited(work, thorough) {
+    const { loop, action } = work;
+    if ((loop ?? work).abandoned) return false;
+    if (!loop) return now() - work.began < LONGEST_AWAITED_PROMISE || (thorough && action > 0);
+    // The browser pauses animation frames where nobody can see them.
+    if (
+      loop.kind !== 'timer' &&
+      (globalThis.top !== globalThis.window || globalThis.document?.hidden !== false)
+    )
+      return false;
+    if (loop.runs < loop.repeats) return true;
+    if (action === 0 || (!thorough && loop.kind === 'timer')) return false;
+    const keepsChangingThePage = thorough && now() - changedAt <= LONGEST_AWAITED_TIMER;
+    return now() - loop.began < LOOP_GRACE[loop.kind] || keepsChangingThePage;
+  }
+
+  /** Lets the tasks that are queued run, and those that they queue. */
+  async function drainTasks() {
+    for (let seen = -1, turns = 0; seen !== activity && turns < MOST_TURNS; turns++) {
+      seen = activity;
+      await new NativePromise(resolve => {
+        const { port1, port2 } = new MessageChannel();
+        port1.onmessage = resolve;
+        apply(postMessage, port2, [null]);
+      });
+    }
+  }
+
+  /**
+   * Says whether `promises` all settled in time.
+   * @param {Promise<unknown>[]} promises
+   * @param {number} patience Milliseconds.
+   * @returns {Promise<boolean>}
+   */
+  function within(promises, patience) {
+    return new NativePromise(resolve => {
+      const limit = setTimeout(resolve, patience, false);
+      NativePromise.allSettled(promises).then(() => {
+        clearTimeout(limit);
+        resolve(true);
+      });
+    });
+  }
+
+  /**
+   * Waits for what is pending now, and names it.
+   * @param {Round} round
+   */
+  async function finish({ patience, thorough }) {
+    await drainTasks();
+    const awaited = patience ? [...pending].filter(work => isAwaited(work, thorough)) : [];
+    const ends = awaited.map(work => new NativePromise(wake => (work.wake = () => wake(null))));
+    // A promise may stop being awaited meanwhile, so no round is longer than that takes.
+    if (ends.length) await within(ends, Math.min(patience, LONGEST_AWAITED_PROMISE));
+    return { waitedFor: [...new Set(awaited.map(work => work.label))] };
+  }
+
+  return {
+    begin,
+    finish,
+    within,
+    noteActivity,
+    noteChange: () => void (changedAt = now()),
+    /** Work that has outlasted a whole step is never waited for again. */
+    abandon: () => pending.forEach(work => ((work.loop ?? work).abandoned = true)),
+    /** A line that ran for an earlier action starts afresh, unless its loop is still going. */
+    forgetEndedLoops() {
+      loops.clear();
+      pending.forEach(({ loop }) => loop && loops.set(loop.site, loop));
+    },
+  };
 }

@@ -4,8 +4,9 @@
  * A view of `source` that records what the browser reads, so getters run once and dropped keys show.
  * @param {any} source
  * @param {string} [nested] A key whose value is recorded in the same way.
+ * @param {(execute: Function) => Function} [trace] Gives the stand-in for `execute`.
  */
-function recordReads(source, nested) {
+function recordReads(source, nested, trace) {
   /** @type {Map<PropertyKey, any>} */
   const read = new Map();
   const isObject = typeof source === 'object' && source !== null;
@@ -13,26 +14,42 @@ function recordReads(source, nested) {
     read,
     /** @type {{ unread: () => string[] } | undefined} */
     inner: undefined,
-    unread: () => (isObject && read.size ? Object.keys(source).filter(key => !read.has(key) && own(source, key) !== undefined) : []),
+    unread: () =>
+      isObject && read.size
+        ? Object.keys(source).filter(key => !read.has(key) && own(source, key) !== undefined)
+        : [],
     view: source,
   };
   if (!isObject) return record;
-  record.view = new Proxy({}, {
-    get(_, key) {
-      const value = source[key];
-      read.set(key, value);
-      if (key !== nested) return value;
-      const inner = recordReads(value);
-      record.inner = inner;
-      return inner.view;
+  record.view = new Proxy(
+    {},
+    {
+      get(_, key) {
+        const value = source[key];
+        read.set(key, value);
+        if (key === 'execute' && trace && typeof value === 'function') return trace(value);
+        if (key !== nested) return value;
+        const inner = recordReads(value);
+        record.inner = inner;
+        return inner.view;
+      },
     },
-  });
+  );
   return record;
 }
 
 /** A property's value, without running a getter. @param {object} source @param {string} key */
 function own(source, key) {
   return getOwnPropertyDescriptor(source, key)?.value;
+}
+
+/** @param {unknown} value */
+function jsonOrNull(value) {
+  try {
+    return stringify(value) ?? null;
+  } catch {
+    return null;
+  }
 }
 
 /** @param {unknown} value */
@@ -48,31 +65,51 @@ function textOrNull(value) {
 function describeRegistration(tool, options, firstArgument) {
   const exposedTo = options.read.get('exposedTo');
   const unreadHints = tool.inner?.unread() ?? [];
+  const hints = tool.read.get('annotations');
+  const isDenied = (/** @type {string} */ hint) =>
+    typeof hints === 'object' && hints !== null && own(hints, hint) === false;
   return {
     name: textOrNull(tool.read.get('name') ?? firstArgument) ?? '',
     title: textOrNull(tool.read.get('title')),
     // Chromium 150 never reads this hint, and the consent rule depends on it.
-    consequential: unreadHints.includes('consequentialHint') && Boolean(own(tool.read.get('annotations'), 'consequentialHint')),
+    consequential:
+      unreadHints.includes('consequentialHint') &&
+      Boolean(own(tool.read.get('annotations'), 'consequentialHint')),
+    deniedHints: ['readOnlyHint', 'consequentialHint'].filter(isDenied),
+    outputSchema: jsonOrNull(
+      tool.read.get('outputSchema') ?? own(Object(firstArgument), 'outputSchema'),
+    ),
     exposedTo: Array.isArray(exposedTo) ? exposedTo.map(String) : [],
-    unreadKeys: [...tool.unread(), ...unreadHints.map(key => `annotations.${key}`), ...options.unread().map(key => `options.${key}`)],
+    unreadKeys: [
+      ...tool.unread(),
+      ...unreadHints.map(key => `annotations.${key}`),
+      ...options.unread().map(key => `options.${key}`),
+    ],
   };
 }
 
 /**
  * @param {Reporter} report
- * @param {() => void} stir Marks the page as still at work.
+ * @param {(nameOf: () => string, execute: Function) => Function} trace
+ * @param {() => void} noteRegistration
  */
-function watchRegistrations(report, stir) {
+function watchRegistrations(report, trace, noteRegistration) {
   const { then } = NativePromise.prototype;
   let lastId = 0;
   intercept(ModelContext.prototype, 'registerTool', (original, receiver, args) => {
     const id = ++lastId;
-    const tool = recordReads(args[0], 'annotations');
+    /** @type {() => string} */
+    const nameOf = () => String(tool.read.get('name'));
+    const tool = recordReads(args[0], 'annotations', execute => trace(nameOf, execute));
     const options = recordReads(args[1]);
     /** @param {unknown} error */
     const rethrow = error => {
       const signal = options.read.get('signal');
-      report('rejected', { id, error: errorText(error), aborted: Boolean(signal?.aborted) && signal.reason === error });
+      report('rejected', {
+        id,
+        error: errorText(error),
+        aborted: Boolean(signal?.aborted) && signal.reason === error,
+      });
       throw error;
     };
     let pending;
@@ -80,8 +117,15 @@ function watchRegistrations(report, stir) {
       try {
         pending = apply(original, receiver, [tool.view, options.view].slice(0, args.length));
       } finally {
-        stir();
-        report('registering', { id, ...describeRegistration(tool, options, args[0]), stack: pageStack() });
+        noteRegistration();
+        options.read
+          .get('signal')
+          ?.addEventListener?.('abort', () => report('unregistering', { name: nameOf() }));
+        report('registering', {
+          id,
+          ...describeRegistration(tool, options, args[0]),
+          stack: pageStack(),
+        });
       }
     } catch (error) {
       // Chromium 150 throws some refusals at once.
@@ -99,13 +143,17 @@ function watchRegistrations(report, stir) {
 function watchSpareTime(report) {
   const { setInterval, clearInterval } = window;
   let ticks = 0;
-  addEventListener('load', () => {
-    const ticker = setInterval(() => {
-      if (++ticks < 10) return;
-      clearInterval(ticker);
-      report('spareSecond', {});
-    }, 100);
-  }, { once: true });
+  addEventListener(
+    'load',
+    () => {
+      const ticker = setInterval(() => {
+        if (++ticks < 10) return;
+        clearInterval(ticker);
+        report('spareSecond', {});
+      }, 100);
+    },
+    { once: true },
+  );
 }
 
 /**
@@ -114,12 +162,13 @@ function watchSpareTime(report) {
  */
 function watchListeners(report) {
   const toolEvents = new Set(['toolchange', 'toolactivated', 'toolcancel']);
-  overhear(EventTarget.prototype, 'addEventListener', (receiver, [type]) => {
+  beforeEachCall(EventTarget.prototype, 'addEventListener', (receiver, [type]) => {
     if (!toolEvents.has(type)) return;
     const target = receiver ?? window;
     const places = new Map([[window, 'window'], /** @type {any} */ ([document, 'document'])]);
     if (target instanceof ModelContext) places.set(/** @type {any} */ (target), 'modelContext');
-    const place = places.get(target) ?? (target instanceof Element ? `<${target.localName}>` : undefined);
+    const place =
+      places.get(target) ?? (target instanceof Element ? `<${target.localName}>` : undefined);
     if (place) report('listening', { what: `${place} ${type}`, stack: pageStack() });
   });
 }

@@ -1,33 +1,41 @@
-// What a call stores. The protocol's storage events can come after the call's answer, so the page is asked.
+// What a page stores. The protocol's storage events can come after a call's answer, so the page is asked.
 
 /** Returns a function that says what has changed since it was last called. */
 function watchStorage() {
-  /** @type {Set<string>} */
-  const changes = new Set();
-  overhear(Document.prototype, 'cookie', () => changes.add('a cookie'), 'set');
+  /** The new value of each place, where that is known. @type {Map<string, string | null>} */
+  const changes = new Map();
+  // A cookie's value is never told, since it is so often a credential.
+  beforeEachCall(Document.prototype, 'cookie', () => changes.set('a cookie', null), 'set');
   for (const method of ['add', 'put', 'delete', 'clear']) {
-    overhear(IDBObjectStore.prototype, method, () => changes.add('IndexedDB'));
+    beforeEachCall(IDBObjectStore.prototype, method, () => changes.set('IndexedDB', null));
   }
 
   // Assigning to a key calls no method, so each area that the page has used is compared with a copy.
   /** @type {Map<string, { area: Storage, copy: Record<string, string> }>} */
   const areas = new Map();
   for (const name of ['localStorage', 'sessionStorage']) {
-    intercept(window, name, (getter, receiver) => {
-      const area = apply(getter, receiver, []);
-      if (!areas.has(name)) areas.set(name, { area, copy: { ...area } });
-      return area;
-    }, 'get');
+    intercept(
+      window,
+      name,
+      (getter, receiver) => {
+        const area = apply(getter, receiver, []);
+        if (!areas.has(name)) areas.set(name, { area, copy: { ...area } });
+        return area;
+      },
+      'get',
+    );
   }
 
   return () => {
     for (const [name, known] of areas) {
       const now = { ...known.area };
-      const changed = Object.keys({ ...known.copy, ...now }).filter(key => now[key] !== known.copy[key]);
-      changed.forEach(key => changes.add(`${name} ${stringify(key)}`));
+      for (const key of Object.keys({ ...known.copy, ...now })) {
+        if (now[key] !== known.copy[key])
+          changes.set(`${name} ${stringify(key)}`, now[key]?.slice(0, 10_000) ?? '(removed)');
+      }
       known.copy = now;
     }
-    const taken = [...changes];
+    const taken = [...changes].map(([place, value]) => ({ place, value }));
     changes.clear();
     return taken;
   };

@@ -31,7 +31,11 @@ function describeField(field) {
     label,
     kind: field.type,
     autocomplete: field.getAttribute('autocomplete') ?? '',
-    described: Boolean(label || descriptions.some(name => field.getAttribute(name)) || group?.getAttribute('toolparamdescription')),
+    described: Boolean(
+      label ||
+      descriptions.some(name => field.getAttribute(name)) ||
+      group?.getAttribute('toolparamdescription'),
+    ),
     // A styled checkbox hides its input and shows its label.
     hidden: !isShown(field) && !labels.some(isShown),
   };
@@ -43,8 +47,14 @@ function describeToolForms() {
     const name = formAttribute(form, 'toolname');
     const description = formAttribute(form, 'tooldescription');
     if (name === null && description === null) return [];
-    const controls = /** @type {HTMLInputElement[]} */ ([...Reflect.get(HTMLFormElement.prototype, 'elements', form)]);
-    const fields = controls.filter(control => control.matches(':is(input, select, textarea):enabled') && !notFields.includes(control.type));
+    const controls = /** @type {HTMLInputElement[]} */ ([
+      ...Reflect.get(HTMLFormElement.prototype, 'elements', form),
+    ]);
+    const fields = controls.filter(
+      control =>
+        control.matches(':is(input, select, textarea):enabled') &&
+        !notFields.includes(control.type),
+    );
     return {
       position: index + 1,
       name,
@@ -59,12 +69,16 @@ function describeToolForms() {
 /** What the page itself finds at `modelContext`. @param {NativeApi | undefined} native @returns {ModelContext | undefined} */
 function pageContext(native) {
   const found = [document.modelContext, Reflect.get(navigator, 'modelContext')];
-  return found.find(context => context && (context !== native?.context || context.getTools !== native?.getTools));
+  return found.find(
+    context => context && (context !== native?.context || context.getTools !== native?.getTools),
+  );
 }
 
 /** @param {ListedTool} tool */
 function isOwnTool(tool) {
-  return !tool.window || tool.window === window;
+  // Chromium 160 renames `window` to `source`.
+  const owner = tool.source ?? tool.window;
+  return !owner || owner === window;
 }
 
 /** The protocol drops or garbles a schema whose text is all Latin-1 and not ASCII. @param {ListedTool} tool */
@@ -76,7 +90,7 @@ function accentedSchema({ inputSchema }) {
 /** @param {any} context A page's own object, of any make. @returns {Promise<ListedTool[]>} */
 async function pageTools(context) {
   try {
-    return [...await (context.getTools ?? context.listTools).call(context)].filter(isOwnTool);
+    return [...(await (context.getTools ?? context.listTools).call(context))].filter(isOwnTool);
   } catch {
     return [];
   }
@@ -99,15 +113,20 @@ function describeTool({ name, title, description, inputSchema, annotations }) {
 
 /**
  * @param {NativeApi | undefined} native
- * @param {() => Promise<boolean>} finishPendingWork
+ * @param {boolean} restored Whether the page came back from the back/forward cache.
+ * @param {() => Promise<{ waitedFor: string[] }>} finishWork
  */
-async function survey(native, finishPendingWork) {
-  const basics = { native: Boolean(native), secure: isSecureContext, originKeyed: originAgentCluster };
+async function survey(native, restored, finishWork) {
+  const basics = {
+    native: Boolean(native),
+    secure: isSecureContext,
+    originKeyed: originAgentCluster,
+  };
   // No promise would ever resolve in a sandbox without scripts.
   if (matchMedia('(scripting: none)').matches) return basics;
   // Read first: a form registers in a later task, which the wait below lets run.
   const forms = describeToolForms();
-  const waited = await finishPendingWork();
+  const work = await finishWork();
   const replacement = pageContext(native);
   const claimed = replacement ? await pageTools(replacement) : [];
   /** @type {ListedTool[]} */
@@ -122,13 +141,19 @@ async function survey(native, finishPendingWork) {
   const formsHeldStill = stringify(forms) === stringify(describeToolForms());
   return {
     ...basics,
-    waited: waited || !formsHeldStill,
+    ...work,
+    waitedFor: formsHeldStill ? work.waitedFor : [...work.waitedFor, 'a form'],
     refusal,
     forms: formsHeldStill ? forms : [],
     replaced: Boolean(replacement),
-    listed: listed.map(tool => ({ name: tool.name, origin: tool.origin ?? origin, own: isOwnTool(tool), schema: accentedSchema(tool) })),
+    listed: listed.map(tool => ({
+      name: tool.name,
+      origin: tool.origin ?? origin,
+      own: isOwnTool(tool),
+      schema: accentedSchema(tool),
+    })),
     polyfilled: claimed.filter(tool => !nativeNames.has(tool.name)).map(describeTool),
-    metaTokens: [...document.querySelectorAll('meta[http-equiv="origin-trial" i]')].map(meta => meta.getAttribute('content') ?? ''),
+    restoredTools: restored ? listed.filter(isOwnTool).map(describeTool) : null,
   };
 }
 

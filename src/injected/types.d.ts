@@ -12,6 +12,7 @@ interface ListedTool {
   annotations?: ToolHints;
   origin?: string;
   window?: Window;
+  source?: Window;
 }
 
 interface ToolDefinition extends ListedTool {
@@ -37,6 +38,90 @@ interface ObserverOptions {
   blockPolyfill: boolean;
   offerRemovedApi: boolean;
   clock: { milliseconds: number; ticks: boolean } | null;
+  seed: number | null;
+  sockets: SocketOptions;
+}
+
+interface SocketOptions {
+  stubs: SocketRule[];
+  allowedHosts: string[] | null;
+}
+
+interface SocketRule {
+  patterns: { source: string; negated: boolean }[];
+  message: string | null;
+}
+
+/** One round of settling. */
+interface Round {
+  /** Milliseconds. With none, only the tasks that are queued get to run. */
+  patience: number;
+  /** Absence is about to be judged, so an action's long jobs are waited for too. */
+  thorough: boolean;
+  restored: boolean;
+}
+
+interface Cause {
+  action: number;
+  /** It comes from a long timer or a loop, which settling does not wait for. */
+  untimed: boolean;
+  call?: CallTrace;
+}
+
+interface CallTrace {
+  tool: string;
+  changed: boolean;
+  answered?: boolean;
+  /** It has shown a control, and so may be waiting for a person. */
+  asked?: boolean;
+  /** It answered a while ago. */
+  overdue: boolean;
+  canceled: boolean;
+  /** Some of its work has run since the page last changed. */
+  resumed: boolean;
+}
+
+interface Work {
+  label: string;
+  action: number;
+  began: number;
+  loop?: Loop;
+  abandoned?: boolean;
+  wake?: () => void;
+}
+
+/** The timers that one place in the page's code has set. */
+interface Loop {
+  site: string;
+  kind: 'timer' | 'frame' | 'idle';
+  runs: number;
+  /** After so many runs it counts as endless. */
+  repeats: number;
+  began: number;
+  abandoned?: boolean;
+}
+
+type Causes = ReturnType<typeof followCauses>;
+type PendingWork = ReturnType<typeof watchPendingWork>;
+
+/** A locator with its templates filled in. */
+interface Query {
+  role?: string;
+  name?: string;
+  label?: string;
+  css?: string;
+  byText?: string;
+  placeholder?: string;
+  testId?: string;
+  hasText?: string;
+  exact?: boolean;
+  nth?: number;
+  within?: Query;
+}
+
+interface Point {
+  x: number;
+  y: number;
 }
 
 /** Tells the harness something, if the page's own code caused it. */
@@ -47,3 +132,6 @@ interface NativeApi {
   context: ModelContext;
   getTools: ModelContext['getTools'];
 }
+
+/** Declared by src/injected/mod.rs, from the list that scenarios are checked against. */
+declare const KNOWN_ROLES: Set<string>;

@@ -1,3 +1,5 @@
+//! Why a step, a run or a command did not hold, and which exit code that means.
+
 use serde::{Deserialize, Serialize};
 
 /// The process exit codes. They are part of the contract.
@@ -27,6 +29,9 @@ pub enum FailureKind {
     InsecurePage,
     Rule,
     Snapshot,
+    PathsDiffer,
+    Agent,
+    Coverage,
     Unsupported,
     Input,
     Unreachable,
@@ -106,22 +111,37 @@ impl Failure {
     /// `cause` holds one of Chromium's `net::ERR_…` codes.
     pub fn navigation(url: &str, cause: &str) -> Self {
         let (kind, help) = match cause {
-            _ if cause.contains("ERR_ABORTED") => {
-                (FailureKind::HttpError, "it answers with a download or no content, not a page")
+            _ if cause.contains("ERR_ABORTED") => (
+                FailureKind::HttpError,
+                "it answers with a download or no content, not a page",
+            ),
+            _ if cause.contains("ERR_TOO_MANY_REDIRECTS") => {
+                (FailureKind::Unruly, "look for a loop of redirects")
             }
-            _ if cause.contains("ERR_TOO_MANY_REDIRECTS") => (FailureKind::Unruly, "look for a loop of redirects"),
-            _ if cause.contains("ERR_CERT") => {
-                (FailureKind::Unreachable, "give the site a certificate that the browser trusts")
-            }
-            _ if cause.contains("ERR_NAME") => {
-                (FailureKind::Unreachable, "check the host's name; --offline blocks hosts that are not sites")
-            }
+            _ if cause.contains("ERR_CERT") => (
+                FailureKind::Unreachable,
+                "give the site a certificate that the browser trusts",
+            ),
+            _ if cause.contains("ERR_NAME") => (
+                FailureKind::Unreachable,
+                "check the host's name; --offline blocks hosts that are not sites",
+            ),
             _ => (
                 FailureKind::Unreachable,
                 "start the site first, or let the scenario start it with `site: { command, url }`",
             ),
         };
         Self::new(kind, format!("cannot open {url}: {cause}")).with_help(help)
+    }
+
+    /// Whether a check or an action that failed in this way may hold a moment later.
+    pub fn is_worth_retrying(&self) -> bool {
+        matches!(self.kind, FailureKind::Mismatch | FailureKind::FrameGone)
+    }
+
+    /// Whether the site is at fault, and not the user's files or the machine.
+    pub fn blames_the_site(&self) -> bool {
+        self.kind.exit_code() == exit::SITE_WRONG
     }
 
     pub fn comparing(mut self, expected: impl ToString, actual: impl ToString) -> Self {

@@ -1,3 +1,5 @@
+//! A fault that a rule found, and the levels that a user can give to rules.
+
 use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
@@ -40,6 +42,9 @@ pub struct Finding {
     /// The file behind `source`, when the site is a folder.
     pub file: Option<String>,
     pub line: Option<usize>,
+    /// From `explore`: the text of the shortest scenario that shows it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scenario: Option<String>,
 }
 
 /// Joins the findings that differ only in their page, and puts errors first.
@@ -48,8 +53,22 @@ pub fn group_findings(findings: impl IntoIterator<Item = Finding>) -> Vec<Findin
     let mut positions = HashMap::new();
     for finding in findings {
         // A template's inline script has another file name on each page, yet is one fault.
-        let script = finding.source.clone().filter(|source| source.contains(".js"));
-        let key = (finding.rule.clone(), finding.message.clone(), finding.tool.clone(), script);
+        let script = finding
+            .source
+            .clone()
+            .filter(|source| source.contains(".js"));
+        // Weak checks in two places are two things to mend, though they read alike.
+        let script = if finding.rule == "weak-check" {
+            finding.source.clone()
+        } else {
+            script
+        };
+        let key = (
+            finding.rule.clone(),
+            finding.message.clone(),
+            finding.tool.clone(),
+            script,
+        );
         let position = *positions.entry(key).or_insert(groups.len());
         match groups.get_mut(position) {
             Some(group) => {

@@ -1,26 +1,64 @@
-//! The vocabulary shared by every other module. No I/O happens here.
+//! The vocabulary that every other module shares. Nothing here does I/O.
 
-mod driver;
+mod call;
+mod coverage;
+mod effects;
+mod event;
 mod failure;
 mod finding;
+mod json;
 mod keys;
-pub mod matcher;
+mod masking;
+mod matcher;
 mod mode;
+mod notes;
 mod observation;
 mod outcome;
+mod page_state;
 mod profile;
+mod report;
+mod request;
 pub mod result_view;
+mod schema;
+mod site;
+mod storage;
+mod survey;
 pub mod text;
 mod tool;
 mod tree;
 
-pub use driver::*;
-pub use failure::*;
-pub use finding::*;
-pub use keys::*;
-pub use mode::*;
-pub use observation::*;
-pub use outcome::*;
-pub use profile::*;
-pub use tool::*;
-pub use tree::*;
+pub use self::{
+    call::{Answer, CallEnd, CallRecord},
+    coverage::{ToolCoverage, enum_values, merge_coverage},
+    effects::{Effects, Happenings, PageEvent},
+    event::{Event, EventSink},
+    failure::{Failure, FailureDetails, FailureKind, Fallible, Place, exit},
+    finding::{Finding, RuleSetting, Severity, group_findings},
+    json::{fields_in, items_of, parse_deep, parse_foreign, replace_lone_surrogates, strings_in},
+    keys::Keystroke,
+    masking::{PathStep, Redaction, Secret, credentials_in, parse_result_path},
+    matcher::{Matcher, Operator, compile_pattern, has_type},
+    mode::{Api, BridgeKind, Mode, PathKind},
+    notes::{Note, Registration, ScriptLine, Sign},
+    observation::{Blocker, Document, Observation, PageError},
+    outcome::{
+        AgentOutcome, Evidence, Facts, RunOutcome, SnapshotOutcome, SnapshotState, Status,
+        StepOutcome, Viewer, Visibility,
+    },
+    page_state::{Item, PageChange, page_changes},
+    profile::{
+        Clock, Geolocation, Launch, NetworkRules, ObserverOptions, Profile, Stub, StubResponse,
+        is_allowed_host,
+    },
+    report::{Gate, Mutant, MutantKind, MutantStatus, REPORT_FORMAT, Report, Shard, Suggestion},
+    request::Request,
+    schema::{compile_schema, schema_violations},
+    site::{
+        Folder, MAIN_SITE, SiteSource, SiteSources, SiteUrls, is_loopback, is_on_site, site_root,
+        web_url,
+    },
+    storage::{Cookie, NameValue, OriginStorage, StorageState},
+    survey::{Field, FieldHint, Form, MetaToken, PageHints, Survey},
+    tool::{AgentView, Frame, Hints, MAX_TOOLS_PER_PAGE, Tool, ToolKind, present_to_agent},
+    tree::{ARIA_ROLES, Node},
+};

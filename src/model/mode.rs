@@ -1,14 +1,21 @@
+//! The ways in which one scenario is run: the browser's mode, the path, and the driver.
+
 use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
+use super::text;
+
 /// How the browser is launched.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase", try_from = "String")]
+#[serde(try_from = "String")]
 pub enum Mode {
-    Nativo,
-    Sem,
-    Visitante,
+    #[serde(rename = "nativo")]
+    Native,
+    #[serde(rename = "sem")]
+    Off,
+    #[serde(rename = "visitante")]
+    Visitor,
 }
 
 impl Mode {
@@ -20,10 +27,10 @@ impl FromStr for Mode {
 
     fn from_str(name: &str) -> Result<Self, String> {
         match name.trim().to_lowercase().as_str() {
-            "nativo" | "native" => Ok(Self::Nativo),
-            "sem" | "off" => Ok(Self::Sem),
-            "visitante" | "visitor" => Ok(Self::Visitante),
-            _ => Err(super::text::unknown("mode", name, Self::NAMES)),
+            "nativo" | "native" => Ok(Self::Native),
+            "sem" | "off" => Ok(Self::Off),
+            "visitante" | "visitor" => Ok(Self::Visitor),
+            _ => Err(text::unknown("mode", name, Self::NAMES)),
         }
     }
 }
@@ -42,19 +49,47 @@ impl fmt::Display for Mode {
     }
 }
 
-/// The branch of a `paths` step that a run takes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Route {
-    Tool,
-    Screen,
+/// The MCP server through which an agent reaches a page's tools.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum BridgeKind {
+    Playwright,
+    DevTools,
 }
 
-impl fmt::Display for Route {
+impl BridgeKind {
+    pub const ALL: [Self; 2] = [Self::Playwright, Self::DevTools];
+
+    /// Its name after `--via`, and in the names of its snapshots.
+    pub fn id(self) -> &'static str {
+        match self {
+            Self::Playwright => "playwright-mcp",
+            Self::DevTools => "chrome-devtools-mcp",
+        }
+    }
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Playwright => "Playwright MCP",
+            Self::DevTools => "chrome-devtools-mcp",
+        }
+    }
+}
+
+/// The branch of a `paths` step that a run takes. Runs that take turns do so in this order.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum PathKind {
+    Tool,
+    Screen,
+    Agent,
+}
+
+impl fmt::Display for PathKind {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str(match self {
             Self::Tool => "tool",
             Self::Screen => "screen",
+            Self::Agent => "agent",
         })
     }
 }

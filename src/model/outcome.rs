@@ -1,64 +1,16 @@
-//! The one result model. Every report is drawn from it, and the JSON report is this, serialised.
+//! How one run ended, and what each of its steps saw.
+
+use std::{collections::BTreeSet, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Api, Failure, Finding, Frame, Mode, Node, Route, Severity, Tool, exit};
-
-pub const REPORT_FORMAT: u32 = 1;
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Report {
-    pub format: u32,
-    pub browser: Option<String>,
-    pub runs: Vec<RunOutcome>,
-    pub findings: Vec<Finding>,
-    pub command: String,
-    /// The bridge's name and version, if the runs went through one.
-    pub bridge: Option<String>,
-    pub shard: Option<Shard>,
-    /// Snapshots that no scenario owns.
-    pub orphans: Vec<String>,
-    pub notes: Vec<String>,
-    /// What stopped the command as a whole.
-    pub error: Option<Failure>,
-    pub exit_code: u8,
-    /// A command's own answer, such as `tools` or `result`.
-    #[serde(flatten)]
-    pub answer: serde_json::Map<String, Value>,
-}
-
-impl Report {
-    pub fn new(command: &str) -> Self {
-        Self { format: REPORT_FORMAT, command: command.into(), ..Self::default() }
-    }
-
-    /// The runs of `check` are pages.
-    pub fn is_check(&self) -> bool {
-        self.command == "check"
-    }
-
-    pub fn count(&self, status: Status) -> usize {
-        self.runs.iter().filter(|run| run.status == status).count()
-    }
-
-    pub fn count_findings(&self, severity: Severity) -> usize {
-        self.findings.iter().filter(|finding| finding.severity == severity).count()
-    }
-
-    /// Raises the exit code to that of the gravest failure.
-    pub fn conclude(&mut self) {
-        let failures = self.runs.iter().filter_map(|run| run.failure.as_ref()).chain(&self.error);
-        let gravest = failures.map(|failure| failure.kind.exit_code()).max();
-        self.exit_code = self.exit_code.max(gravest.unwrap_or(exit::HELD));
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Shard {
-    pub index: usize,
-    pub count: usize,
-}
+use super::{
+    failure::Failure,
+    mode::{Api, Mode, PathKind},
+    tool::{Frame, Tool},
+    tree::Node,
+};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -72,7 +24,7 @@ pub enum Status {
 pub struct RunOutcome {
     pub scenario: String,
     pub mode: Mode,
-    pub path: Option<Route>,
+    pub path: Option<PathKind>,
     pub status: Status,
     pub steps: Vec<StepOutcome>,
     pub name: Option<String>,
@@ -87,16 +39,21 @@ pub struct RunOutcome {
     pub blocked: Vec<String>,
     pub rerun: Option<String>,
     pub seconds: f64,
+    /// Its row of `each`, counted from 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub row: Option<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent: Option<AgentOutcome>,
     /// The page's uncaught errors, those that are ignored too.
     #[serde(skip)]
     pub page_errors: Vec<String>,
     /// The files of served folders that its requests could have read.
     #[serde(skip)]
-    pub files: std::collections::BTreeSet<std::path::PathBuf>,
+    pub files: BTreeSet<PathBuf>,
 }
 
 impl RunOutcome {
-    pub fn skipped(scenario: String, mode: Mode, path: Option<Route>) -> Self {
+    pub fn skipped(scenario: String, mode: Mode, path: Option<PathKind>) -> Self {
         Self {
             scenario,
             mode,
@@ -113,6 +70,8 @@ impl RunOutcome {
             blocked: Vec::new(),
             rerun: None,
             seconds: 0.0,
+            row: None,
+            agent: None,
             page_errors: Vec::new(),
             files: Default::default(),
         }
@@ -125,10 +84,15 @@ impl RunOutcome {
 
     /// Such as `nativo, by screen`.
     pub fn variant(&self) -> String {
-        match self.path {
-            Some(route) => format!("{}, by {route}", self.mode),
-            None => self.mode.to_string(),
-        }
+        let path = self
+            .path
+            .map(|path| format!(", by {path}"))
+            .unwrap_or_default();
+        let row = self
+            .row
+            .map(|row| format!(", row {row}"))
+            .unwrap_or_default();
+        format!("{}{path}{row}", self.mode)
     }
 
     pub fn title(&self) -> String {
@@ -149,6 +113,45 @@ pub struct StepOutcome {
     pub facts: Facts,
     /// What the page did between this action and the next.
     pub events: Vec<String>,
+    /// Events that came from work that the settling rule did not wait for. Snapshots leave them
+    /// out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub untimed_events: Vec<String>,
+    /// What it changed in the page's content and storage, and the data that it sent.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub effects: Vec<String>,
+    /// In a run that failed: every request, and what the page logged.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub requests: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub console: Vec<String>,
+    #[serde(default)]
+    pub seconds: f64,
+}
+
+impl StepOutcome {
+    /// Such as `click button "Save"`.
+    pub fn title(&self) -> String {
+        format!("{} {}", self.step, self.summary).trim_end().into()
+    }
+}
+
+/// How an `agent` path went.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct AgentOutcome {
+    /// `None` means that the recorded calls were replayed.
+    pub model: Option<String>,
+    /// Its last words, which never decide the verdict.
+    pub answer: Option<String>,
+    /// `None` if the server reports no usage.
+    pub tokens: Option<u64>,
+    /// Each call that it chose, as the tool's name and its arguments.
+    pub calls: Vec<String>,
+    pub trials: usize,
+    pub passed: usize,
+    /// For each trial that failed: the calls that were chosen, and why it failed.
+    pub failures: Vec<String>,
 }
 
 /// What a step saw.
@@ -177,11 +180,18 @@ pub struct Facts {
     pub errors: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tree: Option<Vec<Node>>,
-    /// The element that a check found, and its text. They may be a passing state, so snapshots leave them out.
+    /// The element that a check found, and its text. They may be a passing state, so snapshots
+    /// leave them out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub found: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
+    /// The HTTP status that an `http` step got.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub http_status: Option<u16>,
+    /// What an `agent` step recorded, as one JSON value for each line.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub recording: Vec<Value>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -209,18 +219,21 @@ pub struct Evidence {
     pub screenshot: Option<String>,
     pub tree: Vec<String>,
     pub console: Vec<String>,
+    /// The text and the field values of every frame, or `None` if a frame did not tell.
+    #[serde(skip)]
+    pub on_screen: Option<String>,
 }
 
 /// What one frame's own `getTools()` can list: one entry for each of the run's tools.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Viewer {
     pub frame: Frame,
-    pub sees: Vec<Sight>,
+    pub sees: Vec<Visibility>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Sight {
+pub enum Visibility {
     Listed,
     WithFromOrigins,
     Hidden,

@@ -1,6 +1,8 @@
 //! Small text helpers for messages.
 
-use std::fmt::Write;
+use std::{fmt::Write, sync::LazyLock};
+
+use regex::Regex;
 
 /// Characters that move the cursor, reorder text or take no room.
 pub fn is_hidden(character: char) -> bool {
@@ -34,6 +36,42 @@ pub fn shorten(text: &str, limit: usize) -> String {
     }
 }
 
+/// Cuts only between words, so that no half of a secret escapes masking.
+pub fn shorten_at_word(text: &str, limit: usize) -> String {
+    let mut rest = text.char_indices().skip(limit);
+    match rest.find(|(_, letter)| letter.is_whitespace() || *letter == ',') {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// FNV-1a. The standard library's hash may change between releases, and stored files must not.
+pub fn checksum(text: &str) -> String {
+    let hash = text.bytes().fold(0xcbf2_9ce4_8422_2325, |hash: u64, byte| {
+        (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)
+    });
+    format!("{hash:016x}")
+}
+
+/// The words of a name in any usual style, in lower case: `getUserId` gives `get`, `user` and `id`.
+pub fn words(name: &str) -> Vec<String> {
+    static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\p{Lu}?\p{Ll}+|\p{Lu}+").unwrap());
+    WORD.find_iter(name)
+        .map(|word| word.as_str().to_lowercase())
+        .collect()
+}
+
+/// A part of a file's name. `text` may come from a page, so only its letters and digits are kept.
+pub fn slug(text: &str) -> String {
+    let parts = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+    let slug = parts
+        .filter(|part| !part.is_empty())
+        .collect::<Vec<_>>()
+        .join("-")
+        .to_lowercase();
+    slug[..slug.floor_char_boundary(80)].into()
+}
+
 pub fn collapse_whitespace(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
@@ -48,14 +86,23 @@ pub fn count(amount: usize, noun: &str) -> String {
 
 pub fn list<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
     let items: Vec<String> = items.into_iter().map(|item| item.as_ref().into()).collect();
-    if items.is_empty() { "none".into() } else { items.join(", ") }
+    if items.is_empty() {
+        "none".into()
+    } else {
+        items.join(", ")
+    }
 }
 
 pub fn closest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();
     known
         .into_iter()
-        .map(|name| (strsim::normalized_damerau_levenshtein(&word, &name.to_lowercase()), name))
+        .map(|name| {
+            (
+                strsim::normalized_damerau_levenshtein(&word, &name.to_lowercase()),
+                name,
+            )
+        })
         .filter(|(likeness, _)| *likeness >= 0.5)
         .max_by(|left, right| left.0.total_cmp(&right.0))
         .map(|(_, name)| name)
@@ -76,7 +123,10 @@ mod tests {
 
     #[test]
     fn one_line_leaves_nothing_that_a_terminal_obeys() {
-        assert_eq!(one_line("é\n\x1b[2J\u{9b}\u{202e}"), r"é\n\u001b[2J\u009b\u202e");
+        assert_eq!(
+            one_line("é\n\x1b[2J\u{9b}\u{202e}"),
+            r"é\n\u001b[2J\u009b\u202e"
+        );
     }
 
     #[test]

@@ -1,3 +1,5 @@
+//! The accessibility tree, as the `tree` step records it.
+
 use serde::{Deserialize, Serialize};
 
 use super::text::quoted;
@@ -10,15 +12,21 @@ pub struct Node {
     pub name: String,
     pub value: String,
     pub states: Vec<String>,
-    /// The driver's handle on the element.
-    #[serde(skip)]
-    pub handle: String,
 }
 
 impl Node {
     pub fn is_field(&self) -> bool {
-        const FIELDS: [&str; 9] =
-            ["textbox", "searchbox", "combobox", "listbox", "checkbox", "radio", "switch", "slider", "spinbutton"];
+        const FIELDS: [&str; 9] = [
+            "textbox",
+            "searchbox",
+            "combobox",
+            "listbox",
+            "checkbox",
+            "radio",
+            "switch",
+            "slider",
+            "spinbutton",
+        ];
         FIELDS.contains(&self.role.as_str())
     }
 
@@ -28,7 +36,11 @@ impl Node {
 
     /// Such as `button "Save"`.
     pub fn label(&self) -> String {
-        if self.name.is_empty() { self.role.clone() } else { format!("{} {}", self.role, quoted(&self.name)) }
+        if self.name.is_empty() {
+            self.role.clone()
+        } else {
+            format!("{} {}", self.role, quoted(&self.name))
+        }
     }
 
     pub fn line(&self) -> String {
@@ -42,3 +54,13 @@ impl Node {
         line
     }
 }
+
+/// The roles of WAI-ARIA 1.2, with `image` and `mark` from 1.3.
+pub const ARIA_ROLES: &str = "alert alertdialog application article banner blockquote button caption cell checkbox \
+    code columnheader combobox complementary contentinfo definition deletion dialog directory \
+    document emphasis feed figure form generic grid gridcell group heading image img insertion \
+    link list listbox listitem log main mark marquee math menu menubar menuitem menuitemcheckbox \
+    menuitemradio meter navigation none note option paragraph presentation progressbar radio \
+    radiogroup region row rowgroup rowheader scrollbar search searchbox separator slider \
+    spinbutton status strong subscript superscript switch tab table tablist tabpanel term \
+    textbox time timer toolbar tooltip tree treegrid treeitem";

@@ -4,26 +4,39 @@ use indexmap::IndexMap;
 use minijinja::{Environment, value::Serde};
 use serde_json::{Value, json};
 
-use super::{tally, whereabouts};
+use super::wording::{agent_line, coverage_line, tally, whereabouts};
 use crate::model::{
+    Facts, Finding, Report, RunOutcome, Status, StepOutcome, Tool, exit, text,
     text::{one_line, shorten},
-    *,
 };
 
 const LONGEST_TEXT: usize = 4000;
 
 pub fn render(report: &Report) -> String {
     let mut groups: IndexMap<&str, Vec<&RunOutcome>> = IndexMap::new();
-    report.runs.iter().for_each(|run| groups.entry(&run.scenario).or_default().push(run));
+    report
+        .runs
+        .iter()
+        .for_each(|run| groups.entry(&run.scenario).or_default().push(run));
     groups.sort_by_cached_key(|_, runs| runs.iter().all(|run| run.status != Status::Failed));
-    let finding = |finding: &Finding| json!({"fields": finding, "place": whereabouts(finding)});
+    let finding = |finding: &Finding| {
+        let scenario: Vec<&str> = finding
+            .scenario
+            .iter()
+            .flat_map(|text| text.lines())
+            .collect();
+        json!({"fields": finding, "place": whereabouts(finding), "scenario": scenario})
+    };
     let mut page = json!({
         "command": report.command,
-        "check": report.is_check(),
+        "check": report.is_about_pages(),
         "held": report.exit_code == exit::HELD,
         "tally": tally(report),
         "versions": report.browser.iter().chain(&report.bridge).collect::<Vec<_>>(),
         "error": report.error,
+        "coverage": report.coverage,
+        "coverage_line": coverage_line(report),
+        "mutants": report.mutants,
         "notes": report.notes,
         "orphans": report.orphans,
         "findings": report.findings.iter().map(finding).collect::<Vec<_>>(),
@@ -37,7 +50,11 @@ pub fn render(report: &Report) -> String {
 }
 
 fn scenario(runs: &[&RunOutcome]) -> Value {
-    let richest = runs.iter().rev().max_by_key(|run| run.tools.len()).filter(|run| !run.tools.is_empty());
+    let richest = runs
+        .iter()
+        .rev()
+        .max_by_key(|run| run.tools.len())
+        .filter(|run| !run.tools.is_empty());
     let tool = |tool: &Tool| json!({"name": tool.name, "description": tool.description, "hints": tool.annotations.names(), "kind": tool.kind, "frame": tool.frame, "agent": tool.agent.name});
     json!({
         "file": runs[0].scenario,
@@ -49,20 +66,55 @@ fn scenario(runs: &[&RunOutcome]) -> Value {
 }
 
 fn column(run: &RunOutcome) -> Value {
-    let step = |StepOutcome { step, summary, line, status, facts, events, .. }: &StepOutcome| {
-        let tools =
-            facts.tools.iter().map(|tools| format!("tools: {}", text::list(tools.iter().map(|tool| &tool.name))));
-        let listed = facts.listed.iter().map(|names| format!("lists: {}", text::list(names)));
-        let result = facts.result.iter().map(|result| format!("result: {result}"));
-        let errors = facts.errors.iter().map(|error| format!("error: {error}"));
-        let seen: Vec<String> = tools.chain(listed).chain(result).chain(errors).chain(events.iter().cloned()).collect();
-        json!({"key": step, "summary": summary, "line": line, "status": status, "seen": seen})
-    };
-    let RunOutcome { status, api, seconds, failure, snapshot, evidence, blocked, rerun, .. } = run;
-    let steps: Vec<Value> = run.steps.iter().map(step).collect();
+    let RunOutcome {
+        status,
+        api,
+        seconds,
+        failure,
+        snapshot,
+        evidence,
+        blocked,
+        rerun,
+        ..
+    } = run;
+    let steps: Vec<Value> = run.steps.iter().map(timeline_entry).collect();
     json!({
         "variant": run.variant(), "status": status, "api": api, "seconds": format!("{seconds:.2}"), "steps": steps,
         "failure": failure, "snapshot": snapshot, "evidence": evidence, "blocked": blocked, "rerun": rerun,
+        "agent": run.agent.as_ref().map(agent_line),
+    })
+}
+
+fn timeline_entry(step: &StepOutcome) -> Value {
+    let Facts {
+        tools,
+        listed,
+        result,
+        errors,
+        ..
+    } = &step.facts;
+    let tools = tools
+        .iter()
+        .map(|tools| format!("tools: {}", text::list(tools.iter().map(|tool| &tool.name))));
+    let listed = listed
+        .iter()
+        .map(|names| format!("lists: {}", text::list(names)));
+    let result = result.iter().map(|result| format!("result: {result}"));
+    let errors = errors.iter().map(|error| format!("error: {error}"));
+    let seen: Vec<String> = tools
+        .chain(listed)
+        .chain(result)
+        .chain(errors)
+        .chain(step.events.iter().cloned())
+        .collect();
+    let effects: Vec<&String> = step
+        .effects
+        .iter()
+        .filter(|line| step.requests.is_empty() || !line.starts_with("request: "))
+        .collect();
+    json!({
+        "key": step.step, "summary": step.summary, "line": step.line, "status": step.status, "seen": seen,
+        "milliseconds": format!("{:.0}", step.seconds * 1000.0), "effects": effects, "requests": step.requests, "console": step.console,
     })
 }
 
@@ -71,9 +123,10 @@ fn tidy(value: &mut Value) {
     match value {
         Value::String(text) => *text = one_line(&shorten(text, LONGEST_TEXT)),
         Value::Array(items) => items.iter_mut().for_each(tidy),
-        Value::Object(fields) => {
-            fields.iter_mut().filter(|(key, _)| *key != "screenshot").for_each(|(_, field)| tidy(field))
-        }
+        Value::Object(fields) => fields
+            .iter_mut()
+            .filter(|(key, _)| *key != "screenshot")
+            .for_each(|(_, field)| tidy(field)),
         _ => {}
     }
 }

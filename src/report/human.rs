@@ -2,8 +2,14 @@
 
 use colored::Colorize;
 
-use super::{Lines, tally, whereabouts};
-use crate::model::{text::count, *};
+use super::{
+    lines::Lines,
+    wording::{agent_line, coverage_line, tally, whereabouts},
+};
+use crate::model::{
+    Api, Failure, Finding, Mutant, Place, Report, RunOutcome, Severity, SnapshotOutcome,
+    SnapshotState, Status, Suggestion, Tool, exit, text, text::count,
+};
 
 const SHOWN_DIFF_LINES: usize = 200;
 
@@ -14,9 +20,16 @@ impl Lines {
             Status::Failed => "FAIL ".red(),
             Status::Skipped => "SKIP ".yellow(),
         };
-        let polyfilled = (run.api == Some(Api::Polyfilled)).then(|| " · tools are polyfilled".yellow());
+        let polyfilled =
+            (run.api == Some(Api::Polyfilled)).then(|| " · tools are polyfilled".yellow());
         let name = run.name.iter().map(|name| format!(" · {name}").dimmed());
-        self.styled(0, [verdict.bold(), run.title().normal()].into_iter().chain(name).chain(polyfilled));
+        self.styled(
+            0,
+            [verdict.bold(), run.title().normal()]
+                .into_iter()
+                .chain(name)
+                .chain(polyfilled),
+        );
         self.run_details(run);
         if run.status == Status::Failed {
             self.blank();
@@ -24,31 +37,73 @@ impl Lines {
     }
 
     pub fn run_details(&mut self, run: &RunOutcome) {
-        run.failure.iter().for_each(|failure| self.failure(2, failure));
-        run.snapshot.iter().for_each(|snapshot| self.snapshot(snapshot));
-        if !run.blocked.is_empty() {
-            self.field(2, "blocked", &format!("{} (--offline)", text::list(&run.blocked)));
+        if let Some(agent) = &run.agent {
+            self.field(2, "agent", &agent_line(agent));
+            agent
+                .failures
+                .iter()
+                .filter(|_| agent.trials > 1)
+                .for_each(|failure| self.field(2, "trial", failure));
         }
-        run.rerun.iter().for_each(|command| self.field(2, "rerun", command));
+        run.failure
+            .iter()
+            .for_each(|failure| self.failure(2, failure));
+        run.snapshot
+            .iter()
+            .for_each(|snapshot| self.snapshot(snapshot));
+        if !run.blocked.is_empty() {
+            self.field(
+                2,
+                "blocked",
+                &format!("{} (--offline)", text::list(&run.blocked)),
+            );
+        }
+        run.rerun
+            .iter()
+            .for_each(|command| self.field(2, "rerun", command));
     }
 
     fn field(&mut self, indent: usize, label: &str, text: &str) {
-        self.styled(indent, [format!("{:10}", format!("{label}:")).cyan(), text.normal()]);
+        self.styled(
+            indent,
+            [format!("{:10}", format!("{label}:")).cyan(), text.normal()],
+        );
     }
 
     pub fn failure(&mut self, indent: usize, failure: &Failure) {
         self.styled(indent, ["error: ".red().bold(), failure.message.bold()]);
-        if let Some(Place { file, line, excerpt }) = &failure.place {
-            self.styled(indent + 1, ["--> ".blue(), format!("{file}:{line}").normal()]);
+        if let Some(Place {
+            file,
+            line,
+            excerpt,
+        }) = &failure.place
+        {
+            self.styled(
+                indent + 1,
+                ["--> ".blue(), format!("{file}:{line}").normal()],
+            );
             if !excerpt.is_empty() {
-                self.styled(indent + 1, [format!("{line:>3} | ").blue(), excerpt.normal()]);
+                self.styled(
+                    indent + 1,
+                    [format!("{line:>3} | ").blue(), excerpt.normal()],
+                );
             }
         }
-        for (label, text) in [("step", &failure.step), ("expected", &failure.expected), ("actual", &failure.actual)] {
+        for (label, text) in [
+            ("step", &failure.step),
+            ("expected", &failure.expected),
+            ("actual", &failure.actual),
+        ] {
             text.iter().for_each(|text| self.field(indent, label, text));
         }
-        failure.details.iter().for_each(|line| self.styled(indent, ["| ".dimmed(), line.normal()]));
-        failure.help.iter().for_each(|help| self.field(indent, "help", help));
+        failure
+            .details
+            .iter()
+            .for_each(|line| self.styled(indent, ["| ".dimmed(), line.normal()]));
+        failure
+            .help
+            .iter()
+            .for_each(|help| self.field(indent, "help", help));
     }
 
     fn snapshot(&mut self, snapshot: &SnapshotOutcome) {
@@ -57,7 +112,10 @@ impl Lines {
         }
         if !snapshot.changes.is_empty() {
             self.styled(2, ["what changed for agents:".cyan()]);
-            snapshot.changes.iter().for_each(|change| self.styled(4, ["• ".normal(), change.bold()]));
+            snapshot
+                .changes
+                .iter()
+                .for_each(|change| self.styled(4, ["• ".normal(), change.bold()]));
         }
         for line in snapshot.diff.iter().take(SHOWN_DIFF_LINES) {
             let painted = match line.chars().next() {
@@ -80,20 +138,74 @@ impl Lines {
 
     pub fn finding(&mut self, finding: &Finding) {
         let label = format!("{}[{}]: ", finding.severity.name(), finding.rule);
-        let label = if finding.severity == Severity::Error { label.red() } else { label.yellow() };
+        let label = if finding.severity == Severity::Error {
+            label.red()
+        } else {
+            label.yellow()
+        };
         self.styled(0, [label.bold(), finding.message.bold()]);
         self.styled(2, ["--> ".blue(), whereabouts(finding).normal()]);
         self.styled(2, ["fix: ".cyan(), finding.help.normal()]);
+        let steps = finding
+            .scenario
+            .iter()
+            .flat_map(|scenario| scenario.lines().skip_while(|line| *line != "steps:"));
+        steps.for_each(|line| self.styled(2, [line.dimmed()]));
+    }
+
+    pub fn mutant(&mut self, mutant: &Mutant) {
+        let title = format!("{}: {}", mutant.kind.name(), mutant.description).normal();
+        if let Some(scenario) = &mutant.by {
+            return self.styled(
+                0,
+                [
+                    "CAUGHT   ".green().bold(),
+                    title,
+                    format!(" · by {scenario}").dimmed(),
+                ],
+            );
+        }
+        self.styled(0, ["SURVIVED ".red().bold(), title]);
+        self.field(2, "passed", &text::list(&mutant.survived));
+        if let Some(Suggestion {
+            message,
+            check,
+            file,
+            line,
+        }) = &mutant.suggestion
+        {
+            self.field(2, "fix", &format!("{message} ({file}:{line})"));
+            check
+                .iter()
+                .for_each(|check| self.styled(12, [check.bold()]));
+        }
     }
 
     /// A page's tools, as an agent sees them.
     pub fn tools(&mut self, page: &str, run: &RunOutcome, with_schemas: bool) {
         let api = run.api.map(|api| format!(" ({api})")).unwrap_or_default();
-        self.styled(0, [page.bold(), format!(" · {}{api}", count(run.tools.len(), "tool")).normal()]);
-        for Tool { agent, input_schema, .. } in &run.tools {
-            self.styled(2, [agent.name.cyan(), format!(" {}", agent.hints()).dimmed()]);
+        self.styled(
+            0,
+            [
+                page.bold(),
+                format!(" · {}{api}", count(run.tools.len(), "tool")).normal(),
+            ],
+        );
+        for Tool {
+            agent,
+            input_schema,
+            ..
+        } in &run.tools
+        {
+            self.styled(
+                2,
+                [agent.name.cyan(), format!(" {}", agent.hints()).dimmed()],
+            );
             self.line(4, &agent.description);
-            input_schema.iter().filter(|_| with_schemas).for_each(|schema| self.line(4, format!("input: {schema}")));
+            input_schema
+                .iter()
+                .filter(|_| with_schemas)
+                .for_each(|schema| self.line(4, format!("input: {schema}")));
         }
     }
 
@@ -101,8 +213,12 @@ impl Lines {
     pub fn pages(&mut self, report: &Report) {
         let mut seen = std::collections::HashSet::new();
         let is_new = |run: &&RunOutcome| {
-            seen.insert(run.tools.iter().map(|tool| (tool.name.clone(), tool.description.clone())).collect::<Vec<_>>())
-                || run.failure.is_some()
+            seen.insert(
+                run.tools
+                    .iter()
+                    .map(|tool| (tool.name.clone(), tool.description.clone()))
+                    .collect::<Vec<_>>(),
+            ) || run.failure.is_some()
         };
         let shown: Vec<&RunOutcome> = report.runs.iter().filter(is_new).collect();
         for run in &shown {
@@ -112,7 +228,10 @@ impl Lines {
         if shown.len() < report.runs.len() {
             self.line(
                 0,
-                format!("… and {} with the same tools as one above", count(report.runs.len() - shown.len(), "page")),
+                format!(
+                    "… and {} with the same tools as one above",
+                    count(report.runs.len() - shown.len(), "page")
+                ),
             );
         }
     }
@@ -122,7 +241,10 @@ impl Lines {
             self.blank();
             self.finding(finding);
         }
-        let orphans = report.orphans.iter().map(|file| format!("no scenario owns {file}; delete it"));
+        let orphans = report
+            .orphans
+            .iter()
+            .map(|file| format!("no scenario owns {file}; delete it"));
         for (index, note) in orphans.chain(report.notes.iter().cloned()).enumerate() {
             if index == 0 {
                 self.blank();
@@ -132,9 +254,20 @@ impl Lines {
     }
 
     pub fn summary(&mut self, report: &Report) {
-        let tally = if report.exit_code == exit::HELD { tally(report).green() } else { tally(report).red() };
-        let versions = report.browser.iter().chain(&report.bridge).map(|version| format!(" · {version}").dimmed());
+        let tally = if report.exit_code == exit::HELD {
+            tally(report).green()
+        } else {
+            tally(report).red()
+        };
+        let versions = report
+            .browser
+            .iter()
+            .chain(&report.bridge)
+            .map(|version| format!(" · {version}").dimmed());
         self.blank();
+        coverage_line(report)
+            .into_iter()
+            .for_each(|line| self.line(0, line));
         self.styled(0, [tally.bold()].into_iter().chain(versions));
     }
 }
@@ -143,5 +276,12 @@ impl Lines {
 pub fn explanation(run: &RunOutcome) -> String {
     let mut lines = Lines::plain();
     lines.run_details(run);
+    lines.into_text()
+}
+
+/// A mutant as plain text, for reports that are files.
+pub fn mutant_text(mutant: &Mutant) -> String {
+    let mut lines = Lines::plain();
+    lines.mutant(mutant);
     lines.into_text()
 }

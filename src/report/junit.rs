@@ -1,17 +1,24 @@
+//! JUnit XML, which most CI systems show.
+
 use std::time::Duration;
 
 use indexmap::IndexMap;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
-use super::{Lines, human::explanation};
-use crate::model::{text::one_line, *};
+use super::{
+    human::{explanation, mutant_text},
+    lines::Lines,
+};
+use crate::model::{MutantStatus, Report, Status, exit, text, text::one_line};
 
 /// One suite for each scenario, and one case for each run.
 pub fn render(report: &Report) -> String {
     let mut suites: IndexMap<&str, Vec<TestCase>> = IndexMap::new();
     for run in &report.runs {
         let status = match &run.failure {
-            Some(failure) => not_passed(failure.kind.exit_code(), &failure.message, explanation(run)),
+            Some(failure) => {
+                not_passed(failure.kind.exit_code(), &failure.message, explanation(run))
+            }
             None if run.status == Status::Skipped => TestCaseStatus::skipped(),
             None => TestCaseStatus::success(),
         };
@@ -20,26 +27,35 @@ pub fn render(report: &Report) -> String {
         suites.entry(&run.scenario).or_default().push(case);
     }
     // A finding fails a case only where it decided the exit code.
-    let warnings_count = report.exit_code == exit::SITE_WRONG
-        && report.count_findings(Severity::Error) + report.count(Status::Failed) == 0;
-    for finding in report
-        .findings
-        .iter()
-        .filter(|finding| report.is_check() && (finding.severity == Severity::Error || warnings_count))
-    {
+    for finding in report.gating_findings() {
         let mut lines = Lines::plain();
         lines.finding(finding);
         let name = one_line(&format!("{}: {}", finding.rule, finding.message));
+        suites.entry("findings").or_default().push(TestCase::new(
+            name,
+            not_passed(exit::SITE_WRONG, &finding.message, lines.into_text()),
+        ));
+    }
+    for mutant in &report.mutants {
+        let status = match mutant.status {
+            MutantStatus::Caught => TestCaseStatus::success(),
+            MutantStatus::Survived => {
+                not_passed(exit::SITE_WRONG, "no scenario noticed", mutant_text(mutant))
+            }
+        };
         suites
-            .entry("findings")
+            .entry("mutants")
             .or_default()
-            .push(TestCase::new(name, not_passed(exit::SITE_WRONG, &finding.message, lines.into_text())));
+            .push(TestCase::new(one_line(&mutant.description), status));
     }
     if let Some(error) = &report.error {
         let mut lines = Lines::plain();
         lines.failure(0, error);
         let status = not_passed(error.kind.exit_code(), &error.message, lines.into_text());
-        suites.entry("webmcp-kit").or_default().push(TestCase::new(one_line(&report.command), status));
+        suites
+            .entry("webmcp-kit")
+            .or_default()
+            .push(TestCase::new(one_line(&report.command), status));
     }
     let mut junit = quick_junit::Report::new("webmcp-kit");
     for (name, mut cases) in suites {
@@ -59,6 +75,8 @@ fn not_passed(exit_code: u8, message: &str, description: String) -> TestCaseStat
     } else {
         NonSuccessKind::Error
     });
-    status.set_message(one_line(&text::shorten(message, 2000))).set_description(description);
+    status
+        .set_message(one_line(&text::shorten(message, 2000)))
+        .set_description(description);
     status
 }

@@ -10,8 +10,14 @@ const LONGEST_PART: usize = 2000;
 
 /// One line that neither a terminal nor a CI runner takes for a command.
 pub fn inert(text: &str) -> String {
-    let line = one_line(text).replace("##[", r"##\u005b").replace("##vso[", r"##vso\u005b");
-    if line.trim_start().starts_with("::") { line.replacen(':', r"\u003a", 1) } else { line }
+    let line = one_line(text)
+        .replace("##[", r"##\u005b")
+        .replace("##vso[", r"##vso\u005b");
+    if line.trim_start().starts_with("::") {
+        line.replacen(':', r"\u003a", 1)
+    } else {
+        line
+    }
 }
 
 #[derive(Default)]
@@ -23,14 +29,21 @@ pub struct Lines {
 
 impl Lines {
     pub fn plain() -> Self {
-        Self { plain: true, ..Self::default() }
+        Self {
+            plain: true,
+            ..Self::default()
+        }
     }
 
     pub fn styled(&mut self, indent: usize, parts: impl IntoIterator<Item = ColoredString>) {
         self.text += &" ".repeat(indent);
         for mut part in parts {
             part.input = inert(&shorten(&part.input, LONGEST_PART));
-            self.text += &if self.plain { part.input } else { part.to_string() };
+            self.text += &if self.plain {
+                part.input
+            } else {
+                part.to_string()
+            };
         }
         self.text.push('\n');
     }

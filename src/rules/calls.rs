@@ -1,125 +1,269 @@
-//! What a call shows.
+//! The rules about how a call behaves. `results` has those about what it returns.
 
-use serde_json::Value;
+use std::sync::LazyLock;
 
-use super::{finding, registration::removed_api_in};
+use regex::Regex;
+use serde_json::{Value, json};
+
+use super::{
+    load::violated_directive,
+    results::{failure_sign, reads_as_refusal},
+    rule::{CallView, Check, Fault, Rule},
+};
 use crate::model::{
-    CallEnd, Document, Finding, ObservedCall,
-    result_view::{as_text, content_texts, declared_error, unwrapped},
+    CallEnd, CallRecord, PageEvent, Severity, Sign, ToolKind, fields_in, has_type, result_view,
     text,
 };
 
-const RESULT_BUDGET: usize = 1500;
+/// The words with which the engine, and not the author, throws.
+static ENGINE_ERROR: LazyLock<Regex> = LazyLock::new(|| {
+    let type_errors = "Cannot (read|set) propert|is not a function|is not iterable|is not a constructor|Cannot destructure|Cannot convert|Assignment to constant|Illegal invocation|Cannot use 'in'|Failed to (execute|construct)|Reduce of empty|Cannot mix BigInt";
+    Regex::new(&format!("^(ReferenceError|EvalError)|^TypeError: .*({type_errors})|^SyntaxError: .*(Unexpected|JSON)|^RangeError: (Maximum call stack|Invalid array length)")).unwrap()
+});
 
-pub fn on_call(call: &ObservedCall, document: &Document) -> Vec<Finding> {
-    let ObservedCall { tool, args, valid_input, report } = *call;
-    let (name, read_only) = (&tool.name, tool.annotations.read_only);
-    let mut findings = Vec::new();
-    let mut raise =
-        |rule, message: String, help: &str| findings.push(finding(rule, document, format!("`{name}` {message}"), help));
-    let input = text::shorten(&args.to_string(), 2000);
-    let replaced_by = report.and_then(|report| report.replaced_by);
-    let answer_help =
-        "answer every input that the schema allows; for \"not found\", return `{ isError: true, content: […] }`";
-    match report.map(|report| &report.end) {
-        None if read_only && valid_input => raise("call-failed", format!("never answered {input}"), answer_help),
-        Some(CallEnd::Threw(error)) if read_only && valid_input => {
-            raise("call-failed", format!("threw on {input}: {error}"), answer_help)
+pub fn shown_input(call: &CallRecord) -> String {
+    text::shorten_at_word(&call.args.to_string(), 2000)
+}
+
+pub static CALL_FAILED: Rule = Rule {
+    id: "call-failed",
+    level: Severity::Error,
+    summary: "A tool hangs or breaks on valid input",
+    help: "answer every input that the schema allows; for \"not found\", return `{ isError: true, content: […] }`",
+    checks: &[Check::Call(call_failed)],
+};
+
+fn call_failed(&CallView { call, .. }: &CallView) -> Option<Fault> {
+    let input = shown_input(call);
+    let awaits_a_person = call.tool.kind == ToolKind::Form || call.showed_control();
+    let policy = violated_directive(&call.effects.happened.signs);
+    match call.end() {
+        _ if !call.valid_input => None,
+        None if call.timed_out && !awaits_a_person => {
+            Some(Fault::plain(format!("never answered {input}")))
         }
-        Some(CallEnd::Returned(_)) if replaced_by.is_some_and(|status| status >= 400) => {
-            let message = format!("reports success, but landed on HTTP {}", replaced_by.unwrap_or_default());
-            raise(
-                "error-as-success",
-                message,
-                "answer with `event.respondWith(…)` after a `fetch`, so that the agent learns of the failure",
-            );
-        }
-        Some(CallEnd::Returned(_)) if replaced_by.is_some() && tool.kind.is_form() => {}
-        Some(CallEnd::Returned(_)) if replaced_by.is_some() => {
-            raise(
-                "result-lost",
-                "navigated before it returned, so its result was lost".into(),
-                "return first, and navigate afterwards",
-            );
-        }
-        Some(CallEnd::Returned(result)) if declared_error(result).is_none() => {
-            let length = content_texts(result)
-                .map_or_else(|| as_text(result).chars().count(), |texts| texts.concat().chars().count());
-            if is_empty(result) {
-                raise(
-                    "result-empty",
-                    "returned nothing".into(),
-                    "return what happened, and let errors through; an agent takes silence for success",
-                );
-            } else if length > RESULT_BUDGET {
-                raise(
-                    "result-too-large",
-                    format!("returned over {RESULT_BUDGET} characters, Chrome's guidance"),
-                    "return less, and offer a filter or pages",
-                );
-            }
-            match failure_sign(result) {
-                // Saying no to invalid input, in any words, is right.
-                Some(_) if !valid_input => {}
-                Some(sign) => raise(
-                    "error-as-success",
-                    format!("succeeded with a result that reads as a failure: {sign}"),
-                    "throw, or return `{ isError: true, content: […] }`",
+        Some(CallEnd::Threw(error)) if policy.is_some() => {
+            let directive = policy.unwrap_or_default();
+            Some(Fault::new(
+                format!(
+                    "threw on {input}, because the Content Security Policy's `{directive}` refused it: {error}"
                 ),
-                None if read_only && !valid_input => {
-                    raise(
-                        "accepts-invalid-input",
-                        format!("succeeded on {input}, which its schema forbids"),
-                        "check the input in `execute`; the browser never does",
-                    );
-                }
-                None => {}
-            }
+                format!("allow what the tool needs in `{directive}`"),
+            ))
         }
-        _ => {}
-    }
-    if let Some(write) = report.and_then(|report| report.writes.first()).filter(|_| read_only) {
-        raise(
-            "read-only-writes",
-            format!("is marked read-only, but {write}"),
-            "remove `readOnlyHint`, or the change; if it only queries or logs, set this rule to off for the tool",
-        );
-    }
-    if let Some(CallEnd::Threw(error)) = report.map(|report| &report.end) {
-        findings.extend(removed_api_in(error, document));
-    }
-    let registration = document.notes.registrations.iter().rfind(|registration| registration.name == *name);
-    findings
-        .into_iter()
-        .map(|found| found.of_tool(name).at(registration.map_or(&[], |registration| &registration.stack)))
-        .collect()
-}
-
-/// The browser words `undefined` and the empty string in its own way.
-fn is_empty(result: &Value) -> bool {
-    match (result, content_texts(result)) {
-        (_, Some(texts)) => {
-            let has_other_parts = result["content"].as_array().is_some_and(|parts| parts.len() > texts.len());
-            !has_other_parts
-                && result.get("structuredContent").is_none()
-                && texts.iter().all(|text| is_empty(&(*text).into()))
+        Some(CallEnd::Threw(error))
+            if ENGINE_ERROR.is_match(error)
+                || (call.tool.kind.is_form() && error.contains("respondWith")) =>
+        {
+            Some(Fault::plain(format!("threw on {input}: {error}")))
         }
-        (Value::String(text), _) => ["", "undefined", "Operation succeeded"].contains(&text.trim()),
-        (Value::Object(fields), _) => fields.is_empty(),
-        _ => result.is_null(),
+        _ => None,
     }
 }
 
-fn failure_sign(result: &Value) -> Option<String> {
-    let is_sign = |key: &str, value: &Value| match key {
-        "success" | "ok" => value == false,
-        "status" => value == "error" || value == "failure",
-        "error" => !value.is_null() && value != false && value != "" && value != 0,
-        _ => false,
+pub static THROWS_AFTER_ANSWER: Rule = Rule {
+    id: "throws-after-answer",
+    level: Severity::Error,
+    summary: "Work that a call started throws after its answer",
+    help: "await that work inside `execute`, so that its failure reaches the agent",
+    checks: &[Check::Call(throws_after_answer)],
+};
+
+fn throws_after_answer(&CallView { call, .. }: &CallView) -> Option<Fault> {
+    call.result()
+        .filter(|_| call.valid_input && !call.overlapped && !call.effects.navigated())?;
+    let error = call.effects.happened.errors.first()?;
+    Some(Fault::plain(format!(
+        "answered {} with success, and then its work threw {}",
+        shown_input(call),
+        error.message
+    )))
+}
+
+pub static READ_ONLY_WRITES: Rule = Rule {
+    id: "read-only-writes",
+    level: Severity::Warning,
+    summary: "A read-only tool changes something",
+    help: "remove `readOnlyHint`, or the change; if it only caches or logs, set this rule to off for the tool",
+    checks: &[Check::Call(read_only_writes)],
+};
+
+fn read_only_writes(&CallView { call, all, .. }: &CallView) -> Option<Fault> {
+    if !call.tool.annotations.read_only || call.overlapped {
+        return None;
+    }
+    // Searches and GraphQL queries go by POST.
+    let request = call
+        .effects
+        .requests
+        .iter()
+        .find(|request| !request.only_reads() && request.method != "POST");
+    let stored = call.effects.happened.storage.first();
+    let write = request
+        .map(|request| format!("sent {} {}", request.method, request.url))
+        .or(stored.map(|change| format!("changed {}", change.place)));
+    let changed_page = call
+        .effects
+        .happened
+        .signs
+        .iter()
+        .any(|sign| matches!(sign, Sign::Changed { tool, .. } if *tool == call.tool.name));
+    let repeat = all.iter().find(|next| {
+        next.step == call.step + 1 && next.tool.name == call.tool.name && next.args == call.args
+    });
+    // A time or a fresh id differs on every call, and has the same length.
+    let size = |call: &CallRecord| {
+        call.result().map(|result| {
+            result
+                .to_string()
+                .replace(|letter: char| letter.is_ascii_digit(), "")
+                .len()
+        })
     };
-    let inner = unwrapped(result);
-    let mut fields = inner.iter().map(AsRef::as_ref).chain([result]).filter_map(Value::as_object).flatten();
-    fields
-        .find(|(key, value)| is_sign(key, value))
-        .map(|(key, value)| format!("`{key}: {}`", text::shorten(&value.to_string(), 2000)))
+    let answers_otherwise = changed_page
+        && call.result().is_some()
+        && repeat.is_some_and(|repeat| size(repeat) != size(call) || has_counted(call, repeat));
+    let write = write.or(answers_otherwise
+        .then(|| "it changed the page, and the same call then answered otherwise".into()))?;
+    Some(Fault::plain(format!("is marked read-only, but {write}")))
+}
+
+/// Whether a small whole number in the result has moved by one.
+fn has_counted(first: &CallRecord, second: &CallRecord) -> bool {
+    let numbers = |call: &CallRecord| -> Vec<i64> {
+        let result = json!({"result": call.result().map(result_view::main_view)});
+        let is_timing = |key: &str| {
+            text::words(key)
+                .iter()
+                .any(|word| ["ms", "took", "time", "duration", "elapsed"].contains(&word.as_str()))
+        };
+        fields_in(&result)
+            .into_iter()
+            .filter(|(key, _)| !is_timing(key))
+            .filter_map(|(_, value)| value.as_i64())
+            .collect()
+    };
+    numbers(first)
+        .into_iter()
+        .zip(numbers(second))
+        .any(|(before, after)| before.abs() < 10_000 && before.abs_diff(after) == 1)
+}
+
+pub static ACCEPTS_INVALID_INPUT: Rule = Rule {
+    id: "accepts-invalid-input",
+    level: Severity::Warning,
+    summary: "A tool accepts input that its schema forbids",
+    help: "check the input in `execute`; the browser never does",
+    checks: &[Check::Call(accepts_invalid_input)],
+};
+
+fn accepts_invalid_input(&CallView { call, .. }: &CallView) -> Option<Fault> {
+    call.result().filter(|result| {
+        call.tool.annotations.read_only
+            && !call.valid_input
+            && failure_sign(result).is_none()
+            && !reads_as_refusal(result)
+    })?;
+    let is_broken = |(name, schema): (&String, &Value)| {
+        call.args.get(name).is_none_or(|given| {
+            schema["type"]
+                .as_str()
+                .is_some_and(|kind| !has_type(given, kind))
+        })
+    };
+    let broke_a_requirement = call
+        .tool
+        .parameters()
+        .filter(|(name, _)| call.tool.requires(name))
+        .any(is_broken);
+    broke_a_requirement.then(|| {
+        Fault::plain(format!(
+            "succeeded on {}, which its schema forbids",
+            shown_input(call)
+        ))
+    })
+}
+
+/// The first thing that the observer said of this call's own tool.
+fn own_sign<'a, T>(
+    call: &'a CallRecord,
+    read: impl Fn(&'a Sign) -> Option<(&'a String, T)>,
+) -> Option<T> {
+    call.effects
+        .happened
+        .signs
+        .iter()
+        .filter_map(read)
+        .find(|(tool, _)| **tool == call.tool.name)
+        .map(|(_, value)| value)
+}
+
+pub static NEEDS_GESTURE: Rule = Rule {
+    id: "needs-gesture",
+    level: Severity::Warning,
+    summary: "A tool needs a person's gesture",
+    help: "an agent's call brings no gesture: do without that API, or show a button and await the person's click",
+    checks: &[Check::Call(needs_gesture)],
+};
+
+fn needs_gesture(&CallView { call, .. }: &CallView) -> Option<Fault> {
+    let api = own_sign(call, |sign| {
+        if let Sign::NoGesture { tool, api } = sign {
+            Some((tool, api))
+        } else {
+            None
+        }
+    })?;
+    Some(Fault::plain(format!(
+        "uses {api}, which a visitor's browser refuses without a gesture"
+    )))
+}
+
+pub static OPENS_DIALOG: Rule = Rule {
+    id: "opens-dialog",
+    level: Severity::Warning,
+    summary: "A call blocks on a dialog",
+    help: "show the message in the page, and return it; a dialog stops the call until a person closes it",
+    checks: &[Check::Call(opens_dialog)],
+};
+
+fn opens_dialog(&CallView { call, .. }: &CallView) -> Option<Fault> {
+    let blocks = |kind: &str| {
+        kind == "alert"
+            || kind == "prompt"
+            || (kind == "confirm" && call.tool.annotations.read_only)
+    };
+    call.effects
+        .happened
+        .events
+        .iter()
+        .find_map(|event| match event {
+            PageEvent::Dialog { kind, .. } if blocks(kind) && !call.overlapped => {
+                Some(Fault::plain(format!("blocks on `{kind}()`")))
+            }
+            _ => None,
+        })
+}
+
+pub static ANSWERS_EARLY: Rule = Rule {
+    id: "answers-early",
+    level: Severity::Warning,
+    summary: "A tool answers before the page shows its effect",
+    help: "await the work inside `execute`, and answer once the page shows it",
+    checks: &[Check::Call(answers_early)],
+};
+
+fn answers_early(&CallView { call, .. }: &CallView) -> Option<Fault> {
+    let is_late = own_sign(call, |sign| {
+        if let Sign::Changed { tool, late } = sign {
+            Some((tool, *late))
+        } else {
+            None
+        }
+    })?;
+    (is_late && call.result().is_some()).then(|| {
+        Fault::plain(
+            "answered well before the page showed any effect, so the agent's next look is stale",
+        )
+    })
 }

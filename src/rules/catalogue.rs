@@ -1,47 +1,56 @@
-use crate::model::Severity::{self, Error, Warning};
+//! The list of rules. A new rule needs one line here, and an entry in `docs/rules.md`, which the
+//! tests check against this list.
 
-pub struct Rule {
-    pub id: &'static str,
-    pub severity: Severity,
-    pub summary: &'static str,
-}
+use super::{
+    calls, contracts, fallback, forms, load, origin_trial, registration, removed_api, results,
+    rule::Rule, schemas, sequences, tool_set,
+};
 
-const fn rule(id: &'static str, severity: Severity, summary: &'static str) -> Rule {
-    Rule { id, severity, summary }
-}
-
-pub const CATALOGUE: [Rule; 29] = [
-    rule("no-tools", Error, "The site offers no tool"),
-    rule("removed-api", Error, "The page depends on a part of the API that is gone"),
-    rule("registration-rejected", Error, "The browser rejected a registration"),
-    rule("blocked-by-policy", Error, "A frame is not allowed to offer tools"),
-    rule("polyfill-shadows-native", Error, "A polyfill hides tools from the browser"),
-    rule("form-not-registered", Error, "A form did not become a tool"),
-    rule("schema-invalid", Error, "An input schema is not valid"),
-    rule("fallback-throws", Error, "The page throws where there is no WebMCP"),
-    rule("origin-trial", Error, "No origin trial token is usable"),
-    rule("fallback-no-controls", Warning, "People cannot do what the tools do"),
-    rule("ignored-key", Warning, "The browser drops a key of a registration"),
-    rule("late-registration", Warning, "The first tool comes late"),
-    rule("dead-listener", Warning, "A tool event is listened for where it never fires"),
-    rule("form-field", Warning, "A form field will surprise an agent"),
-    rule("autosubmit-sensitive", Warning, "A form submits a secret with no person's review"),
-    rule("description", Warning, "A description tells an agent nothing"),
-    rule("length-budget", Warning, "A name or description is too long"),
-    rule("too-many-tools", Warning, "The page has too many tools"),
-    rule("name-collision", Warning, "Two tools reach an agent under one name"),
-    rule("annotations", Warning, "A tool's hints do not fit it"),
-    rule("injection-text", Warning, "A tool's text looks like an order to the agent"),
-    rule("third-party-tool", Warning, "Another origin adds a tool to the page"),
-    rule("call-failed", Error, "A read-only tool fails on valid input"),
-    rule("read-only-writes", Warning, "A read-only tool changes something"),
-    rule("accepts-invalid-input", Warning, "A tool accepts input that its schema forbids"),
-    rule("result-empty", Warning, "A tool returns nothing"),
-    rule("result-lost", Warning, "A navigation replaced a tool's result"),
-    rule("result-too-large", Warning, "A result is too long"),
-    rule("error-as-success", Warning, "A failure is reported as a success"),
+pub static CATALOGUE: &[&Rule] = &[
+    &registration::NO_TOOLS,
+    &removed_api::REMOVED_API,
+    &registration::REGISTRATION_REJECTED,
+    &registration::BLOCKED_BY_POLICY,
+    &registration::POLYFILL_SHADOWS_NATIVE,
+    &forms::FORM_NOT_REGISTERED,
+    &schemas::SCHEMA_INVALID,
+    &fallback::FALLBACK_THROWS,
+    &origin_trial::ORIGIN_TRIAL,
+    &load::LOAD_ERROR,
+    &schemas::SCHEMA_CONTRADICTS,
+    &schemas::PROVIDER_SCHEMA,
+    &fallback::FALLBACK_NO_CONTROLS,
+    &registration::IGNORED_KEY,
+    &registration::LATE_REGISTRATION,
+    &registration::DEAD_LISTENER,
+    &forms::FORM_FIELD,
+    &forms::AUTOSUBMIT_SENSITIVE,
+    &contracts::DESCRIPTION,
+    &contracts::LENGTH_BUDGET,
+    &tool_set::TOO_MANY_TOOLS,
+    &tool_set::NAME_COLLISION,
+    &contracts::ANNOTATIONS,
+    &contracts::INJECTION_TEXT,
+    &contracts::THIRD_PARTY_TOOL,
+    &calls::CALL_FAILED,
+    &results::RESULT_NOT_JSON,
+    &calls::THROWS_AFTER_ANSWER,
+    &calls::READ_ONLY_WRITES,
+    &calls::ACCEPTS_INVALID_INPUT,
+    &results::RESULT_EMPTY,
+    &results::RESULT_LOST,
+    &results::RESULT_TOO_LARGE,
+    &results::ERROR_AS_SUCCESS,
+    &results::RESULT_BREAKS_SCHEMA,
+    &calls::NEEDS_GESTURE,
+    &calls::OPENS_DIALOG,
+    &calls::ANSWERS_EARLY,
+    &results::SECRET_IN_RESULT,
+    &results::UNTRUSTED_CONTENT,
+    &sequences::TOOLS_LOST,
+    &sequences::LOST_UPDATE,
+    &sequences::IGNORES_CANCEL,
+    &sequences::ARGUMENT_IGNORED,
+    &sequences::SKIPS_SCREEN_LIMIT,
+    &sequences::WEAK_CHECK,
 ];
-
-pub fn find(id: &str) -> Option<&'static Rule> {
-    CATALOGUE.iter().find(|rule| rule.id == id)
-}

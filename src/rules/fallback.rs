@@ -1,34 +1,82 @@
 //! The page as people meet it in a browser with no WebMCP.
 
-use super::finding;
-use crate::model::{Finding, Node, Observation, PageError};
+use super::rule::Rule;
+use crate::model::{Finding, Node, Observation, PageError, Severity};
 
-const API_NAMES: [&str; 6] = ["modelContext", "ModelContext", "registerTool", "getTools", "executeTool", "respondWith"];
+const API_NAMES: [&str; 6] = [
+    "modelContext",
+    "ModelContext",
+    "registerTool",
+    "getTools",
+    "executeTool",
+    "respondWith",
+];
+
+pub static FALLBACK_THROWS: Rule = Rule {
+    id: "fallback-throws",
+    level: Severity::Error,
+    summary: "The page throws where there is no WebMCP",
+    help: "test for `document.modelContext` before using it",
+    checks: &[],
+};
 
 /// Without a load with the API `on` to compare with, only errors that name the API count.
 pub fn throws(off: &Observation, on: Option<&Observation>) -> Vec<Finding> {
-    let without_digits = |error: &PageError| error.message.replace(|letter: char| letter.is_ascii_digit(), "");
-    let is_same = |left: &PageError, right: &PageError| without_digits(left) == without_digits(right);
+    let without_digits = |error: &PageError| {
+        error
+            .message
+            .replace(|letter: char| letter.is_ascii_digit(), "")
+    };
+    let is_same =
+        |left: &PageError, right: &PageError| without_digits(left) == without_digits(right);
     let names_api = |error: &PageError| API_NAMES.iter().any(|name| error.message.contains(name));
     let only_off = off.errors().filter(|(_, error)| match on {
         // The same line may throw other words each time.
         Some(on) => !on.errors().any(|(_, other)| {
-            is_same(error, other) || (!names_api(error) && error.source.is_some() && error.source == other.source)
+            is_same(error, other)
+                || (!names_api(error) && error.source.is_some() && error.source == other.source)
         }),
         None => names_api(error),
     });
     let help = "most browsers have no WebMCP: write `document.modelContext?.registerTool(…)`, or test for it first";
     let found = only_off.map(|(document, error)| {
-        finding("fallback-throws", document, format!("with the API off, the page throws {}", error.message), help)
+        FALLBACK_THROWS
+            .finding_with(
+                document,
+                format!("with the API off, the page throws {}", error.message),
+                help,
+            )
             .at(error.source.as_slice())
     });
     found.collect()
 }
 
+pub static FALLBACK_NO_CONTROLS: Rule = Rule {
+    id: "fallback-no-controls",
+    level: Severity::Warning,
+    summary: "People cannot do what the tools do",
+    help: "give people a way to do what the tools do",
+    checks: &[],
+};
+
 pub fn no_controls(on: &Observation, tree_when_off: &[Node]) -> Option<Finding> {
-    let acting = on.live().flat_map(|document| document.tools.values()).find(|tool| !tool.annotations.read_only)?;
-    let message = format!("`{}` is not read-only, but with the API off the page has no button or field", acting.name);
+    let acting = on
+        .live()
+        .flat_map(|document| document.tools.values())
+        .find(|tool| !tool.annotations.read_only)?;
+    let message = format!(
+        "`{}` is not read-only, but with the API off the page has no button, field or link",
+        acting.name
+    );
     let help = "give people a way to do the same with real <button> and <input> elements, or add `readOnlyHint` if the tool only reads";
-    let top = on.top().filter(|_| !tree_when_off.iter().any(Node::is_control))?;
-    Some(finding("fallback-no-controls", top, message, help).of_tool(&acting.name))
+    let top = on.top().filter(|_| {
+        !tree_when_off
+            .iter()
+            .any(|node| node.is_control() || node.role == "link")
+    })?;
+    Some(
+        FALLBACK_NO_CONTROLS
+            .finding_with(top, message, help)
+            .of_tool(&acting.name),
+    )
 }

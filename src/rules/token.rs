@@ -22,9 +22,17 @@ pub struct Token {
 impl Token {
     /// The signature is the browser's to verify.
     pub fn decode(text: &str) -> Result<Self, &'static str> {
-        let bytes = BASE64_STANDARD.decode(text.trim()).map_err(|_| "it is not base64")?;
-        let (length, payload) =
-            bytes.get(1 + SIGNATURE_BYTES..).and_then(<[u8]>::split_first_chunk).ok_or("it is too short")?;
+        let bytes = BASE64_STANDARD.decode(text).map_err(|_| {
+            if text.contains(char::is_whitespace) {
+                "it holds white space"
+            } else {
+                "it is not base64"
+            }
+        })?;
+        let (length, payload) = bytes
+            .get(1 + SIGNATURE_BYTES..)
+            .and_then(<[u8]>::split_first_chunk)
+            .ok_or("it is too short")?;
         if !matches!(bytes[0], 2 | 3) {
             return Err("its version is unknown");
         }
@@ -35,8 +43,13 @@ impl Token {
     }
 
     pub fn covers(&self, site: &Url) -> bool {
-        let Ok(own) = Url::parse(&self.origin) else { return false };
-        let (host, own_host) = (site.host_str().unwrap_or_default(), own.host_str().unwrap_or_default());
+        let Ok(own) = Url::parse(&self.origin) else {
+            return false;
+        };
+        let (host, own_host) = (
+            site.host_str().unwrap_or_default(),
+            own.host_str().unwrap_or_default(),
+        );
         own.scheme() == site.scheme()
             && own.port_or_known_default() == site.port_or_known_default()
             && (host == own_host || (self.is_subdomain && host.ends_with(&format!(".{own_host}"))))
@@ -54,18 +67,30 @@ mod tests {
         let json =
             serde_json::json!({"origin": origin, "feature": "WebMCP", "expiry": expiry, "isSubdomain": is_subdomain})
                 .to_string();
-        [&[3][..], &[0; 64], &u32::try_from(json.len()).unwrap().to_be_bytes(), json.as_bytes()].concat()
+        [
+            &[3][..],
+            &[0; 64],
+            &u32::try_from(json.len()).unwrap().to_be_bytes(),
+            json.as_bytes(),
+        ]
+        .concat()
     }
 
     #[test]
     fn a_token_covers_its_origin_and_subdomains_only_if_it_says_so() {
         let covers = |subdomains, site: &str| {
-            let token =
-                Token::decode(&BASE64_STANDARD.encode(bytes("https://shop.example:443", 0, subdomains))).unwrap();
+            let token = Token::decode(&BASE64_STANDARD.encode(bytes(
+                "https://shop.example:443",
+                0,
+                subdomains,
+            )))
+            .unwrap();
             token.covers(&site.parse().unwrap())
         };
         assert!(covers(false, "https://shop.example") && covers(true, "https://www.shop.example"));
-        assert!(!covers(false, "https://www.shop.example") && !covers(true, "https://myshop.example"));
+        assert!(
+            !covers(false, "https://www.shop.example") && !covers(true, "https://myshop.example")
+        );
         assert!(!covers(true, "http://shop.example") && !covers(true, "https://shop.example:8443"));
     }
 

@@ -1,64 +1,191 @@
 //! What a report shows of the page as a run ends.
 
-use std::{collections::HashSet, time::Duration};
+use std::{
+    collections::{BTreeSet, HashSet},
+    path::PathBuf,
+    time::Duration,
+};
 
+use serde_json::Value;
 use tokio::time::timeout;
+use url::Url;
 
-use crate::{browser::Reach, model::*};
+use super::runner::Runner;
+use crate::{
+    driver::{Driver, read_dom},
+    model::{
+        Document, Evidence, Finding, Folder, Node, RunOutcome, SiteSource, SiteUrls, Status, Tool,
+        Viewer, Visibility, web_url,
+    },
+    scenario::Scenario,
+    system::display_path,
+};
 
 /// The page may be hung, and a failure must not wait for it.
 const PATIENCE: Duration = Duration::from_millis(1000);
-const KEPT_TREE_LINES: usize = 300;
+pub const KEPT_TREE_LINES: usize = 300;
 
-pub async fn of_failure(driver: &impl Driver, with_screenshot: bool) -> Evidence {
-    let tree = timeout(PATIENCE, async { driver.tree(driver.frames().await.ok()?.first()?).await.ok() });
-    let screenshot = timeout(PATIENCE, async { if with_screenshot { driver.screenshot().await.ok() } else { None } });
-    let (tree, screenshot) = tokio::join!(tree, screenshot);
-    let tree = tree.ok().flatten().unwrap_or_default();
+pub async fn evidence_of_failure(page: &dyn Driver, with_screenshot: bool) -> Evidence {
+    let frames = page.frames().await.unwrap_or_default();
+    let tree = timeout(PATIENCE, async { page.tree(frames.first()?).await.ok() });
+    let screenshot = timeout(PATIENCE, async {
+        if with_screenshot {
+            page.screenshot().await.ok()
+        } else {
+            None
+        }
+    });
+    let texts = frames
+        .iter()
+        .filter(|_| with_screenshot)
+        .map(|frame| read_dom::<String>(page, frame, "readScreen", Value::Null));
+    let (tree, screenshot, texts) = tokio::join!(
+        tree,
+        screenshot,
+        timeout(PATIENCE, futures_util::future::try_join_all(texts))
+    );
     Evidence {
         screenshot: screenshot.ok().flatten(),
-        tree: tree.iter().map(Node::line).collect(),
-        console: driver.observe(|seen| seen.console.clone()),
+        tree: tree
+            .ok()
+            .flatten()
+            .unwrap_or_default()
+            .iter()
+            .map(Node::line)
+            .collect(),
+        console: page.observation().console.clone(),
+        on_screen: texts
+            .ok()
+            .and_then(Result::ok)
+            .map(|texts| texts.join("\n")),
     }
 }
 
-/// Cut only after masking, which needs the whole tree to know whether a secret is on screen.
-pub fn trim(evidence: &mut Evidence) {
-    evidence.tree.truncate(KEPT_TREE_LINES);
-}
-
-pub async fn describe_page(driver: &impl Driver, reach: &Reach, run: &mut RunOutcome) {
-    run.tools = timeout(Duration::from_millis(100), driver.tools()).await.ok().and_then(Result::ok).unwrap_or_default();
-    driver.observe(|seen| {
-        run.api = seen.top().and_then(|top| top.survey.as_ref()).map(|_| seen.api());
-        run.page_errors = seen.errors().map(|(_, error)| error.message.clone()).collect();
-        let frames = seen.live().filter(|document| document.frame.url.starts_with("http") || document.had_tools());
-        run.viewers = frames.map(|document| viewer(document, &run.tools)).collect();
-    });
-    let urls = driver
-        .requests()
-        .into_iter()
+/// Fills in the page's tools, who sees them, and what was blocked.
+pub async fn describe_page(runner: &Runner<'_>, run: &mut RunOutcome) {
+    let context = &runner.context;
+    let patience = if run.status == Status::Failed || context.has_open_calls() {
+        Duration::from_millis(100)
+    } else {
+        runner.scenario.timeout
+    };
+    // Asking a bridge is slow, so it is asked only for a command that shows its view.
+    let asks_bridge = runner.steps.iter().any(|step| step.facts.tools.is_some());
+    let tools = if asks_bridge {
+        context.tools.tools()
+    } else {
+        context.page.tools()
+    };
+    run.tools = timeout(patience, tools)
+        .await
+        .ok()
+        .and_then(Result::ok)
+        .unwrap_or_default();
+    let (seen, sites) = (context.page.observation(), &context.variables().sites);
+    run.api = seen
+        .top()
+        .and_then(|top| top.survey.as_ref())
+        .map(|_| seen.api());
+    run.page_errors = seen
+        .errors()
+        .map(|(_, error)| error.message.clone())
+        .collect();
+    let frames = seen
+        .live()
+        .filter(|document| document.frame.url.starts_with("http") || document.had_tools());
+    run.viewers = frames
+        .map(|document| viewer(document, &run.tools))
+        .collect();
+    let urls = seen
+        .requests
+        .iter()
         .filter(|request| !request.stubbed)
-        .filter_map(|request| url::Url::parse(&request.url).ok());
-    let blocked: std::collections::BTreeSet<_> =
-        urls.filter(|url| reach.blocks(url)).map(|url| url.origin().ascii_serialization()).collect();
+        .filter_map(|request| Url::parse(&request.url).ok());
+    let blocked: BTreeSet<String> = urls
+        .filter(|url| runner.harness.launch.hosts.blocks(url))
+        .map(|url| url.origin().ascii_serialization())
+        .collect();
     run.blocked = blocked.into_iter().collect();
+    run.files = seen
+        .requests
+        .iter()
+        .flat_map(|request| files_behind(&request.url, runner.scenario, sites))
+        .collect();
 }
 
 fn viewer(document: &Document, tools: &[Tool]) -> Viewer {
     let survey = document.survey.as_ref();
-    let listed: HashSet<(&str, &str)> =
-        survey.iter().flat_map(|survey| &survey.listed).map(|tool| (&*tool.name, &*tool.origin)).collect();
+    let listed: HashSet<(&str, &str)> = survey
+        .iter()
+        .flat_map(|survey| &survey.listed)
+        .map(|tool| (&*tool.name, &*tool.origin))
+        .collect();
     let may_ask = survey.is_some_and(|survey| survey.native && survey.refusal.is_none());
-    let sight = |tool: &Tool| {
-        if tool.frame.id == document.frame.id || listed.contains(&(&*tool.name, &*tool.frame.origin)) {
-            Sight::Listed
-        } else if may_ask && tool.exposed_to.iter().any(|origin| origin.trim_end_matches('/') == document.frame.origin)
+    let visibility = |tool: &Tool| {
+        if tool.frame.id == document.frame.id
+            || listed.contains(&(&*tool.name, &*tool.frame.origin))
         {
-            Sight::WithFromOrigins
+            Visibility::Listed
+        } else if may_ask
+            && tool
+                .exposed_to
+                .iter()
+                .any(|origin| origin.trim_end_matches('/') == document.frame.origin)
+        {
+            Visibility::WithFromOrigins
         } else {
-            Sight::Hidden
+            Visibility::Hidden
         }
     };
-    Viewer { frame: document.frame.clone(), sees: tools.iter().map(sight).collect() }
+    Viewer {
+        frame: document.frame.clone(),
+        sees: tools.iter().map(visibility).collect(),
+    }
+}
+
+/// The files that could answer `url`, likeliest first, where its site is a folder.
+pub fn files_behind(url: &str, scenario: &Scenario, urls: &SiteUrls) -> Vec<PathBuf> {
+    let Some(url) = web_url(url) else {
+        return Vec::new();
+    };
+    let folder = scenario
+        .sites
+        .iter()
+        .find_map(|(name, source)| match source {
+            SiteSource::Folder(folder) if urls.get(name)?.port() == url.port() => Some(folder),
+            _ => None,
+        });
+    let Some(Folder { dir, spa, .. }) = folder else {
+        return Vec::new();
+    };
+    let relative = percent_encoding::percent_decode_str(url.path().trim_start_matches('/'))
+        .decode_utf8_lossy();
+    let files = [
+        dir.join(&*relative),
+        dir.join(&*relative).join("index.html"),
+        dir.join(format!("{relative}.html")),
+    ];
+    files
+        .into_iter()
+        .chain(spa.then(|| dir.join("index.html")))
+        .collect()
+}
+
+pub fn attach_file(finding: &mut Finding, scenario: &Scenario, urls: &SiteUrls) {
+    if finding.file.is_some() {
+        return;
+    }
+    let files = files_behind(
+        finding
+            .script
+            .as_ref()
+            .or(finding.frame.as_ref())
+            .unwrap_or(&finding.url),
+        scenario,
+        urls,
+    );
+    finding.file = files
+        .into_iter()
+        .find(|path| path.is_file())
+        .map(|path| display_path(&path));
 }

@@ -1,30 +1,79 @@
-//! What runs share: the browsers and the sites.
+//! What runs share: the browsers, the bridges and the sites.
 
-use std::{cell::RefCell, collections::HashMap, path::PathBuf, rc::Rc};
+use std::{
+    cell::{Cell, OnceCell, RefCell},
+    collections::{BTreeMap, HashMap},
+    rc::Rc,
+    sync::Arc,
+};
 
 use futures_util::future::join_all;
-use tokio::sync::Mutex;
+use tokio::{
+    sync::{Mutex, OwnedMutexGuard, OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLock},
+    time::timeout,
+};
 
 use crate::{
-    browser::{self, Browser, LaunchOptions, Page},
-    mcp::{Bridge, BridgeOptions},
-    model::{Failure, FailureKind, Fallible, Finding, Folder, Mode, SiteSource, SiteUrls, web_url},
-    scenario::{PlannedRun, Scenario, Variables},
+    bridge::{Bridge, BridgeOptions, BridgedTools},
+    browser::{Browser, LaunchOptions, Page, START_PATIENCE},
+    driver::ToolAccess,
+    model::{
+        BridgeKind, Event, Failure, FailureKind, Fallible, Mode, NetworkRules, Profile, SiteSource,
+    },
+    scenario::{PlannedRun, Scenario},
     site::Sites,
-    system::display_path,
+    syntax::Variables,
 };
+
+/// A browser with a bridge attached. A bridge sees every tab of its browser, so the pair serves one
+/// run at a time.
+struct BridgedBrowser {
+    mode: Mode,
+    browser: Browser,
+    bridge: OnceCell<Rc<Bridge>>,
+    is_free: Cell<bool>,
+}
+
+impl BridgedBrowser {
+    async fn stop(&self) {
+        if let Some(bridge) = self.bridge.get() {
+            bridge.stop().await;
+        }
+        self.browser.stop().await;
+    }
+}
+
+/// A fresh page, and the way to its tools.
+pub struct Lease {
+    pub page: Rc<Page>,
+    pub tools: Rc<dyn ToolAccess>,
+    pub variables: Variables,
+    pub network: NetworkRules,
+    bridged: Option<(Rc<BridgedBrowser>, Rc<BridgedTools>)>,
+}
+
+/// While it is held, no run that must not overlap this one does.
+#[derive(Default)]
+pub struct Turn {
+    _scenario: Option<OwnedMutexGuard<()>>,
+    shared: Vec<OwnedRwLockReadGuard<()>>,
+    alone: Vec<OwnedRwLockWriteGuard<()>>,
+}
 
 pub struct Harness {
     pub launch: LaunchOptions,
     pub bridge: Option<BridgeOptions>,
     pub sites: Sites,
     browsers: HashMap<Mode, Mutex<Option<Fallible<Rc<Browser>>>>>,
+    /// Kept here, so that a run that is interrupted still has its bridge stopped.
+    bridged: RefCell<Vec<Rc<BridgedBrowser>>>,
     /// Opened ahead of time, each in a fresh context.
     unused_pages: RefCell<Vec<Page>>,
-    /// Those whose runs are over. `None` until pages are opened ahead, since only then does idle time follow.
-    spent_pages: RefCell<Option<Vec<Page>>>,
-    /// Kept here, so that a run that is interrupted still has its bridge stopped.
-    bridges: RefCell<Vec<Rc<Bridge>>>,
+    /// Those whose runs are over. `None` until pages are opened ahead, since only then does idle
+    /// time follow.
+    spent_pages: RefCell<Option<Vec<Rc<Page>>>>,
+    scenario_locks: RefCell<HashMap<String, Arc<Mutex<()>>>>,
+    site_locks: RefCell<HashMap<SiteSource, Arc<RwLock<()>>>>,
     browser_version: RefCell<Option<String>>,
     bridge_version: RefCell<Option<String>>,
 }
@@ -35,22 +84,67 @@ impl Harness {
             launch,
             bridge,
             sites: Sites::default(),
-            browsers: [Mode::Nativo, Mode::Sem, Mode::Visitante].map(|mode| (mode, Mutex::default())).into(),
+            browsers: [Mode::Native, Mode::Off, Mode::Visitor]
+                .map(|mode| (mode, Mutex::default()))
+                .into(),
+            bridged: RefCell::default(),
             unused_pages: RefCell::default(),
             spent_pages: RefCell::default(),
-            bridges: RefCell::default(),
+            scenario_locks: RefCell::default(),
+            site_locks: RefCell::default(),
             browser_version: RefCell::default(),
             bridge_version: RefCell::default(),
         }
     }
 
     /// The browser's and the bridge's, once they have started.
-    pub fn versions(&self) -> (Option<String>, Option<String>) {
-        (self.browser_version.borrow().clone(), self.bridge_version.borrow().clone())
+    pub fn versions(&self) -> Event {
+        Event::Versions {
+            browser: self.browser_version.borrow().clone(),
+            bridge: self.bridge_version.borrow().clone(),
+        }
+    }
+
+    pub fn bridge_kind(&self) -> Option<BridgeKind> {
+        self.bridge.as_ref().map(|options| options.kind)
+    }
+
+    /// With `one_at_a_time`, the runs of one file take turns on a server that keeps state.
+    pub async fn turn(&self, scenario: &Scenario, one_at_a_time: bool) -> Turn {
+        let mut turn = Turn::default();
+        if one_at_a_time && scenario.shared_servers().next().is_some() {
+            let lock = self
+                .scenario_locks
+                .borrow_mut()
+                .entry(scenario.file.clone())
+                .or_default()
+                .clone();
+            turn._scenario = Some(lock.lock_owned().await);
+        }
+        // Every run takes its locks in the same order, so none can wait for another in a circle.
+        let sites: BTreeMap<String, &SiteSource> = scenario
+            .sites
+            .values()
+            .map(|site| (format!("{site:?}"), site))
+            .collect();
+        for site in sites.into_values() {
+            let lock = self
+                .site_locks
+                .borrow_mut()
+                .entry(site.clone())
+                .or_default()
+                .clone();
+            if scenario.serial {
+                turn.alone.push(lock.write_owned().await);
+            } else {
+                turn.shared.push(lock.read_owned().await);
+            }
+        }
+        turn
     }
 
     /// Starts the mode's browser on first use, and again if it has died.
-    pub async fn browser(&self, mode: Mode) -> Fallible<Rc<Browser>> {
+    async fn browser(&self, mode: Mode) -> Fallible<Rc<Browser>> {
         let mut slot = self.browsers[&mode].lock().await;
         match &*slot {
             Some(Ok(browser)) if !browser.is_alive() => {
@@ -62,70 +156,150 @@ impl Harness {
         }
         let launch = self.launch.for_mode(mode)?;
         let browser = slot.insert(Browser::spawn(&launch).map(Rc::new)).clone()?;
-        let version = browser.connect(&launch).await.inspect_err(|failure| *slot = Some(Err(failure.clone())))?;
+        let version = browser
+            .connect(&launch)
+            .await
+            .inspect_err(|failure| *slot = Some(Err(failure.clone())))?;
         self.browser_version.replace(Some(version));
         Ok(browser)
     }
 
     async fn variables(&self, scenario: &Scenario) -> Fallible<Variables> {
+        let run_id = format!("r{:011x}", rand::random::<u64>() >> 20);
         Ok(Variables {
-            env: scenario.env.clone(),
             sites: self.sites.urls(&scenario.sites).await?,
-            ..Variables::default()
+            run_id,
+            ..scenario.variables.clone()
         })
     }
 
-    pub async fn page(&self, scenario: &Scenario, mode: Mode) -> Fallible<(Page, Variables)> {
-        self.spent_pages.borrow_mut().iter_mut().for_each(Vec::clear);
+    pub async fn lease(&self, scenario: &Scenario, mode: Mode) -> Fallible<Lease> {
+        if let Some(options) = &self.bridge {
+            return self.lease_bridged(options, scenario, mode).await;
+        }
+        let (page, variables, profile) = self.fresh_page(scenario, mode).await?;
+        let page = Rc::new(page);
+        Ok(Lease {
+            tools: page.clone(),
+            page,
+            variables,
+            network: profile.network,
+            bridged: None,
+        })
+    }
+
+    async fn fresh_page(
+        &self,
+        scenario: &Scenario,
+        mode: Mode,
+    ) -> Fallible<(Page, Variables, Profile)> {
+        self.spent_pages
+            .borrow_mut()
+            .iter_mut()
+            .for_each(Vec::clear);
         let (browser, variables) = tokio::join!(self.browser(mode), self.variables(scenario));
         let (browser, variables) = (browser?, variables?);
-        let profile = scenario.profile(&variables)?;
-        if let Some(page) = self.unused_pages.borrow_mut().extract_if(.., |page| page.suits(mode, &profile)).next() {
-            return Ok((page, variables));
-        }
-        let Ok(page) = tokio::time::timeout(browser::START_PATIENCE, browser.new_page(&profile)).await else {
-            browser.stop().await;
-            return Err(Failure::new(FailureKind::BrowserLost, "the browser stopped answering, and was ended"));
+        let profile = scenario.environment.profile(&variables)?;
+        let unused = self
+            .unused_pages
+            .borrow_mut()
+            .extract_if(.., |page| page.suits(mode, &profile))
+            .next();
+        let page = match unused {
+            Some(page) => page,
+            None => open_page(&browser, &profile).await?,
         };
-        Ok((page?, variables))
+        Ok((page, variables, profile))
     }
 
-    /// Closing a page holds up the browser's other runs, so it waits for idle time, but never past the start of a run.
-    pub fn close_later(&self, page: Page) {
-        if let Some(spent) = &mut *self.spent_pages.borrow_mut() {
-            spent.push(page);
-        }
-    }
-
-    /// Opens the pages of runs that are likely to come. If one cannot be opened, its run will say why.
-    pub async fn prepare(&self, runs: &[PlannedRun]) {
-        if self.bridge.is_none() {
-            self.spent_pages.replace(Some(Vec::new()));
-            let pages = join_all(runs.iter().map(|run| self.page(&run.scenario, run.mode))).await;
-            self.unused_pages.replace(pages.into_iter().flatten().map(|(page, _)| page).collect());
-        }
-    }
-
-    pub async fn open_bridge(
+    async fn lease_bridged(
         &self,
         options: &BridgeOptions,
         scenario: &Scenario,
         mode: Mode,
-    ) -> Fallible<(Rc<Bridge>, Variables)> {
+    ) -> Fallible<Lease> {
         let variables = self.variables(scenario).await?;
-        if self.versions().0.is_none() {
-            self.browser_version.replace(browser::version_of(&self.launch.executable).await);
-        }
+        let profile = scenario.environment.profile(&variables)?;
         self.bridge_version.replace(Some(options.version().await?));
-        let bridge = Rc::new(Bridge::spawn(options, &self.launch.for_mode(mode)?, &scenario.profile(&variables)?)?);
-        self.bridges.borrow_mut().push(bridge.clone());
-        bridge.connect().await?;
-        Ok((bridge, variables))
+        let free = self
+            .bridged
+            .borrow()
+            .iter()
+            .find(|pair| {
+                pair.mode == mode && pair.browser.is_alive() && pair.is_free.replace(false)
+            })
+            .cloned();
+        let pair = match free {
+            Some(pair) => pair,
+            None => {
+                let mut launch = self.launch.for_mode(mode)?;
+                launch.args.push("--remote-debugging-port=0".into());
+                let pair = Rc::new(BridgedBrowser {
+                    mode,
+                    browser: Browser::spawn(&launch)?,
+                    bridge: OnceCell::new(),
+                    is_free: Cell::new(false),
+                });
+                self.bridged.borrow_mut().push(pair.clone());
+                self.browser_version
+                    .replace(Some(pair.browser.connect(&launch).await?));
+                pair
+            }
+        };
+        let page = Rc::new(open_page(&pair.browser, &profile).await?);
+        let bridge = match pair.bridge.get() {
+            Some(bridge) => bridge.clone(),
+            None => {
+                let bridge = Rc::new(Bridge::spawn(options, &pair.browser.websocket_endpoint()?)?);
+                pair.bridge.get_or_init(|| bridge.clone()).connect().await?;
+                bridge
+            }
+        };
+        let tools = Rc::new(BridgedTools::attach(bridge, page.clone()).await?);
+        Ok(Lease {
+            page,
+            tools: tools.clone(),
+            variables,
+            network: profile.network,
+            bridged: Some((pair, tools)),
+        })
     }
 
-    pub async fn close_bridge(&self, bridge: &Rc<Bridge>) {
-        bridge.stop().await;
-        self.bridges.borrow_mut().retain(|other| !Rc::ptr_eq(other, bridge));
+    /// A page that failed may be spinning, and a bridge that saw it may be stuck, so neither is
+    /// kept.
+    pub async fn release(&self, lease: Lease, passed: bool) {
+        match lease.bridged {
+            Some((pair, tools)) if passed && tools.is_idle() => pair.is_free.set(true),
+            Some((pair, _)) => {
+                pair.stop().await;
+                self.bridged
+                    .borrow_mut()
+                    .retain(|other| !Rc::ptr_eq(other, &pair));
+            }
+            // Closing a page holds up the browser's other runs, so it waits for idle time, but
+            // never past the start of a run.
+            None => self
+                .spent_pages
+                .borrow_mut()
+                .iter_mut()
+                .filter(|_| passed)
+                .for_each(|spent| spent.push(lease.page.clone())),
+        }
+    }
+
+    /// Opens the pages of runs that are likely to come. If one cannot be opened, its run will say
+    /// why.
+    pub async fn prepare(&self, runs: &[PlannedRun]) {
+        if self.bridge.is_none() {
+            self.spent_pages.replace(Some(Vec::new()));
+            let pages = join_all(
+                runs.iter()
+                    .map(|run| self.fresh_page(&run.scenario, run.mode)),
+            )
+            .await;
+            self.unused_pages
+                .replace(pages.into_iter().flatten().map(|(page, ..)| page).collect());
+        }
     }
 
     pub async fn stop(&self) {
@@ -134,26 +308,22 @@ impl Harness {
                 browser.stop().await;
             }
         });
-        let bridges = self.bridges.borrow().clone();
-        tokio::join!(join_all(browsers), join_all(bridges.iter().map(|bridge| bridge.stop())), self.sites.stop());
+        let bridged = self.bridged.borrow().clone();
+        tokio::join!(
+            join_all(browsers),
+            join_all(bridged.iter().map(|pair| pair.stop())),
+            self.sites.stop()
+        );
     }
 }
 
-/// The files that could answer `url`, likeliest first, where its site is a folder.
-pub fn files_behind(url: &str, scenario: &Scenario, urls: &SiteUrls) -> Vec<PathBuf> {
-    let Some(url) = web_url(url) else { return Vec::new() };
-    let folder = scenario.sites.iter().find_map(|(name, source)| match source {
-        SiteSource::Folder(folder) if urls.get(name)?.port() == url.port() => Some(folder),
-        _ => None,
-    });
-    let Some(Folder { dir, spa, .. }) = folder else { return Vec::new() };
-    let relative = percent_encoding::percent_decode_str(url.path().trim_start_matches('/')).decode_utf8_lossy();
-    let files = [dir.join(&*relative), dir.join(&*relative).join("index.html"), dir.join(format!("{relative}.html"))];
-    files.into_iter().chain(spa.then(|| dir.join("index.html"))).collect()
-}
-
-pub fn attach_file(finding: &mut Finding, scenario: &Scenario, urls: &SiteUrls) {
-    let files =
-        files_behind(finding.script.as_ref().or(finding.frame.as_ref()).unwrap_or(&finding.url), scenario, urls);
-    finding.file = files.into_iter().find(|path| path.is_file()).map(|path| display_path(&path));
+async fn open_page(browser: &Browser, profile: &Profile) -> Fallible<Page> {
+    let Ok(page) = timeout(START_PATIENCE, browser.new_page(profile)).await else {
+        browser.stop().await;
+        return Err(Failure::new(
+            FailureKind::BrowserLost,
+            "the browser stopped answering, and was ended",
+        ));
+    };
+    page
 }

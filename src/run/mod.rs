@@ -1,20 +1,23 @@
-//! Carries out runs, and judges them.
+//! The one pipeline under every command: it opens a fresh page, takes steps on it, and judges the
+//! run.
 
-mod aftermath;
-mod calls;
-mod crawl;
+mod agent_path;
+mod alike;
+mod collector;
 mod evidence;
-mod executor;
-mod expectations;
 mod harness;
-mod listings;
-mod locate;
+mod judgement;
+mod options;
+mod runner;
 mod schedule;
-mod screen;
 mod verdict;
-mod visit;
+mod weak_checks;
 
-pub use crawl::{CheckOptions, check_site};
-pub use harness::Harness;
-pub use schedule::{Progress, run_all};
-pub use verdict::{Judging, owned_snapshots};
+pub use self::{
+    collector::Collector,
+    evidence::{attach_file, describe_page},
+    harness::Harness,
+    options::{RunOptions, RunResult, ToolWrapper},
+    runner::Runner,
+    schedule::{FirstPaths, carry_out, owned_snapshots, run_all},
+};

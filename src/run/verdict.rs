@@ -1,218 +1,401 @@
 //! One run, from a fresh page to its verdict.
 
-use std::{collections::HashSet, path::PathBuf, time::Duration};
+use std::{collections::VecDeque, time::Duration};
 
-use tokio::time::Instant;
+use serde_json::Value;
+use tokio::time::{Instant, timeout};
 
 use super::{
-    calls::error_matches,
-    evidence,
-    executor::Executor,
-    harness::{Harness, attach_file, files_behind},
+    agent_path::{read_recordings, take_agent_step},
+    alike::PathStates,
+    evidence::{KEPT_TREE_LINES, attach_file, describe_page, evidence_of_failure},
+    harness::Harness,
+    options::{Aftermath, RunOptions, RunResult},
+    runner::{Runner, rounded_seconds},
 };
 use crate::{
-    model::*,
-    rules::{self, Deployment},
-    scenario::{PlannedRun, Scenario, Step, Variables},
-    snapshot::{Policy, Scrubber, Snapshot, transcript},
+    driver::read_dom,
+    model::{
+        BridgeKind, Failure, FailureKind, Fallible, Finding, Observation, PageHints, PathKind,
+        RunOutcome, Secret, Severity, SnapshotState, Status, text,
+    },
+    rules::{configure, configured_level},
+    scenario::{PlannedRun, Scenario, Task},
+    snapshot::{Policy, Scrubber, Snapshot, Tolerance, is_too_common, transcript},
+    steps::Step,
+    syntax::Variables,
 };
 
-#[derive(Default)]
-pub struct Judging {
-    /// `None` leaves snapshots out.
-    pub snapshots: Option<Policy>,
-    pub screenshots: bool,
-    pub fail_fast: bool,
-    /// How long to wait after the last `open` while no tool has appeared.
-    pub linger: Duration,
-    /// The start of a command that reruns a scenario.
-    pub rerun: Vec<String>,
-}
-
-pub async fn carry_out(harness: &Harness, run: &PlannedRun, judging: &Judging) -> (RunOutcome, Vec<Finding>) {
-    let started = Instant::now();
-    let mut outcome = RunOutcome { status: Status::Passed, ..run.outcome() };
-    let scenario = &*run.scenario;
-    let driven = match &harness.bridge {
-        None => match harness.page(scenario, run.mode).await {
-            Ok((page, variables)) => {
-                let driven = drive(harness, &page, run, variables, judging, &mut outcome).await;
-                // One that failed may be spinning.
-                if outcome.status == Status::Passed {
-                    harness.close_later(page);
-                }
-                Ok(driven)
-            }
-            Err(failure) => Err(failure),
-        },
-        Some(options) => {
-            async {
-                let (bridge, variables) = harness.open_bridge(options, scenario, run.mode).await?;
-                let driven = drive(harness, &*bridge, run, variables, judging, &mut outcome).await;
-                harness.close_bridge(&bridge).await;
-                Ok(driven)
-            }
-            .await
-        }
-    };
-    let (mut findings, urls) = driven.unwrap_or_else(|failure| {
-        outcome.fail(failure);
-        Default::default()
-    });
-    if let Err(died) = harness.sites.check_alive(&scenario.sites).await {
-        (outcome.status, outcome.failure) = (Status::Failed, Some(died));
-    }
-    let secrets = scenario.secrets();
-    let compared = compare_snapshot(run, &mut outcome, harness.bridge.is_some(), judging, || {
-        Scrubber::new(&secrets, &urls, &scenario.redactions)
-    });
-    if let Err(failure) = compared {
-        outcome.fail(failure);
-    }
-    let masks = Scrubber::new(&secrets, &SiteUrls::new(), &[]);
-    masks.run(&mut outcome);
-    for finding in &mut findings {
-        attach_file(finding, scenario, &urls);
-        masks.finding(finding);
-    }
-    outcome.evidence.iter_mut().for_each(evidence::trim);
-    outcome.rerun =
-        (outcome.status == Status::Failed && !judging.rerun.is_empty()).then(|| rerun_command(run, judging)).flatten();
-    outcome.seconds = (started.elapsed().as_secs_f64() * 1000.0).round() / 1000.0;
-    (outcome, findings)
-}
-
-async fn drive(
-    harness: &Harness,
-    driver: &impl Driver,
-    run: &PlannedRun,
+/// What is left of a run once its page is closed.
+pub struct Played {
+    pub result: RunResult,
+    pub path_states: Vec<PathStates>,
     variables: Variables,
-    judging: &Judging,
-    outcome: &mut RunOutcome,
-) -> (Vec<Finding>, SiteUrls) {
-    let scenario = &*run.scenario;
-    let mut executor = Executor::new(driver, scenario, run.mode, variables);
-    let steps = run.steps();
-    let last_open = steps.iter().rposition(|planned| matches!(planned.step, Step::Open(_)));
-    let (opening, rest) =
-        steps.split_at(if judging.linger.is_zero() { steps.len() } else { last_open.map_or(0, |index| index + 1) });
-    let result = async {
-        executor.take_all(opening).await?;
-        executor.linger_for(judging.linger, Observation::offers_tools).await?;
-        executor.take_all(rest).await?;
-        executor.finish().await
-    }
-    .await;
-    if result.is_err() {
-        executor.abandon();
-    }
-    let mut findings = std::mem::take(&mut executor.findings);
-    let page_error = driver.observe(|seen| {
-        findings.extend(findings_of(seen, run.mode, &result));
-        uncaught_error(seen, scenario)
-    });
-    let findings = rules::configure(&scenario.rules, findings);
-    let result = match (result, page_error) {
-        (Err(failure), Some(error)) => Err(failure.with_details([format!("also, {}", error.message)])),
-        (result, error) => result.and(error.or_else(|| broken_rule(&findings, scenario)).map_or(Ok(()), Err)),
+}
+
+/// Takes a run's steps, and judges all but its snapshot. Nothing in the result is masked yet.
+pub async fn play(harness: &Harness, run: &PlannedRun, options: &RunOptions) -> Played {
+    let (scenario, _turn) = (&*run.scenario, harness.turn(&run.scenario, true).await);
+    let started = Instant::now();
+    let mut result = RunResult {
+        secrets: scenario.secrets(),
+        ..RunOutcome {
+            status: Status::Passed,
+            ..run.outcome()
+        }
+        .into()
     };
-    evidence::describe_page(driver, &harness.launch.reach, outcome).await;
-    if let Err(failure) = result {
-        outcome.fail(failure);
-        outcome.evidence = Some(evidence::of_failure(driver, judging.screenshots).await);
+    let (mut path_states, mut variables) = Default::default();
+    match Runner::open(harness, scenario, run.mode, options).await {
+        Ok(mut runner) => {
+            let verdict = take_steps(&mut runner, run).await;
+            judge(&mut runner, run, verdict, &mut result).await;
+            (path_states, variables) = (
+                std::mem::take(&mut runner.path_states),
+                Variables::clone(&runner.context.variables()),
+            );
+            runner.close(result.outcome.status == Status::Passed).await;
+        }
+        Err(failure) => result.outcome.fail(failure),
     }
-    outcome.files = driver
-        .requests()
-        .iter()
-        .flat_map(|request| files_behind(&request.url, scenario, &executor.variables.sites))
-        .collect();
-    outcome.steps = executor.steps;
-    (findings, executor.variables.sites)
+    if let Err(died) = harness.sites.check_alive(&scenario.sites).await {
+        (result.outcome.status, result.outcome.failure) = (Status::Failed, Some(died));
+    }
+    result.outcome.seconds = rounded_seconds(started);
+    Played {
+        result,
+        path_states,
+        variables,
+    }
 }
 
-fn findings_of(seen: &Observation, mode: Mode, result: &Fallible) -> Vec<Finding> {
-    if mode != Mode::Nativo {
-        return rules::throws(seen, None);
+/// Stops at the first failure, and marks the rest as skipped.
+async fn take_steps(runner: &mut Runner<'_>, run: &PlannedRun) -> Fallible {
+    let steps = run.steps();
+    let last_open = steps
+        .iter()
+        .rposition(|planned| matches!(planned.step(), Some(Step::Open(_))));
+    let mut recordings = stored_recordings(run)?;
+    let mut verdict = Ok(());
+    for (position, planned) in steps.iter().enumerate() {
+        if verdict.is_err() {
+            let variables = runner.context.variables();
+            runner.steps.extend(
+                planned
+                    .step()
+                    .map(|step| runner.outcome_of(planned, step.key(), step.summary(&variables))),
+            );
+            continue;
+        }
+        verdict = runner.take(planned, &steps[position + 1..]).await;
+        if let (Task::Agent(goal), Ok(())) = (&planned.task, &verdict) {
+            verdict = take_agent_step(runner, planned, goal, recordings.pop_front()).await;
+        } else if verdict.is_ok() && Some(position) == last_open {
+            verdict = runner
+                .linger_for(runner.options.linger, Observation::offers_tools)
+                .await;
+        }
     }
-    let mut findings = rules::on_load(seen, &Deployment { production_origin: None, now: jiff::Timestamp::now() });
-    if !findings.iter().any(|finding| finding.rule == "removed-api") {
-        findings.extend(rules::suspected_removed_api(seen));
-    }
-    let was_seen = result.as_ref().err().is_none_or(|failure| failure.kind == FailureKind::Mismatch);
-    if was_seen && !findings.iter().any(|finding| finding.severity == Severity::Error) {
-        findings.extend(rules::no_tools(seen));
-    }
-    findings
+    verdict?;
+    runner.finish().await
 }
 
-pub fn is_ignored(PageError { message, source, .. }: &PageError, scenario: &Scenario) -> bool {
-    let names_script = |ignored: &str| source.as_ref().is_some_and(|source| source.url.contains(ignored));
-    scenario
-        .ignore_errors
+fn stored_recordings(run: &PlannedRun) -> Fallible<VecDeque<Vec<Value>>> {
+    let path = run
+        .snapshot_path(None)
+        .filter(|_| run.path == Some(PathKind::Agent));
+    Ok(path
+        .map(|path| Snapshot { path }.read())
+        .transpose()?
+        .flatten()
+        .map(|stored| read_recordings(&stored))
+        .unwrap_or_default())
+}
+
+async fn judge(
+    runner: &mut Runner<'_>,
+    run: &PlannedRun,
+    verdict: Fallible,
+    result: &mut RunResult,
+) {
+    let scenario = &*run.scenario;
+    if verdict.is_err() {
+        let _ = timeout(Duration::from_millis(300), runner.context.read_effects())
+            .await
+            .map_err(|_| ());
+        runner.context.record(None);
+    }
+    let calls = runner.calls().await;
+    let was_seen = verdict
+        .as_ref()
+        .err()
+        .is_none_or(|failure| failure.kind == FailureKind::Mismatch);
+    result.findings = configure(&scenario.rules, runner.findings(&calls, was_seen));
+    let page_error = uncaught_error(&runner.context.page.observation(), scenario);
+    let verdict = match (verdict, page_error) {
+        (Err(failure), Some(error)) => {
+            Err(failure.with_details([format!("also, {}", error.message)]))
+        }
+        (verdict, error) => verdict.and(
+            error
+                .or_else(|| broken_rule(&result.findings, scenario))
+                .map_or(Ok(()), Err),
+        ),
+    };
+    if runner.options.explores && was_seen {
+        result.aftermath = read_aftermath(runner).await.unwrap_or_default();
+    }
+    if let Err(failure) = verdict {
+        result.outcome.fail(with_likely_causes(failure, runner));
+        result.outcome.evidence =
+            Some(evidence_of_failure(&*runner.context.page, runner.options.screenshots).await);
+    }
+    describe_page(runner, &mut result.outcome).await;
+    runner.describe_steps(result.outcome.status == Status::Failed);
+    (result.coverage, result.secrets) = (runner.coverage(&calls), runner.secrets(&calls));
+    (result.outcome.steps, result.outcome.agent) =
+        (std::mem::take(&mut runner.steps), runner.agent.take());
+    result.notes = std::mem::take(&mut runner.notes);
+    result.calls = if runner.options.keeps_calls {
+        calls
+    } else {
+        Vec::new()
+    };
+}
+
+async fn read_aftermath(runner: &Runner<'_>) -> Fallible<Aftermath> {
+    let (context, last) = (&runner.context, runner.steps.len().saturating_sub(1));
+    context.start_clock(runner.scenario.timeout);
+    let mut hints = PageHints::default();
+    for frame in context.in_time(context.page.frames()).await? {
+        let seen: PageHints = context
+            .in_time(read_dom(
+                &*context.page,
+                &frame,
+                "describeHints",
+                Value::Null,
+            ))
+            .await?;
+        hints.fields.extend(seen.fields);
+        hints.data.extend(seen.data);
+        hints.words.extend(seen.words);
+        hints.submitters.extend(seen.submitters);
+        hints
+            .links
+            .extend(seen.links.into_iter().filter(|_| frame.top));
+    }
+    let items = context.in_time(context.read_content()).await?;
+    let last_effects = context
+        .journal
+        .borrow()
+        .effects(last..=last, &context.page.observation().requests);
+    Ok(Aftermath {
+        hints,
+        items,
+        last_effects,
+    })
+}
+
+/// Things that are no faults, and that the author may not know of.
+fn with_likely_causes(failure: Failure, runner: &Runner) -> Failure {
+    if !failure.blames_the_site() {
+        return failure;
+    }
+    let advice = if runner.scenario.environment.keeps_popups {
+        "has closed"
+    } else {
+        "was closed; add a `tab` step to keep it and work in it"
+    };
+    let popups = runner
+        .context
+        .page
+        .closed_tabs()
+        .into_iter()
+        .map(|url| format!("the popup {url} {advice}"));
+    let setup = runner.scenario.replaces_setup.then(|| "this scenario's `setup` replaces the config's, which did not run; `before_each` adds to it".into());
+    let chosen = runner
+        .agent
         .iter()
-        .any(|ignored| error_matches(ignored, message) || ignored.as_str().is_some_and(names_script))
+        .map(|agent| format!("the model's calls: {}", text::list(&agent.calls)));
+    failure.with_details(popups.chain(setup).chain(chosen))
 }
 
 fn uncaught_error(seen: &Observation, scenario: &Scenario) -> Option<Failure> {
-    let (_, error) = seen.errors().find(|(_, error)| !is_ignored(error, scenario))?;
-    let failure = Failure::new(FailureKind::PageError, format!("the page threw an uncaught error: {}", error.message));
-    let source = error.source.iter().map(|source| format!("at {}:{}", source.url, source.line));
-    Some(failure.with_details(source).with_help("fix it, or list a part of its text under `ignore_errors`"))
-}
-
-fn broken_rule(findings: &[Finding], scenario: &Scenario) -> Option<Failure> {
-    let finding =
-        findings.iter().find(|finding| rules::configured(&scenario.rules, finding) == Some(Some(Severity::Error)))?;
+    let (_, error) = seen.errors().find(|(_, error)| !scenario.ignores(error))?;
+    let failure = Failure::new(
+        FailureKind::PageError,
+        format!("the page threw an uncaught error: {}", error.message),
+    );
+    let source = error
+        .source
+        .iter()
+        .map(|source| format!("at {}:{}", source.url, source.line));
     Some(
-        Failure::new(FailureKind::Rule, format!("`rules:` makes {} an error: {}", finding.rule, finding.message))
-            .with_help(&finding.help),
+        failure
+            .with_details(source)
+            .with_help("fix it, or list a part of its text under `ignore_errors`"),
     )
 }
 
-fn compare_snapshot<'a>(
+fn fails_the_run(finding: &Finding, scenario: &Scenario) -> bool {
+    configured_level(&scenario.rules, finding) == Some(Some(Severity::Error))
+}
+
+fn broken_rule(findings: &[Finding], scenario: &Scenario) -> Option<Failure> {
+    let finding = findings
+        .iter()
+        .find(|finding| fails_the_run(finding, scenario))?;
+    Some(
+        Failure::new(
+            FailureKind::Rule,
+            format!(
+                "`rules:` makes {} an error: {}",
+                finding.rule, finding.message
+            ),
+        )
+        .with_help(&finding.help),
+    )
+}
+
+/// Compares the snapshot, and masks every secret.
+pub fn conclude(
+    played: Played,
+    harness: &Harness,
     run: &PlannedRun,
-    outcome: &mut RunOutcome,
-    bridged: bool,
-    judging: &Judging,
-    scrubber: impl FnOnce() -> Scrubber<'a>,
+    options: &RunOptions,
+) -> RunResult {
+    let Played {
+        mut result,
+        variables,
+        ..
+    } = played;
+    if let Err(failure) =
+        compare_snapshot(&mut result, &variables, harness.bridge_kind(), run, options)
+    {
+        result.outcome.fail(failure);
+    }
+    let masks = Scrubber::of_secrets(&result.secrets);
+    masks.run(&mut result.outcome);
+    masks.texts(&mut result.notes);
+    for finding in &mut result.findings {
+        // Only what fails the run reads as an error.
+        if !options.explores && !fails_the_run(finding, &run.scenario) {
+            finding.severity = Severity::Warning;
+        }
+        attach_file(finding, &run.scenario, &variables.sites);
+        masks.finding(finding);
+    }
+    // It is cut only after masking, which needs whole lines.
+    result
+        .outcome
+        .evidence
+        .iter_mut()
+        .for_each(|evidence| evidence.tree.truncate(KEPT_TREE_LINES));
+    if result.outcome.status == Status::Failed && !options.rerun.is_empty() {
+        result.outcome.rerun = rerun_command(run, options);
+    }
+    result
+}
+
+fn compare_snapshot(
+    result: &mut RunResult,
+    variables: &Variables,
+    bridge: Option<BridgeKind>,
+    run: &PlannedRun,
+    options: &RunOptions,
 ) -> Fallible {
-    let (Some(policy), Some(path), Some(name)) =
-        (judging.snapshots, run.snapshot_path(bridged), &run.scenario.snapshot)
-    else {
-        return Ok(());
-    };
-    let snapshot = Snapshot { path };
-    if outcome.status != Status::Passed {
-        snapshot.withdraw(policy);
+    let scenario = &run.scenario;
+    // A model may choose otherwise each time, so its run is only ever recorded. A recording is made
+    // with no bridge.
+    let is_agent = run.path == Some(PathKind::Agent);
+    let is_live = is_agent && options.model.is_some();
+    let policy = options.snapshots.filter(|policy| {
+        !(is_agent && bridge.is_some())
+            && (!is_live || matches!(policy, Policy::Update | Policy::Create))
+    });
+    let stored = policy
+        .zip(run.snapshot_path(bridge))
+        .zip(scenario.snapshot.as_ref());
+    if result.outcome.status != Status::Passed {
+        stored
+            .into_iter()
+            .for_each(|((policy, path), _)| Snapshot { path }.withdraw(policy));
         return Ok(());
     }
-    let transcript = transcript(outcome, &scrubber());
-    let compared = outcome.snapshot.insert(snapshot.check(&name.source, &transcript, policy)?);
+    if stored.is_none() && !options.keeps_calls {
+        return Ok(());
+    }
+    let secrets = [
+        result.secrets.clone(),
+        vec![Secret::new(&variables.run_id, "{{run.id}}")],
+    ]
+    .concat();
+    let scrubber = Scrubber::new(&secrets, &variables.sites, &scenario.redactions);
+    let transcript =
+        result
+            .transcript
+            .insert(transcript(&result.outcome, &scrubber, scenario.effects));
+    let Some(((policy, path), name)) = stored else {
+        return Ok(());
+    };
+    let mut tolerance = Tolerance {
+        untimed: result
+            .outcome
+            .steps
+            .iter()
+            .flat_map(|step| step.untimed_events.clone())
+            .collect(),
+        unmasked: secrets
+            .iter()
+            .filter(|secret| is_too_common(secret))
+            .cloned()
+            .collect(),
+    };
+    scrubber.texts(&mut tolerance.untimed);
+    let compared = result.outcome.snapshot.insert(Snapshot { path }.check(
+        &name.source,
+        transcript,
+        &tolerance,
+        policy,
+    )?);
     let message = match compared.state {
         SnapshotState::Matches | SnapshotState::Written => return Ok(()),
         SnapshotState::Missing => format!("the snapshot {} is missing", compared.file),
         SnapshotState::Differs => format!("the transcript differs from {}", compared.file),
     };
-    let help = match policy {
-        Policy::Propose => "if this is right, run `webmcp-kit accept`, and commit the snapshot",
-        _ => "if this is right, run `webmcp-kit run --update`, and commit the snapshot",
+    let command = if policy == Policy::Propose {
+        "accept"
+    } else {
+        "run --update"
     };
-    Err(Failure::new(FailureKind::Snapshot, message).with_help(help))
+    Err(
+        Failure::new(FailureKind::Snapshot, message).with_help(format!(
+            "if this is right, run `webmcp-kit {command}`, and commit the snapshot"
+        )),
+    )
 }
 
-fn rerun_command(run: &PlannedRun, judging: &Judging) -> Option<String> {
-    let mut words = judging.rerun.clone();
-    let file = &run.scenario.file;
+fn rerun_command(run: &PlannedRun, options: &RunOptions) -> Option<String> {
+    let (mut words, file) = (options.rerun.clone(), &run.scenario.file);
     words.extend([
-        if file.starts_with('-') { format!("./{file}") } else { file.clone() },
+        if file.starts_with('-') {
+            format!("./{file}")
+        } else {
+            file.clone()
+        },
         "--mode".into(),
         run.mode.to_string(),
     ]);
-    words.extend(run.route.into_iter().flat_map(|route| ["--path".into(), route.to_string()]));
+    words.extend(
+        run.path
+            .into_iter()
+            .flat_map(|path| ["--path".into(), path.to_string()]),
+    );
+    words.extend(
+        run.scenario
+            .row
+            .into_iter()
+            .flat_map(|row| ["--row".into(), row.to_string()]),
+    );
     shlex::try_join(words.iter().map(String::as_str)).ok()
-}
-
-/// Those of both drivers, since either may be the one that runs.
-pub fn owned_snapshots(runs: &[PlannedRun]) -> HashSet<PathBuf> {
-    runs.iter().flat_map(|run| [false, true].map(|bridged| run.snapshot_path(bridged))).flatten().collect()
 }

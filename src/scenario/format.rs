@@ -1,140 +1,205 @@
 //! The keys of a scenario or config file. Doc comments here are what editors show.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, rc::Rc};
 
+use indexmap::IndexMap;
 use schemars::{JsonSchema, generate::SchemaSettings};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{
-    step::{BARE_STEPS, Step, mappings},
-    syntax::{Flag, Given, List, Located, Matcher, Scalar, ShortOr},
+use super::entry::Entries;
+use crate::{
+    model::{Fallible, Mode},
+    syntax::{
+        Data, Expected, Flag, List, Located, ShortOr, Source, Template, Templated, mappings,
+        parse_yaml,
+    },
 };
-use crate::model::Mode;
+
+pub type Vars = IndexMap<String, Data>;
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct File {
     #[serde(rename = "$schema")]
     _schema: Option<String>,
-    #[schemars(with = "Scalar")]
-    pub name: Option<Located<String>>,
+    pub name: Option<Located<Template>>,
     /// Short for `sites: { main: … }`.
-    pub site: Option<Located<ShortOr<Site>>>,
+    pub site: Option<Located<ShortOr<Site, Template>>>,
     /// Named origins, each on its own port.
-    pub sites: BTreeMap<String, Located<ShortOr<Site>>>,
-    /// `nativo` (the default), `sem` or `visitante`.
+    pub sites: BTreeMap<String, Located<ShortOr<Site, Template>>>,
+    /// `native` (the default), `off` or `visitor`.
     #[schemars(with = "List<String>")]
     pub modes: Option<Located<List<Mode>>>,
     /// Whether to compare the transcript with a snapshot. Default `true`.
     pub snapshot: Option<Flag>,
+    /// Records what each call and action did to the page. Default `false`.
+    pub effects: Option<Flag>,
+    /// Leaves out the effects whose line holds one of these texts.
+    pub ignore_effects: Option<Located<List<String>>>,
     /// How long each step may take. Default `10s`.
-    #[schemars(with = "Scalar")]
-    pub timeout: Option<Located<String>>,
+    pub timeout: Option<Located<Template>>,
     /// Default `en-US`.
-    pub locale: Option<Located<String>>,
+    pub locale: Option<Located<Template>>,
     /// Default `UTC`.
-    pub timezone: Option<Located<String>>,
+    pub timezone: Option<Located<Template>>,
     /// A time at which the page's clock stands still, or `{ start: TIME }` for one that runs.
-    pub clock: Option<Located<ShortOr<RunningClock>>>,
+    pub clock: Option<Located<ShortOr<RunningClock, Template>>>,
+    /// Makes `Math.random` and `crypto.randomUUID` repeat.
+    pub seed: Option<u32>,
     /// Default `1280x720`.
-    pub viewport: Option<Located<ShortOr<Viewport>>>,
+    pub viewport: Option<Located<ShortOr<Viewport, Template>>>,
     /// What to hide in transcripts: patterns, and paths into results.
-    pub redact: Option<Located<List<ShortOr<Redact>>>>,
+    pub redact: Option<Located<List<ShortOr<Redact, String>>>>,
     /// Canned answers for requests.
     pub stubs: Option<Located<List<StubSpec>>>,
+    /// If set, no WebSocket and no request but GET and HEAD leaves loopback, except to these
+    /// hosts.
+    pub allow_hosts: Option<Located<List<String>>>,
     pub cookies: Option<Located<List<CookieSpec>>>,
     /// A storage state file saved by Playwright.
-    pub storage_state: Option<Located<String>>,
-    /// Steps that run first and stay out of the snapshot.
-    pub setup: Option<Vec<Located<Step>>>,
+    pub storage_state: Option<Located<Template>>,
+    /// Headers for every request to the scenario's own sites.
+    pub request_headers: Option<Located<BTreeMap<String, Template>>>,
+    /// Basic authentication for the scenario's own sites: `{ username, password }`, or
+    /// `USER:PASSWORD`.
+    pub credentials: Option<Located<ShortOr<Credentials, Template>>>,
+    /// Permissions that the person has granted, such as `notifications`.
+    pub permissions: Option<Located<List<String>>>,
+    /// Where the browser says that it is.
+    pub geolocation: Option<Located<Position>>,
+    /// Values for `{{vars.NAME}}`.
+    #[schemars(with = "Vars")]
+    pub vars: Option<Located<Data>>,
+    /// Rows of `vars`. Each makes runs of its own.
+    #[schemars(with = "Vec<Vars>")]
+    pub each: Option<Located<Vec<Located<Data>>>>,
+    /// No other run on the same site overlaps this one.
+    pub serial: Option<Flag>,
+    /// Steps that come before `setup`. A scenario's own follow the config's. Implies `serial`.
+    pub before_each: Option<Entries>,
+    /// Steps that run first and stay out of the snapshot. A scenario's own replace the config's.
+    pub setup: Option<Entries>,
     /// Uncaught page errors that do not fail the run: text that they contain, or matchers.
-    pub ignore_errors: Option<Located<List<Matcher>>>,
+    pub ignore_errors: Option<Located<List<Data>>>,
     /// Sets a rule to `off`, `warning` or `error`.
-    pub rules: BTreeMap<String, Located<List<ShortOr<RuleForTools>>>>,
+    pub rules: BTreeMap<String, Located<List<ShortOr<RuleForTools, String>>>>,
     /// Stops the page from installing a WebMCP polyfill.
     pub block_polyfill: Option<Flag>,
-    pub steps: Option<Located<Vec<Located<Step>>>>,
+    pub steps: Option<Entries>,
+}
+
+/// A file with the text that it was read from.
+pub struct Parsed {
+    pub source: Rc<Source>,
+    pub file: File,
+}
+
+impl Parsed {
+    pub fn new(source: Source) -> Fallible<Self> {
+        Ok(Self {
+            file: parse_yaml(&source)?,
+            source: Rc::new(source),
+        })
+    }
 }
 
 mappings! {
     pub struct Site {
         /// A folder to serve.
-        pub dir: Option<String>,
+        pub dir: Template,
         /// Serves `index.html` for routes that are not files.
-        pub spa: Option<Flag>,
-        #[schemars(with = "BTreeMap<String, Scalar>")]
-        pub headers: BTreeMap<String, String>,
+        pub spa: Flag,
+        pub headers: BTreeMap<String, Template>,
         /// `localhost` makes it cross-site from the default, `127.0.0.1`.
-        pub host: Option<String>,
+        pub host: String,
         /// Starts a dev server.
-        pub command: Option<String>,
+        pub command: Template,
         /// Where it answers. With port 0, a free port is chosen and passed as `PORT`.
-        pub url: Option<String>,
+        pub url: Template,
     }
 
     pub struct RunningClock {
-        pub start: String,
+        pub start: Template,
     }
 
     pub struct Viewport {
-        pub width: u32,
-        pub height: u32,
+        pub width: Templated<u32>,
+        pub height: Templated<u32>,
     }
 
     pub struct Redact {
         /// A regular expression.
-        pub pattern: Option<String>,
-        /// A path into results, such as `order.id` or `items[*].id`.
-        pub path: Option<String>,
+        pub pattern: String,
+        /// A path into results, such as `order.id`, `$.items[*].id` or `$..id`.
+        pub path: String,
         /// What to show instead. Default `[redacted]`.
-        pub with: Option<String>,
+        pub with: String,
     }
 
     pub struct StubSpec {
-        pub url: Given<Matcher>,
-        pub method: Option<String>,
-        pub status: Option<u16>,
-        #[schemars(with = "BTreeMap<String, Scalar>")]
-        pub headers: BTreeMap<String, String>,
+        pub url: Expected,
+        pub method: Template,
+        pub status: Templated<u16>,
+        pub headers: BTreeMap<String, Template>,
         /// Text, or a value to send as JSON.
-        pub body: Option<Value>,
+        pub body: Data,
         /// Fails the request, as a dead network would.
-        pub abort: Option<Flag>,
+        pub abort: Flag,
     }
 
     pub struct CookieSpec {
-        pub name: String,
-        #[schemars(with = "Scalar")]
-        pub value: String,
+        pub name: Template,
+        pub value: Template,
         /// The site that it belongs to. Default `main`.
-        pub site: Option<String>,
-        pub domain: Option<String>,
-        pub path: Option<String>,
+        pub site: String,
+        pub domain: Template,
+        pub path: Template,
         #[serde(alias = "httpOnly")]
-        pub http_only: Option<Flag>,
-        pub secure: Option<Flag>,
+        pub http_only: Flag,
+        pub secure: Flag,
         /// `Strict`, `Lax` or `None`.
         #[serde(alias = "sameSite")]
-        pub same_site: Option<String>,
+        pub same_site: String,
+    }
+
+    pub struct Credentials {
+        #[serde(alias = "user")]
+        pub username: Template,
+        pub password: Template,
+    }
+
+    pub struct Position {
+        pub latitude: Templated<f64>,
+        pub longitude: Templated<f64>,
+        /// In metres. Default 10.
+        pub accuracy: Templated<f64>,
     }
 
     pub struct RuleForTools {
         pub level: String,
-        pub tools: Given<List<String>>,
+        pub tools: List<String>,
     }
 }
 
+/// The keys that only a scenario may have.
+pub const SCENARIO_KEYS: [&str; 3] = ["name", "each", "steps"];
+
 /// The JSON Schema of scenarios, or of the config.
-pub fn schema(for_config: bool) -> Value {
-    let mut schema = SchemaSettings::draft07().into_generator().into_root_schema_for::<File>().to_value();
+pub fn file_schema(for_config: bool) -> Value {
+    let mut schema = SchemaSettings::draft07()
+        .into_generator()
+        .into_root_schema_for::<File>()
+        .to_value();
     drop_defaults(&mut schema);
-    if let Some(steps) = schema["definitions"]["Step"]["oneOf"].as_array_mut() {
-        steps.push(json!({"enum": BARE_STEPS}));
+    schema["title"] = if for_config {
+        "webmcp-kit config"
+    } else {
+        "webmcp-kit scenario"
     }
-    schema["title"] = if for_config { "webmcp-kit config" } else { "webmcp-kit scenario" }.into();
+    .into();
     match schema["properties"].as_object_mut() {
-        Some(keys) if for_config => keys.retain(|key, _| key != "name" && key != "steps"),
+        Some(keys) if for_config => keys.retain(|key, _| !SCENARIO_KEYS.contains(&key.as_str())),
         _ => schema["required"] = json!(["steps"]),
     }
     schema
@@ -145,6 +210,7 @@ fn drop_defaults(schema: &mut Value) {
     match schema {
         Value::Object(keywords) => {
             keywords.shift_remove("default");
+            keywords.shift_remove("writeOnly");
             keywords.values_mut().for_each(drop_defaults);
         }
         Value::Array(items) => items.iter_mut().for_each(drop_defaults),

@@ -1,19 +1,26 @@
-//! Scenario and config files: their format, and the plan of runs that they make.
+//! Scenario and config files: their format, and the typed plan of runs that they make.
 
+mod draft;
+mod entry;
+mod environment;
 mod format;
+mod paths;
 mod plan;
 mod project;
 mod resolve;
-mod source;
-mod step;
-mod syntax;
-mod template;
-mod validate;
+mod settings;
+mod sites;
+mod target;
 
-pub use format::schema;
-pub use plan::*;
-pub use project::{CONFIG_NAME, Project, Target};
-pub use source::Source;
-pub use step::*;
-pub use syntax::{Given, List, Matcher, ShortOr};
-pub use template::Variables;
+pub use self::{
+    draft::{
+        CONFIG_SCHEMA, Draft, SCENARIO_SCHEMA, flow, holds_template, number_clashes, open_step,
+        step_text,
+    },
+    entry::AgentGoal,
+    format::file_schema,
+    plan::{PlannedRun, PlannedStep, Scenario, Task},
+    project::{CONFIG_NAME, Project},
+    settings::{parse_duration, parse_host},
+    target::{Target, path_on_site, site_line},
+};

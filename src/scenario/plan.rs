@@ -1,64 +1,95 @@
 //! Scenarios with their defaults applied, and the runs that they make.
 
-use std::{collections::BTreeMap, path::PathBuf, rc::Rc, time::Duration};
+use std::{path::PathBuf, rc::Rc, time::Duration};
 
-use serde_json::Value;
+use url::Url;
 
-use super::{
-    format::{CookieSpec, StubSpec},
-    step::Step,
-    syntax::{Matcher, ShortOr, flag},
-    template::Variables,
+use super::{entry::AgentGoal, environment::Environment};
+use crate::{
+    model::{
+        BridgeKind, Matcher, Mode, PageError, PathKind, Place, Redaction, RuleSetting, RunOutcome,
+        Secret, SiteSource, SiteSources,
+    },
+    steps::{Open, Step},
+    syntax::Variables,
 };
-use crate::model::*;
 
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Clone)]
+pub enum Task {
+    Step(Step),
+    Agent(AgentGoal),
+    /// A `paths` block begins. Neither this nor its end shows as a step.
+    BeginPaths {
+        alike: bool,
+    },
+    EndPaths {
+        alike: bool,
+    },
+}
+
+#[derive(Debug, Clone)]
 pub struct PlannedStep {
-    pub step: Step,
+    pub task: Task,
     /// Steps that a command makes up have no place.
     pub place: Option<Place>,
+    /// The folder of the file that holds it.
+    pub folder: PathBuf,
+    /// It comes from `before_each` or `setup`.
     pub setup: bool,
 }
 
-impl From<Step> for PlannedStep {
-    fn from(step: Step) -> Self {
-        Self { step, place: None, setup: false }
-    }
-}
-
 impl PlannedStep {
+    pub fn new(step: impl Into<Step>) -> Self {
+        Self {
+            task: Task::Step(step.into()),
+            place: None,
+            folder: PathBuf::new(),
+            setup: false,
+        }
+    }
+
     pub fn open(url: &str) -> Self {
-        Step::Open(ShortOr::Short(url.into())).into()
+        Self::new(Open::new(url))
+    }
+
+    pub fn step(&self) -> Option<&Step> {
+        if let Task::Step(step) = &self.task {
+            Some(step)
+        } else {
+            None
+        }
     }
 }
 
+/// A scenario file, or one row of its `each`.
 #[derive(Debug, Clone)]
 pub struct Scenario {
     /// The file, as the user would type it.
     pub file: String,
     pub name: Option<String>,
+    /// Counted from 1.
+    pub row: Option<usize>,
     pub sites: SiteSources,
     pub modes: Vec<Mode>,
-    /// The steps of each path, `setup` first. Without `paths` there is one entry.
-    pub routes: Vec<(Option<Route>, Vec<PlannedStep>)>,
+    /// The steps of each path, the set-up first. Without `paths` there is one entry.
+    pub paths: Vec<(Option<PathKind>, Vec<PlannedStep>)>,
     pub snapshot: Option<SnapshotName>,
     pub timeout: Duration,
-    pub locale: String,
-    pub timezone: String,
-    pub viewport: (u32, u32),
-    pub observer: ObserverOptions,
+    pub serial: bool,
+    pub effects: bool,
+    pub ignore_effects: Vec<String>,
     pub redactions: Vec<Redaction>,
     pub ignore_errors: Vec<Matcher>,
     pub rules: Vec<RuleSetting>,
-    /// The variables that it uses. Their values are secrets.
-    pub env: BTreeMap<String, String>,
+    /// Its `env` and `vars`. The rest is known only when a run starts.
+    pub variables: Variables,
+    pub environment: Environment,
+    /// Its `setup` takes the place of one in the config.
+    pub replaces_setup: bool,
     /// Its own file, and the others that it was made from.
     pub inputs: Vec<PathBuf>,
-    pub(super) stubs: Vec<StubSpec>,
-    pub(super) cookies: Vec<CookieSpec>,
-    pub(super) storage: StorageState,
 }
 
 #[derive(Debug, Clone)]
@@ -69,140 +100,150 @@ pub struct SnapshotName {
     pub source: String,
 }
 
-#[derive(Clone)]
-pub struct PlannedRun {
-    pub scenario: Rc<Scenario>,
-    pub mode: Mode,
-    pub route: Option<Route>,
-}
-
-impl PlannedRun {
-    /// There is no tool path with the API off.
-    pub fn all_of(scenario: &Rc<Scenario>) -> Vec<Self> {
-        let pairs = scenario.modes.iter().flat_map(|mode| scenario.routes.iter().map(|(route, _)| (*mode, *route)));
-        let possible = pairs.filter(|pair| *pair != (Mode::Sem, Some(Route::Tool)));
-        possible.map(|(mode, route)| Self { scenario: scenario.clone(), mode, route }).collect()
-    }
-
-    pub fn steps(&self) -> &[PlannedStep] {
-        self.scenario.routes.iter().find(|(route, _)| *route == self.route).map_or(&[], |(_, steps)| steps)
-    }
-
-    pub fn snapshot_path(&self, bridged: bool) -> Option<PathBuf> {
-        let mut path = self.scenario.snapshot.as_ref()?.stem.clone().into_os_string();
-        let route = self.route.map(|route| format!("-{route}")).unwrap_or_default();
-        path.push(format!("@{}{route}{}.snap", self.mode, if bridged { ".playwright-mcp" } else { "" }));
-        Some(path.into())
-    }
-
-    pub fn outcome(&self) -> RunOutcome {
-        RunOutcome {
-            name: self.scenario.name.clone(),
-            ..RunOutcome::skipped(self.scenario.file.clone(), self.mode, self.route)
-        }
-    }
-}
-
 impl Scenario {
-    /// The config's login, followed by `steps`.
+    /// The steps of `before_each` and `setup`.
+    pub fn setup(&self) -> Vec<PlannedStep> {
+        self.paths
+            .iter()
+            .take(1)
+            .flat_map(|(_, steps)| steps)
+            .filter(|step| step.setup)
+            .cloned()
+            .collect()
+    }
+
+    /// Its set-up, followed by `steps`.
     pub fn with_steps(&self, steps: impl IntoIterator<Item = PlannedStep>) -> Self {
-        let setup = self.routes.iter().take(1).flat_map(|(_, steps)| steps).filter(|step| step.setup).cloned();
-        Self { routes: vec![(None, setup.chain(steps).collect())], ..self.clone() }
+        Self {
+            paths: vec![(None, self.setup().into_iter().chain(steps).collect())],
+            ..self.clone()
+        }
     }
 
     /// For a scenario whose real path means nothing to the user.
     pub fn rename(&mut self, file: String) {
-        let places = self.routes.iter_mut().flat_map(|(_, steps)| steps).filter_map(|step| step.place.as_mut());
-        places.for_each(|place| place.file.clone_from(&file));
+        for place in self
+            .paths
+            .iter_mut()
+            .flat_map(|(_, steps)| steps)
+            .filter_map(|step| step.place.as_mut())
+        {
+            place.file.clone_from(&file);
+        }
         self.file = file;
     }
 
-    /// What must never be shown, each with the words that stand for it.
-    pub fn secrets(&self) -> Vec<(String, String)> {
-        let variables = self.env.iter().map(|(name, value)| (value.clone(), format!("{{{{env.{name}}}}}")));
-        // A short cookie is a preference, and masking it would garble the transcript.
-        let sessions = self.storage.cookies.iter().filter(|cookie| cookie.value.len() >= 16);
-        variables
-            .chain(sessions.map(|cookie| (cookie.value.clone(), format!("{{{{cookie.{}}}}}", cookie.name))))
-            .collect()
+    /// The sites whose state outlives a run: dev servers and deployments.
+    pub fn shared_servers(&self) -> impl Iterator<Item = &SiteSource> {
+        self.sites
+            .values()
+            .filter(|site| !matches!(site, SiteSource::Folder(_)))
     }
 
-    pub fn profile(&self, variables: &Variables) -> Fallible<Profile> {
-        let mut storage = self.storage.clone();
-        adopt_local_state(&mut storage, variables)?;
-        for cookie in &self.cookies {
-            storage.cookies.push(cookie_from(variables.expand(cookie)?, &variables.sites));
-        }
-        Ok(Profile {
-            timeout: self.timeout,
-            locale: self.locale.clone(),
-            timezone: self.timezone.clone(),
-            viewport: self.viewport,
-            storage,
-            stubs: self.stubs.iter().map(|stub| variables.expand(stub).map(stub_from)).collect::<Fallible<_>>()?,
-            observer: self.observer.clone(),
+    pub fn ignores(
+        &self,
+        PageError {
+            message, source, ..
+        }: &PageError,
+    ) -> bool {
+        let names_script = |ignored: &str| {
+            source
+                .as_ref()
+                .is_some_and(|source| source.url.contains(ignored))
+        };
+        self.ignore_errors.iter().any(|ignored| {
+            ignored.matches_error(message) || ignored.as_text().is_some_and(names_script)
         })
     }
-}
 
-/// State saved from a local server is meant for the main site, whose port changes with each run.
-fn adopt_local_state(storage: &mut StorageState, variables: &Variables) -> Fallible {
-    let sites = &variables.sites;
-    let is_stray = |url: &str, same: fn(&url::Url, &url::Url) -> bool| {
-        web_url(url).is_some_and(|url| is_loopback(&url) && !sites.values().any(|site| same(site, &url)))
-    };
-    let Some(main) = sites.get(MAIN_SITE).filter(|main| is_loopback(main)) else { return Ok(()) };
-    for stored in &mut storage.origins {
-        stored.origin = variables.expand(&stored.origin)?;
-        if is_stray(&stored.origin, |site, url| site.origin() == url.origin()) {
-            stored.origin = main.origin().ascii_serialization();
+    /// What must never be shown, each with the words that stand for it.
+    pub fn secrets(&self) -> Vec<Secret> {
+        let mut secrets = Vec::new();
+        for (name, value) in &self.variables.env {
+            secrets.push(Secret::new(value, format!("{{{{env.{name}}}}}")));
+            secrets.extend(
+                Url::parse(value)
+                    .ok()
+                    .and_then(|url| Secret::password_of(&url)),
+            );
         }
-    }
-    for cookie in &mut storage.cookies {
-        if is_stray(&format!("http://{}", cookie.domain), |site, url| site.host() == url.host()) {
-            cookie.domain = main.host_str().unwrap_or_default().into();
+        for site in self.shared_servers() {
+            if let SiteSource::Url(url) | SiteSource::Command { url, .. } = site {
+                secrets.extend(Secret::password_of(url));
+            }
         }
-    }
-    Ok(())
-}
-
-fn cookie_from(spec: CookieSpec, sites: &SiteUrls) -> Cookie {
-    let site = sites.get(spec.site.as_deref().unwrap_or(MAIN_SITE));
-    Cookie {
-        name: spec.name,
-        value: spec.value,
-        domain: spec.domain.unwrap_or_else(|| site.and_then(url::Url::host_str).unwrap_or_default().into()),
-        path: spec.path.unwrap_or_else(|| "/".into()),
-        expires: None,
-        http_only: flag(spec.http_only, false),
-        secure: flag(spec.secure, site.is_some_and(|site| site.scheme() == "https")),
-        same_site: spec.same_site,
+        secrets.extend(self.environment.secrets(&self.variables));
+        secrets
     }
 }
 
-fn stub_from(spec: StubSpec) -> Stub {
-    let mut headers: Vec<NameValue> = spec.headers.into_iter().map(|(name, value)| NameValue { name, value }).collect();
-    let (body, kind) = match spec.body {
-        None => (String::new(), "text/plain"),
-        Some(Value::String(text)) if text.trim_start().starts_with('<') => (text, "text/html; charset=utf-8"),
-        Some(Value::String(text)) => (text, "text/plain; charset=utf-8"),
-        Some(json) => (json.to_string(), "application/json"),
-    };
-    if !headers.iter().any(|header| header.name.eq_ignore_ascii_case("content-type")) {
-        headers.push(NameValue { name: "content-type".into(), value: kind.into() });
-    }
-    let response = StubResponse { status: spec.status.unwrap_or(200), headers, body };
-    let url = spec.url.get().map(|url| Value::clone(url)).unwrap_or_default();
-    Stub { url, method: spec.method, response: (!flag(spec.abort, false)).then_some(response) }
+#[derive(Clone)]
+pub struct PlannedRun {
+    pub scenario: Rc<Scenario>,
+    pub mode: Mode,
+    pub path: Option<PathKind>,
 }
 
-/// A number alone means seconds.
-pub fn parse_duration(written: &str) -> Result<Duration, String> {
-    let seconds = written.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    let duration = seconds.or_else(|| humantime::parse_duration(written).ok());
-    match duration {
-        Some(duration) if duration <= Duration::from_secs(3600) => Ok(duration),
-        Some(_) => Err(format!("`{written}` is over an hour; give a unit, such as 500ms or 10s")),
-        None => Err(format!("`{written}` is not a duration, such as 500ms or 10s")),
+impl PlannedRun {
+    /// With the API off, only the screen is left.
+    pub fn all_of(scenario: &Rc<Scenario>) -> Vec<Self> {
+        let mut runs = Vec::new();
+        for mode in scenario.modes.iter().copied() {
+            for (path, _) in &scenario.paths {
+                if mode != Mode::Off || path.is_none_or(|path| path == PathKind::Screen) {
+                    runs.push(Self {
+                        scenario: scenario.clone(),
+                        mode,
+                        path: *path,
+                    });
+                }
+            }
+        }
+        runs
+    }
+
+    pub fn steps(&self) -> &[PlannedStep] {
+        self.scenario
+            .paths
+            .iter()
+            .find(|(path, _)| *path == self.path)
+            .map_or(&[], |(_, steps)| steps)
+    }
+
+    pub fn compares_paths(&self) -> bool {
+        self.steps()
+            .iter()
+            .any(|step| matches!(step.task, Task::EndPaths { alike: true }))
+    }
+
+    pub fn snapshot_path(&self, bridge: Option<BridgeKind>) -> Option<PathBuf> {
+        let mut file = self
+            .scenario
+            .snapshot
+            .as_ref()?
+            .stem
+            .clone()
+            .into_os_string();
+        let path = self.path.map(|path| format!("-{path}")).unwrap_or_default();
+        let row = self
+            .scenario
+            .row
+            .map(|row| format!(".row-{row}"))
+            .unwrap_or_default();
+        let bridge = bridge
+            .map(|bridge| format!(".{}", bridge.id()))
+            .unwrap_or_default();
+        file.push(format!("@{}{path}{row}{bridge}.snap", self.mode));
+        Some(file.into())
+    }
+
+    /// Its outcome before it has run.
+    pub fn outcome(&self) -> RunOutcome {
+        let scenario = &self.scenario;
+        RunOutcome {
+            name: scenario.name.clone(),
+            row: scenario.row,
+            ..RunOutcome::skipped(scenario.file.clone(), self.mode, self.path)
+        }
     }
 }

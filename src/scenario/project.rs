@@ -7,15 +7,15 @@ use std::{
     time::Duration,
 };
 
-use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
-
 use super::{
+    format::{Parsed, SCENARIO_KEYS},
     plan::{PlannedRun, Scenario, SnapshotName},
-    resolve::{Parsed, Resolver},
-    source::Source,
+    resolve::Resolver,
+    target::Target,
 };
 use crate::{
-    model::{Failure, Fallible, Folder, MAIN_SITE, SiteSource, web_url},
+    model::{Failure, Fallible, MAIN_SITE, SiteSource},
+    syntax::Source,
     system::{cannot_read, display_path, files_below, has_extension},
 };
 
@@ -31,31 +31,47 @@ pub struct Project {
     pub timeout: Option<Duration>,
 }
 
-fn parse(path: &Path) -> Fallible<Parsed> {
-    let source = Source::read(path)?;
-    Ok(Parsed { file: source.parse()?, source })
-}
-
 impl Project {
     pub fn without_config(root: PathBuf) -> Self {
-        Self { root, config: None, main_site: None, timeout: None }
+        Self {
+            root,
+            config: None,
+            main_site: None,
+            timeout: None,
+        }
     }
 
     /// Looks for the config from the working folder upwards.
     pub fn discover() -> Fallible<Self> {
         let here = std::env::current_dir().map_err(|error| cannot_read(Path::new("."), error))?;
-        let mut candidates = here.ancestors().flat_map(|folder| CONFIG_NAMES.map(|name| folder.join(name)));
+        let mut candidates = here
+            .ancestors()
+            .flat_map(|folder| CONFIG_NAMES.map(|name| folder.join(name)));
         let Some(path) = candidates.find(|path| path.is_file()) else {
             return Ok(Self::without_config(here));
         };
-        let config = parse(&path)?;
-        let misplaced = [("name:", config.file.name.is_some()), ("steps:", config.file.steps.is_some())];
-        if let Some((key, _)) = misplaced.iter().find(|(_, present)| *present) {
-            return Err(Failure::input(format!("`{key}` belongs in a scenario, not in the config"))
-                .at(config.source.find(1, key)));
+        let config = Parsed::new(Source::read(&path)?)?;
+        let present = [
+            config.file.name.is_some(),
+            config.file.each.is_some(),
+            config.file.steps.is_some(),
+        ];
+        if let Some((key, _)) = SCENARIO_KEYS
+            .map(|key| format!("{key}:"))
+            .iter()
+            .zip(present)
+            .find(|(_, present)| *present)
+        {
+            return Err(Failure::input(format!(
+                "`{key}` belongs in a scenario, not in the config"
+            ))
+            .at(config.source.find(1, key)));
         }
         let root = config.source.folder().to_owned();
-        Ok(Self { config: Some(config), ..Self::without_config(root) })
+        Ok(Self {
+            config: Some(config),
+            ..Self::without_config(root)
+        })
     }
 
     pub fn has_config(&self) -> bool {
@@ -71,20 +87,31 @@ impl Project {
         let mut scenarios = Vec::new();
         let mut failures = Vec::new();
         for path in self.scenario_files(paths)? {
-            match self.load_file(&path) {
-                Ok(scenario) => scenarios.push(Rc::new(scenario)),
+            match Source::read(&path).and_then(|source| self.load_source(source)) {
+                Ok(rows) => scenarios.extend(rows),
                 Err(failure) => failures.push((path, failure)),
             }
         }
-        // A storage state file may live beside the scenario that names it.
-        failures.retain(|(path, _)| !scenarios.iter().any(|scenario| scenario.inputs.contains(path)));
-        failures.sort_by_key(|(path, _)| has_extension(path, &["json"]));
+        // A storage state or a file of steps may live beside the scenario that names it.
+        failures.retain(|(path, _)| {
+            !scenarios
+                .iter()
+                .any(|scenario| scenario.inputs.contains(path))
+        });
+        failures.sort_by_key(|(path, failure)| {
+            has_extension(path, &["json"])
+                || failure.place.as_ref().is_some_and(|place| place.line == 1)
+        });
         let mut failures = failures.into_iter().map(|(_, failure)| failure);
         if let Some(first) = failures.next() {
-            let others = failures.filter(|failure| failure.place != first.place).map(|failure| match &failure.place {
-                Some(place) => format!("also {}:{}: {}", place.file, place.line, failure.message),
-                None => format!("also: {}", failure.message),
-            });
+            let others = failures
+                .filter(|failure| failure.place != first.place)
+                .map(|failure| match &failure.place {
+                    Some(place) => {
+                        format!("also {}:{}: {}", place.file, place.line, failure.message)
+                    }
+                    None => format!("also: {}", failure.message),
+                });
             return Err(first.clone().with_details(others));
         }
         refuse_shared_snapshots(&scenarios)?;
@@ -97,70 +124,154 @@ impl Project {
             .find(|folder: &PathBuf| folder.is_dir());
         let is_scenario = |path: &Path| {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
-            has_extension(path, &EXTENSIONS) && !CONFIG_NAMES.contains(&&*name) && !name.ends_with(".schema.json")
+            has_extension(path, &EXTENSIONS)
+                && !CONFIG_NAMES.contains(&&*name)
+                && !name.ends_with(".schema.json")
         };
         let mut files = indexmap::IndexSet::new();
-        for given in if paths.is_empty() { default.as_slice() } else { paths } {
-            let path = given.canonicalize().map_err(|error| cannot_read(given, error))?;
-            files.extend(if path.is_dir() { files_below(&path, is_scenario)? } else { vec![path] });
+        for given in if paths.is_empty() {
+            default.as_slice()
+        } else {
+            paths
+        } {
+            let path = given
+                .canonicalize()
+                .map_err(|error| cannot_read(given, error))?;
+            files.extend(if path.is_dir() {
+                files_below(&path, is_scenario)?
+            } else {
+                vec![path]
+            });
         }
         if files.is_empty() {
             let places: Vec<String> = paths.iter().map(|path| display_path(path)).collect();
-            let places = if places.is_empty() { "scenarios/".into() } else { places.join(", ") };
+            let places = if places.is_empty() {
+                "scenarios/".into()
+            } else {
+                places.join(", ")
+            };
             return Err(Failure::input(format!("no scenario was found in {places}"))
                 .with_help("`webmcp-kit init ./dist` writes the first ones"));
         }
         Ok(files.into_iter().collect())
     }
 
-    fn load_file(&self, path: &Path) -> Fallible<Scenario> {
-        let parsed = parse(path)?;
-        let refuse = |message: &str, key| Err(Failure::input(message).at(parsed.source.find(1, key)));
-        if parsed.file.steps.as_ref().is_none_or(|steps| steps.value.is_empty()) {
+    /// One scenario for each row of the file's `each`, or just one.
+    pub fn load_source(&self, source: Source) -> Fallible<Vec<Rc<Scenario>>> {
+        let parsed = Parsed::new(source)?;
+        let refuse =
+            |message: &str, key| Err(Failure::input(message).at(parsed.source.find(1, key)));
+        if parsed.file.steps.as_ref().is_none_or(Vec::is_empty) {
             return refuse("a scenario needs `steps`, beginning with `open`", "steps");
         }
-        let resolver = Resolver::new([&parsed].into_iter().chain(&self.config));
-        let snapshot = resolver.wants_snapshot().then(|| self.snapshot_name(path));
-        let scenario = resolver.scenario(self.main_site.clone())?;
-        let scenario = Scenario {
-            file: parsed.source.name.clone(),
-            snapshot,
-            timeout: self.timeout.unwrap_or(scenario.timeout),
-            ..scenario
+        let rows = match &parsed.file.each {
+            Some(rows) if rows.value.is_empty() => {
+                return refuse(
+                    "`each` has no row, so this scenario would never run",
+                    "each",
+                );
+            }
+            Some(rows) => rows
+                .value
+                .iter()
+                .enumerate()
+                .map(|(index, row)| (Some(index + 1), Some(row)))
+                .collect(),
+            None => vec![(None, None)],
         };
-        if PlannedRun::all_of(&Rc::new(scenario.clone())).is_empty() {
-            return refuse(
-                "this scenario makes no run: `paths` needs `screen` for mode `sem`, and the same branches throughout",
-                "paths",
-            );
+        let mut scenarios = Vec::new();
+        for (number, row) in rows {
+            let resolver = Resolver::new([&parsed].into_iter().chain(&self.config));
+            let snapshot = resolver
+                .flag(|file| &file.snapshot, true)
+                .then(|| self.snapshot_name(&parsed.source.path));
+            let in_row =
+                |failure: Failure| {
+                    failure.with_details(number.map(|number| {
+                        format!("in row {number} of `each`, in {}", parsed.source.name)
+                    }))
+                };
+            let scenario = resolver
+                .scenario(self.main_site.clone(), row)
+                .map_err(in_row)?;
+            let timeout = self.timeout.unwrap_or(scenario.timeout);
+            let scenario = Rc::new(Scenario {
+                file: parsed.source.name.clone(),
+                row: number,
+                snapshot,
+                timeout,
+                ..scenario
+            });
+            if PlannedRun::all_of(&scenario).is_empty() {
+                return refuse(
+                    "this scenario makes no run: `paths` needs `screen` for mode `sem`",
+                    "paths",
+                );
+            }
+            scenarios.push(scenario);
         }
-        Ok(scenario)
+        Ok(scenarios)
     }
 
     fn snapshot_name(&self, path: &Path) -> SnapshotName {
         let inside = path.strip_prefix(&self.root).ok();
         let source = inside.unwrap_or_else(|| {
-            let folder = path.ancestors().find(|folder| folder.ends_with("scenarios")).unwrap_or(path);
-            folder.parent().and_then(|above| path.strip_prefix(above).ok()).unwrap_or(path)
+            let folder = path
+                .ancestors()
+                .find(|folder| folder.ends_with("scenarios"))
+                .unwrap_or(path);
+            folder
+                .parent()
+                .and_then(|above| path.strip_prefix(above).ok())
+                .unwrap_or(path)
         });
-        let stem = source.strip_prefix("scenarios").unwrap_or(source).with_extension("");
-        SnapshotName { stem: self.snapshots().join(stem), source: source.display().to_string() }
+        let stem = source
+            .strip_prefix("scenarios")
+            .unwrap_or(source)
+            .with_extension("");
+        SnapshotName {
+            stem: self.snapshots().join(stem),
+            source: source.display().to_string(),
+        }
     }
 
-    /// The config's settings for a target that is named on the command line, with no steps but `setup`.
+    /// The config's settings for a target that is named on the command line, with no steps but
+    /// `setup`.
     pub fn scenario_for(&self, target: &Target) -> Fallible<Scenario> {
-        let configured = Resolver::new(&self.config).scenario(None).map(|scenario| scenario.sites).unwrap_or_default();
+        let configured = Resolver::new(&self.config)
+            .scenario(None, None)
+            .map(|scenario| scenario.sites)
+            .unwrap_or_default();
         let mut sites = configured.iter().collect::<Vec<_>>();
         sites.sort_by_key(|(name, _)| *name != MAIN_SITE);
-        let same = sites.into_iter().map(|(_, site)| site).find(|site| match (site, &target.site) {
-            (SiteSource::Folder(known), SiteSource::Folder(wanted)) => known.dir == wanted.dir,
-            (SiteSource::Command { url, .. } | SiteSource::Url(url), SiteSource::Url(wanted)) => {
-                url.origin() == wanted.origin()
-            }
-            _ => false,
-        });
-        let scenario = Resolver::new(&self.config).scenario(Some(same.unwrap_or(&target.site).clone()))?;
-        Ok(Scenario { file: target.written.clone(), timeout: self.timeout.unwrap_or(scenario.timeout), ..scenario })
+        let same =
+            sites
+                .into_iter()
+                .map(|(_, site)| site)
+                .find(|site| match (site, &target.site) {
+                    (SiteSource::Folder(known), SiteSource::Folder(wanted)) => {
+                        known.dir == wanted.dir
+                    }
+                    (SiteSource::Command { .. }, SiteSource::Command { .. }) => {
+                        **site == target.site
+                    }
+                    (
+                        SiteSource::Command { url, .. } | SiteSource::Url(url),
+                        SiteSource::Url(wanted),
+                    ) => url.origin() == wanted.origin(),
+                    _ => false,
+                });
+        let mut site = same.unwrap_or(&target.site).clone();
+        if let (SiteSource::Folder(folder), SiteSource::Folder(wanted)) = (&mut site, &target.site)
+        {
+            folder.spa |= wanted.spa;
+        }
+        let scenario = Resolver::new(&self.config).scenario(Some(site), None)?;
+        Ok(Scenario {
+            file: target.written.clone(),
+            timeout: self.timeout.unwrap_or(scenario.timeout),
+            ..scenario
+        })
     }
 
     /// What the command line names, or else the config's main site.
@@ -168,19 +279,37 @@ impl Project {
         if let Some(written) = written {
             return Target::parse(written);
         }
-        let site = Resolver::new(&self.config).scenario(None)?.sites.remove(MAIN_SITE);
-        let site =
-            site.ok_or_else(|| Failure::input("name a URL, a folder or an HTML file, or set `site` in the config"))?;
-        Ok(Target { written: MAIN_SITE.into(), site, page: "/".into(), whole_folder: true })
+        let site = Resolver::new(&self.config)
+            .scenario(None, None)?
+            .sites
+            .remove(MAIN_SITE);
+        let site = site.ok_or_else(|| {
+            Failure::input("name a URL, a folder or an HTML file, or set `site` in the config")
+        })?;
+        Ok(Target {
+            written: MAIN_SITE.into(),
+            site,
+            page: "/".into(),
+            whole_folder: true,
+        })
     }
 }
 
 fn refuse_shared_snapshots(scenarios: &[Rc<Scenario>]) -> Fallible {
     let mut owners = HashMap::new();
     for scenario in scenarios {
-        let Some(snapshot) = &scenario.snapshot else { continue };
+        let Some(snapshot) = scenario
+            .snapshot
+            .as_ref()
+            .filter(|_| scenario.row.is_none_or(|row| row == 1))
+        else {
+            continue;
+        };
         // Some file systems ignore letter case.
-        if let Some(other) = owners.insert(snapshot.stem.to_string_lossy().to_lowercase(), &scenario.file) {
+        if let Some(other) = owners.insert(
+            snapshot.stem.to_string_lossy().to_lowercase(),
+            &scenario.file,
+        ) {
             let stem = display_path(&snapshot.stem);
             return Err(Failure::input(format!(
                 "{other} and {} map to the same snapshot, {stem}@….snap",
@@ -190,59 +319,4 @@ fn refuse_shared_snapshots(scenarios: &[Rc<Scenario>]) -> Fallible {
         }
     }
     Ok(())
-}
-
-/// A URL, a folder or an HTML file, as named on the command line.
-#[derive(Debug, Clone)]
-pub struct Target {
-    pub written: String,
-    pub site: SiteSource,
-    /// What to `open`.
-    pub page: String,
-    pub whole_folder: bool,
-}
-
-impl Target {
-    pub fn parse(written: &str) -> Fallible<Self> {
-        let target = |site, page, whole_folder| Ok(Self { written: written.into(), site, page, whole_folder });
-        let local_url = || {
-            web_url(&format!("http://{written}")).filter(crate::model::is_loopback).filter(|url| url.port().is_some())
-        };
-        if let Some(url) = web_url(written).or_else(local_url) {
-            let origin = url.join("/").unwrap_or(url.clone());
-            return target(SiteSource::Url(origin), url.into(), false);
-        }
-        let (file, query) = match written.find(['?', '#']) {
-            Some(at) if !Path::new(written).exists() => written.split_at(at),
-            _ => (written, ""),
-        };
-        let path = Path::new(file).canonicalize().map_err(|error| {
-            cannot_read(Path::new(file), error)
-                .with_help("name a folder, an HTML file, or a URL that begins with http:// or https://")
-        })?;
-        match (path.parent(), path.file_name()) {
-            (Some(folder), Some(name)) if !path.is_dir() => {
-                target(SiteSource::Folder(Folder::new(folder.into())), Self::page_path(Path::new(name)) + query, false)
-            }
-            _ => target(SiteSource::Folder(Folder::new(path)), format!("/{query}"), true),
-        }
-    }
-
-    /// The URL path of a file inside a served folder.
-    pub fn page_path(file: &Path) -> String {
-        const RESERVED: &AsciiSet = &CONTROLS.add(b'?').add(b'#').add(b'%').add(b'{').add(b'\\').add(b' ');
-        format!("/{}", utf8_percent_encode(&file.to_string_lossy(), RESERVED))
-    }
-
-    /// The pages of a folder, the front page first.
-    pub fn html_pages(&self) -> Fallible<Vec<String>> {
-        let SiteSource::Folder(Folder { dir, .. }) = &self.site else { return Ok(Vec::new()) };
-        let files = files_below(dir, |path| has_extension(path, &["html", "htm"]))?;
-        let paths = files.iter().filter_map(|file| file.strip_prefix(dir).ok()).map(Self::page_path);
-        let mut pages: Vec<String> = paths
-            .map(|path| path.strip_suffix("/index.html").map_or(path.clone(), |folder| format!("{folder}/")))
-            .collect();
-        pages.sort_by_key(|page| page.matches('/').count() + usize::from(page != "/"));
-        Ok(pages)
-    }
 }

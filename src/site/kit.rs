@@ -23,31 +23,52 @@ fn files_in(dir: &'static Dir) -> Vec<&'static include_dir::File<'static>> {
         DirEntry::Dir(inner) => files_in(inner),
         DirEntry::File(file) => vec![file],
     };
-    dir.entries().iter().flat_map(of_entry).filter(|file| !has_extension(file.path(), &["new"])).collect()
+    dir.entries()
+        .iter()
+        .flat_map(of_entry)
+        .filter(|file| !has_extension(file.path(), &["new"]))
+        .collect()
 }
 
 /// One folder holds it all, so the scenarios' paths lose their `kit/`.
 fn files() -> Vec<(PathBuf, String)> {
-    let parts = [("", &PAGES), ("scenarios", &SCENARIOS), ("snapshots", &SNAPSHOTS)];
-    let files = parts.into_iter().flat_map(|(folder, dir)| files_in(dir).into_iter().map(move |file| (folder, file)));
+    let parts = [
+        ("", &PAGES),
+        ("scenarios", &SCENARIOS),
+        ("snapshots", &SNAPSHOTS),
+    ];
+    let files = parts
+        .into_iter()
+        .flat_map(|(folder, dir)| files_in(dir).into_iter().map(move |file| (folder, file)));
     files
         .map(|(folder, file)| {
-            (Path::new(folder).join(file.path()), String::from_utf8_lossy(file.contents()).replace("../kit/", "../"))
+            (
+                Path::new(folder).join(file.path()),
+                String::from_utf8_lossy(file.contents()).replace("../kit/", "../"),
+            )
         })
         .collect()
 }
 
 /// Writes nothing if a file there has other content. Returns how many files the kit has.
 pub fn write(folder: &Path) -> Fallible<usize> {
-    let files: Vec<(PathBuf, String)> =
-        files().into_iter().map(|(path, content)| (folder.join(path), content)).collect();
-    if let Some((changed, _)) =
-        files.iter().find(|(path, content)| fs::read(path).is_ok_and(|found| found != content.as_bytes()))
+    let files: Vec<(PathBuf, String)> = files()
+        .into_iter()
+        .map(|(path, content)| (folder.join(path), content))
+        .collect();
+    if let Some((changed, _)) = files
+        .iter()
+        .find(|(path, content)| fs::read(path).is_ok_and(|found| found != content.as_bytes()))
     {
-        return Err(Failure::input(format!("{} exists and differs from the kit's", display_path(changed)))
-            .with_help("name an empty folder; nothing was written"));
+        return Err(Failure::input(format!(
+            "{} exists and differs from the kit's",
+            display_path(changed)
+        ))
+        .with_help("name an empty folder; nothing was written"));
     }
-    files.iter().try_for_each(|(path, content)| write_new(path, content).map(drop))?;
+    files
+        .iter()
+        .try_for_each(|(path, content)| write_new(path, content).map(drop))?;
     Ok(files.len())
 }
 
@@ -61,8 +82,11 @@ pub fn unpack() -> Fallible<Scratch> {
 pub fn sites(folder: &Path) -> Fallible<SiteSources> {
     let site = |(name, inner): (&str, &str)| match folder.join(inner).canonicalize() {
         Ok(dir) => Ok((name.to_owned(), SiteSource::Folder(Folder::new(dir)))),
-        Err(_) => Err(Failure::input(format!("{} is not a kit: it has no {inner}/", folder.display()))
-            .with_help("`webmcp-kit kit DIR` writes one")),
+        Err(_) => Err(Failure::input(format!(
+            "{} is not a kit: it has no {inner}/",
+            folder.display()
+        ))
+        .with_help("`webmcp-kit kit DIR` writes one")),
     };
     SITE_FOLDERS.into_iter().map(site).collect()
 }

@@ -43,6 +43,30 @@ impl Sites {
         Ok(())
     }
 
+    /// Lets the next run start afresh the sites that failed or died. Within one round of runs, a
+    /// failure stands, so that it is not waited for again.
+    pub async fn forget_failures(&self) {
+        let running = &mut *self.0.lock().await;
+        let mut broken: Vec<SiteSource> = running
+            .groups
+            .extract_if(|_, started| started.is_err())
+            .flat_map(|(sources, _)| sources.into_values())
+            .collect();
+        for (source, server) in &mut running.dev_servers {
+            if server.check_alive().await.is_err() {
+                broken.push(source.clone());
+            }
+        }
+        for source in broken {
+            if let Some(mut server) = running.dev_servers.remove(&source) {
+                server.stop().await;
+                running
+                    .groups
+                    .retain(|sources, _| !sources.values().any(|other| *other == source));
+            }
+        }
+    }
+
     pub async fn stop(&self) {
         let mut running = self.0.lock().await;
         futures_util::future::join_all(running.dev_servers.values_mut().map(DevServer::stop)).await;
@@ -62,16 +86,27 @@ impl Running {
                     bound.push((listener, folder));
                     url
                 }
-                SiteSource::Command { command, url, folder } => {
+                SiteSource::Command {
+                    command,
+                    url,
+                    folder,
+                } => {
                     if !self.dev_servers.contains_key(source) {
-                        self.dev_servers.insert(source.clone(), DevServer::spawn(command, url, folder).await?);
+                        self.dev_servers.insert(
+                            source.clone(),
+                            DevServer::spawn(command, url, folder).await?,
+                        );
                     }
                     self.dev_servers[source].url.clone()
                 }
             };
             urls.insert(name.clone(), url);
         }
-        self.servers.extend(bound.into_iter().map(|(listener, folder)| Server::start(listener, folder, &urls)));
+        self.servers.extend(
+            bound
+                .into_iter()
+                .map(|(listener, folder)| Server::start(listener, folder, &urls)),
+        );
         for source in sources.values() {
             if let Some(server) = self.dev_servers.get_mut(source) {
                 server.ready().await?;

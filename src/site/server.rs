@@ -39,36 +39,70 @@ struct Served {
 }
 
 pub async fn bind(folder: &Folder) -> Fallible<(TcpListener, Url)> {
-    let refused =
-        |error: &dyn std::fmt::Display| Failure::environment(format!("cannot listen on a loopback port: {error}"));
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(|error| refused(&error))?;
-    let port = listener.local_addr().map_err(|error| refused(&error))?.port();
-    Ok((listener, Url::parse(&format!("http://{}:{port}/", folder.host)).map_err(|error| refused(&error))?))
+    let refused = |error: &dyn std::fmt::Display| {
+        Failure::environment(format!("cannot listen on a loopback port: {error}"))
+    };
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
+        .await
+        .map_err(|error| refused(&error))?;
+    let port = listener
+        .local_addr()
+        .map_err(|error| refused(&error))?
+        .port();
+    Ok((
+        listener,
+        Url::parse(&format!("http://{}:{port}/", folder.host)).map_err(|error| refused(&error))?,
+    ))
 }
 
 impl Server {
     pub fn start(listener: TcpListener, folder: &Folder, urls: &SiteUrls) -> Self {
-        let sites: BTreeMap<String, String> = urls.iter().map(|(name, url)| (name.clone(), site_root(url))).collect();
+        let sites: BTreeMap<String, String> = urls
+            .iter()
+            .map(|(name, url)| (name.clone(), site_root(url)))
+            .collect();
         let headers = folder.headers.iter().filter_map(|(name, value)| {
-            let value = sites
-                .iter()
-                .fold(value.clone(), |value, (site, url)| value.replace(&format!("{{{{sites.{site}}}}}"), url));
-            Some((HeaderName::try_from(name).ok()?, HeaderValue::try_from(value).ok()?))
+            let value = sites.iter().fold(value.clone(), |value, (site, url)| {
+                value.replace(&format!("{{{{sites.{site}}}}}"), url)
+            });
+            Some((
+                HeaderName::try_from(name).ok()?,
+                HeaderValue::try_from(value).ok()?,
+            ))
         });
-        let served = Served { folder: folder.clone(), headers: headers.collect(), sites };
+        let served = Served {
+            folder: folder.clone(),
+            headers: headers.collect(),
+            sites,
+        };
         let app = Router::new().fallback(answer).with_state(Arc::new(served));
         // Headers and body are two writes, and the second would wait 40 ms for an acknowledgement.
         let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-        Self(tokio::spawn(async move { drop(axum::serve(listener, app).await) }))
+        Self(tokio::spawn(async move {
+            drop(axum::serve(listener, app).await)
+        }))
     }
 }
 
 async fn answer(State(served): State<Arc<Served>>, mut request: Request) -> Response {
     let headers = request.headers();
-    let text_of = |name| headers.get(name).and_then(|value: &HeaderValue| value.to_str().ok()).unwrap_or_default();
-    let host = text_of(header::HOST).split(':').next().unwrap_or_default().to_lowercase();
+    let text_of = |name| {
+        headers
+            .get(name)
+            .and_then(|value: &HeaderValue| value.to_str().ok())
+            .unwrap_or_default()
+    };
+    let host = text_of(header::HOST)
+        .split(':')
+        .next()
+        .unwrap_or_default()
+        .to_lowercase();
     if !["127.0.0.1", "localhost", &served.folder.host].contains(&host.as_str()) {
-        return (StatusCode::FORBIDDEN, "This server answers only to its own host name.\n").into_response();
+        return (
+            StatusCode::FORBIDDEN,
+            "This server answers only to its own host name.\n",
+        )
+            .into_response();
     }
     if request.uri().path() == SITES_PATH {
         return Json(&served.sites).into_response();
@@ -101,7 +135,11 @@ impl Served {
         }
         let path = self.folder.dir.join(relative);
         let page = PathBuf::from(format!("{}.html", path.display()));
-        if self.holds(&if path.is_dir() { path.join("index.html") } else { path.clone() }) {
+        if self.holds(&if path.is_dir() {
+            path.join("index.html")
+        } else {
+            path.clone()
+        }) {
             Some(uri.clone())
         } else if self.holds(&page) {
             format!("{}.html", uri.path()).parse().ok()
@@ -114,14 +152,18 @@ impl Served {
 
     /// Whether `file` is, once links are followed, a public file inside the folder.
     fn holds(&self, file: &Path) -> bool {
-        file.canonicalize().is_ok_and(|real| real.is_file() && real.strip_prefix(&self.folder.dir).is_ok_and(is_public))
+        file.canonicalize().is_ok_and(|real| {
+            real.is_file() && real.strip_prefix(&self.folder.dir).is_ok_and(is_public)
+        })
     }
 }
 
 /// No `..`, and no hidden file or folder, such as `.git` or `.env`.
 fn is_public(relative: &Path) -> bool {
     relative.components().all(|part| match part {
-        Component::Normal(name) => name == ".well-known" || !name.as_encoded_bytes().starts_with(b"."),
+        Component::Normal(name) => {
+            name == ".well-known" || !name.as_encoded_bytes().starts_with(b".")
+        }
         _ => false,
     })
 }

@@ -14,20 +14,34 @@ fn listings(transcript: &str) -> Vec<IndexMap<&str, Value>> {
         if line == "tools" || line.starts_with("tools ") {
             listings.push(IndexMap::new());
         }
-        let Some((name, listing)) = line.strip_prefix(TOOL_PREFIX).zip(listings.last_mut()) else { continue };
+        let Some((name, listing)) = line.strip_prefix(TOOL_PREFIX).zip(listings.last_mut()) else {
+            continue;
+        };
         let mut json = String::new();
         while let Some(field) = lines.next_if(|line| line.starts_with("    ")) {
-            json += if field.starts_with("    \"") && !json.is_empty() { "," } else { "" };
+            json += if field.starts_with("    \"") && !json.is_empty() {
+                ","
+            } else {
+                ""
+            };
             json += field;
         }
-        listing.insert(name, serde_json::from_str(&format!("{{{json}}}")).unwrap_or_default());
+        listing.insert(
+            name,
+            serde_json::from_str(&format!("{{{json}}}")).unwrap_or_default(),
+        );
     }
     listings
 }
 
 pub fn for_agents(old: &str, new: &str) -> Vec<String> {
     let mut changes = Vec::new();
-    let api = |transcript: &'_ str| transcript.lines().find_map(|line| line.strip_prefix("tools: ")).map(String::from);
+    let api = |transcript: &'_ str| {
+        transcript
+            .lines()
+            .find_map(|line| line.strip_prefix("tools: "))
+            .map(String::from)
+    };
     if let (Some(before), Some(after)) = (api(old), api(new))
         && before != after
     {
@@ -35,22 +49,33 @@ pub fn for_agents(old: &str, new: &str) -> Vec<String> {
     }
     for (before, after) in listings(old).iter().zip(&listings(new)) {
         changes.extend(
-            before.keys().filter(|name| !after.contains_key(*name)).map(|name| format!("tool removed: {name}")),
+            before
+                .keys()
+                .filter(|name| !after.contains_key(*name))
+                .map(|name| format!("tool removed: {name}")),
         );
         for (name, contract) in after {
             match before.get(name) {
                 None => changes.push(format!("tool added: {name}")),
-                Some(earlier) => changes
-                    .extend(contract_changes(earlier, contract).into_iter().map(|change| format!("{name}: {change}"))),
+                Some(earlier) => changes.extend(
+                    contract_changes(earlier, contract)
+                        .into_iter()
+                        .map(|change| format!("{name}: {change}")),
+                ),
             }
         }
     }
-    changes.into_iter().collect::<IndexSet<_>>().into_iter().collect()
+    changes
+        .into_iter()
+        .collect::<IndexSet<_>>()
+        .into_iter()
+        .collect()
 }
 
 fn contract_changes(old: &Value, new: &Value) -> Vec<String> {
     let mut changes = Vec::new();
-    changes.extend(only_in(&old["hints"], &new["hints"]).map(|hint| format!("hint dropped: {hint}")));
+    changes
+        .extend(only_in(&old["hints"], &new["hints"]).map(|hint| format!("hint dropped: {hint}")));
     changes.extend(only_in(&new["hints"], &old["hints"]).map(|hint| format!("hint added: {hint}")));
     let mut of_input = schema_changes(&old["input"], &new["input"], "");
     if of_input.is_empty() && old["input"] != new["input"] {
@@ -69,9 +94,11 @@ fn contract_changes(old: &Value, new: &Value) -> Vec<String> {
 fn schema_changes(old: &Value, new: &Value, prefix: &str) -> Vec<String> {
     let mut changes = Vec::new();
     changes.extend(
-        only_in(&new["required"], &old["required"]).map(|name| format!("parameter `{prefix}{name}` is now required")),
+        only_in(&new["required"], &old["required"])
+            .map(|name| format!("parameter `{prefix}{name}` is now required")),
     );
-    let optional = only_in(&old["required"], &new["required"]).filter(|name| new["properties"].get(name).is_some());
+    let optional = only_in(&old["required"], &new["required"])
+        .filter(|name| new["properties"].get(name).is_some());
     changes.extend(optional.map(|name| format!("parameter `{prefix}{name}` is now optional")));
     let names = [old, new]
         .into_iter()
@@ -111,5 +138,10 @@ fn schema_changes(old: &Value, new: &Value, prefix: &str) -> Vec<String> {
 /// The items of the list `these` that the list `those` lacks.
 fn only_in<'a>(these: &'a Value, those: &'a Value) -> impl Iterator<Item = String> + 'a {
     let lacks = |item: &&Value| those.as_array().is_none_or(|items| !items.contains(item));
-    these.as_array().into_iter().flatten().filter(lacks).map(|item| as_text(item).into())
+    these
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter(lacks)
+        .map(|item| as_text(item).into())
 }

@@ -1,10 +1,19 @@
 //! Transcripts: hiding what must not show, writing them out, and comparing them with snapshots.
 
-mod changes;
+pub mod changes;
+mod masks;
+mod redact;
 mod scrub;
 mod store;
+mod tolerance;
 mod transcript;
 
-pub use scrub::Scrubber;
-pub use store::{Policy, Snapshot, accept, orphans};
-pub use transcript::transcript;
+pub use store::accept;
+
+pub use self::{
+    masks::{Masks, is_too_common},
+    scrub::Scrubber,
+    store::{Policy, Snapshot, orphans},
+    tolerance::Tolerance,
+    transcript::{RECORDING_PREFIX, TOOL_PREFIX, transcript},
+};

@@ -7,10 +7,13 @@ use std::{
     time::Duration,
 };
 
-use super::changes;
+use super::{changes, tolerance::Tolerance};
 use crate::{
     model::{Failure, Fallible, Place, SnapshotOutcome, SnapshotState, text},
-    system::{Scratch, cannot_read, cannot_write, display_path, files_below, has_extension, write_atomically},
+    system::{
+        Scratch, cannot_read, cannot_write, display_path, files_below, has_extension,
+        write_atomically,
+    },
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -45,41 +48,71 @@ impl Snapshot {
                 .at(Place { file: display_path(&self.path), line: index + 1, excerpt })
                 .with_help("restore it from version control, or write it anew with `webmcp-kit run --update`")
         };
-        if let Some(marker) =
-            content.lines().position(|line| ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|mark| line.starts_with(mark)))
-        {
+        if let Some(marker) = content.lines().position(|line| {
+            ["<<<<<<<", "=======", ">>>>>>>"]
+                .iter()
+                .any(|mark| line.starts_with(mark))
+        }) {
             return Err(refuse("this snapshot has a merge conflict", marker));
         }
         let tidied = tidy(&content);
         if !tidied.starts_with("---\n") || !tidied.contains("\n---\n") {
-            return Err(refuse("this is not a snapshot: it must begin with a header between two `---` lines", 0));
+            return Err(refuse(
+                "this is not a snapshot: it must begin with a header between two `---` lines",
+                0,
+            ));
         }
         // insta reads only from a path, and takes a byte order mark for an older format.
-        let copy = if content.starts_with("---") { None } else { Some(Scratch::new()?) };
-        let path = copy.as_ref().map_or(self.path.clone(), |scratch| scratch.path().join("copy.snap"));
+        let copy = if content.starts_with("---") {
+            None
+        } else {
+            Some(Scratch::new()?)
+        };
+        let path = copy.as_ref().map_or(self.path.clone(), |scratch| {
+            scratch.path().join("copy.snap")
+        });
         if copy.is_some() {
             write_atomically(&path, tidied.as_bytes())?;
         }
         let parsed = insta::Snapshot::from_file(&path)
             .map_err(|error| refuse(&format!("this snapshot's header is broken: {error}"), 1))?;
-        Ok(Some(tidy(&parsed.as_text().map(ToString::to_string).unwrap_or_default())))
+        Ok(Some(tidy(
+            &parsed
+                .as_text()
+                .map(ToString::to_string)
+                .unwrap_or_default(),
+        )))
     }
 
-    pub fn check(&self, source: &str, transcript: &str, policy: Policy) -> Fallible<SnapshotOutcome> {
+    pub fn check(
+        &self,
+        source: &str,
+        transcript: &str,
+        tolerance: &Tolerance,
+        policy: Policy,
+    ) -> Fallible<SnapshotOutcome> {
         let stored = match self.read() {
             Err(_) if policy == Policy::Update => None,
             stored => stored?,
         };
         let (old, new) = (stored.as_deref().unwrap_or_default(), tidy(transcript));
         let state = match (&stored, policy) {
-            _ if old == new => SnapshotState::Matches,
+            _ if old == new || tolerance.accepts(old, &new) => SnapshotState::Matches,
             (_, Policy::Update) | (None, Policy::Create) => SnapshotState::Written,
             (None, _) => SnapshotState::Missing,
             (Some(_), _) => SnapshotState::Differs,
         };
-        let is_plain = source.chars().all(|letter| letter.is_alphanumeric() || "/._-".contains(letter));
-        let file =
-            format!("---\nsource: {}\n---\n{transcript}", if is_plain { source.into() } else { text::quoted(source) });
+        let is_plain = source
+            .chars()
+            .all(|letter| letter.is_alphanumeric() || "/._-".contains(letter));
+        let file = format!(
+            "---\nsource: {}\n---\n{transcript}",
+            if is_plain {
+                source.into()
+            } else {
+                text::quoted(source)
+            }
+        );
         match (state, policy) {
             (SnapshotState::Written, _) => {
                 write_atomically(&self.path, file.as_bytes()).map(|()| self.withdraw(policy))?
@@ -93,7 +126,12 @@ impl Snapshot {
             SnapshotState::Written => (changes::for_agents(old, &new), Vec::new()),
             _ => (changes::for_agents(old, &new), diff(old, &new)),
         };
-        Ok(SnapshotOutcome { file: display_path(&self.path), state, changes, diff })
+        Ok(SnapshotOutcome {
+            file: display_path(&self.path),
+            state,
+            changes,
+            diff,
+        })
     }
 
     /// Removes a `.snap.new` that a later run has overtaken, so that `accept` cannot take it.
@@ -106,25 +144,47 @@ impl Snapshot {
 
 /// Without what editors and checkouts add: a byte order mark, CR, trailing spaces, blank lines.
 fn tidy(text: &str) -> String {
-    let lines = text.trim_start_matches('\u{FEFF}').lines().map(str::trim_end).filter(|line| !line.is_empty());
+    let lines = text
+        .trim_start_matches('\u{FEFF}')
+        .lines()
+        .map(str::trim_end)
+        .filter(|line| !line.is_empty());
     lines.flat_map(|line| [line, "\n"]).collect()
 }
 
 fn diff(old: &str, new: &str) -> Vec<String> {
-    let diff = similar::TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(old, new);
-    diff.unified_diff().context_radius(3).to_string().lines().map(String::from).collect()
+    let diff = similar::TextDiff::configure()
+        .timeout(Duration::from_secs(1))
+        .diff_lines(old, new);
+    diff.unified_diff()
+        .context_radius(3)
+        .to_string()
+        .lines()
+        .map(String::from)
+        .collect()
 }
 
 fn files_with(folder: &Path, extension: &str) -> Fallible<Vec<PathBuf>> {
-    if folder.is_dir() { files_below(folder, |path| has_extension(path, &[extension])) } else { Ok(Vec::new()) }
+    if folder.is_dir() {
+        files_below(folder, |path| has_extension(path, &[extension]))
+    } else {
+        Ok(Vec::new())
+    }
 }
 
 /// Turns every `.snap.new` into its snapshot, and returns those.
 pub fn accept(folder: &Path) -> Fallible<Vec<PathBuf>> {
-    let pairs = files_with(folder, "new")?.into_iter().map(|proposal| (proposal.with_extension(""), proposal));
-    let pairs: Vec<_> = pairs.filter(|(snapshot, _)| has_extension(snapshot, &["snap"])).collect();
+    let pairs = files_with(folder, "new")?
+        .into_iter()
+        .map(|proposal| (proposal.with_extension(""), proposal));
+    let pairs: Vec<_> = pairs
+        .filter(|(snapshot, _)| has_extension(snapshot, &["snap"]))
+        .collect();
     for (_, proposal) in &pairs {
-        Snapshot { path: proposal.clone() }.read()?;
+        Snapshot {
+            path: proposal.clone(),
+        }
+        .read()?;
     }
     let rename = |(snapshot, proposal): (PathBuf, PathBuf)| match fs::rename(proposal, &snapshot) {
         Ok(()) => Ok(snapshot),
@@ -142,10 +202,18 @@ pub fn orphans(
 ) -> Fallible<Vec<String>> {
     let is_orphan = |path: &PathBuf| {
         let content = fs::read_to_string(path).unwrap_or_default();
-        let written = content.lines().find_map(|line| line.trim_end().strip_prefix("source: ")).unwrap_or_default();
+        let written = content
+            .lines()
+            .find_map(|line| line.trim_end().strip_prefix("source: "))
+            .unwrap_or_default();
         let source = root.join(serde_json::from_str(written).unwrap_or(written.to_owned()));
         !source.is_file() || loaded.contains(&source)
     };
-    let unowned = files_with(folder, "snap")?.into_iter().filter(|path| !owned.contains(path));
-    Ok(unowned.filter(is_orphan).map(|path| display_path(&path)).collect())
+    let unowned = files_with(folder, "snap")?
+        .into_iter()
+        .filter(|path| !owned.contains(path));
+    Ok(unowned
+        .filter(is_orphan)
+        .map(|path| display_path(&path))
+        .collect())
 }

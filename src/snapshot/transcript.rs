@@ -1,11 +1,11 @@
 //! Writes a run as text for people to read in a pull request.
 
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 
-use super::Scrubber;
+use super::scrub::Scrubber;
 use crate::model::{
-    RunOutcome, StepOutcome, Tool, ToolKind,
-    text::{one_line, quoted},
+    RunOutcome, StepOutcome,
+    text::{self, one_line, quoted},
 };
 
 pub const TOOL_PREFIX: &str = "  tool ";
@@ -13,7 +13,9 @@ const WIDTH: usize = 100;
 /// A longer result is recorded by its size and checksum.
 const LONGEST_RESULT: usize = 64 << 10;
 
-pub fn transcript(run: &RunOutcome, scrubber: &Scrubber) -> String {
+pub const RECORDING_PREFIX: &str = "  recorded: ";
+
+pub fn transcript(run: &RunOutcome, scrubber: &Scrubber, with_effects: bool) -> String {
     let mut lines = vec![format!("mode: {}", run.variant())];
     lines.extend(run.api.map(|api| format!("tools: {api}")));
     for step in run.steps.iter().filter(|step| !step.setup) {
@@ -21,46 +23,75 @@ pub fn transcript(run: &RunOutcome, scrubber: &Scrubber) -> String {
         scrubber.step(&mut step);
         lines.extend([String::new(), format!("{} {}", step.step, step.summary)]);
         write_facts(&mut lines, &step);
+        lines.extend(
+            step.effects
+                .iter()
+                .filter(|_| with_effects)
+                .map(|effect| format!("  {effect}")),
+        );
     }
-    lines.iter().map(|line| one_line(line).trim_end().to_owned() + "\n").collect()
+    lines
+        .iter()
+        .map(|line| one_line(line).trim_end().to_owned() + "\n")
+        .collect()
 }
 
 fn write_facts(lines: &mut Vec<String>, StepOutcome { facts, events, .. }: &StepOutcome) {
     if let Some(tools) = &facts.tools {
         lines.extend(tools.is_empty().then(|| "  no tools".into()));
         for tool in tools {
-            let frame = if tool.frame.top { String::new() } else { format!(" in {}", tool.frame.url) };
+            let frame = if tool.frame.top {
+                String::new()
+            } else {
+                format!(" in {}", tool.frame.url)
+            };
             lines.push(format!("{TOOL_PREFIX}{}{frame}", tool.name));
-            for (key, value) in contract(tool) {
+            for (key, value) in tool.contract() {
                 write_json(lines, 4, &format!("{}: ", quoted(&key)), &value, "");
             }
         }
     }
-    lines.extend(facts.listed.as_ref().map(|names| format!("  lists: {}", crate::model::text::list(names))));
-    lines.extend(facts.registered.map(|count| format!("  registered: {count}")));
+    lines.extend(
+        facts
+            .listed
+            .as_ref()
+            .map(|names| format!("  lists: {}", text::list(names))),
+    );
+    lines.extend(
+        facts
+            .http_status
+            .map(|status| format!("  status: {status}")),
+    );
+    lines.extend(
+        facts
+            .recording
+            .iter()
+            .map(|entry| format!("{RECORDING_PREFIX}{entry}")),
+    );
+    lines.extend(
+        facts
+            .registered
+            .map(|count| format!("  registered: {count}")),
+    );
     if let Some(result) = &facts.result {
         let json = result.to_string();
         match json.len() {
             ..=LONGEST_RESULT => write_json(lines, 2, "result: ", result, ""),
-            size => lines.push(format!("  result: {size} bytes, checksum {:016x}", checksum(&json))),
+            size => lines.push(format!(
+                "  result: {size} bytes, checksum {}",
+                text::checksum(&json)
+            )),
         }
     }
     lines.extend(facts.errors.iter().map(|error| format!("  error: {error}")));
-    lines.extend(facts.tree.iter().flatten().map(|node| format!("  {}", node.line())));
+    lines.extend(
+        facts
+            .tree
+            .iter()
+            .flatten()
+            .map(|node| format!("  {}", node.line())),
+    );
     lines.extend(events.iter().map(|event| format!("  {event}")));
-}
-
-fn contract(tool: &Tool) -> Map<String, Value> {
-    let hints = tool.annotations.names();
-    let fields = [
-        ("title", json!(tool.title.as_ref().filter(|title| !title.is_empty()))),
-        ("description", json!(tool.description)),
-        ("kind", json!((tool.kind != ToolKind::Script).then_some(tool.kind))),
-        ("hints", json!((!hints.is_empty()).then_some(hints))),
-        ("exposedTo", json!((!tool.exposed_to.is_empty()).then_some(&tool.exposed_to))),
-        ("input", json!(tool.input_schema)),
-    ];
-    fields.into_iter().filter(|(_, value)| !value.is_null()).map(|(key, value)| (key.into(), value)).collect()
 }
 
 /// JSON with its keys sorted, on one line where that fits.
@@ -68,13 +99,20 @@ fn write_json(lines: &mut Vec<String>, indent: usize, lead: &str, value: &Value,
     let margin = " ".repeat(indent);
     let members = members(value);
     let mut flat = String::new();
-    if write_flat(&mut flat, value, WIDTH.saturating_sub(indent + lead.len())) || members.is_empty() {
+    if write_flat(&mut flat, value, WIDTH.saturating_sub(indent + lead.len())) || members.is_empty()
+    {
         return lines.push(format!("{margin}{lead}{flat}{end}"));
     }
     let (open, close) = brackets(value);
     lines.push(format!("{margin}{lead}{open}"));
     for (index, (lead, member)) in members.iter().enumerate() {
-        write_json(lines, indent + 2, lead, member, if index + 1 < members.len() { "," } else { "" });
+        write_json(
+            lines,
+            indent + 2,
+            lead,
+            member,
+            if index + 1 < members.len() { "," } else { "" },
+        );
     }
     lines.push(format!("{margin}{close}{end}"));
 }
@@ -102,7 +140,10 @@ fn members(value: &Value) -> Vec<(String, &Value)> {
     match value {
         Value::Array(items) => items.iter().map(|item| (String::new(), item)).collect(),
         Value::Object(fields) => {
-            let mut members: Vec<_> = fields.iter().map(|(key, field)| (format!("{}: ", quoted(key)), field)).collect();
+            let mut members: Vec<_> = fields
+                .iter()
+                .map(|(key, field)| (format!("{}: ", quoted(key)), field))
+                .collect();
             members.sort_by(|left, right| left.0.cmp(&right.0));
             members
         }
@@ -111,10 +152,9 @@ fn members(value: &Value) -> Vec<(String, &Value)> {
 }
 
 fn brackets(value: &Value) -> (&'static str, &'static str) {
-    if value.is_array() { ("[", "]") } else { ("{", "}") }
-}
-
-/// FNV-1a. The standard library's hash may change between releases, and snapshots must not.
-fn checksum(text: &str) -> u64 {
-    text.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3))
+    if value.is_array() {
+        ("[", "]")
+    } else {
+        ("{", "}")
+    }
 }

@@ -5,36 +5,38 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{
-    Page,
-    draft::{Draft, flow, holds_template, step_text},
-};
+use super::pages::ToolPage;
 use crate::{
-    model::*,
-    scenario::{Given, List, Source},
+    explore::{Input, Move},
+    model::{Failure, Fallible, Tool, ToolKind, text},
+    scenario::{Draft, flow, holds_template, step_text},
+    syntax::{Data, Expected, List, Source, parse_yaml},
 };
 
 #[derive(Deserialize)]
 pub struct Case {
     name: Option<String>,
+    #[serde(default)]
+    messages: Vec<Value>,
     #[serde(rename = "expectedCall")]
-    expected: Option<List<Node>>,
+    expected: Option<List<CallNode>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Node {
+struct CallNode {
     function_name: Option<String>,
     arguments: Option<Map<String, Value>>,
-    result: Given<Value>,
+    #[serde(deserialize_with = "crate::syntax::given")]
+    result: Option<Value>,
     optional: bool,
-    ordered: Vec<Node>,
-    unordered: Vec<Node>,
+    ordered: Vec<CallNode>,
+    unordered: Vec<CallNode>,
 }
 
-impl Node {
+impl CallNode {
     /// The order in which a group is written is one that it allows.
-    fn calls(&self, optional: bool) -> Vec<(&Node, bool)> {
+    fn calls(&self, optional: bool) -> Vec<(&Self, bool)> {
         let optional = optional || self.optional;
         let members = self.ordered.iter().chain(&self.unordered);
         let is_call = self.function_name.is_some() || members.clone().next().is_none();
@@ -48,7 +50,7 @@ impl Node {
 
 pub fn read_evals(path: &Path) -> Fallible<Vec<Case>> {
     let source = Source::read(path)?;
-    let cases: Vec<Case> = source.parse()?;
+    let cases: Vec<Case> = parse_yaml(&source)?;
     if cases.iter().all(|case| case.expected.is_none()) {
         return Err(Failure::input("no case here has `expectedCall`")
             .at(source.place(1))
@@ -57,60 +59,128 @@ pub fn read_evals(path: &Path) -> Fallible<Vec<Case>> {
     Ok(cases)
 }
 
-pub fn from_evals(cases: &[Case], pages: &[Page]) -> Vec<Draft> {
-    cases.iter().enumerate().map(|(index, case)| convert(case, index + 1, pages)).collect()
+/// `with_agent` also carries each case's prompt over, as an `agent` path.
+pub fn from_evals(cases: &[Case], pages: &[ToolPage], with_agent: bool) -> Vec<Draft> {
+    cases
+        .iter()
+        .enumerate()
+        .map(|(index, case)| convert(case, index + 1, pages, with_agent))
+        .collect()
 }
 
-fn convert(case: &Case, number: usize, pages: &[Page]) -> Draft {
+fn convert(case: &Case, number: usize, pages: &[ToolPage], with_agent: bool) -> Draft {
     let name = case.name.clone().unwrap_or(format!("case {number}"));
-    let calls: Vec<(&Node, bool)> =
-        case.expected.iter().flat_map(|nodes| &nodes.0).flat_map(|node| node.calls(false)).collect();
-    let first = calls.first().and_then(|(call, _)| call.function_name.as_ref());
-    let page = pages.iter().find(|page| page.tools.iter().any(|tool| Some(&tool.name) == first)).or(pages.first());
-    let mut draft = Draft::new(&format!("eval {name}"), name.clone(), page.map_or("/", |page| &page.path));
-    draft.settings.push((
-        "snapshot",
-        json!(false),
-        "The expected results are the check. Remove this key to keep a snapshot too.",
-    ));
-    let mut chores = Vec::new();
+    let calls: Vec<(&CallNode, bool)> = case
+        .expected
+        .iter()
+        .flat_map(|nodes| &nodes.0)
+        .flat_map(|node| node.calls(false))
+        .collect();
+    let first = calls
+        .first()
+        .and_then(|(call, _)| call.function_name.as_ref());
+    let page = pages
+        .iter()
+        .find(|page| page.tools.iter().any(|tool| Some(&tool.name) == first))
+        .or(pages.first());
+    let mut draft = Draft::new(
+        &format!("eval {name}"),
+        name.clone(),
+        page.map_or("/", |page| &page.path),
+    );
+    let (mut chores, mut forms) = (Vec::new(), Vec::new());
     for (call, optional) in calls {
-        let Some(tool) = &call.function_name else {
+        let Some(name) = &call.function_name else {
             chores.push("a node has no `functionName`, `ordered` or `unordered`".into());
             continue;
         };
-        let mut fields = json!({"tool": tool, "args": call.arguments.clone().unwrap_or_default()});
-        call.result.get().into_iter().for_each(|result| fields["result"] = result.clone());
-        let step = json!({"call": fields});
+        let mut fields = json!({"tool": name, "args": call.arguments.clone().unwrap_or_default()});
+        call.result
+            .iter()
+            .for_each(|result| fields["result"] = result.clone());
+        let tool = pages
+            .iter()
+            .flat_map(|page| &page.tools)
+            .find(|known| known.name == *name);
         if optional {
+            let heading = format!("Optional, after step {}:", draft.steps.len());
             draft.suggestions.extend([
                 String::new(),
-                format!("Optional, after step {}:", draft.steps.len()),
-                format!("  - {}", step_text(&step)),
+                heading,
+                format!("  - {}", step_text(&json!({"call": fields}))),
             ]);
-        } else {
-            chores.extend(chores_of(
-                &step["call"],
-                pages.iter().flat_map(|page| &page.tools).find(|known| known.name == *tool),
-            ));
-            draft.steps.push(step);
+            continue;
+        }
+        chores.extend(chores_of(&fields, tool));
+        match tool.filter(|tool| tool.kind == ToolKind::Form) {
+            Some(form) => {
+                let call = Move {
+                    tool: form.clone(),
+                    input: Input::literal(fields["args"].take()),
+                    submitter: None,
+                }
+                .steps(
+                    call.result
+                        .as_ref()
+                        .map_or(json!({}), |result| json!({"result": result})),
+                );
+                draft.steps.extend(call);
+                forms.push(name);
+            }
+            None => draft.steps.push(json!({"call": fields})),
         }
     }
-    chores.extend(
-        (draft.steps.len() == 1).then(|| "it requires no call, so only a model could fail it; add a step".into()),
-    );
+    if draft.steps.len() == 1 {
+        chores.push("it requires no call, so only a model could fail it; add a step".into());
+    } else if let Some(prompt) = case.prompt().filter(|_| with_agent) {
+        let agent = if forms.is_empty() {
+            json!(prompt)
+        } else {
+            json!({"prompt": prompt, "consent": forms})
+        };
+        let by_tool = draft.steps.split_off(1);
+        draft
+            .steps
+            .push(json!({"paths": {"tool": by_tool, "agent": agent, "alike": true}}));
+    }
     if !chores.is_empty() {
-        draft.leave_unfinished(format!("the case {} needs work by hand: {}", text::quoted(&name), chores.join("; ")));
+        draft.leave_unfinished(format!(
+            "the case {} needs work by hand: {}",
+            text::quoted(&name),
+            chores.join("; ")
+        ));
     }
     draft
+}
+
+impl Case {
+    /// What the user said.
+    fn prompt(&self) -> Option<String> {
+        let said = self
+            .messages
+            .iter()
+            .filter(|message| message["role"] == "user")
+            .filter_map(|message| message["content"].as_str());
+        Some(said.collect::<Vec<_>>().join("\n"))
+            .filter(|prompt| !prompt.is_empty() && !prompt.contains("{{"))
+    }
 }
 
 /// What keeps a call from running as it is.
 fn chores_of(call: &Value, tool: Option<&Tool>) -> Vec<String> {
     let name = call["tool"].as_str().unwrap_or_default();
-    let constrained = call["args"].as_object().into_iter().flatten().filter(|(_, value)| has_operator(value));
+    let constrained = call["args"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(_, value)| has_operator(value));
     let mut chores: Vec<String> = constrained
-        .map(|(key, value)| format!("choose the argument `{key}` of `{name}`, to fit {}", flow(value)))
+        .map(|(key, value)| {
+            format!(
+                "choose the argument `{key}` of `{name}`, to fit {}",
+                flow(value)
+            )
+        })
         .collect();
     let required = tool
         .and_then(|tool| tool.input_schema.as_ref()?["required"].as_array())
@@ -120,13 +190,19 @@ fn chores_of(call: &Value, tool: Option<&Tool>) -> Vec<String> {
     chores.extend(
         required
             .filter(|key| call["args"].get(key).is_none())
-            .map(|key| format!("choose the argument `{key}` of `{name}`, which its schema requires")),
+            .map(|key| {
+                format!("choose the argument `{key}` of `{name}`, which its schema requires")
+            }),
     );
     chores.extend(
-        matcher::validate(&call["result"]).err().map(|(problem, _)| format!("fix the result of `{name}`: {problem}")),
+        Expected::new(Data::literal(&call["result"]))
+            .err()
+            .map(|problem| format!("fix the result of `{name}`: {problem}")),
     );
     chores.extend(
-        holds_template(call).then(|| format!("the call of `{name}` holds `{{{{`, which would be read as a template")),
+        holds_template(call).then(|| {
+            format!("the call of `{name}` holds `{{{{`, which would be read as a template")
+        }),
     );
     chores.extend(
         tool.filter(|tool| tool.annotations.consequential)
@@ -137,7 +213,9 @@ fn chores_of(call: &Value, tool: Option<&Tool>) -> Vec<String> {
 
 fn has_operator(value: &Value) -> bool {
     match value {
-        Value::Object(fields) => fields.iter().any(|(key, field)| key.starts_with('$') || has_operator(field)),
+        Value::Object(fields) => fields
+            .iter()
+            .any(|(key, field)| key.starts_with('$') || has_operator(field)),
         Value::Array(items) => items.iter().any(has_operator),
         _ => false,
     }

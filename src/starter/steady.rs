@@ -1,76 +1,247 @@
-//! Makes drafts repeatable, from two trial runs of each.
+//! Makes drafts repeatable, by trying each until two runs give the same transcript.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, rc::Rc};
 
+use futures_util::{StreamExt, stream};
+use regex::Regex;
 use serde_json::{Value, json};
 
-use super::draft::{Draft, holds_template};
-use crate::model::{result_view::content_texts, *};
+use crate::{
+    model::{Event, EventSink, Fallible, Matcher, RunOutcome, exit, result_view, text},
+    run::{FirstPaths, Harness, RunOptions, RunResult, carry_out},
+    scenario::{Draft, Project, holds_template},
+    snapshot::TOOL_PREFIX,
+};
 
-/// `outcomes` holds one trial of each draft, then a second of each.
-pub fn steadied(mut drafts: Vec<Draft>, outcomes: &[RunOutcome]) -> Vec<Draft> {
-    let (first, second) = outcomes.split_at(drafts.len());
-    // An error that comes only with the API off, or only in a call, is a fault for the gate to show.
-    let loads =
-        outcomes.iter().filter(|run| run.mode == Mode::Nativo && run.steps.iter().all(|step| step.step != "call"));
-    let unrelated: BTreeSet<&String> =
-        loads.flat_map(|run| &run.page_errors).filter(|error| !error.contains("ModelContext")).collect();
-    for (draft, (first, second)) in drafts.iter_mut().zip(first.iter().zip(second)) {
-        if let Some(failure) = first.failure.as_ref().or(second.failure.as_ref()) {
-            draft.leave_unfinished(format!("it fails: {}; fix that, or choose other input", failure.message));
-            continue;
+/// So often is a draft changed and tried again, before it goes without a snapshot.
+const MAX_REPAIRS: usize = 3;
+
+/// What changes with the time or by chance, even where two quick runs agree. Each has the text that
+/// stands for it.
+const FLEETING: [(&str, &str); 4] = [
+    (
+        r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d+(Z|[+-]\d\d:\d\d)?",
+        "[time]",
+    ),
+    (r"\b\d?\d:\d\d:\d\d(\.\d+)?\b", "[time]"),
+    (r"1[6-9]\d{11}\b", "[timestamp]"),
+    (r"\b\d+(\.\d+)? ?ms\b", "[duration]"),
+];
+
+/// Ids that a server makes up. They are hidden only where two runs differ.
+const MADE_UP: [(&str, &str); 2] = [
+    (r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", "[uuid]"),
+    (r"\b[0-9a-f]{16,}\b", "[id]"),
+];
+
+pub struct Rehearsal<'a> {
+    pub harness: &'a Harness,
+    pub project: &'a Project,
+    /// What the site throws as it loads with the API on. An error that comes only otherwise is for
+    /// the gate to show.
+    pub load_errors: BTreeSet<String>,
+}
+
+impl Rehearsal<'_> {
+    pub async fn steady_all(
+        &self,
+        drafts: Vec<Draft>,
+        jobs: usize,
+        events: &dyn EventSink,
+    ) -> Fallible<Vec<Draft>> {
+        let total = drafts.len();
+        let mut steadied = Vec::new();
+        let mut results = stream::iter(drafts)
+            .map(|draft| self.steady(draft))
+            .buffered(jobs);
+        while let Some(draft) = results.next().await {
+            steadied.push(draft?);
+            events.emit(Event::Progress {
+                done: steadied.len(),
+                total,
+            });
         }
-        let errors: BTreeSet<&String> = first
-            .page_errors
-            .iter()
-            .filter(|error| unrelated.contains(error) && !holds_template(&json!(error)))
-            .collect();
-        if !errors.is_empty() {
-            draft.notes.push(format!("it ignores what the page already throws: {}", text::list(&errors)));
-            draft.settings.push((
-                "ignore_errors",
-                json!(errors),
-                "The page threw this as it loaded. Fix it, and remove this key.",
-            ));
-        }
-        let mut paths = BTreeSet::new();
-        let mut is_steady = true;
-        for (before, after) in first.steps.iter().zip(&second.steps).filter(|(step, _)| !step.setup) {
-            if let Some((before, after)) = before.facts.result.as_ref().zip(after.facts.result.as_ref()) {
-                differences(before, after, "$".into(), &mut paths);
+        Ok(steadied)
+    }
+
+    async fn run(&self, draft: &Draft) -> Fallible<RunResult> {
+        let mut run = draft.to_run(self.project)?;
+        Rc::make_mut(&mut run.scenario).ignore_errors.extend(
+            self.load_errors
+                .iter()
+                .map(|error| Matcher::literal(&json!(error))),
+        );
+        let result = carry_out(
+            self.harness,
+            &run,
+            &RunOptions {
+                keeps_calls: true,
+                ..RunOptions::default()
+            },
+            &FirstPaths::default(),
+        )
+        .await;
+        match &result.outcome.failure {
+            Some(failure) if failure.kind.exit_code() == exit::COULD_NOT_RUN => {
+                Err(failure.clone())
             }
-            let rest = |step: &StepOutcome| json!([step.facts.tools, step.facts.tree, step.events]);
-            is_steady &= rest(before) == rest(after);
-        }
-        if !is_steady || paths.contains("$") || holds_template(&json!(paths)) {
-            draft.notes.push(
-                "it has no snapshot, since two runs differed; `redact` what changes, and remove `snapshot: false`"
-                    .into(),
-            );
-            draft.settings.push((
-                "snapshot",
-                json!(false),
-                "Two runs differed. Hide what changes with `redact`, and remove this key.",
-            ));
-        } else if !paths.is_empty() {
-            draft.settings.push(("redact", json!(paths), "These parts of the result differed between two runs."));
+            _ => Ok(result),
         }
     }
-    drafts
+
+    async fn steady(&self, mut draft: Draft) -> Fallible<Draft> {
+        for _ in 0..=MAX_REPAIRS {
+            let (first, second) = (self.run(&draft).await?, self.run(&draft).await?);
+            if let Some(failure) = first
+                .outcome
+                .failure
+                .as_ref()
+                .or(second.outcome.failure.as_ref())
+            {
+                draft.leave_unfinished(format!(
+                    "it fails: {}; fix that, or choose other input",
+                    failure.message
+                ));
+                return Ok(draft);
+            }
+            self.ignore_load_errors(&mut draft, &first.outcome);
+            let transcript = first.transcript.clone().unwrap_or_default();
+            let is_steady = first.transcript == second.transcript;
+            let has_hidden = hide_patterns(&mut draft, &FLEETING, &transcript)
+                || (!is_steady && hide_patterns(&mut draft, &MADE_UP, &transcript));
+            if is_steady {
+                return Ok(draft);
+            }
+            if !has_hidden && !hide_differences(&mut draft, &first.outcome, &second.outcome) {
+                break;
+            }
+        }
+        draft.notes.push("it has no snapshot, since two runs differed; `redact` what changes, and remove `snapshot: false`".into());
+        draft.set(
+            "snapshot",
+            json!(false),
+            "Two runs differed. Hide what changes with `redact`, and remove this key.",
+        );
+        Ok(draft)
+    }
+
+    fn ignore_load_errors(&self, draft: &mut Draft, run: &RunOutcome) {
+        let errors: BTreeSet<&String> = run
+            .page_errors
+            .iter()
+            .filter(|error| self.load_errors.contains(*error) && !holds_template(&json!(error)))
+            .collect();
+        let note = format!(
+            "it ignores what the page already throws: {}",
+            text::list(&errors)
+        );
+        if !errors.is_empty() && !draft.notes.contains(&note) {
+            draft.notes.push(note);
+            draft.add_to(
+                "ignore_errors",
+                errors.iter().map(|error| json!(error)),
+                "The page threw this as it loaded. Fix it, and remove this key.",
+            );
+        }
+    }
+}
+
+/// Returns whether any of the patterns occurs in what the page gave, as opposed to the scenario's
+/// own steps.
+fn hide_patterns(draft: &mut Draft, patterns: &[(&str, &str)], transcript: &str) -> bool {
+    let is_from_page = |line: &&str| {
+        ["  result", "  page", "  request", "  storage", "    "]
+            .iter()
+            .any(|start| line.starts_with(start))
+    };
+    let has_contracts = transcript.contains(TOOL_PREFIX);
+    let occurs = |pattern: &str| {
+        Regex::new(pattern).is_ok_and(|pattern| {
+            !has_contracts
+                && transcript
+                    .lines()
+                    .filter(is_from_page)
+                    .any(|line| pattern.is_match(line))
+        })
+    };
+    let found: Vec<Value> = patterns
+        .iter()
+        .filter(|(pattern, _)| occurs(pattern))
+        .map(|(pattern, with)| json!({"pattern": pattern, "with": with}))
+        .collect();
+    let is_any = !found.is_empty();
+    draft.add_to("redact", found, "These change from run to run.");
+    is_any
+}
+
+/// Returns whether there was anything that a key can hide.
+fn hide_differences(draft: &mut Draft, first: &RunOutcome, second: &RunOutcome) -> bool {
+    let (mut paths, mut subjects) = (BTreeSet::new(), BTreeSet::new());
+    for (before, after) in first
+        .steps
+        .iter()
+        .zip(&second.steps)
+        .filter(|(step, _)| !step.setup)
+    {
+        if let Some((before, after)) = before
+            .facts
+            .result
+            .as_ref()
+            .zip(after.facts.result.as_ref())
+        {
+            differences(
+                &result_view::main_view(before),
+                &result_view::main_view(after),
+                "$".into(),
+                &mut paths,
+            );
+        }
+        for line in before
+            .effects
+            .iter()
+            .filter(|line| !after.effects.contains(line))
+        {
+            subjects.extend(
+                line.split(['"', '=', '?', '{'])
+                    .next()
+                    .filter(|subject| subject.len() < line.len())
+                    .map(String::from),
+            );
+        }
+    }
+    if paths.contains("$") || holds_template(&json!([paths, subjects])) {
+        return false;
+    }
+    let is_any = !paths.is_empty() || !subjects.is_empty();
+    draft.add_to(
+        "redact",
+        paths.into_iter().map(Value::from),
+        "These change from run to run.",
+    );
+    draft.add_to(
+        "ignore_effects",
+        subjects.into_iter().map(Value::from),
+        "These change from run to run.",
+    );
+    is_any
 }
 
 fn differences(before: &Value, after: &Value, path: String, found: &mut BTreeSet<String>) {
-    let inner = |result| content_texts(result).and_then(|texts| serde_json::from_str::<Value>(&texts.concat()).ok());
-    match (before, after, inner(before).zip(inner(after))) {
+    match (before, after) {
         _ if before == after => {}
-        (.., Some((before, after))) => differences(&before, &after, path, found),
-        (Value::Object(before), Value::Object(after), _)
-            if before.keys().eq(after.keys()) && before.keys().all(|key| !key.contains(['.', '[', ']'])) =>
+        (Value::Object(before), Value::Object(after))
+            if before.keys().eq(after.keys())
+                && before.keys().all(|key| !key.contains(['.', '[', ']'])) =>
         {
-            before.iter().for_each(|(key, field)| differences(field, &after[key], format!("{path}.{key}"), found));
+            before.iter().for_each(|(key, field)| {
+                differences(field, &after[key], format!("{path}.{key}"), found)
+            });
         }
-        (Value::Array(before), Value::Array(after), _) if before.len() == after.len() => {
-            before.iter().zip(after).for_each(|(before, after)| differences(before, after, format!("{path}.*"), found));
+        (Value::Array(before), Value::Array(after)) if before.len() == after.len() => {
+            before
+                .iter()
+                .zip(after)
+                .for_each(|(before, after)| differences(before, after, format!("{path}.*"), found));
         }
         _ => drop(found.insert(path)),
     }

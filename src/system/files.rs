@@ -1,12 +1,14 @@
+//! Reads folders, and writes files whole or not at all.
+
 use std::{
     fs,
     io::{self, Write},
-    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
 use tempfile::NamedTempFile;
 
+use super::platform;
 use crate::model::{Failure, Fallible};
 
 /// Replaces `path` whole or not at all.
@@ -28,10 +30,16 @@ pub fn write_atomically(path: &Path, content: &[u8]) -> Fallible {
 
 /// Writes a file only if there is none, and says whether it did.
 pub fn write_new(path: &Path, content: &str) -> Fallible<bool> {
-    let write = || -> io::Result<()> { Ok(draft_for(path, content.as_bytes())?.persist_noclobber(path).map(drop)?) };
+    let write = || -> io::Result<()> {
+        Ok(draft_for(path, content.as_bytes())?
+            .persist_noclobber(path)
+            .map(drop)?)
+    };
     match write() {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists && path.exists() => Ok(false),
-        result => result.map(|()| true).map_err(|error| cannot_write(path, &error)),
+        result => result
+            .map(|()| true)
+            .map_err(|error| cannot_write(path, &error)),
     }
 }
 
@@ -39,14 +47,17 @@ fn draft_for(path: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
     let path = std::path::absolute(path)?;
     let folder = path.parent().unwrap_or(&path);
     fs::create_dir_all(folder)?;
-    let mut draft = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder)?;
+    let mut builder = tempfile::Builder::new();
+    platform::set_mode(&mut builder, 0o666);
+    let mut draft = builder.tempfile_in(folder)?;
     draft.as_file_mut().write_all(content)?;
     Ok(draft)
 }
 
 pub fn cannot_write(path: &Path, error: &io::Error) -> Failure {
-    Failure::environment(format!("cannot write {}: {error}", display_path(path)))
-        .with_help("check the folder's permissions and free space; an older file there is untouched")
+    Failure::environment(format!("cannot write {}: {error}", display_path(path))).with_help(
+        "check the folder's permissions and free space; an older file there is untouched",
+    )
 }
 
 pub fn cannot_read(path: &Path, error: impl std::fmt::Display) -> Failure {
@@ -55,7 +66,9 @@ pub fn cannot_read(path: &Path, error: impl std::fmt::Display) -> Failure {
 
 /// The path as the user would type it: relative to the working folder when it lies inside.
 pub fn display_path(path: &Path) -> String {
-    let inside = std::env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok());
+    let inside = std::env::current_dir()
+        .ok()
+        .and_then(|here| path.strip_prefix(here).ok());
     match inside {
         Some(rest) if rest.as_os_str().is_empty() => ".".into(),
         _ => inside.unwrap_or(path).display().to_string(),
@@ -63,10 +76,17 @@ pub fn display_path(path: &Path) -> String {
 }
 
 /// `root` and what is below it, in order, less what is hidden and `node_modules`.
-pub fn entries_below(root: &Path) -> impl Iterator<Item = Result<walkdir::DirEntry, walkdir::Error>> {
+pub fn entries_below(
+    root: &Path,
+) -> impl Iterator<Item = Result<walkdir::DirEntry, walkdir::Error>> {
     let is_skipped = |name: &str| name.starts_with('.') || name == "node_modules";
-    let entries = walkdir::WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
-    entries.filter_entry(move |entry| entry.depth() == 0 || !is_skipped(&entry.file_name().to_string_lossy()))
+    let entries = walkdir::WalkDir::new(root)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter();
+    entries.filter_entry(move |entry| {
+        entry.depth() == 0 || !is_skipped(&entry.file_name().to_string_lossy())
+    })
 }
 
 pub fn files_below(root: &Path, wanted: impl Fn(&Path) -> bool) -> Fallible<Vec<PathBuf>> {
@@ -81,5 +101,9 @@ pub fn files_below(root: &Path, wanted: impl Fn(&Path) -> bool) -> Fallible<Vec<
 }
 
 pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|found| extensions.iter().any(|wanted| found.eq_ignore_ascii_case(wanted)))
+    path.extension().is_some_and(|found| {
+        extensions
+            .iter()
+            .any(|wanted| found.eq_ignore_ascii_case(wanted))
+    })
 }

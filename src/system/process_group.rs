@@ -1,33 +1,26 @@
-use std::{
-    collections::VecDeque,
-    io,
-    os::fd::OwnedFd,
-    process::{ExitStatus, Stdio},
-    time::Duration,
-};
+//! A child process with all its descendants, and the end of their output.
 
-use rustix::process::{Pid, Signal, kill_process_group};
+use std::{collections::VecDeque, io, process::Stdio, time::Duration};
+
 use tokio::{
-    io::{AsyncBufReadExt, AsyncReadExt, BufReader},
-    net::unix::pipe,
+    io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader},
     process::{Child, Command},
     sync::watch,
-    time::timeout,
+    time::{Instant, timeout, timeout_at},
 };
 
+use super::platform::Descendants;
+
 const KEPT_LINES: usize = 40;
-const LONGEST_LINE: u64 = 2000;
+const LONGEST_LINE: u64 = 16 << 10;
 const EXIT_PATIENCE: Duration = Duration::from_secs(5);
 
-/// Kills the group when its input closes, which happens even if this process gets SIGKILL.
-const WATCHDOG: &str = r#"read -r _; kill -s KILL -- "-$1""#;
-
-/// A child and all its descendants, with the end of their output.
 pub struct ProcessGroup {
     pub child: Child,
-    id: Pid,
-    watchdog: Child,
-    /// Its sender goes when the last descendant lets go of the output pipe.
+    descendants: Option<Descendants>,
+    /// Until when helpers that left the group are waited for. It is set by the kill.
+    exit_deadline: Option<Instant>,
+    /// Its senders go when the last descendant lets go of the output.
     output: watch::Receiver<VecDeque<String>>,
 }
 
@@ -41,23 +34,30 @@ pub enum Streams {
 
 impl ProcessGroup {
     pub fn spawn(mut command: Command, streams: Streams) -> io::Result<Self> {
-        let (reader, writer) = io::pipe()?;
-        match streams {
-            Streams::Logged => command.stdin(Stdio::null()).stdout(writer.try_clone()?),
-            Streams::Piped => command.stdin(Stdio::piped()).stdout(Stdio::piped()),
+        let input = if streams == Streams::Piped {
+            Stdio::piped()
+        } else {
+            Stdio::null()
         };
-        let child = command.stderr(writer).process_group(0).kill_on_drop(true).spawn()?;
-        let id = child.id().and_then(|id| Pid::from_raw(id.cast_signed())).ok_or(io::ErrorKind::NotFound)?;
-        let watchdog = Command::new("/bin/sh")
-            .args(["-c", WATCHDOG, "watchdog", &id.to_string()])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .process_group(0)
-            .spawn()?;
+        command
+            .stdin(input)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .kill_on_drop(true);
+        let (mut child, descendants) = Descendants::spawn(&mut command)?;
         let (lines, output) = watch::channel(VecDeque::new());
-        tokio::spawn(keep_tail(pipe::Receiver::from_owned_fd(OwnedFd::from(reader))?, lines));
-        Ok(Self { child, id, watchdog, output })
+        if let Some(stdout) = child.stdout.take_if(|_| streams == Streams::Logged) {
+            tokio::spawn(keep_tail(stdout, lines.clone()));
+        }
+        if let Some(stderr) = child.stderr.take() {
+            tokio::spawn(keep_tail(stderr, lines));
+        }
+        Ok(Self {
+            child,
+            descendants: Some(descendants),
+            exit_deadline: None,
+            output,
+        })
     }
 
     pub fn output(&self) -> Vec<String> {
@@ -72,26 +72,36 @@ impl ProcessGroup {
 
     /// Asks the group to end, and kills what is left after `grace`.
     pub async fn terminate(&mut self, grace: Duration) {
-        let _ = kill_process_group(self.id, Signal::TERM);
-        let _ = timeout(grace, self.ended()).await;
+        if let Some(descendants) = &self.descendants {
+            descendants.ask_to_end();
+            let _ = timeout(grace, self.ended()).await;
+        }
         self.kill().await;
     }
 
-    pub async fn kill(&mut self) -> Option<ExitStatus> {
-        if self.watchdog.id().is_some() {
-            let _ = kill_process_group(self.id, Signal::KILL);
-            let _ = timeout(EXIT_PATIENCE, self.ended()).await;
-            // Last, so that after an interrupted call the next one waits too.
-            let _ = self.watchdog.kill().await;
+    /// A signal may interrupt this at any point. Only the kill is done once: every call waits for
+    /// the helpers.
+    pub async fn kill(&mut self) {
+        if let Some(descendants) = self.descendants.take() {
+            descendants.kill();
         }
-        self.child.wait().await.ok()
+        let deadline = *self
+            .exit_deadline
+            .get_or_insert(Instant::now() + EXIT_PATIENCE);
+        let _ = timeout_at(deadline, self.ended()).await;
+        let _ = self.child.wait().await;
     }
 }
 
-async fn keep_tail(pipe: pipe::Receiver, lines: watch::Sender<VecDeque<String>>) {
-    let mut pipe = BufReader::new(pipe);
+async fn keep_tail(stream: impl AsyncRead + Unpin, lines: watch::Sender<VecDeque<String>>) {
+    let mut stream = BufReader::new(stream);
     let mut line = Vec::new();
-    while (&mut pipe).take(LONGEST_LINE).read_until(b'\n', &mut line).await.is_ok_and(|read| read > 0) {
+    while (&mut stream)
+        .take(LONGEST_LINE)
+        .read_until(b'\n', &mut line)
+        .await
+        .is_ok_and(|read| read > 0)
+    {
         lines.send_modify(|lines| {
             if lines.len() == KEPT_LINES {
                 lines.pop_front();
@@ -99,5 +109,31 @@ async fn keep_tail(pipe: pipe::Receiver, lines: watch::Sender<VecDeque<String>>)
             lines.push_back(String::from_utf8_lossy(&line).trim_end().to_owned());
         });
         line.clear();
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use futures_util::FutureExt;
+
+    use super::*;
+    use crate::system::platform::shell;
+
+    #[tokio::test]
+    async fn a_kill_that_was_interrupted_still_waits_for_the_helpers() {
+        // The helper is in a session of its own, and ends only when its input does.
+        let mut group = ProcessGroup::spawn(
+            shell("exec 3<&0; setsid sh -c 'echo ready >&2; cat <&3; echo last >&2' & wait"),
+            Streams::Piped,
+        )
+        .unwrap();
+        let input = group.child.stdin.take();
+        group.output.clone().changed().await.unwrap();
+        for _ in 0..3 {
+            assert!(group.kill().now_or_never().is_none());
+        }
+        drop(input);
+        group.kill().await;
+        assert_eq!(group.output(), ["ready", "last"]);
     }
 }

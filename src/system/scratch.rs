@@ -1,10 +1,12 @@
+//! Temporary folders that are removed even if their run is killed.
+
 use std::{
     fs::{self, File},
     io,
-    os::unix::fs::{MetadataExt, PermissionsExt},
     path::{Path, PathBuf},
 };
 
+use super::platform;
 use crate::model::{Failure, Fallible};
 
 const PREFIX: &str = "webmcp-kit-";
@@ -21,13 +23,17 @@ pub struct Scratch {
 impl Scratch {
     pub fn new() -> Fallible<Self> {
         let create = || -> io::Result<Self> {
-            let folder =
-                tempfile::Builder::new().prefix(PREFIX).permissions(fs::Permissions::from_mode(0o700)).tempdir()?;
+            let mut builder = tempfile::Builder::new();
+            platform::set_mode(&mut builder, 0o700);
+            let folder = builder.prefix(PREFIX).tempdir()?;
             // Locked before it has its name, or a sweep could take it in between.
             let lock = tempfile::NamedTempFile::new_in(&folder)?;
             lock.as_file().lock()?;
             let lock = lock.persist(folder.path().join(LOCK))?;
-            Ok(Self { path: folder.keep().canonicalize()?, _lock: lock })
+            Ok(Self {
+                path: folder.keep().canonicalize()?,
+                _lock: lock,
+            })
         };
         create().map_err(|error| {
             Failure::environment(format!("cannot create a temporary folder: {error}"))
@@ -39,20 +45,33 @@ impl Scratch {
         &self.path
     }
 
-    /// Has a browser keep its crash reports and temporary files here, since it is killed before it can tidy up.
-    pub fn browser_environment(&self) -> impl Iterator<Item = (&str, &Path)> {
-        let temporary = (self.path.as_os_str().len() <= LONGEST_TMPDIR).then_some("TMPDIR");
-        temporary.into_iter().chain(["BREAKPAD_DUMP_LOCATION"]).map(|name| (name, self.path()))
+    /// Has a browser keep its crash reports and temporary files here, since it is killed before it
+    /// can tidy up.
+    pub fn browser_environment(&self) -> [(&str, PathBuf); 2] {
+        let candidates = [self.path.clone(), std::env::temp_dir()];
+        let short_enough = candidates
+            .into_iter()
+            .find(|folder| folder.as_os_str().len() <= LONGEST_TMPDIR);
+        [
+            ("TMPDIR", short_enough.unwrap_or("/tmp".into())),
+            ("BREAKPAD_DUMP_LOCATION", self.path.clone()),
+        ]
     }
 
     /// Removes the folders of runs that were killed.
     pub fn sweep() {
-        for entry in fs::read_dir(std::env::temp_dir()).into_iter().flatten().flatten() {
+        for entry in fs::read_dir(std::env::temp_dir())
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
             let is_ours = entry.file_name().to_string_lossy().starts_with(PREFIX)
                 && entry
                     .metadata()
-                    .is_ok_and(|found| found.is_dir() && found.uid() == rustix::process::geteuid().as_raw());
-            if is_ours && File::open(entry.path().join(LOCK)).is_ok_and(|lock| lock.try_lock().is_ok()) {
+                    .is_ok_and(|found| found.is_dir() && platform::is_ours(&found));
+            if is_ours
+                && File::open(entry.path().join(LOCK)).is_ok_and(|lock| lock.try_lock().is_ok())
+            {
                 remove(&entry.path());
             }
         }
@@ -66,8 +85,13 @@ impl Drop for Scratch {
 }
 
 fn remove(folder: &Path) {
-    // Where the path is too long for TMPDIR, Chromium's socket is in a second folder, which the profile links to.
-    if let Some(sockets) = fs::read_link(folder.join("SingletonSocket")).ok().as_deref().and_then(Path::parent) {
+    // Where the path is too long for TMPDIR, Chromium's socket is in a second folder, which the
+    // profile links to.
+    if let Some(sockets) = fs::read_link(folder.join("SingletonSocket"))
+        .ok()
+        .as_deref()
+        .and_then(Path::parent)
+    {
         for name in ["SingletonSocket", "SingletonCookie"] {
             let _ = fs::remove_file(sockets.join(name));
         }

@@ -6,16 +6,27 @@ pub const CURRENT: &str = "@playwright/mcp";
 
 pub fn via(package: &str, flags: &str) -> String {
     let script = in_repository(&format!("node_modules/{package}/cli.js"));
-    format!("--via playwright-mcp --bridge-command \"node '{}' {flags}\"", script.display())
+    format!(
+        "--via playwright-mcp --bridge-command \"node '{}' {flags}\"",
+        script.display()
+    )
 }
 
 #[test]
 fn the_lessons_show_what_the_bridge_really_lists() {
     let project = Project::new();
     // The default command is npx, which takes an installed copy of the right version.
-    project.link("node_modules", in_repository("node_modules")).write("package.json", repository_file("package.json"));
-    let lesson =
-        |words: &str| steady(&project.run(&format!("{words} --via playwright-mcp --timeout 60s")).exits(0).stdout);
+    project
+        .link("node_modules", in_repository("node_modules"))
+        .write("package.json", repository_file("package.json"));
+    let lesson = |words: &str| {
+        steady(
+            &project
+                .run(&format!("{words} --via playwright-mcp --timeout 60s"))
+                .exits(0)
+                .stdout,
+        )
+    };
     assert_holds(
         &lesson("consumir nativo"),
         &[
@@ -27,7 +38,11 @@ fn the_lessons_show_what_the_bridge_really_lists() {
     );
     assert_holds(
         &lesson("consumir sem"),
-        &["25 ferramentas do navegador + 0 da página", "na árvore: sim", "horários: 09:30"],
+        &[
+            "25 ferramentas do navegador + 0 da página",
+            "na árvore: sim",
+            "horários: 09:30",
+        ],
     );
     assert_holds(
         &lesson("origens"),
@@ -42,27 +57,45 @@ fn the_lessons_show_what_the_bridge_really_lists() {
 fn two_versions_pass_the_lesson_and_the_pizza_and_catch_a_lie() {
     let project = Project::kit();
     let pizza = |package: &str, timeout: &str| {
-        project.run(&format!("run scenarios/pizza.yaml --path tool --timeout {timeout} {}", via(package, "")))
+        project.run(&format!(
+            "run scenarios/pizza.yaml --path tool --timeout {timeout} {}",
+            via(package, "")
+        ))
     };
     project
-        .run(&format!("consumir nativo --timeout 60s {}", via("playwright-mcp-86", "")))
+        .run(&format!(
+            "consumir nativo --timeout 60s {}",
+            via("playwright-mcp-86", "")
+        ))
         .exits(0)
         .says(&["+ 2 da página", "horários: 09:30"]);
-    pizza(CURRENT, "60s").exits(0).says(&["Playwright MCP 0.0.83"]);
-    pizza("playwright-mcp-86", "60s").exits(0).says(&["Playwright MCP 0.0.86"]);
-    project.edit("site/pizza.html", "style.display = mostrar ? 'block' : 'none';", "");
-    pizza(CURRENT, "10s").exits(1).says(&["scenarios/pizza.yaml:15", "actual:   \"none\""]);
+    pizza(CURRENT, "60s")
+        .exits(0)
+        .says(&["Playwright MCP 0.0.83"]);
+    pizza("playwright-mcp-86", "60s")
+        .exits(0)
+        .says(&["Playwright MCP 0.0.86"]);
+    project.edit(
+        "site/pizza.html",
+        "style.display = mostrar ? 'block' : 'none';",
+        "",
+    );
+    pizza(CURRENT, "10s")
+        .exits(1)
+        .says(&["scenarios/pizza.yaml:15", "actual:   \"none\""]);
 }
 
 #[test]
 fn a_bridge_that_does_not_fit_the_browser_is_explained() {
     let project = Project::new();
     for command in ["consumir nativo", "doctor"] {
-        project.run(&format!("{command} --timeout 60s {}", via("playwright-mcp-82", ""))).exits(3).says(&[
-            "do not fit",
-            "JSON text",
-            "0.0.83 or later",
-        ]);
+        project
+            .run(&format!(
+                "{command} --timeout 60s {}",
+                via("playwright-mcp-82", "")
+            ))
+            .exits(3)
+            .says(&["do not fit", "JSON text", "0.0.83 or later"]);
     }
 }
 
@@ -70,11 +103,19 @@ fn a_bridge_that_does_not_fit_the_browser_is_explained() {
 fn no_webmcp_gives_no_page_tools() {
     let project = Project::new();
     project.page("index", "tool('t', input => input)");
-    let list =
-        |flags: &str| project.report(&format!("tools site --timeout 60s {}", via(CURRENT, flags)), 0)["tools"].take();
+    let list = |flags: &str| {
+        project.report(
+            &format!("tools site --timeout 60s {}", via(CURRENT, flags)),
+            0,
+        )["tools"]
+            .take()
+    };
     assert_eq!(each(&list(""), "name"), ["t"]);
     assert_eq!(list("--no-webmcp"), json!([]));
-    let call = project.run(&format!("call site t '{{\"a\": 1}}' --timeout 60s {}", via(CURRENT, "")));
+    let call = project.run(&format!(
+        "call site t '{{\"a\": 1}}' --timeout 60s {}",
+        via(CURRENT, "")
+    ));
     assert_eq!(call.exits(0).json(), json!({"a": 1}));
 }
 
@@ -83,34 +124,147 @@ fn the_list_follows_navigation_and_the_selected_tab() {
     let project = Project::new();
     project.page("second", "tool('second')");
     let first = r#"<a href="/second.html" target="_blank">More</a><script>tool('first', () => (setTimeout(() => location.assign('/second.html')), 'leaving'))</script>"#;
-    let [sees_first, sees_second] = ["tools: { exactly: [first] }", "tools: { exactly: [second] }"];
+    let [sees_first, sees_second] = [
+        "tools: { exactly: [first] }",
+        "tools: { exactly: [second] }",
+    ];
     project.judge(
         &format!("--jobs 2 {}", via(CURRENT, "")),
         &[
-            case("navigation", first, &[sees_first, "call: { tool: first }", sees_second, "back", sees_first]),
-            case("tabs", first, &["click: { role: link }", "tab: 1", sees_second, "tab: 0", sees_first]),
+            case(
+                "navigation",
+                first,
+                &[
+                    sees_first,
+                    "call: { tool: first }",
+                    sees_second,
+                    "back",
+                    sees_first,
+                ],
+            ),
+            case(
+                "tabs",
+                first,
+                &[
+                    "click: { role: link }",
+                    "tab: 1",
+                    sees_second,
+                    "tab: 0",
+                    sees_first,
+                ],
+            ),
         ],
     );
 }
 
-#[test]
-fn what_the_bridge_cannot_honour_is_named_and_never_passes() {
-    let report = Project::new().judge(
-        &format!("--jobs 2 {}", via(CURRENT, "")),
-        &[
-            case("pending", "tool('t')", &["call: { tool: t, wait: false }"]).fails("unsupported", "`wait: false`"),
-            case("stubs", "", &[]).with("stubs: { url: /api }").fails("unsupported", "`stubs`"),
-            case("dialog", "", &["dialog: accept"]).fails("unsupported", "`dialog`"),
-            case("throws", "missing()", &[]).fails("page-error", "missing is not defined"),
-            case(
-                "consent",
-                "tool('t', undefined, { annotations: { consequentialHint: true } })",
-                &["call: { tool: t }"],
-            )
-            .fails("refused", "consent"),
-        ],
+pub fn via_devtools() -> String {
+    let script = in_repository(
+        "node_modules/chrome-devtools-mcp/out/Default/gen/src/bin/chrome-devtools-mcp.js",
     );
-    assert_eq!(report["exit_code"], 2);
+    format!(
+        "--via chrome-devtools-mcp --bridge-command \"node '{}'\"",
+        script.display()
+    )
+}
+
+/// What the manual's table says is the same through every bridge.
+fn shared_cases(project: &Project) -> Vec<Case> {
+    let asks = "tool('t', () => confirm('Sure?') ? 'yes' : 'no', acts)";
+    let mut cases = crate::flows::screen_cases(project);
+    cases.extend([
+        case(
+            "pending",
+            "tool('t')",
+            &["call: { tool: t, wait: false }", "await: { result: done }"],
+        ),
+        case(
+            "stubs",
+            "tool('t', async () => (await fetch('/api')).json())",
+            &["call: { tool: t, result: { n: 1 } }"],
+        )
+        .with("stubs: { url: /api, body: { n: 1 } }"),
+        case(
+            "dialog",
+            asks,
+            &["dialog: accept", "call: { tool: t, result: 'yes' }"],
+        ),
+        case(
+            "text",
+            "tool('t', () => '3 coins')",
+            &[
+                "call: { tool: t, result: 3 coins }",
+                "eval: { js: \"'3 coins'\", result: 3 coins }",
+            ],
+        ),
+        case("rules", "tool('t', () => {})", &["call: { tool: t }"])
+            .with("rules: { result-empty: error }")
+            .fails("rule", "result-empty"),
+        case("throws", "missing()", &[]).fails("page-error", "missing is not defined"),
+        case(
+            "consent",
+            "tool('t', undefined, { annotations: { consequentialHint: true } })",
+            &["call: { tool: t }"],
+        )
+        .fails("refused", "consent"),
+    ]);
+    cases
+}
+
+const THROWS: &str = "tool('t', () => { throw Error('Sold out') })";
+const CANCELS: [&str; 2] = ["call: { tool: t, wait: false }", "cancel"];
+
+#[test]
+fn playwright_mcp_differs_as_the_manual_says() {
+    let project = Project::new();
+    let mut cases = shared_cases(&project);
+    cases.extend([
+        case("message", THROWS, &["call: { tool: t, error: Sold out }"])
+            .fails("mismatch", "Playwright MCP"),
+        case("cancel", "tool('t', never)", &CANCELS).fails("unsupported", "`cancel`"),
+    ]);
+    project.judge(
+        &format!("--jobs 2 --timeout 30s {}", via(CURRENT, "")),
+        &cases,
+    );
+}
+
+#[test]
+fn chrome_devtools_mcp_differs_as_the_manual_says() {
+    let project = Project::new();
+    let mut cases = shared_cases(&project);
+    cases.extend([
+        case("message", THROWS, &["call: { tool: t, error: Sold out }"]),
+        case("cancel", "tool('t', never)", &CANCELS),
+    ]);
+    project.judge(
+        &format!("--jobs 2 --timeout 30s {}", via_devtools()),
+        &cases,
+    );
+    project
+        .page("child", "tool('t')")
+        .page("index", "tool('t'); embed('/child.html')");
+    assert_eq!(
+        each(
+            &project.report(&format!("tools site --timeout 30s {}", via_devtools()), 0)["tools"],
+            "name"
+        ),
+        ["t"]
+    );
+    project
+        .run(&format!("doctor --timeout 30s {}", via_devtools()))
+        .exits(0)
+        .says(&["chrome-devtools-mcp 1.13.0"]);
+}
+
+#[test]
+fn a_real_app_passes_through_both_bridges() {
+    let project = crate::example_app::issue_desk();
+    for bridge in [via(CURRENT, ""), via_devtools()] {
+        project
+            .run(&format!("run --update --path tool --timeout 60s {bridge}"))
+            .exits(0)
+            .says(&["3 passed"]);
+    }
 }
 
 #[test]
@@ -126,9 +280,17 @@ fn the_built_in_agent_view_equals_the_real_bridges() {
     let view = |flags: &str| -> Vec<Value> {
         let report = project.report(&format!("tools site --timeout 60s {flags}"), 0);
         let of_tool = |tool: &Value| {
-            let (agent, text) = (&tool["agent"], tool["agent"]["description"].as_str().unwrap());
-            let markers =
-                ["[UNTRUSTED", "[CONSEQUENTIAL", "[READ-ONLY]", "/child.html", tool["description"].as_str().unwrap()];
+            let (agent, text) = (
+                &tool["agent"],
+                tool["agent"]["description"].as_str().unwrap(),
+            );
+            let markers = [
+                "[UNTRUSTED",
+                "[CONSEQUENTIAL",
+                "[READ-ONLY]",
+                "/child.html",
+                tool["description"].as_str().unwrap(),
+            ];
             json!([
                 agent["name"],
                 agent["readOnlyHint"],
@@ -151,8 +313,14 @@ fn no_node_or_a_bridge_that_dies_exits_3_with_its_stderr() {
         .shell("PATH=/nowhere \"$KIT\" origens --browser ./browser --via playwright-mcp")
         .exits(3)
         .says(&["npx", "Node.js"]);
-    project.run(&format!("origens {}", via("not-installed", ""))).exits(3).says(&["Cannot find module"]);
-    project.run(&format!("origens {}", via(CURRENT, "--caps"))).exits(3).says(&["--caps"]);
+    project
+        .run(&format!("origens {}", via("not-installed", "")))
+        .exits(3)
+        .says(&["Cannot find module"]);
+    project
+        .run(&format!("origens {}", via(CURRENT, "--caps")))
+        .exits(3)
+        .says(&["--caps"]);
 }
 
 #[test]
@@ -160,17 +328,26 @@ fn nothing_of_the_bridge_outlives_a_signal() {
     let backend = Backend::serving("tool('t', () => { fetch('/called'); return never(); })");
     let project = Project::new();
     for (signal, exit_code) in [(Signal::KILL, -9), (Signal::INT, 130)] {
-        let running = project.start(&format!("call {} t --timeout 5m {}", backend.url, via(CURRENT, "")));
+        let running = project.start(&format!(
+            "call {} t --timeout 5m {}",
+            backend.url,
+            via(CURRENT, "")
+        ));
         backend.awaits("/called");
         running.stop(signal).exits(exit_code);
-        assert!(eventually(|| project.processes().is_empty()), "{:?}", project.processes());
+        assert!(
+            eventually(|| project.processes().is_empty()),
+            "{:?}",
+            project.processes()
+        );
     }
 }
 
 #[test]
 fn the_printed_mcp_config_works_in_another_client() {
     let project = Project::new();
-    let files = project.report(&format!("doctor --mcp-config {}", via(CURRENT, "")), 0)["files"].take();
+    let files =
+        project.report(&format!("doctor --mcp-config {}", via(CURRENT, "")), 0)["files"].take();
     for file in items(&files) {
         std::fs::write(file["path"].as_str().unwrap(), file["content"].to_string()).unwrap();
     }
@@ -202,10 +379,18 @@ fn a_killed_browser_is_reported_though_the_bridge_starts_another() {
     let polls = "eval: { js: \"(fetch('/waiting'), location.protocol)\", result: 'about:' }";
     for step in ["call: { tool: t, error: true }", polls] {
         let project = Project::new();
-        project.page("index", "").scenario("test", "snapshot: false\ntimeout: 60s", &backend.url, &[step]);
+        project.page("index", "").scenario(
+            "test",
+            "snapshot: false\ntimeout: 60s",
+            &backend.url,
+            &[step],
+        );
         let running = project.start(&format!("run --format json {}", via(CURRENT, "")));
         backend.awaits("/waiting");
         project.kill_browsers();
-        assert_eq!(running.end().exits(3).json()["runs"][0]["failure"]["kind"], "browser-lost");
+        assert_eq!(
+            running.end().exits(3).json()["runs"][0]["failure"]["kind"],
+            "browser-lost"
+        );
     }
 }

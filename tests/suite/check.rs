@@ -5,12 +5,14 @@ use crate::support::*;
 #[test]
 fn the_kit_has_no_error_but_the_deliberate_one() {
     let project = Project::kit();
-    project.write("webmcp-kit.yaml", "sites: { main: site, widget: site-widget }");
-    project.run("check site --crawl --call-read-only").exits(0).says(&[
-        "webmcp_widget_exposto",
-        "[READ-ONLY]",
-        "0 errors",
-    ]);
+    project.write(
+        "webmcp-kit.yaml",
+        "sites: { main: site, widget: site-widget }",
+    );
+    project
+        .run("check site --crawl --call-read-only")
+        .exits(0)
+        .says(&["webmcp_widget_exposto", "[READ-ONLY]", "0 errors"]);
     project
         .run("check site/vitrine.html?allow=0")
         .exits(1)
@@ -39,9 +41,19 @@ fn observing_changes_nothing_that_a_page_can_detect() {
         fetch('/facts?' + encodeURIComponent(JSON.stringify({ ...facts, events })));
     </script>"#;
     let backend = Backend::serving(probe);
-    let facts = || backend.awaits("/facts?").split(' ').nth(1).unwrap().to_owned();
+    let facts = || {
+        backend
+            .awaits("/facts?")
+            .split(' ')
+            .nth(1)
+            .unwrap()
+            .to_owned()
+    };
     let project = Project::new();
-    let browser = project.report("doctor", 0)["executable"].as_str().unwrap().to_owned();
+    let browser = project.report("doctor", 0)["executable"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     // The same browser, with nothing attached to it.
     let mut bare = project.command(browser);
     bare.args([
@@ -53,10 +65,18 @@ fn observing_changes_nothing_that_a_page_can_detect() {
     bare.args(["--no-proxy-server", "--user-data-dir=profile", &backend.url])
         .env("TMPDIR", project.path(""))
         .env("HOME", project.path(""));
-    let bare = Running::start(std::os::unix::process::CommandExt::process_group(&mut bare, 0));
+    let bare = Running::start(std::os::unix::process::CommandExt::process_group(
+        &mut bare, 0,
+    ));
     let unobserved = facts();
-    project.shell(&format!("kill -s KILL -- -{}", bare.id())).exits(0);
-    project.run(&format!("tools {}", backend.url)).exits(0).says(&["webmcp_t "]).never_says(&["uncaught"]);
+    project
+        .shell(&format!("kill -s KILL -- -{}", bare.id()))
+        .exits(0);
+    project
+        .run(&format!("tools {}", backend.url))
+        .exits(0)
+        .says(&["webmcp_t "])
+        .never_says(&["uncaught"]);
     assert_holds(&unobserved, &["InvalidStateError", "native%20code"]);
     assert_eq!(facts(), unobserved);
 }
@@ -64,7 +84,10 @@ fn observing_changes_nothing_that_a_page_can_detect() {
 #[test]
 fn rules_can_be_set_for_all_tools_or_for_named_ones() {
     let project = Project::new();
-    project.page("index", "for (const name of ['a', 'b']) tool(name, undefined, { outputSchema: {} })");
+    project.page(
+        "index",
+        "for (const name of ['a', 'b']) tool(name, undefined, { outputSchema: {} })",
+    );
     let levels = |rules: &str, flags: &str, exit_code| {
         project.write("webmcp-kit.yaml", format!("rules: {{ {rules} }}"));
         let report = project.report(&format!("check site {flags}"), exit_code);
@@ -77,7 +100,10 @@ fn rules_can_be_set_for_all_tools_or_for_named_ones() {
     assert_eq!(levels("", "", 0), ["a warning", "b warning"]);
     assert_eq!(levels("", "--deny-warnings", 1), ["a warning", "b warning"]);
     assert_eq!(levels("ignored-key: off", "--deny-warnings", 0), [""; 0]);
-    assert_eq!(levels("ignored-key: { level: error, tools: [b] }", "", 1), ["b error", "a warning"]);
+    assert_eq!(
+        levels("ignored-key: { level: error, tools: [b] }", "", 1),
+        ["b error", "a warning"]
+    );
 }
 
 #[test]
@@ -85,7 +111,9 @@ fn a_finding_fails_a_scenario_only_if_the_config_names_it() {
     let duplicate = "tool('t'); tool('t').catch(() => {})";
     let report = judge(&[
         case("reported", duplicate, &["tools"]),
-        case("named", duplicate, &["tools"]).with("rules: { registration-rejected: error }").fails("rule", "Duplicate"),
+        case("named", duplicate, &["tools"])
+            .with("rules: { registration-rejected: error }")
+            .fails("rule", "Duplicate"),
     ]);
     assert_eq!(rules_on(&report, "reported"), ["registration-rejected"]);
 }
@@ -99,16 +127,25 @@ fn crawling_follows_same_origin_links_and_shows_a_shared_finding_once() {
     );
     let backend = Backend::new(move |path, stream| match path {
         "/" => respond(stream, "200 OK", &page(&links)),
-        "/a" | "/b" => respond(stream, "200 OK", &page("tool('t', undefined, { outputSchema: {} })")),
+        "/a" | "/b" => respond(
+            stream,
+            "200 OK",
+            &page("tool('t', undefined, { outputSchema: {} })"),
+        ),
         _ => respond(stream, "404 Not Found", "None"),
     });
     let project = Project::new();
     let check = |flags: &str| project.run(&format!("check {} --wait 0 {flags}", backend.url));
     check("").exits(1).says(&["error[no-tools]"]);
-    let crawled =
-        check("--crawl").exits(0).says(&["3 pages: 0 errors, 1 warning", "and 1 other page", "not checked: "]);
+    let crawled = check("--crawl").exits(0).says(&[
+        "3 pages: 0 errors, 1 warning",
+        "and 1 other page",
+        "not checked: ",
+    ]);
     assert_eq!(crawled.stdout.matches("warning[ignored-key]").count(), 1);
-    check("--crawl --max-pages 2").exits(0).says(&["stopped at 2 pages"]);
+    check("--crawl --max-pages 2")
+        .exits(0)
+        .says(&["stopped at 2 pages"]);
     assert!(other.heard().is_empty());
     assert_lacks(&backend.heard().concat(), &["/logout"]);
 }
@@ -117,8 +154,14 @@ fn crawling_follows_same_origin_links_and_shows_a_shared_finding_once() {
 fn wait_sets_how_long_a_first_tool_may_take() {
     let project = Project::new();
     project.page("index", "setTimeout(tool, 5000, 't')");
-    project.run("check site --wait 100ms").exits(1).says(&["no-tools"]);
-    project.run("check site --wait 30s").exits(0).says(&["webmcp_t ", "late-registration"]);
+    project
+        .run("check site --wait 100ms")
+        .exits(1)
+        .says(&["no-tools"]);
+    project
+        .run("check site --wait 30s")
+        .exits(0)
+        .says(&["webmcp_t ", "late-registration"]);
 }
 
 #[test]
@@ -131,7 +174,10 @@ fn only_read_only_tools_are_called_and_only_when_asked() {
     let project = Project::new();
     project.run(&format!("check {}", backend.url)).exits(0);
     assert_lacks(&backend.heard().concat(), &["/called"]);
-    project.run(&format!("check {} --call-read-only", backend.url)).exits(0).says(&["accepts-invalid-input"]);
+    project
+        .run(&format!("check {} --call-read-only", backend.url))
+        .exits(0)
+        .says(&["accepts-invalid-input"]);
     let heard = backend.heard().concat();
     assert_holds(&heard, &["/called/reads/big", "/called/reads/undefined"]);
     assert_lacks(&heard, &["/called/writes"]);
@@ -147,17 +193,33 @@ fn only_read_only_tools_are_called_and_only_when_asked() {
 fn the_login_of_the_config_is_used() {
     let project = Project::new();
     project
-        .page("index", "if (document.cookie && localStorage.member) tool('t')")
+        .page(
+            "index",
+            "if (document.cookie && localStorage.member) tool('t')",
+        )
         .page("login", "localStorage.member = 1");
-    project.write("webmcp-kit.yaml", "site: site\ncookies: { name: a, value: b }\nsetup: [open: /login.html]");
+    project.write(
+        "webmcp-kit.yaml",
+        "site: site\ncookies: { name: a, value: b }\nsetup: [open: /login.html]",
+    );
     project.run("check").exits(0).says(&["webmcp_t "]);
 }
 
 #[test]
 fn a_wrong_target_is_not_a_verdict_on_the_site() {
     let project = Project::new();
-    project.run("check dist").exits(2).says(&["cannot read dist"]);
-    project.write("dist/notes.txt", "").run("check dist").exits(2).says(&["holds no HTML file"]);
+    project
+        .run("check dist")
+        .exits(2)
+        .says(&["cannot read dist"]);
+    project
+        .write("dist/notes.txt", "")
+        .run("check dist")
+        .exits(2)
+        .says(&["holds no HTML file"]);
     let closed = Backend::new(|_, _| {});
-    project.run(&format!("check {}", closed.url)).exits(3).says(&["cannot open"]);
+    project
+        .run(&format!("check {}", closed.url))
+        .exits(3)
+        .says(&["cannot open"]);
 }

@@ -15,7 +15,11 @@ fn blocks(file: &str) -> Vec<(String, String, String)> {
         if line.starts_with('#') {
             heading = line.trim_matches(['#', ' ', '`']);
         } else if let Some(label) = line.strip_prefix("```") {
-            let body = lines.by_ref().take_while(|line| *line != "```").map(|line| format!("{line}\n")).collect();
+            let body = lines
+                .by_ref()
+                .take_while(|line| *line != "```")
+                .map(|line| format!("{line}\n"))
+                .collect();
             blocks.push((heading.into(), label.into(), body));
         }
     }
@@ -26,11 +30,16 @@ fn blocks(file: &str) -> Vec<(String, String, String)> {
 fn the_scenarios_in_the_manual_pass_and_fit_the_schema() {
     let project = Project::kit().env("SESSION", "a-secret-session");
     let schema = jsonschema::validator_for(&project.run("schema").exits(0).json()).unwrap();
-    let examples = ["README.md", "docs/scenarios.md"].into_iter().flat_map(blocks);
+    project.write("site/shed.html", &blocks("docs/steps.md")[0].2);
+    let examples = ["README.md", "docs/steps.md", "docs/scenarios.md"]
+        .into_iter()
+        .flat_map(blocks);
     let mut count = 0;
     for (_, _, yaml) in examples.filter(|(_, label, _)| label == "yaml") {
         count += 1;
-        schema.validate(&serde_saphyr::from_str(&yaml).unwrap()).unwrap();
+        schema
+            .validate(&serde_saphyr::from_str(&yaml).unwrap())
+            .unwrap();
         project.write(&format!("examples/{count}.yaml"), yaml);
     }
     assert!(count >= 6);
@@ -55,7 +64,9 @@ fn each_rule_trips_on_its_wrong_example_and_spares_the_right_one() {
         let (language, verdict) = label.split_once(' ').unwrap();
         let body = match language {
             "js" => format!("<script>{text}</script>"),
-            "html" if text.contains("<script") => text.replace("https://widgets.example", &script.url),
+            "html" if text.contains("<script") => {
+                text.replace("https://widgets.example", &script.url)
+            }
             "html" => format!("{text}<script>{register}</script>"),
             _ => format!("<script>{register}</script>"),
         };
@@ -63,14 +74,18 @@ fn each_rule_trips_on_its_wrong_example_and_spares_the_right_one() {
             "{a current WebMCP token for the production origin}",
             &token_for("https://shop.example:443", "WebMCP", 90),
         );
-        let (name, html) = (format!("{rule}-{verdict}"), format!("<!doctype html><script>{tool}</script>{body}"));
+        let (name, html) = (
+            format!("{rule}-{verdict}"),
+            format!("<!doctype html><script>{tool}</script>{body}"),
+        );
         // These concern a whole site, so each needs one of its own.
         let report = (language == "http" || rule == "no-tools").then(|| {
             let project = Project::new();
             let headers = if language == "http" { text } else { "" };
-            project
-                .page(&name, &html)
-                .write("webmcp-kit.yaml", format!("site:\n  dir: site\n  headers: {{ {} }}", headers.trim()));
+            project.page(&name, &html).write(
+                "webmcp-kit.yaml",
+                format!("site:\n  dir: site\n  headers: {{ {} }}", headers.trim()),
+            );
             project.run("check site --format json").json()
         });
         if report.is_none() {
@@ -78,12 +93,21 @@ fn each_rule_trips_on_its_wrong_example_and_spares_the_right_one() {
         }
         verdicts.push((name, rule, verdict, report));
     }
-    let whole = shared
-        .report(&format!("check site --crawl --call-read-only --timeout 30s --sarif all.sarif {}", trusting()), 1);
+    let whole = shared.report(
+        &format!(
+            "check site --crawl --call-read-only --timeout 30s --sarif all.sarif {}",
+            trusting()
+        ),
+        1,
+    );
     let mut complaints = Vec::new();
     for (name, rule, verdict, own) in &verdicts {
         let raised = rules_on(own.as_ref().unwrap_or(&whole), name);
-        if !(if *verdict == "wrong" { raised.contains(&rule.as_str()) } else { raised.is_empty() }) {
+        if !(if *verdict == "wrong" {
+            raised.contains(&rule.as_str())
+        } else {
+            raised.is_empty()
+        }) {
             complaints.push(format!("{name}: {raised:?}"));
         }
     }
@@ -91,7 +115,18 @@ fn each_rule_trips_on_its_wrong_example_and_spares_the_right_one() {
     assert!(!each(&whole["runs"], "status").contains(&"failed"));
     let sarif: Value = serde_json::from_str(&shared.read("all.sarif")).unwrap();
     let catalogue = each(&sarif["runs"][0]["tool"]["driver"]["rules"], "id");
-    let expected: BTreeSet<String> =
-        catalogue.iter().flat_map(|rule| [format!("{rule}-wrong"), format!("{rule}-right")]).collect();
-    assert_eq!(verdicts.into_iter().map(|(name, ..)| name).collect::<BTreeSet<_>>(), expected);
+    // These need several calls or a scenario, so other tests prove them.
+    let in_words = ["tools-lost", "lost-update", "ignores-cancel", "argument-ignored", "skips-screen-limit", "weak-check"];
+    let manual = repository_file("docs/rules.md");
+    assert!(in_words.iter().all(|rule| manual.contains(&format!("### `{rule}`"))));
+    let expected: BTreeSet<String> = catalogue.iter().filter(|rule| !in_words.contains(rule))
+        .flat_map(|rule| [format!("{rule}-wrong"), format!("{rule}-right")])
+        .collect();
+    assert_eq!(
+        verdicts
+            .into_iter()
+            .map(|(name, ..)| name)
+            .collect::<BTreeSet<_>>(),
+        expected
+    );
 }

@@ -13,41 +13,86 @@ tool('order', () => { throw new Error('must not be called'); }, { annotations: {
 fn from_an_empty_folder_to_a_gate_that_names_a_change() {
     let project = Project::new();
     project.write("dist/index.html", page(SHOP));
-    project.run("init ./dist").exits(0).says(&["wrote webmcp-kit.yaml"]).never_says(&["must not be called"]);
+    project
+        .run("init ./dist")
+        .exits(0)
+        .says(&["wrote webmcp-kit.yaml"])
+        .never_says(&["must not be called"]);
     assert_eq!(
         project.files("scenarios"),
-        ["index-stock.yaml", "index-tools.yaml", "index-without-api.yaml", "index.yaml"]
+        [
+            "index-stock.yaml",
+            "index-tools.yaml",
+            "index-without-api.yaml",
+            "index.yaml"
+        ]
     );
     assert_holds(
         &project.read("scenarios/index-tools.yaml"),
-        &["$schema=../.webmcp-kit/scenario.schema.json", "#   - paths:", "consent: true"],
+        &[
+            "$schema=../.webmcp-kit/scenario.schema.json",
+            "#   - paths:",
+            "consent: true",
+        ],
     );
-    assert_holds(&project.read("snapshots/index-without-api@sem.snap"), &["button \"Buy\""]);
-    for (schema, file) in [("config", "webmcp-kit.yaml"), ("scenario", "scenarios/index-stock.yaml")] {
-        let schema = serde_json::from_str(&project.read(&format!(".webmcp-kit/{schema}.schema.json"))).unwrap();
-        jsonschema::validate(&schema, &serde_saphyr::from_str(&project.read(file)).unwrap()).unwrap();
+    assert_holds(
+        &project.read("snapshots/index-without-api@sem.snap"),
+        &["button \"Buy\""],
+    );
+    for (schema, file) in [
+        ("config", "webmcp-kit.yaml"),
+        ("scenario", "scenarios/index-stock.yaml"),
+    ] {
+        let schema =
+            serde_json::from_str(&project.read(&format!(".webmcp-kit/{schema}.schema.json")))
+                .unwrap();
+        jsonschema::validate(
+            &schema,
+            &serde_saphyr::from_str(&project.read(file)).unwrap(),
+        )
+        .unwrap();
     }
-    project.shell("CI=true \"$KIT\" run --offline").exits(0).says(&["4 passed"]);
-    project.edit("dist/index.html", "required: ['size']", "required: ['size', 'note']");
-    project.run("run").exits(1).says(&["stock: parameter `note` is now required"]);
+    project
+        .shell("CI=true \"$KIT\" run --offline")
+        .exits(0)
+        .says(&["4 passed"]);
+    project.edit(
+        "dist/index.html",
+        "required: ['size']",
+        "required: ['size', 'note']",
+    );
+    project
+        .run("run")
+        .exits(1)
+        .says(&["stock: parameter `note` is now required"]);
 }
 
 #[test]
 fn init_overwrites_nothing_and_writes_nothing_for_a_site_without_tools() {
     let project = Project::new();
-    project.page("index", "navigator.modelContext?.registerTool({ name: 't' })");
-    project.run("init site").exits(1).says(&["removed-api", "nothing was written"]);
-    assert_eq!(project.files(""), ["site/index.html"]);
-    project.page("index", "tool('t')").write("webmcp-kit.yaml", "# mine\n").scenario(
-        "index-tools",
-        "site: ../site",
-        "/",
-        &[],
+    project.page(
+        "index",
+        "navigator.modelContext?.registerTool({ name: 't' })",
     );
+    project
+        .run("init site")
+        .exits(1)
+        .says(&["removed-api", "nothing was written"]);
+    assert_eq!(project.files(""), ["site/index.html"]);
+    project
+        .page("index", "tool('t')")
+        .write("webmcp-kit.yaml", "# mine\n")
+        .scenario("index-tools", "site: ../site", "/", &[]);
     let mine = project.read("scenarios/index-tools.yaml");
-    project.run("init site").exits(0).says(&["kept  scenarios/index-tools.yaml"]);
+    project
+        .run("init site")
+        .exits(0)
+        .says(&["kept  scenarios/index-tools.yaml"]);
     assert_eq!(
-        (project.read("webmcp-kit.yaml"), project.read("scenarios/index-tools.yaml")),
+        (
+            project.read("webmcp-kit.yaml"),
+            project.read("scenarios/index-tools.yaml")
+        ),
         ("# mine\n".into(), mine)
     );
 }
@@ -67,10 +112,20 @@ fn evals_are_converted_and_their_results_enforced() {
         .run("init site --from-evals evals.json")
         .exits(0)
         .says(&["\"Any size\" needs work by hand: choose the argument `size`"]);
-    assert_eq!(project.files("scenarios"), ["eval-any-size.yaml.todo", "eval-both-sizes.yaml", "eval-wrong.yaml"]);
+    assert_eq!(
+        project.files("scenarios"),
+        [
+            "eval-any-size.yaml.todo",
+            "eval-both-sizes.yaml",
+            "eval-wrong.yaml"
+        ]
+    );
     let report = project.report("run", 1);
     assert_eq!(each(&report["runs"], "status"), ["passed", "failed"]);
-    assert_eq!(each(&report["runs"][0]["steps"], "step"), ["open", "call", "call"]);
+    assert_eq!(
+        each(&report["runs"][0]["steps"], "step"),
+        ["open", "call", "call"]
+    );
     project
         .write("evals.json", "[\n{\"expectedCall\": 3}]")
         .run("init --from-evals evals.json")
@@ -81,7 +136,13 @@ fn evals_are_converted_and_their_results_enforced() {
 #[test]
 fn help_has_examples_and_shells_get_completions() {
     let project = Project::new();
-    project.run("run --help").exits(0).says(&["Examples:", "--shard"]);
-    project.run("completions bash").exits(0).says(&["--call-read-only"]);
+    project
+        .run("run --help")
+        .exits(0)
+        .says(&["Examples:", "--shard"]);
+    project
+        .run("completions bash")
+        .exits(0)
+        .says(&["--call-read-only"]);
     project.run("run --no-such-flag").exits(2);
 }

@@ -2,7 +2,8 @@
 
 use crate::support::*;
 
-/// Reports what it finds, then leaves its mark in every place, on its own origin and in a cross-site frame.
+/// Reports what it finds, then leaves its mark in every place, on its own origin and in a
+/// cross-site frame.
 const MARKS: &str = r#"
 const places = {
     cookie: [() => document.cookie, () => (document.cookie = 'a=1; max-age=999')],
@@ -45,9 +46,17 @@ fn each_run_begins_with_nothing() {
 
 #[test]
 fn the_http_cache_is_not_shared() {
-    let backend = Backend::new(|_, stream| respond(stream, "200 OK\r\ncache-control: max-age=9999", "cached"));
-    let fetches = format!("tool('t', () => fetch('{}/once').then(reply => reply.text()))", backend.url);
+    let backend = Backend::new(|_, stream| {
+        respond(stream, "200 OK\r\ncache-control: max-age=9999", "cached")
+    });
+    let fetches = format!(
+        "tool('t', () => fetch('{}/once').then(reply => reply.text()))",
+        backend.url
+    );
     let twice = ["call: { tool: t }"; 2];
-    Project::new().judge("--jobs 1", &[case("a", &fetches, &twice), case("b", &fetches, &twice)]);
+    Project::new().judge(
+        "--jobs 1",
+        &[case("a", &fetches, &twice), case("b", &fetches, &twice)],
+    );
     assert_eq!(backend.heard().len(), 2);
 }

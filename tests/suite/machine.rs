@@ -3,14 +3,22 @@
 use crate::{sites::with_dev_server, support::*};
 
 fn real_browser() -> String {
-    Project::new().report("doctor", 0)["executable"].as_str().unwrap().into()
+    Project::new().report("doctor", 0)["executable"]
+        .as_str()
+        .unwrap()
+        .into()
 }
 
 /// Three runs, of which the second hangs in a call once it has told `backend`.
 fn with_a_hanging_run(project: &Project) -> Backend {
     let backend = Backend::serving("tool('t', () => { fetch('/called'); return never(); })");
     for (name, url) in [("a", "/"), ("b", &backend.url), ("c", "/")] {
-        project.scenario(name, "snapshot: false\ntimeout: 5m", url, &["call: { tool: t }"]);
+        project.scenario(
+            name,
+            "snapshot: false\ntimeout: 5m",
+            url,
+            &["call: { tool: t }"],
+        );
     }
     backend
 }
@@ -23,18 +31,41 @@ fn no_browser_or_one_without_webmcp_exits_3() {
         .exits(3)
         .says(&["--browser names /no/chromium", "apt-get install chromium"]);
     let bare = "env -u WEBMCP_KIT_BROWSER -u CHROME -u PLAYWRIGHT_BROWSERS_PATH -u PUPPETEER_CACHE_DIR HOME=\"$PWD\" PATH=/nowhere";
-    project.shell(&format!("{bare} CHROME=/no/chrome \"$KIT\" doctor")).exits(3).says(&["CHROME names /no/chrome"]);
-    project.shell(&format!("{bare} \"$KIT\" origens")).exits(3).says(&["no Chromium or Chrome was found", "install"]);
-    project.script(".cache/ms-playwright/chromium-1200/chrome-linux/chrome", "echo cannot load libnss >&2");
-    project.shell(&format!("{bare} \"$KIT\" origens")).exits(3).says(&[
-        "chromium-1200",
-        "did not start",
-        "cannot load libnss",
-    ]);
-    project.script("old", &format!("exec '{}' \"$@\" --enable-features=", real_browser()));
-    project.run("run --browser ./old").exits(3).says(&["this browser has no WebMCP", "Chromium 150 or later"]);
-    project.script("forced", &format!("exec '{}' \"$@\" --disable-features= --enable-features=WebMCP", real_browser()));
-    project.run("consumir sem --browser ./forced").exits(3).says(&["still on in mode `sem`"]);
+    project
+        .shell(&format!("{bare} CHROME=/no/chrome \"$KIT\" doctor"))
+        .exits(3)
+        .says(&["CHROME names /no/chrome"]);
+    project
+        .shell(&format!("{bare} \"$KIT\" origens"))
+        .exits(3)
+        .says(&["no Chromium or Chrome was found", "install"]);
+    project.script(
+        ".cache/ms-playwright/chromium-1200/chrome-linux/chrome",
+        "echo cannot load libnss >&2",
+    );
+    project
+        .shell(&format!("{bare} \"$KIT\" origens"))
+        .exits(3)
+        .says(&["chromium-1200", "did not start", "cannot load libnss"]);
+    project.script(
+        "old",
+        &format!("exec '{}' \"$@\" --enable-features=", real_browser()),
+    );
+    project
+        .run("run --browser ./old")
+        .exits(3)
+        .says(&["this browser has no WebMCP", "Chromium 150 or later"]);
+    project.script(
+        "forced",
+        &format!(
+            "exec '{}' \"$@\" --disable-features= --enable-features=WebMCP",
+            real_browser()
+        ),
+    );
+    project
+        .run("consumir sem --browser ./forced")
+        .exits(3)
+        .says(&["still on in mode `sem`"]);
 }
 
 #[test]
@@ -45,7 +76,10 @@ fn a_killed_browser_is_reported_and_restarted_and_no_call_is_replayed() {
     backend.awaits("/called");
     project.kill_browsers();
     let report = running.end().exits(3).json();
-    assert_eq!(each(&report["runs"], "status"), ["passed", "failed", "passed"]);
+    assert_eq!(
+        each(&report["runs"], "status"),
+        ["passed", "failed", "passed"]
+    );
     assert_eq!(report["runs"][1]["failure"]["kind"], "browser-lost");
     assert_lacks(&backend.heard().concat(), &["GET /called"]);
 }
@@ -59,7 +93,10 @@ fn a_signal_writes_the_partial_reports_and_stops_everything() {
         let running = project.start("run --jobs 1 --format json --junit r.xml --html r.html");
         backend.awaits("/called");
         let report = running.stop(signal).exits(exit_code).json();
-        assert_eq!(each(&report["runs"], "status"), ["passed", "skipped", "skipped"]);
+        assert_eq!(
+            each(&report["runs"], "status"),
+            ["passed", "skipped", "skipped"]
+        );
         assert_holds(&project.read("r.xml"), &["tests=\"3\""]);
         assert_holds(&project.read("r.html"), &["1 passed, 2 skipped"]);
     }
@@ -68,40 +105,68 @@ fn a_signal_writes_the_partial_reports_and_stops_everything() {
 #[test]
 fn a_signal_while_the_browser_starts_leaves_nothing() {
     let project = Project::with("tool('t')", &[]);
-    // Like Chromium, it makes a temporary file, and has a helper in a session of its own that outlives it a little.
-    let helper = r#"touch started; cat; seq 200 | xargs -I{} mkdir -p "$BREAKPAD_DUMP_LOCATION/{}""#;
-    project.script("starting", &format!("mktemp; tail -f /dev/null | setsid sh -c '{helper}'"));
+    // Like Chromium, it makes a temporary file, and has a helper in a session of its own that
+    // outlives it a little.
+    let helper =
+        r#"touch started; cat; seq 200 | xargs -I{} mkdir -p "$BREAKPAD_DUMP_LOCATION/{}""#;
+    project.script(
+        "starting",
+        &format!("mktemp; tail -f /dev/null | setsid sh -c '{helper}'"),
+    );
     let running = project.start("run --browser ./starting");
     assert!(eventually(|| project.path("started").exists()));
     running.stop(Signal::TERM).exits(143);
     assert!(project.processes().is_empty(), "{:?}", project.processes());
-    assert!(project.temporary_files().is_empty(), "{:?}", project.temporary_files());
+    assert!(
+        project.temporary_files().is_empty(),
+        "{:?}",
+        project.temporary_files()
+    );
 }
 
 #[test]
 fn a_signal_while_the_browser_is_being_stopped_leaves_nothing() {
     let project = Project::with("tool('t')", &[]);
-    // It hangs up, and so is killed. Its helper outlives it a little, and signals the harness halfway.
+    // It hangs up, and so is killed. Its helper outlives it a little, and signals the harness
+    // halfway.
     let writes = r#"seq 100 | xargs -I{} mkdir -p "$BREAKPAD_DUMP_LOCATION/{}""#;
     let hang_up = "3<&- 4>&-";
     let helper = format!("exec {hang_up}; cat; {writes}; kill $0; {writes}");
     project.script(
         "failing",
-        &format!("tail -f /dev/null {hang_up} | setsid sh -c '{helper}' $PPID & exec {hang_up}; wait"),
+        &format!(
+            "tail -f /dev/null {hang_up} | setsid sh -c '{helper}' $PPID & exec {hang_up}; wait"
+        ),
     );
     project.run("run --browser ./failing").exits(143);
     assert!(project.processes().is_empty(), "{:?}", project.processes());
-    assert!(project.temporary_files().is_empty(), "{:?}", project.temporary_files());
+    assert!(
+        project.temporary_files().is_empty(),
+        "{:?}",
+        project.temporary_files()
+    );
 }
 
 #[test]
 fn the_socket_is_removed_when_the_temporary_folder_has_a_long_path() {
     let project = Project::with("tool('t')", &[]);
-    let padding = "x".repeat(50_usize.saturating_sub(project.temporary.path().as_os_str().len()).max(1));
+    let padding = "x".repeat(
+        50_usize
+            .saturating_sub(project.temporary.path().as_os_str().len())
+            .max(1),
+    );
     let long = project.temporary.path().join(&padding);
     std::fs::create_dir(&long).unwrap();
-    project.shell(&format!("TMPDIR=$TMPDIR/{padding} \"$KIT\" run --offline --update")).exits(0);
-    let left: Vec<_> = std::fs::read_dir(&long).unwrap().flatten().filter(|entry| entry.path().is_dir()).collect();
+    project
+        .shell(&format!(
+            "TMPDIR=$TMPDIR/{padding} \"$KIT\" run --offline --update"
+        ))
+        .exits(0);
+    let left: Vec<_> = std::fs::read_dir(&long)
+        .unwrap()
+        .flatten()
+        .filter(|entry| entry.path().is_dir())
+        .collect();
     assert!(left.is_empty(), "{left:?}");
     std::fs::remove_dir_all(long).unwrap();
 }
@@ -114,7 +179,11 @@ fn after_sigkill_nothing_survives_and_the_next_run_sweeps_only_the_stale_profile
     let killed = project.start("run --jobs 1");
     backend.awaits("/called");
     killed.stop(Signal::KILL).exits(-9);
-    assert!(eventually(|| project.processes().is_empty()), "{:?}", project.processes());
+    assert!(
+        eventually(|| project.processes().is_empty()),
+        "{:?}",
+        project.processes()
+    );
     let stale = project.temporary_files();
     assert!(!stale.is_empty());
 
@@ -122,7 +191,11 @@ fn after_sigkill_nothing_survives_and_the_next_run_sweeps_only_the_stale_profile
     std::fs::create_dir(&bystander).unwrap();
     let living = project.start("run --jobs 1");
     backend.awaits("/called");
-    let in_use: Vec<_> = project.temporary_files().into_iter().filter(|path| !stale.contains(path)).collect();
+    let in_use: Vec<_> = project
+        .temporary_files()
+        .into_iter()
+        .filter(|path| !stale.contains(path))
+        .collect();
     project.run("run scenarios/a.yaml").exits(0);
     assert!(stale.iter().all(|path| !path.exists()), "{stale:?}");
     assert!(in_use.iter().all(|path| path.exists()));
@@ -145,22 +218,74 @@ fn two_runs_at_once_do_not_disturb_each_other() {
 fn a_write_that_fails_is_a_clear_error_and_leaves_the_old_file_whole() {
     let project = Project::with("tool('t', () => 'short')", &["call: { tool: t }"]);
     project.run("run --update --html r.html").exits(0);
-    let read_both = || [project.read("snapshots/test@nativo.snap"), project.read("r.html")];
+    let read_both = || {
+        [
+            project.read("snapshots/test@nativo.snap"),
+            project.read("r.html"),
+        ]
+    };
     let before = read_both();
     project.edit("site/index.html", "'short'", "'long '.repeat(2000)");
     // A limit on file size fails a write halfway, as a full disk does.
-    project.script("browser", &format!("ulimit -S -f unlimited; exec '{}' \"$@\"", real_browser()));
+    project.script(
+        "browser",
+        &format!("ulimit -S -f unlimited; exec '{}' \"$@\"", real_browser()),
+    );
     let full = project
         .shell("trap '' XFSZ; ulimit -S -f 4; exec \"$KIT\" run --offline --update --html r.html --browser ./browser");
-    full.exits(3).says(&["cannot write snapshots/test@nativo.snap", "cannot write r.html", "free space"]);
+    full.exits(3).says(&[
+        "cannot write snapshots/test@nativo.snap",
+        "cannot write r.html",
+        "free space",
+    ]);
     assert_eq!(read_both(), before);
     assert_eq!(project.files("snapshots"), ["test@nativo.snap"]);
 
     // Root writes anywhere, unless it gives that power up.
-    let as_anyone = if rustix::process::geteuid().is_root() { "setpriv --bounding-set=-dac_override" } else { "" };
+    let as_anyone = if rustix::process::geteuid().is_root() {
+        "setpriv --bounding-set=-dac_override"
+    } else {
+        ""
+    };
     let read_only = project.shell(&format!(
         "chmod a-w snapshots; {as_anyone} \"$KIT\" run --offline --update; code=$?; chmod u+w snapshots; exit $code"
     ));
-    read_only.exits(3).says(&["cannot write snapshots/test@nativo.snap", "Permission denied"]);
+    read_only.exits(3).says(&[
+        "cannot write snapshots/test@nativo.snap",
+        "Permission denied",
+    ]);
     assert_eq!(read_both(), before);
+}
+
+#[test]
+fn a_long_temporary_folder_works() {
+    let project = Project::new();
+    project.page("index", "tool('t')");
+    let folder = "a".repeat(100);
+    project
+        .shell(&format!(
+            "mkdir {folder} && TMPDIR=$PWD/{folder} \"$KIT\" tools site --offline"
+        ))
+        .exits(0)
+        .says(&["webmcp_t"]);
+}
+
+#[test]
+fn a_browser_is_found_through_the_variables_that_runners_set() {
+    let project = Project::new();
+    project
+        .script("runner/chrome", "echo 'No usable sandbox!' >&2; exit 1")
+        .script(
+            "cache/ms-playwright/chromium-1/chrome-linux64/chrome",
+            "exit 1",
+        );
+    let doctor = |variables: &str| {
+        project
+            .shell(&format!(
+                "unset CHROME CHROME_BIN WEBMCP_KIT_BROWSER; {variables} \"$KIT\" doctor"
+            ))
+            .exits(3)
+    };
+    doctor("CHROME_BIN=$PWD/runner/chrome").says(&["runner/chrome", "--no-sandbox"]);
+    doctor("PATH=/nowhere XDG_CACHE_HOME=$PWD/cache").says(&["cache/ms-playwright"]);
 }

@@ -1,21 +1,29 @@
 //! The real binary, on real Chromium, in temporary projects. One test binary links once.
 
 mod action;
+mod agent;
+mod aria;
 mod bridge;
 mod by_hand;
 mod calls;
 mod check;
 mod docs;
 mod example_app;
+mod explore;
 mod fault_pages;
+mod flows;
 mod forms;
 mod init;
 mod input_files;
 mod isolation;
+mod layout;
 mod lessons;
 mod limits;
 mod machine;
+mod mutate;
+mod npm;
 mod origin_trial;
+mod output;
 mod released;
 mod reports;
 mod rules;
@@ -27,4 +35,5 @@ mod snapshots;
 mod support;
 mod tabs;
 mod unruly;
+mod verdicts;
 mod watch;

@@ -10,27 +10,44 @@ fn key() -> SigningKey {
 }
 
 pub fn trusting() -> String {
-    format!("--browser-arg=--origin-trial-public-key={}", BASE64_STANDARD.encode(key().verifying_key()))
+    format!(
+        "--browser-arg=--origin-trial-public-key={}",
+        BASE64_STANDARD.encode(key().verifying_key())
+    )
 }
 
 pub fn token_for(origin: &str, feature: &str, days: i64) -> String {
     let expiry = jiff::Timestamp::now().as_second() + days * 86_400;
     let payload = json!({"origin": origin, "feature": feature, "expiry": expiry}).to_string();
     let length = u32::try_from(payload.len()).unwrap().to_be_bytes();
-    let signature = key().sign(&[&[3], &length[..], payload.as_bytes()].concat()).to_bytes();
+    let signature = key()
+        .sign(&[&[3], &length[..], payload.as_bytes()].concat())
+        .to_bytes();
     BASE64_STANDARD.encode([&[3], &signature[..], &length, payload.as_bytes()].concat())
 }
 
 fn with_meta(token: &str) -> String {
-    page("tool('t')").replace("<title>", &format!(r#"<meta http-equiv="origin-trial" content="{token}"><title>"#))
+    page("tool('t')").replace(
+        "<title>",
+        &format!(r#"<meta http-equiv="origin-trial" content="{token}"><title>"#),
+    )
 }
 
-/// Serves a token for its own origin: in a header at `/header`, in a `<meta>` at `/meta`, and nowhere else.
+/// Serves a token for its own origin: in a header at `/header`, in a `<meta>` at `/meta`, and
+/// nowhere else.
 fn deployed() -> Backend {
     Backend::new(|path, stream| {
-        let token = token_for(&format!("http://{}", stream.local_addr().unwrap()), "WebMCP", 90);
+        let token = token_for(
+            &format!("http://{}", stream.local_addr().unwrap()),
+            "WebMCP",
+            90,
+        );
         match path {
-            "/header" => respond(stream, &format!("200 OK\r\norigin-trial: {token}"), &page("tool('t')")),
+            "/header" => respond(
+                stream,
+                &format!("200 OK\r\norigin-trial: {token}"),
+                &page("tool('t')"),
+            ),
             "/meta" => respond(stream, "200 OK", &with_meta(&token)),
             _ => respond(stream, "200 OK", &page("tool('t')")),
         }
@@ -45,10 +62,21 @@ fn only_a_token_gives_a_visitor_tools_and_sem_stays_off() {
     Project::new().judge(
         &trusting(),
         &[
-            case("header", "", &[&open("/header"), call]).with("modes: visitante").shows("native"),
-            case("meta", "", &[&open("/meta"), call, "registration: { count: 1 }"]).with("modes: visitante"),
-            case("none", "", &[&open("/none"), none]).with("modes: visitante").shows("absent"),
-            case("forced-off", "", &[&open("/header"), none]).with("modes: sem").shows("absent"),
+            case("header", "", &[&open("/header"), call])
+                .with("modes: visitante")
+                .shows("native"),
+            case(
+                "meta",
+                "",
+                &[&open("/meta"), call, "registration: { count: 1 }"],
+            )
+            .with("modes: visitante"),
+            case("none", "", &[&open("/none"), none])
+                .with("modes: visitante")
+                .shows("absent"),
+            case("forced-off", "", &[&open("/header"), none])
+                .with("modes: sem")
+                .shows("absent"),
         ],
     );
 }
@@ -57,11 +85,23 @@ fn only_a_token_gives_a_visitor_tools_and_sem_stays_off() {
 fn check_says_whether_real_visitors_get_the_tools() {
     let backend = deployed();
     let project = Project::new();
-    let check =
-        |path: &str, flags: &str| project.run(&format!("check {0}{path} --production-origin {0} {flags}", backend.url));
-    check("/meta", &trusting()).exits(0).says(&["get 1 of 1 tool", "0 warnings"]);
-    check("/header", "").exits(1).says(&["get 0 of 1 tool", "error[origin-trial]", "InvalidSignature"]);
-    check("/none", "").exits(0).says(&["warning[origin-trial]", "has no origin trial token"]);
+    let check = |path: &str, flags: &str| {
+        project.run(&format!(
+            "check {0}{path} --production-origin {0} {flags}",
+            backend.url
+        ))
+    };
+    check("/meta", &trusting())
+        .exits(0)
+        .says(&["get 1 of 1 tool", "0 warnings"]);
+    check("/header", "").exits(1).says(&[
+        "get 0 of 1 tool",
+        "error[origin-trial]",
+        "InvalidSignature",
+    ]);
+    check("/none", "")
+        .exits(0)
+        .says(&["warning[origin-trial]", "has no origin trial token"]);
 }
 
 #[test]
@@ -70,21 +110,44 @@ fn tokens_are_held_against_the_production_origin() {
     let project = Project::new();
     let pages = [
         ("good", token_for(shop, "WebMCP", 90), ""),
-        ("soon", token_for(shop, "WebMCP", 10), "warning\nthe origin trial token expires on"),
+        (
+            "soon",
+            token_for(shop, "WebMCP", 10),
+            "warning\nthe origin trial token expires on",
+        ),
         (
             "feature",
             token_for(shop, "Other", 90),
             "error\nno origin trial token is usable: a token is for the feature `Other`",
         ),
-        ("origin", token_for("https://other.example:443", "WebMCP", 90), "not https://shop.example"),
+        (
+            "origin",
+            token_for("https://other.example:443", "WebMCP", 90),
+            "not https://shop.example",
+        ),
     ];
     for (name, token, _) in &pages {
         project.page(name, &with_meta(token));
     }
-    let report = project.report(&format!("check site --production-origin https://shop.example {}", trusting()), 1);
+    let report = project.report(
+        &format!(
+            "check site --production-origin https://shop.example {}",
+            trusting()
+        ),
+        1,
+    );
     for (name, _, words) in pages {
-        assert_eq!(findings_on(&report, name).len(), usize::from(!words.is_empty()), "{name}");
+        assert_eq!(
+            findings_on(&report, name).len(),
+            usize::from(!words.is_empty()),
+            "{name}"
+        );
         assert_holds(&flattened(&json!(findings_on(&report, name))), &[words]);
     }
-    project.run(&format!("check site/origin.html --deny-warnings {}", trusting())).exits(0);
+    project
+        .run(&format!(
+            "check site/origin.html --deny-warnings {}",
+            trusting()
+        ))
+        .exits(0);
 }

@@ -1,4 +1,5 @@
-//! Files that users stored with the first release must keep working. See `tests/released/README.md`.
+//! Files that users stored with the first release must keep working. See
+//! `tests/released/README.md`.
 
 use crate::{
     bridge::{CURRENT, via},
@@ -6,7 +7,10 @@ use crate::{
 };
 
 fn stored_project() -> Project {
-    let project = Project::new().env("STORE_KEY", "made-up-key-4711").env("STORE_SIZE", "XL").env("CI", "true");
+    let project = Project::new()
+        .env("STORE_KEY", "made-up-key-4711")
+        .env("STORE_SIZE", "XL")
+        .env("CI", "true");
     project.copy("tests/released/project");
     project
 }
@@ -32,20 +36,33 @@ fn fields(value: &Value, path: &str, found: &mut std::collections::BTreeSet<Stri
 #[test]
 fn stored_scenarios_match_their_snapshots_and_reports_keep_their_fields() {
     let report = stored_project().report("run", 0);
-    let states: Vec<_> = items(&report["runs"]).iter().filter_map(|run| run["snapshot"]["state"].as_str()).collect();
+    let states: Vec<_> = items(&report["runs"])
+        .iter()
+        .filter_map(|run| run["snapshot"]["state"].as_str())
+        .collect();
     assert_eq!(states, ["matches"; 12]);
     assert_eq!(report["orphans"], json!([]));
     let (mut released, mut current) = Default::default();
-    fields(&json!([stored_json("shard-1"), stored_json("shard-2")]), "", &mut released);
+    fields(
+        &json!([stored_json("shard-1"), stored_json("shard-2")]),
+        "",
+        &mut released,
+    );
     fields(&report, "", &mut current);
-    let lost: Vec<_> = released.difference(&current).filter(|field| !field.starts_with(".shard.")).collect();
+    let lost: Vec<_> = released
+        .difference(&current)
+        .filter(|field| !field.starts_with(".shard."))
+        .collect();
     assert!(lost.is_empty(), "{lost:?}");
 }
 
 #[test]
 fn stored_bridge_snapshots_match() {
     let report = stored_project().report(&format!("run bridged {}", via(CURRENT, "")), 0);
-    let states: Vec<_> = items(&report["runs"]).iter().map(|run| &run["snapshot"]["state"]).collect();
+    let states: Vec<_> = items(&report["runs"])
+        .iter()
+        .map(|run| &run["snapshot"]["state"])
+        .collect();
     assert_eq!(states, ["matches"; 2]);
 }
 
@@ -53,7 +70,10 @@ fn stored_bridge_snapshots_match() {
 fn stored_shards_merge() {
     let project = Project::new();
     project.copy("tests/released");
-    let report = project.report("merge shard-1.json shard-2.json --html all.html --junit all.xml", 0);
+    let report = project.report(
+        "merge shard-1.json shard-2.json --html all.html --junit all.xml",
+        0,
+    );
     assert_eq!(each(&report["runs"], "status"), ["passed"; 13]);
     assert_holds(&project.read("all.html"), &["Every way to call a tool"]);
 }
@@ -65,13 +85,22 @@ fn commands_flags_and_rule_ids_are_still_there() {
         let help = project.run(&format!("{command} --help")).exits(0).stdout;
         let words: Vec<&str> = help.split_whitespace().collect();
         for flag in items(flags) {
-            assert!(words.contains(&flag.as_str().unwrap()), "{command} has lost {flag}");
+            assert!(
+                words.contains(&flag.as_str().unwrap()),
+                "{command} has lost {flag}"
+            );
         }
     }
-    project.page("index", "tool('t')").run("check site --sarif rules.sarif").exits(0);
+    project
+        .page("index", "tool('t')")
+        .run("check site --sarif rules.sarif")
+        .exits(0);
     let sarif: Value = serde_json::from_str(&project.read("rules.sarif")).unwrap();
     let known = each(&sarif["runs"][0]["tool"]["driver"]["rules"], "id");
     for rule in items(&interface["rules"]) {
-        assert!(known.contains(&rule.as_str().unwrap()), "the rule {rule} is gone");
+        assert!(
+            known.contains(&rule.as_str().unwrap()),
+            "the rule {rule} is gone"
+        );
     }
 }

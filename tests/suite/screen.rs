@@ -18,16 +18,40 @@ fn a_click_is_real_and_waits_until_a_person_could_make_it() {
     let later = |change: &str| format!("<script>setTimeout(() => {change}, 1300)</script>");
     judge(&[
         case("real", &button("", ""), &[CLICK, SAVED]).with("modes: [nativo, sem]"),
-        case("below", &button(r#"style="margin-top: 300vh""#, ""), &[CLICK, SAVED]),
-        case("enabled-later", &button("disabled", &later("b.disabled = false")), &[CLICK, SAVED]),
-        case("uncovered-later", &button("", &format!("{cover}{}", later("veil.remove()"))), &[CLICK, SAVED]),
-        case("exact-wins", &button("", "<button>Save all</button>"), &[CLICK, SAVED]),
-        case("accents", "<button>Hor\u{E1}rios</button>", &["click: { role: button, name: Hora\u{301}rios }"]),
+        case(
+            "below",
+            &button(r#"style="margin-top: 300vh""#, ""),
+            &[CLICK, SAVED],
+        ),
+        case(
+            "enabled-later",
+            &button("disabled", &later("b.disabled = false")),
+            &[CLICK, SAVED],
+        ),
+        case(
+            "uncovered-later",
+            &button("", &format!("{cover}{}", later("veil.remove()"))),
+            &[CLICK, SAVED],
+        ),
+        case(
+            "exact-wins",
+            &button("", "<button>Save all</button>"),
+            &[CLICK, SAVED],
+        ),
+        case(
+            "accents",
+            "<button>Hor\u{E1}rios</button>",
+            &["click: { role: button, name: Hora\u{301}rios }"],
+        ),
         case("disabled", &button("disabled", ""), &[CLICK]).fails("mismatch", "is disabled"),
-        case("covered", &button("", cover), &[CLICK]).fails("mismatch", "covered by <div id=\"veil\">"),
-        case("hidden", &button("hidden", ""), &["click: { css: button }"]).fails("mismatch", "is not visible"),
-        case("twice", &button("", "<button>Save</button>"), &[CLICK]).fails("mismatch", "matches 2 elements"),
-        case("near", "<button>Safe</button>", &[CLICK]).fails("mismatch", "near matches: button \"Safe\""),
+        case("covered", &button("", cover), &[CLICK])
+            .fails("mismatch", "covered by <div id=\"veil\">"),
+        case("hidden", &button("hidden", ""), &["click: { css: button }"])
+            .fails("mismatch", "is not visible"),
+        case("twice", &button("", "<button>Save</button>"), &[CLICK])
+            .fails("mismatch", "matches 2 elements"),
+        case("near", "<button>Safe</button>", &[CLICK])
+            .fails("mismatch", "near matches: button \"Safe\""),
     ]);
 }
 
@@ -55,13 +79,34 @@ fn fields_take_real_input_in_frames_and_shadow_roots() {
     judge(&[
         case("top", &fields, &on_top.each_ref().map(String::as_str)),
         case("shadow", &shadow, &on_top.each_ref().map(String::as_str)),
-        case("same-origin", "embed('/top.html')", &in_frame.each_ref().map(String::as_str)),
-        case("cross-site", "embed(elsewhere + '/top.html')", &in_frame.each_ref().map(String::as_str)),
-        case("no-option", &fields, &["select: { label: Size, value: Huge }"])
-            .fails("mismatch", "only \"Small\", \"Large\""),
-        case("stuck", r#"<input type="checkbox" onclick="return false">"#, &["check: { role: checkbox }"])
-            .fails("mismatch", "did not change"),
-        case("read-only", "<input readonly>", &["fill: { role: textbox, value: a }"]).fails("mismatch", "is read-only"),
+        case(
+            "same-origin",
+            "embed('/top.html')",
+            &in_frame.each_ref().map(String::as_str),
+        ),
+        case(
+            "cross-site",
+            "embed(elsewhere + '/top.html')",
+            &in_frame.each_ref().map(String::as_str),
+        ),
+        case(
+            "no-option",
+            &fields,
+            &["select: { label: Size, value: Huge }"],
+        )
+        .fails("mismatch", "only \"Small\", \"Large\""),
+        case(
+            "stuck",
+            r#"<input type="checkbox" onclick="return false">"#,
+            &["check: { role: checkbox }"],
+        )
+        .fails("mismatch", "did not change"),
+        case(
+            "read-only",
+            "<input readonly>",
+            &["fill: { role: textbox, value: a }"],
+        )
+        .fails("mismatch", "is read-only"),
     ]);
 }
 
@@ -82,16 +127,41 @@ fn each_expectation_holds_and_fails() {
                 "eval: { js: '(a, b) => a + b', args: [1, 2], result: 3 }",
             ],
         ),
-        wrong("count", "expect: { role: listitem, count: 3 }", "another number"),
+        wrong(
+            "count",
+            "expect: { role: listitem, count: 3 }",
+            "another number",
+        ),
         wrong("text", "expect: { role: list, text: kale }", "kale leek"),
-        wrong("hidden-text", "expect: { css: '#secret', text: gone }", "is hidden"),
+        wrong(
+            "hidden-text",
+            "expect: { css: '#secret', text: gone }",
+            "is hidden",
+        ),
         wrong("value", "expect: { css: '#q', value: 4 }", "the value"),
-        wrong("attribute", "expect: { css: '#q', attribute: { data-unit: lb } }", "data-unit"),
-        wrong("visible", "expect: { css: '#q', visible: false }", "`visible`"),
+        wrong(
+            "attribute",
+            "expect: { css: '#q', attribute: { data-unit: lb } }",
+            "data-unit",
+        ),
+        wrong(
+            "visible",
+            "expect: { css: '#q', visible: false }",
+            "`visible`",
+        ),
         wrong("url", "expect: { url: /other.html }", "another URL"),
-        wrong("frame", "expect: { frame: { url: /other.html }, css: p }", "no frame matches"),
-        wrong("eval", "eval: { js: q.value, result: '4' }", "another result"),
-        case("eval-throws", shop, &["eval: missing()"]).fails("page-error", "missing is not defined"),
+        wrong(
+            "frame",
+            "expect: { frame: { url: /other.html }, css: p }",
+            "no frame matches",
+        ),
+        wrong(
+            "eval",
+            "eval: { js: q.value, result: '4' }",
+            "another result",
+        ),
+        case("eval-throws", shop, &["eval: missing()"])
+            .fails("page-error", "missing is not defined"),
         case(
             "comes-late",
             "setTimeout(() => document.body.append(document.createElement('hr')), 300)",

@@ -10,29 +10,60 @@ use crate::support::*;
 #[test]
 fn nothing_outside_the_folder_or_hidden_in_it_is_served() {
     let project = Project::new();
-    project.write("site/index.html", "front").write("site/a b/é.txt", "public").write("outside.txt", "secret");
-    project.write("site/.env", "secret").write("site/.git/config", "secret");
+    project
+        .write("site/index.html", "front")
+        .write("site/a b/é.txt", "public")
+        .write("outside.txt", "secret");
+    project
+        .write("site/.env", "secret")
+        .write("site/.git/config", "secret");
     project
         .link("site/link.txt", "../outside.txt")
         .link("site/up", "..")
         .link("site/env.txt", ".env")
         .link("site/alias.html", "index.html");
     let mut server = project.start("serve site");
-    let address = server.until("main: ").trim().trim_start_matches("main: http://").trim_end_matches('/').to_owned();
+    let address = server
+        .until("main: ")
+        .trim()
+        .trim_start_matches("main: http://")
+        .trim_end_matches('/')
+        .to_owned();
     let get = |path: &str, host: &str| {
         let (mut stream, mut response) = (TcpStream::connect(&address).unwrap(), String::new());
-        write!(stream, "GET {path} HTTP/1.1\r\nhost: {host}\r\nconnection: close\r\n\r\n").unwrap();
+        write!(
+            stream,
+            "GET {path} HTTP/1.1\r\nhost: {host}\r\nconnection: close\r\n\r\n"
+        )
+        .unwrap();
         stream.read_to_string(&mut response).unwrap();
         response
     };
-    for (path, content) in [("/", "front"), ("/alias.html", "front"), ("/a%20b/%C3%A9.txt", "public")] {
+    for (path, content) in [
+        ("/", "front"),
+        ("/alias.html", "front"),
+        ("/a%20b/%C3%A9.txt", "public"),
+    ] {
         assert_holds(&get(path, &address), &["200 OK", content]);
     }
     let outside = format!("/{}", project.path("outside.txt").display());
-    let escapes =
-        ["/../outside.txt", "/%2e%2e/outside.txt", "/..%2foutside.txt", "/%252e%252e/outside.txt", "/..%5coutside.txt"];
-    let hidden =
-        ["/link.txt", "/up/outside.txt", "/.env", "/%2eenv", "/env.txt", "/.git/config", "/index.html%00", &outside];
+    let escapes = [
+        "/../outside.txt",
+        "/%2e%2e/outside.txt",
+        "/..%2foutside.txt",
+        "/%252e%252e/outside.txt",
+        "/..%5coutside.txt",
+    ];
+    let hidden = [
+        "/link.txt",
+        "/up/outside.txt",
+        "/.env",
+        "/%2eenv",
+        "/env.txt",
+        "/.git/config",
+        "/index.html%00",
+        &outside,
+    ];
     for path in escapes.iter().chain(&hidden) {
         assert!(get(path, &address).starts_with("HTTP/1.1 404"), "{path}");
     }
@@ -50,7 +81,10 @@ fn nothing_outside_the_folder_or_hidden_in_it_is_served() {
 fn serve_prints_the_urls_of_the_kit() {
     let project = Project::new();
     let mut server = project.start("serve");
-    assert_holds(&server.until("serving"), &["widget: http://127.0.0.1:", "/agendar.html"]);
+    assert_holds(
+        &server.until("serving"),
+        &["widget: http://127.0.0.1:", "/agendar.html"],
+    );
     server.stop(Signal::TERM).exits(143);
 }
 

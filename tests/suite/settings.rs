@@ -8,7 +8,11 @@ const SECRET: &str = "p@ss wörd/\"1&2";
 fn the_page_gets_the_locale_clock_and_viewport_that_are_set() {
     let facts = "eval: { js: '[navigator.language, Intl.DateTimeFormat().resolvedOptions().timeZone, innerWidth, innerHeight]', result: ";
     judge(&[
-        case("defaults", "", &[&format!("{facts}[en-US, UTC, 1280, 720] }}")]),
+        case(
+            "defaults",
+            "",
+            &[&format!("{facts}[en-US, UTC, 1280, 720] }}")],
+        ),
         case(
             "set",
             "",
@@ -18,10 +22,18 @@ fn the_page_gets_the_locale_clock_and_viewport_that_are_set() {
             ],
         )
         .with("locale: pt-BR\ntimezone: America/Sao_Paulo\nviewport: 390x844"),
-        case("frozen", "", &["eval: { js: new Date().toISOString(), result: '2020-01-02T00:00:00.000Z' }"])
-            .with("clock: 2020-01-02"),
-        case("running", "", &["eval: { js: Date.now(), result: { $gt: 1577923200000, $lt: 1577924200000 } }"])
-            .with("clock: { start: 2020-01-02T00:00:00Z }"),
+        case(
+            "frozen",
+            "",
+            &["eval: { js: new Date().toISOString(), result: '2020-01-02T00:00:00.000Z' }"],
+        )
+        .with("clock: 2020-01-02"),
+        case(
+            "running",
+            "",
+            &["eval: { js: Date.now(), result: { $gt: 1577923200000, $lt: 1577924200000 } }"],
+        )
+        .with("clock: { start: 2020-01-02T00:00:00Z }"),
     ]);
 }
 
@@ -30,9 +42,15 @@ fn a_login_comes_from_cookies_a_state_file_or_setup_steps() {
     let project = Project::new();
     let cookie = json!({"name": "session", "value": "from-file", "domain": "localhost", "path": "/", "expires": -1, "httpOnly": false, "secure": false, "sameSite": "Lax"});
     let origin = json!({"origin": "http://localhost:5173", "localStorage": [{"name": "member", "value": "yes"}]});
-    project.write("state.json", json!({"cookies": [cookie], "origins": [origin]}).to_string());
-    let sees =
-        |wanted: &str| format!("eval: {{ js: '[document.cookie, localStorage.member ?? null]', result: {wanted} }}");
+    project.write(
+        "state.json",
+        json!({"cookies": [cookie], "origins": [origin]}).to_string(),
+    );
+    let sees = |wanted: &str| {
+        format!(
+            "eval: {{ js: '[document.cookie, localStorage.member ?? null]', result: {wanted} }}"
+        )
+    };
     project.judge(
         "",
         &[
@@ -63,15 +81,34 @@ fn a_secret_is_masked_in_every_output_and_encoding() {
         return { key, inUrl: encodeURIComponent(key), inJson: JSON.stringify({ key }) };
     })</script>";
     let call = "call: { tool: t, args: { key: '{{env.KEY}}' } }";
-    let project = Project::with(leaks, &[call, "tree"]).env("KEY", SECRET).env("GITHUB_STEP_SUMMARY", "summary.md");
-    project.scenario("fails", "", "/", &[call, "call: { tool: t, args: { key: '{{env.KEY}}' }, result: other }"]);
+    let project = Project::with(leaks, &[call, "tree"])
+        .env("KEY", SECRET)
+        .env("GITHUB_STEP_SUMMARY", "summary.md");
+    project.scenario(
+        "fails",
+        "",
+        "/",
+        &[
+            call,
+            "call: { tool: t, args: { key: '{{env.KEY}}' }, result: other }",
+        ],
+    );
     let ended =
         project.run("run --update --format github --json r.json --junit r.xml --html r.html --sarif r.sarif").exits(1);
-    let files =
-        ["snapshots/test@nativo.snap", "r.json", "r.xml", "r.html", "summary.md"].map(|file| project.read(file));
+    let files = [
+        "snapshots/test@nativo.snap",
+        "r.json",
+        "r.xml",
+        "r.html",
+        "summary.md",
+    ]
+    .map(|file| project.read(file));
     for text in files.iter().chain([&ended.output()]) {
         assert_holds(text, &["{{env.KEY}}"]);
-        assert_lacks(text, &["p@ss", "p%40ss", "wörd", "w%C3%B6rd", "data:image/png"]);
+        assert_lacks(
+            text,
+            &["p@ss", "p%40ss", "wörd", "w%C3%B6rd", "data:image/png"],
+        );
     }
 }
 
@@ -82,7 +119,8 @@ fn requests_can_be_stubbed_and_proved() {
     let stub = "stubs: [{ url: /api/*, method: POST, status: 201, body: { id: 7 } }]";
     let sent = |fields: &str| format!("expect: {{ request: {{ url: /api/order, {fields} }} }}");
     let call = "call: { tool: t }";
-    let fetches = |url: &str| format!("tool('t', () => fetch('{url}').then(reply => reply.text()))");
+    let fetches =
+        |url: &str| format!("tool('t', () => fetch('{url}').then(reply => reply.text()))");
     let report = judge(&[
         case(
             "stubbed",
@@ -96,16 +134,38 @@ fn requests_can_be_stubbed_and_proved() {
         case("other-body", orders, &[call, &sent("body: { seed: leek }")])
             .with(stub)
             .fails("mismatch", "\"seed\":\"kale\""),
-        case("skipped", "tool('t')", &[call, &sent("method: POST")]).fails("mismatch", "no such request was sent"),
-        case("forbidden", orders, &[call, &sent("count: 0")]).with(stub).fails("mismatch", "1 sent"),
-        case("aborted", orders, &["call: { tool: t, error: Failed to fetch }"])
-            .with("stubs: { url: /api/order, abort: true }"),
-        case("loopback", &fetches(&backend.url), &["call: { tool: t, result: real }"]),
-        case("remote-stub", &fetches("https://api.shop.invalid/stock"), &["call: { tool: t, result: canned }"])
-            .with("stubs: { url: 'https://api.shop.invalid/*', body: canned }"),
-        case("offline", &fetches("https://tracker.invalid/pixel"), &["call: { tool: t, error: Failed to fetch }"]),
+        case("skipped", "tool('t')", &[call, &sent("method: POST")])
+            .fails("mismatch", "no such request was sent"),
+        case("forbidden", orders, &[call, &sent("count: 0")])
+            .with(stub)
+            .fails("mismatch", "1 sent"),
+        case(
+            "aborted",
+            orders,
+            &["call: { tool: t, error: Failed to fetch }"],
+        )
+        .with("stubs: { url: /api/order, abort: true }"),
+        case(
+            "loopback",
+            &fetches(&backend.url),
+            &["call: { tool: t, result: real }"],
+        ),
+        case(
+            "remote-stub",
+            &fetches("https://api.shop.invalid/stock"),
+            &["call: { tool: t, result: canned }"],
+        )
+        .with("stubs: { url: 'https://api.shop.invalid/*', body: canned }"),
+        case(
+            "offline",
+            &fetches("https://tracker.invalid/pixel"),
+            &["call: { tool: t, error: Failed to fetch }"],
+        ),
     ]);
-    assert_eq!(runs_of(&report, "offline")[0]["blocked"], json!(["https://tracker.invalid"]));
+    assert_eq!(
+        runs_of(&report, "offline")[0]["blocked"],
+        json!(["https://tracker.invalid"])
+    );
     assert_eq!(runs_of(&report, "remote-stub")[0]["blocked"], json!([]));
 }
 
@@ -121,25 +181,36 @@ fn an_uncaught_error_fails_the_run_unless_it_is_excused() {
         )
         .fails("page-error", "late"),
         case("ignored", "missing()", &[]).with("ignore_errors: [is not defined]"),
-        case("other-ignored", "missing()", &[]).with("ignore_errors: [ResizeObserver]").fails("page-error", "missing"),
+        case("other-ignored", "missing()", &[])
+            .with("ignore_errors: [ResizeObserver]")
+            .fails("page-error", "missing"),
         case("own-abort", remounts, &["call: { tool: t }"]),
-        case("other-abort", "tool('t'); fetch('/', { signal: AbortSignal.abort() })", &[])
-            .fails("page-error", "AbortError"),
+        case(
+            "other-abort",
+            "tool('t'); fetch('/', { signal: AbortSignal.abort() })",
+            &[],
+        )
+        .fails("page-error", "AbortError"),
     ]);
 }
 
 #[test]
 fn polyfilled_tools_are_named_as_such_and_never_count_as_native() {
     let project = Project::new();
-    project.write("site/polyfill.js", repository_file("node_modules/@mcp-b/webmcp-polyfill/dist/index.iife.js"));
-    let published = r#"<script src="/polyfill.js"></script><script>tool('t', input => input)</script>"#;
+    project.write(
+        "site/polyfill.js",
+        repository_file("node_modules/@mcp-b/webmcp-polyfill/dist/index.iife.js"),
+    );
+    let published =
+        r#"<script src="/polyfill.js"></script><script>tool('t', input => input)</script>"#;
     let call = "call: { tool: t, args: { a: 1 }, result: { a: 1 } }";
     let report = project.judge(
         "",
         &[
             case("on", published, &[call]),
             case("off", published, &[call]).with("modes: sem"),
-            case("blocked", published, &["tools: { exactly: [] }"]).with("modes: sem\nblock_polyfill: true"),
+            case("blocked", published, &["tools: { exactly: [] }"])
+                .with("modes: sem\nblock_polyfill: true"),
             case(
                 "shadowed",
                 &repository_file("tests/faults/polyfill-shadows-native.html"),
@@ -148,5 +219,8 @@ fn polyfilled_tools_are_named_as_such_and_never_count_as_native() {
             .fails("mismatch", "never count in `nativo`"),
         ],
     );
-    assert_eq!(each(&report["runs"], "api"), ["absent", "polyfilled", "native", "polyfilled"]);
+    assert_eq!(
+        each(&report["runs"], "api"),
+        ["absent", "polyfilled", "native", "polyfilled"]
+    );
 }

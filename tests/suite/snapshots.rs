@@ -6,30 +6,49 @@ const SNAPSHOT: &str = "snapshots/test@nativo.snap";
 
 #[test]
 fn a_missing_or_different_snapshot_fails_until_it_is_accepted() {
-    let project = Project::with("tool('t', () => 'one')", &["call: { tool: t }"]).env("INSTA_FORCE_PASS", "1");
-    project.shell("CI=true \"$KIT\" run --offline").exits(1).says(&["is missing", "run --update"]);
+    let project = Project::with("tool('t', () => 'one')", &["call: { tool: t }"])
+        .env("INSTA_FORCE_PASS", "1");
+    project
+        .shell("CI=true \"$KIT\" run --offline")
+        .exits(1)
+        .says(&["is missing", "run --update"]);
     assert_eq!(project.files("snapshots"), [""; 0]);
     project.run("run").exits(1).says(&["webmcp-kit accept"]);
     assert_eq!(project.files("snapshots"), ["test@nativo.snap.new"]);
-    project.run("accept").exits(0).says(&["1 snapshot accepted"]);
+    project
+        .run("accept")
+        .exits(0)
+        .says(&["1 snapshot accepted"]);
     let transcript = "mode: nativo\ntools: native\n\nopen /\n  navigated: {{sites.main}}/ (200)\n  tools added: t\n\ncall t\n  result: \"one\"\n";
-    assert_eq!(project.read(SNAPSHOT), format!("---\nsource: scenarios/test.yaml\n---\n{transcript}"));
+    assert_eq!(
+        project.read(SNAPSHOT),
+        format!("---\nsource: scenarios/test.yaml\n---\n{transcript}")
+    );
     project.run("run").exits(0);
     project
         .edit("site/index.html", "'one'", "'two'")
         .run("run")
         .exits(1)
         .says(&["-  result: \"one\"", "+  result: \"two\""]);
-    project.edit("site/index.html", "'two'", "'one'").run("run").exits(0);
+    project
+        .edit("site/index.html", "'two'", "'one'")
+        .run("run")
+        .exits(0);
     assert_eq!(project.files("snapshots"), ["test@nativo.snap"]);
 }
 
 #[test]
 fn update_leaves_the_snapshot_of_a_failed_run_alone() {
-    let project = Project::with("tool('t', () => 'one')", &["call: { tool: t, result: one }"]);
+    let project = Project::with(
+        "tool('t', () => 'one')",
+        &["call: { tool: t, result: one }"],
+    );
     project.run("run --update").exits(0);
     let before = project.read(SNAPSHOT);
-    project.edit("site/index.html", "'one'", "'two'").run("run --update").exits(1);
+    project
+        .edit("site/index.html", "'one'", "'two'")
+        .run("run --update")
+        .exits(1);
     assert_eq!(project.read(SNAPSHOT), before);
 }
 
@@ -45,7 +64,14 @@ fn a_diff_first_says_what_changed_for_agents() {
     );
     let output = project.run("run").exits(1).stdout;
     let (words, _) = output.split_once("@@").unwrap();
-    assert_holds(words, &["tool removed: gone", "t: parameter `day` is now required", "t: hint dropped: readOnlyHint"]);
+    assert_holds(
+        words,
+        &[
+            "tool removed: gone",
+            "t: parameter `day` is now required",
+            "t: hint dropped: readOnlyHint",
+        ],
+    );
 }
 
 #[test]
@@ -54,7 +80,12 @@ fn redaction_makes_a_changing_result_repeatable() {
     let project = Project::with(changing, &["call: { tool: t }"]);
     project.run("run --update").exits(0);
     project.run("run").exits(1);
-    project.scenario("test", "redact: [{ path: 'items[*].id' }, 'ref [0-9.]+']", "/", &["call: { tool: t }"]);
+    project.scenario(
+        "test",
+        "redact: [{ path: 'items[*].id' }, 'ref [0-9.]+']",
+        "/",
+        &["call: { tool: t }"],
+    );
     project.run("run --update").exits(0);
     project.run("run").exits(0);
 }
@@ -62,21 +93,45 @@ fn redaction_makes_a_changing_result_repeatable() {
 #[test]
 fn a_snapshot_that_no_scenario_owns_is_reported() {
     let project = Project::with("tool('t')", &[]);
-    project.scenario("other", "", "/", &[]).run("run --update").exits(0);
-    project.run("run scenarios/test.yaml").exits(0).never_says(&["no scenario owns"]);
+    project
+        .scenario("other", "", "/", &[])
+        .run("run --update")
+        .exits(0);
+    project
+        .run("run scenarios/test.yaml")
+        .exits(0)
+        .never_says(&["no scenario owns"]);
     std::fs::remove_file(project.path("scenarios/other.yaml")).unwrap();
-    project.run("run").exits(0).says(&["no scenario owns snapshots/other@nativo.snap"]);
+    project
+        .run("run")
+        .exits(0)
+        .says(&["no scenario owns snapshots/other@nativo.snap"]);
 }
 
 #[test]
 fn runs_can_be_selected_and_selecting_none_is_an_error() {
     let project = Project::with("missing()", &[]);
     project.scenario("z", "modes: [nativo, sem]\nname: Last one", "/", &[]);
-    assert_eq!(each(&project.report("run --filter 'last ONE' --mode off", 1)["runs"], "mode"), ["sem"]);
     assert_eq!(
-        each(&project.report("run --fail-fast --jobs 1", 1)["runs"], "status"),
+        each(
+            &project.report("run --filter 'last ONE' --mode off", 1)["runs"],
+            "mode"
+        ),
+        ["sem"]
+    );
+    assert_eq!(
+        each(
+            &project.report("run --fail-fast --jobs 1", 1)["runs"],
+            "status"
+        ),
         ["failed", "skipped", "skipped"]
     );
-    project.run("run --filter nothing").exits(2).says(&["no scenario was selected"]);
-    Project::new().run("run").exits(2).says(&["webmcp-kit init"]);
+    project
+        .run("run --filter nothing")
+        .exits(2)
+        .says(&["no scenario was selected"]);
+    Project::new()
+        .run("run")
+        .exits(2)
+        .says(&["webmcp-kit init"]);
 }

@@ -29,7 +29,10 @@ impl Backend {
                 let (answer, sender) = (answer.clone(), sender.clone());
                 thread::spawn(move || {
                     let lines = BufReader::new(&stream).lines().map_while(Result::ok);
-                    let head = lines.take_while(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
+                    let head = lines
+                        .take_while(|line| !line.is_empty())
+                        .collect::<Vec<_>>()
+                        .join("\n");
                     if let Some(path) = head.split(' ').nth(1) {
                         let _ = sender.send(head.clone());
                         answer(path, &mut stream);
@@ -48,7 +51,9 @@ impl Backend {
 
     /// Waits for a request whose head holds `part`, and returns that head.
     pub fn awaits(&self, part: &str) -> String {
-        std::iter::repeat_with(|| self.heads.recv_timeout(PATIENCE).unwrap()).find(|head| head.contains(part)).unwrap()
+        std::iter::repeat_with(|| self.heads.recv_timeout(PATIENCE).unwrap())
+            .find(|head| head.contains(part))
+            .unwrap()
     }
 
     /// The heads of the requests since the last look.
@@ -60,7 +65,11 @@ impl Backend {
 /// `status` may be followed by further header lines.
 pub fn respond(stream: &mut TcpStream, status: &str, body: &str) {
     let usual = "content-type: text/html\r\naccess-control-allow-origin: *\r\nconnection: close";
-    let _ = write!(stream, "HTTP/1.1 {status}\r\n{usual}\r\ncontent-length: {}\r\n\r\n{body}", body.len());
+    let _ = write!(
+        stream,
+        "HTTP/1.1 {status}\r\n{usual}\r\ncontent-length: {}\r\n\r\n{body}",
+        body.len()
+    );
 }
 
 /// Keeps a request unanswered until its sender gives up.

@@ -2,7 +2,8 @@
 
 use super::*;
 
-/// A check that must fail waits this long first, and a busy machine must still load a page within it.
+/// A check that must fail waits this long first, and a busy machine must still load a page within
+/// it.
 pub const SHORT_TIMEOUT: f64 = 4.0;
 pub const SHORTLY: &str = "--timeout 4s";
 
@@ -19,17 +20,30 @@ pub struct Case {
 /// Its page is `/NAME.html`, and the scenario opens that first.
 pub fn case(name: &'static str, content: &str, steps: &[&str]) -> Case {
     let steps = steps.iter().map(|step| (*step).into()).collect();
-    Case { name, content: content.into(), steps, keys: String::new(), failure: None, shown: Vec::new() }
+    Case {
+        name,
+        content: content.into(),
+        steps,
+        keys: String::new(),
+        failure: None,
+        shown: Vec::new(),
+    }
 }
 
 impl Case {
     pub fn with(self, keys: &str) -> Self {
-        Self { keys: keys.into(), ..self }
+        Self {
+            keys: keys.into(),
+            ..self
+        }
     }
 
     /// Its last step, or the end of the run, must fail in this way.
     pub fn fails(self, kind: &'static str, words: &'static str) -> Self {
-        Self { failure: Some((kind, words)), ..self }
+        Self {
+            failure: Some((kind, words)),
+            ..self
+        }
     }
 
     /// Its part of the report must hold this text.
@@ -49,7 +63,10 @@ impl Case {
         };
         let text = flattened(run);
         let missing = self.shown.iter().find(|part| !text.contains(*part));
-        let events: Vec<_> = items(&run["steps"]).iter().map(|step| &step["events"]).collect();
+        let events: Vec<_> = items(&run["steps"])
+            .iter()
+            .map(|step| &step["events"])
+            .collect();
         (!is_right || missing.is_some()).then(|| {
             format!(
                 "{}: wanted {:?}, showing {missing:?}\n  got {failure}\n  {}",
@@ -65,13 +82,32 @@ impl Project {
     /// Holds each case to its verdict, and returns the report.
     #[track_caller]
     pub fn judge(&self, flags: &str, cases: &[Case]) -> Value {
-        for Case { name, content, steps, keys, failure, .. } in cases {
-            let waits = matches!(failure, Some(("mismatch" | "timed-out" | "awaiting-person", _)));
-            let keys = format!("snapshot: false\ntimeout: {}\n{keys}", if waits { SHORT_TIMEOUT } else { 30.0 });
+        for Case {
+            name,
+            content,
+            steps,
+            keys,
+            failure,
+            ..
+        } in cases
+        {
+            let waits = matches!(
+                failure,
+                Some(("mismatch" | "timed-out" | "awaiting-person", _))
+            );
+            let keys = format!(
+                "snapshot: false\ntimeout: {}\n{keys}",
+                if waits { SHORT_TIMEOUT } else { 30.0 }
+            );
             let steps: Vec<&str> = steps.iter().map(String::as_str).collect();
-            self.page(name, content).scenario(name, &keys, &format!("/{name}.html"), &steps);
+            self.page(name, content)
+                .scenario(name, &keys, &format!("/{name}.html"), &steps);
         }
-        let jobs = if flags.contains("--jobs") { "" } else { "--jobs 4" };
+        let jobs = if flags.contains("--jobs") {
+            ""
+        } else {
+            "--jobs 4"
+        };
         let ended = self.run(&format!("run --format json {jobs} {flags}"));
         let report = ended.json();
         assert!(report["error"].is_null(), "{}", ended.stderr);
@@ -82,7 +118,10 @@ impl Project {
             complaints.extend(runs.into_iter().filter_map(|run| case.complaint(run)));
         }
         assert!(complaints.is_empty(), "\n{}", complaints.join("\n"));
-        assert_eq!(ended.code == 0, cases.iter().all(|case| case.failure.is_none()));
+        assert_eq!(
+            ended.code == 0,
+            cases.iter().all(|case| case.failure.is_none())
+        );
         report
     }
 }
@@ -93,17 +132,24 @@ pub fn judge(cases: &[Case]) -> Value {
 }
 
 pub fn runs_of<'a>(report: &'a Value, name: &str) -> Vec<&'a Value> {
-    items(&report["runs"]).iter().filter(|run| run["scenario"] == format!("scenarios/{name}.yaml")).collect()
+    items(&report["runs"])
+        .iter()
+        .filter(|run| run["scenario"] == format!("scenarios/{name}.yaml"))
+        .collect()
 }
 
 /// The findings on the page `/NAME.html`.
 pub fn findings_on<'a>(report: &'a Value, name: &str) -> Vec<&'a Value> {
-    let is_there = |finding: &&Value| flattened(&finding["pages"]).contains(&format!("/{name}.html"));
+    let is_there =
+        |finding: &&Value| flattened(&finding["pages"]).contains(&format!("/{name}.html"));
     items(&report["findings"]).iter().filter(is_there).collect()
 }
 
 pub fn rules_on<'a>(report: &'a Value, name: &str) -> Vec<&'a str> {
-    let mut rules: Vec<_> = findings_on(report, name).iter().filter_map(|finding| finding["rule"].as_str()).collect();
+    let mut rules: Vec<_> = findings_on(report, name)
+        .iter()
+        .filter_map(|finding| finding["rule"].as_str())
+        .collect();
     rules.sort_unstable();
     rules.dedup();
     rules

@@ -16,16 +16,21 @@ pub fn in_repository(path: &str) -> PathBuf {
 }
 
 pub fn repository_file(path: &str) -> String {
-    std::fs::read_to_string(in_repository(path)).unwrap_or_else(|error| panic!("{path}: {error}; use `make test`"))
+    std::fs::read_to_string(in_repository(path))
+        .unwrap_or_else(|error| panic!("{path}: {error}; use `make test`"))
 }
 
 pub fn items(list: &Value) -> &[Value] {
-    list.as_array().unwrap_or_else(|| panic!("not a list: {list}"))
+    list.as_array()
+        .unwrap_or_else(|| panic!("not a list: {list}"))
 }
 
 /// One text field of each item.
 pub fn each<'a>(list: &'a Value, key: &str) -> Vec<&'a str> {
-    items(list).iter().map(|item| item[key].as_str().unwrap_or_default()).collect()
+    items(list)
+        .iter()
+        .map(|item| item[key].as_str().unwrap_or_default())
+        .collect()
 }
 
 /// Every text and number inside `value`, one to a line.

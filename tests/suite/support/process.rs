@@ -27,16 +27,30 @@ pub struct Running {
 
 impl Running {
     pub fn start(command: &mut Command) -> Self {
-        let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child = command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         let (stdout, mut stderr) = (child.stdout.take().unwrap(), child.stderr.take().unwrap());
         let (sender, lines) = channel();
-        thread::spawn(move || BufReader::new(stdout).lines().try_for_each(|line| sender.send(line.unwrap())));
+        thread::spawn(move || {
+            BufReader::new(stdout)
+                .lines()
+                .try_for_each(|line| sender.send(line.unwrap()))
+        });
         let stderr = thread::spawn(move || {
             let mut text = String::new();
             stderr.read_to_string(&mut text).unwrap();
             text
         });
-        Self { child, lines, stdout: String::new(), stderr: Some(stderr) }
+        Self {
+            child,
+            lines,
+            stdout: String::new(),
+            stderr: Some(stderr),
+        }
     }
 
     pub fn id(&self) -> u32 {
@@ -61,7 +75,11 @@ impl Running {
                 return self.stdout[start..].into();
             }
         }
-        panic!("it ended before {part:?}:\n{}{}", self.stdout, self.stderr.take().unwrap().join().unwrap());
+        panic!(
+            "it ended before {part:?}:\n{}{}",
+            self.stdout,
+            self.stderr.take().unwrap().join().unwrap()
+        );
     }
 
     pub fn stop(self, signal: Signal) -> Ended {
@@ -73,7 +91,11 @@ impl Running {
         while self.next_line().is_some() {}
         let status = self.child.wait().unwrap();
         let code = status.code().unwrap_or_else(|| -status.signal().unwrap());
-        Ended { code, stdout: self.stdout.clone(), stderr: self.stderr.take().unwrap().join().unwrap() }
+        Ended {
+            code,
+            stdout: self.stdout.clone(),
+            stderr: self.stderr.take().unwrap().join().unwrap(),
+        }
     }
 }
 
@@ -99,8 +121,17 @@ impl Ended {
     #[track_caller]
     pub fn exits(self, code: i32) -> Self {
         let lines = self.output();
-        let shown: Vec<String> = lines.lines().take(600).map(|line| line.chars().take(300).collect()).collect();
-        assert_eq!(self.code, code, "another exit code, after:\n{}", shown.join("\n"));
+        let shown: Vec<String> = lines
+            .lines()
+            .take(600)
+            .map(|line| line.chars().take(300).collect())
+            .collect();
+        assert_eq!(
+            self.code,
+            code,
+            "another exit code, after:\n{}",
+            shown.join("\n")
+        );
         self
     }
 
@@ -120,8 +151,11 @@ impl Ended {
     pub fn json(&self) -> Value {
         let mut reader = serde_json::Deserializer::from_str(&self.stdout);
         reader.disable_recursion_limit();
-        let document = Value::deserialize(&mut reader).unwrap_or_else(|error| panic!("{error}:\n{}", self.output()));
-        reader.end().expect("stdout holds one document and nothing else");
+        let document = Value::deserialize(&mut reader)
+            .unwrap_or_else(|error| panic!("{error}:\n{}", self.output()));
+        reader
+            .end()
+            .expect("stdout holds one document and nothing else");
         document
     }
 }
@@ -136,15 +170,26 @@ pub struct Process {
 pub fn processes_in(folder: &Path, temporary: &Path) -> Vec<Process> {
     let describe = |entry: fs::DirEntry| {
         let id = entry.file_name().to_str()?.parse().ok()?;
-        let command = fs::read_to_string(entry.path().join("cmdline")).ok()?.replace('\0', " ");
-        let works_here = fs::read_link(entry.path().join("cwd")).is_ok_and(|cwd| cwd.starts_with(folder));
+        let command = fs::read_to_string(entry.path().join("cmdline"))
+            .ok()?
+            .replace('\0', " ");
+        let works_here =
+            fs::read_link(entry.path().join("cwd")).is_ok_and(|cwd| cwd.starts_with(folder));
         (works_here || command.contains(temporary.to_str()?)).then_some(Process { id, command })
     };
-    fs::read_dir("/proc").unwrap().flatten().filter_map(describe).collect()
+    fs::read_dir("/proc")
+        .unwrap()
+        .flatten()
+        .filter_map(describe)
+        .collect()
 }
 
 pub fn send(id: u32, signal: Signal) {
-    rustix::process::kill_process(rustix::process::Pid::from_raw(id.cast_signed()).unwrap(), signal).unwrap();
+    rustix::process::kill_process(
+        rustix::process::Pid::from_raw(id.cast_signed()).unwrap(),
+        signal,
+    )
+    .unwrap();
 }
 
 /// The end of a process that is not our child gives no event, so it is polled for.

@@ -1,0 +1,4 @@
+- open: /login
+- fill: { label: Password, value: "{{env.DESK_PASSWORD}}" }
+- click: { role: button, name: Sign in }
+- expect: { role: heading, name: Issues }

@@ -1,0 +1,269 @@
+//! Applies the protocol's `Runtime` and `WebMCP` events: script contexts, errors, the observer's
+//! notes and tools.
+
+use super::{frames::FrameState, network::socket, state::PageState};
+use crate::{
+    cdp::{
+        Session,
+        events::{
+            Annotations, BindingCalled, ConsoleCalled, ContextCreated, ContextDestroyed,
+            ContextInfo, ExceptionDetails, ExceptionRevoked, ExceptionThrown, RemoteObject,
+            ToolInfo, ToolsChanged,
+        },
+    },
+    model::{
+        Failure, FailureKind, Hints, MAX_TOOLS_PER_PAGE, Note, PageError, Registration, Request,
+        ScriptLine, Tool, ToolKind, parse_deep,
+    },
+};
+
+const KEPT_ERRORS: usize = 1000;
+
+pub fn apply_runtime_event(
+    state: &mut PageState,
+    session: &Session,
+    event: &str,
+    params: &str,
+) -> serde_json::Result<()> {
+    match event {
+        "executionContextCreated" => add_context(
+            state,
+            session,
+            parse_deep::<ContextCreated>(params)?.context,
+        ),
+        "executionContextDestroyed" => {
+            let id = parse_deep::<ContextDestroyed>(params)?.execution_context_id;
+            state.frames.end_contexts(session, |context| context == id);
+        }
+        "executionContextsCleared" => state.frames.end_contexts(session, |_| true),
+        "bindingCalled" => {
+            let call: BindingCalled = parse_deep(params)?;
+            match serde_json::from_str(&call.payload) {
+                Ok(note) => add_note(state, session, call.execution_context_id, note),
+                Err(error) => state.fail(Failure::new(
+                    FailureKind::Unruly,
+                    format!("the page garbled the observer's report: {error}"),
+                )),
+            }
+        }
+        "exceptionThrown" => add_error(
+            state,
+            session,
+            parse_deep::<ExceptionThrown>(params)?.exception_details,
+        ),
+        "exceptionRevoked" => {
+            let id = parse_deep::<ExceptionRevoked>(params)?.exception_id;
+            let frames = state
+                .frames
+                .by_id
+                .values()
+                .filter(|frame| frame.session.id() == session.id());
+            let mut owners: Vec<usize> = frames.filter_map(|frame| frame.document).collect();
+            if owners.is_empty() {
+                owners.extend(top_document(state));
+            }
+            for index in owners {
+                state.observation.documents[index]
+                    .errors
+                    .retain(|error| error.id != id);
+            }
+        }
+        "consoleAPICalled" => {
+            let call: ConsoleCalled = parse_deep(params)?;
+            let words: Vec<String> = call.args.iter().map(RemoteObject::text).collect();
+            state.log(&format!("{}: {}", call.r#type, words.join(" ")));
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+fn top_document(state: &PageState) -> Option<usize> {
+    state.frames.get(state.top())?.document
+}
+
+fn add_note(state: &mut PageState, session: &Session, context: i64, note: Note) {
+    match &note {
+        Note::Unawaited { running: true } => {
+            state.in_untimed_work.insert(session.id().into());
+        }
+        Note::Unawaited { running: false } => {
+            state.in_untimed_work.remove(session.id());
+        }
+        Note::Socket { url, blocked } => {
+            let status = (!blocked).then_some(101);
+            state.observation.requests.push(Request {
+                status,
+                stubbed: !blocked,
+                blocked: *blocked,
+                ..socket(url.clone())
+            });
+        }
+        Note::Sign(sign) if state.happened.signs.len() < KEPT_ERRORS => {
+            state.happened.signs.push(sign.clone())
+        }
+        _ => {}
+    }
+    let untimed = state.is_untimed(session);
+    let Some(index) = state.frames.document_of_context(session, context) else {
+        return;
+    };
+    let document = &mut state.observation.documents[index];
+    if let Note::Registering(Registration { name, .. }) | Note::Unregistering { name } = &note {
+        if untimed {
+            document.untimed_tools.insert(name.clone());
+        } else {
+            document.untimed_tools.remove(name);
+        }
+    }
+    document.notes.add(note);
+}
+
+fn add_context(state: &mut PageState, session: &Session, context: ContextInfo) {
+    let id = context.aux_data.frame_id;
+    let is_its_own =
+        |frame: &&mut FrameState| context.aux_data.is_default && frame.session.id() == session.id();
+    let Some(frame) = state.frames.by_id.get_mut(&id).filter(is_its_own) else {
+        return;
+    };
+    (frame.context, frame.isolated_context) = (Some(context.id), None);
+    let index = match frame.document {
+        Some(index) => index,
+        None if state.tabs.first().is_some_and(|first| first.id == id) => return,
+        // A child frame or a popup can run scripts without ever navigating.
+        None => state.begin_document(&id, "about:blank".into()),
+    };
+    state
+        .frames
+        .contexts
+        .insert((session.id().into(), context.id), index);
+    let frame = &mut state.observation.documents[index].frame;
+    if frame.url.starts_with("about:") && context.origin.starts_with("http") {
+        frame.origin = context.origin;
+    }
+}
+
+/// A worker has no document, so its errors count as the page's.
+fn add_error(state: &mut PageState, session: &Session, details: ExceptionDetails) {
+    let message = details.message();
+    let thrower = details
+        .stack_trace
+        .call_frames
+        .into_iter()
+        .find(|frame| !frame.url.is_empty());
+    let place = thrower
+        .map(|frame| (frame.url, frame.line_number))
+        .or(details.url.map(|url| (url, details.line_number)));
+    let source = place.map(|(url, line)| ScriptLine {
+        url,
+        line: line + 1,
+    });
+    state.log(&format!("uncaught: {message}"));
+    let owner = state
+        .frames
+        .document_of_context(session, details.execution_context_id);
+    let Some(index) = owner.or_else(|| top_document(state)) else {
+        return;
+    };
+    let untimed = state.is_untimed(session);
+    let errors = &mut state.observation.documents[index].errors;
+    // Past the limit, only an error that says something new is kept.
+    let is_news =
+        || errors.len() < 2 * KEPT_ERRORS && errors.iter().all(|error| error.message != message);
+    if errors.len() < KEPT_ERRORS || is_news() {
+        let error = PageError {
+            id: details.exception_id,
+            message,
+            source,
+        };
+        state
+            .happened
+            .errors
+            .extend((!untimed).then(|| error.clone()));
+        errors.push(error);
+    }
+}
+
+pub fn apply_tool_event(
+    state: &mut PageState,
+    event: &str,
+    params: &str,
+) -> serde_json::Result<()> {
+    match event {
+        "toolsAdded" => parse_deep::<ToolsChanged>(params)?
+            .tools
+            .into_iter()
+            .for_each(|tool| add_tool(state, tool)),
+        "toolsRemoved" => {
+            for tool in parse_deep::<ToolsChanged>(params)?.tools {
+                if let Some(document) = state.document_mut(&tool.frame_id) {
+                    let removed = document.tools.swap_remove_entry(&tool.name);
+                    document
+                        .retired
+                        .extend(removed.filter(|_| document.retired.len() < MAX_TOOLS_PER_PAGE));
+                }
+            }
+        }
+        "toolResponded" => state
+            .calls
+            .responded(parse_deep(params)?, state.observation.documents.len()),
+        "toolInvoked" => state.calls.invoked(parse_deep(params)?),
+        _ => {}
+    }
+    Ok(())
+}
+
+fn add_tool(state: &mut PageState, info: ToolInfo) {
+    let since_load = state.since_load();
+    let is_late = state
+        .observation
+        .top()
+        .is_some_and(|top| top.notes.spare_second);
+    let Some(document) = state.document_mut(&info.frame_id) else {
+        return;
+    };
+    if !document.had_tools() {
+        (document.first_tool_after, document.first_tool_is_late) = (since_load, is_late);
+    }
+    if document.tools.len() >= MAX_TOOLS_PER_PAGE {
+        let message =
+            format!("the page registers more than {MAX_TOOLS_PER_PAGE} tools, which is the limit");
+        return state.fail(
+            Failure::new(FailureKind::OverLimit, message)
+                .with_help("look for a loop around registerTool"),
+        );
+    }
+    let Annotations {
+        read_only,
+        consequential,
+        untrusted_content,
+        autosubmit,
+    } = info.annotations;
+    let kind = match info.backend_node_id {
+        None => ToolKind::Script,
+        Some(_) if autosubmit => ToolKind::AutosubmitForm,
+        Some(_) => ToolKind::Form,
+    };
+    let annotations = Hints {
+        read_only,
+        consequential,
+        untrusted_content,
+    };
+    let ToolInfo {
+        name,
+        description,
+        input_schema,
+        ..
+    } = info;
+    document.tools.insert(
+        name.clone(),
+        Tool {
+            name,
+            description,
+            input_schema,
+            annotations,
+            kind,
+            ..Tool::default()
+        },
+    );
+}

@@ -1,0 +1,38 @@
+//! How far `check` goes.
+
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::{
+    model::{Matcher, web_url},
+    rules::Deployment,
+};
+
+#[derive(Clone)]
+pub struct CheckOptions {
+    /// How long a quiet page with no tool is given to register one.
+    pub wait: Duration,
+    pub crawl: bool,
+    pub max_pages: usize,
+    /// URLs to leave out of a crawl: parts of them, or paths with `*` for anything.
+    pub exclude: Vec<String>,
+    pub jobs: usize,
+    pub call_read_only: bool,
+    pub deployment: Deployment,
+}
+
+impl CheckOptions {
+    pub fn excludes(&self, url: &str) -> bool {
+        let path = web_url(url)
+            .map(|url| url[url::Position::BeforePath..].to_owned())
+            .unwrap_or_default();
+        self.exclude.iter().any(|pattern| {
+            if pattern.contains('*') || pattern.contains("://") {
+                Matcher::literal(&json!(pattern)).matches_url(url)
+            } else {
+                path.contains(pattern)
+            }
+        })
+    }
+}

@@ -1,0 +1,437 @@
+//! Everything that `check` does with one page.
+
+use std::{sync::LazyLock, time::Duration};
+
+use regex::Regex;
+use serde_json::{Value, json};
+
+use super::options::CheckOptions;
+use crate::{
+    driver::Wait,
+    model::{
+        Api, Document, FailureKind, Fallible, Finding, Mode, Observation, Operator, Request,
+        RunOutcome, Secret, Severity, Status, Tool, text, web_url,
+    },
+    rules::{
+        LOAD_ERROR, ORIGIN_TRIAL, REMOVED_API, configure, findings_on_load, load_errors,
+        no_controls, no_tools, offered_removed_api, samples, throws, visitors, without_echoes,
+    },
+    run::{Harness, RunOptions, Runner, attach_file, describe_page},
+    scenario::{PlannedStep, Scenario},
+    snapshot::Scrubber,
+    steps::{Call, Step, frame_at, one_frame},
+    syntax::Flag,
+};
+
+const LINKS: &str = "() => [...document.links].filter(link => !link.hasAttribute('download')).map(link => link.href)";
+/// The text of the script that holds a line, from the line after it on. An inline script ends at
+/// its tag.
+const REST_OF_SCRIPT: &str = "async ({ url, line }) => (await (await fetch(url)).text()).split('\\n').slice(line).join('\\n').split('</scr' + 'ipt')[0].slice(0, 1e5)";
+
+pub struct Visited {
+    /// The page's address, with no secret masked.
+    pub url: String,
+    pub outcome: RunOutcome,
+    pub findings: Vec<Finding>,
+    /// Set if this page has no tool; it is raised only if no other page has one.
+    pub no_tools: Option<Finding>,
+    pub links: Vec<String>,
+    pub notes: Vec<String>,
+    secrets: Vec<Secret>,
+}
+
+pub struct Visitor<'a> {
+    pub harness: &'a Harness,
+    pub scenario: &'a Scenario,
+    pub options: &'a CheckOptions,
+    pub run_options: RunOptions,
+}
+
+/// A page that has loaded and settled.
+struct Loaded<'a> {
+    runner: Runner<'a>,
+    /// How many documents and requests belong to the login before it.
+    earlier: (usize, usize),
+}
+
+impl Loaded<'_> {
+    fn observation(&self) -> Observation {
+        let mut seen = self.runner.context.page.observation().clone();
+        seen.documents.drain(..self.earlier.0);
+        seen.requests.drain(..self.earlier.1);
+        seen.documents.iter_mut().for_each(|document| {
+            document
+                .errors
+                .retain(|error| !self.runner.scenario.ignores(error))
+        });
+        seen
+    }
+
+    async fn evaluate(&self, function: &str, argument: Value) -> Fallible<Value> {
+        let context = &self.runner.context;
+        context.start_clock(self.runner.scenario.timeout);
+        let answer = context.in_time(async {
+            context
+                .page
+                .evaluate(&one_frame(context, None).await?, function, &argument)
+                .await
+        });
+        Ok(answer.await?.unwrap_or_default())
+    }
+}
+
+impl Visitor<'_> {
+    pub async fn visit(&self, url: &str) -> Visited {
+        let _turn = self.harness.turn(self.scenario, false).await;
+        let outcome = RunOutcome {
+            status: Status::Passed,
+            ..RunOutcome::skipped(url.into(), Mode::Native, None)
+        };
+        let mut visited = Visited {
+            url: url.into(),
+            outcome,
+            findings: Vec::new(),
+            no_tools: None,
+            links: Vec::new(),
+            notes: Vec::new(),
+            secrets: self.scenario.secrets(),
+        };
+        visited
+            .secrets
+            .extend(web_url(url).and_then(|url| Secret::password_of(&url)));
+        if let Err(failure) = self.examine(url, &mut visited).await {
+            visited.outcome.fail(failure);
+        }
+        visited.findings = configure(&self.scenario.rules, without_echoes(visited.findings));
+        let urls = self
+            .harness
+            .sites
+            .urls(&self.scenario.sites)
+            .await
+            .unwrap_or_default();
+        let masks = Scrubber::of_secrets(&visited.secrets);
+        masks.run(&mut visited.outcome);
+        masks.texts(&mut visited.notes);
+        for finding in visited.findings.iter_mut().chain(&mut visited.no_tools) {
+            attach_file(finding, self.scenario, &urls);
+            masks.finding(finding);
+        }
+        visited
+    }
+
+    async fn examine(&self, url: &str, visited: &mut Visited) -> Fallible {
+        let on = self.load(
+            self.scenario,
+            url,
+            Mode::Native,
+            self.options.wait,
+            Observation::offers_tools,
+        );
+        let off = self.load(self.scenario, url, Mode::Off, Duration::ZERO, |_| true);
+        // One load's `before_each` could reset the server under the other.
+        let (on, off) = if self.scenario.serial {
+            let off = off.await;
+            (on.await, off)
+        } else {
+            tokio::join!(on, off)
+        };
+        let on = on?;
+        describe_page(&on.runner, &mut visited.outcome).await;
+        let mut seen = on.observation();
+        find_unfinished_scripts(&on, &mut seen).await?;
+        visited.findings = [
+            findings_on_load(&seen, &self.options.deployment),
+            load_errors(&seen),
+        ]
+        .concat();
+        visited.no_tools = no_tools(&seen).map(|finding| self.blame_offline(finding, &seen));
+        // With no tool at all, `no-tools` names the error.
+        visited.findings.retain(|finding| {
+            !LOAD_ERROR.raised(finding)
+                || visited.no_tools.is_none()
+                || finding.severity == Severity::Error
+                || finding.message.starts_with("a request")
+        });
+        if self.options.crawl {
+            visited.links =
+                serde_json::from_value(on.evaluate(LINKS, Value::Null).await?).unwrap_or_default();
+        }
+        visited
+            .findings
+            .extend(self.with_api_off(&seen, off?).await?);
+        self.with_removed_api(url, &seen, visited).await?;
+        self.as_visitor(url, &seen, visited).await?;
+        if self.options.call_read_only {
+            drop(on);
+            self.call_read_only_tools(url, visited).await?;
+        }
+        Ok(())
+    }
+
+    fn blame_offline(&self, finding: Finding, seen: &Observation) -> Finding {
+        let is_blocked = |request: &&Request| {
+            request.kind == "Script"
+                && !request.stubbed
+                && web_url(&request.url).is_some_and(|url| self.harness.launch.hosts.blocks(&url))
+        };
+        match seen.requests.iter().find(is_blocked) {
+            Some(script) => Finding {
+                message: format!(
+                    "no tool was registered, and --offline blocked the script {}",
+                    script.url
+                ),
+                help: "serve the script from the site, stub it, or leave out --offline".into(),
+                ..finding
+            },
+            None => finding,
+        }
+    }
+
+    async fn load<'a>(
+        &'a self,
+        scenario: &'a Scenario,
+        url: &str,
+        mode: Mode,
+        linger: Duration,
+        enough: fn(&Observation) -> bool,
+    ) -> Fallible<Loaded<'a>> {
+        let mut runner = Runner::open(self.harness, scenario, mode, &self.run_options).await?;
+        let setup = scenario.setup();
+        // A login by tool cannot happen with the API off.
+        let needs_api = setup
+            .iter()
+            .any(|planned| matches!(planned.step(), Some(Step::Call(_) | Step::Tools(_))));
+        runner
+            .take_all(if needs_api && mode != Mode::Native {
+                &[]
+            } else {
+                &setup
+            })
+            .await?;
+        let earlier = {
+            let seen = runner.context.page.observation();
+            (seen.documents.len(), seen.requests.len())
+        };
+        match runner.take(&PlannedStep::open(url), &[]).await {
+            Err(failure) if failure.kind == FailureKind::InsecurePage => {}
+            opened => opened?,
+        }
+        runner.linger_for(linger, enough).await?;
+        Ok(Loaded { runner, earlier })
+    }
+
+    async fn with_api_off(&self, on: &Observation, mut off: Loaded<'_>) -> Fallible<Vec<Finding>> {
+        // A page whose tools come late may also throw late.
+        if on
+            .documents
+            .iter()
+            .filter_map(|document| document.first_tool_after)
+            .min()
+            .is_some_and(|late| late.as_secs() >= 1)
+        {
+            off.runner
+                .linger_for(self.options.wait.min(Duration::from_secs(1)), |seen| {
+                    seen.errors().next().is_some()
+                })
+                .await?;
+        }
+        let mut findings = throws(&off.observation(), Some(on));
+        if findings.is_empty() && no_controls(on, &[]).is_some() {
+            let (context, mut tree) = (&off.runner.context, Vec::new());
+            context.start_clock(self.scenario.timeout);
+            for frame in context.page.frames().await? {
+                tree.extend(
+                    context
+                        .in_time(context.page.tree(&frame))
+                        .await
+                        .unwrap_or_default(),
+                );
+            }
+            findings.extend(no_controls(on, &tree));
+        }
+        Ok(findings)
+    }
+
+    /// Looking for an old name proves nothing, so a further load offers it and sees what it gets.
+    async fn with_removed_api(
+        &self,
+        url: &str,
+        today: &Observation,
+        visited: &mut Visited,
+    ) -> Fallible {
+        if today
+            .documents
+            .iter()
+            .flat_map(|document| &document.notes.missing)
+            .all(|usage| usage.what.starts_with("document."))
+        {
+            return Ok(());
+        }
+        let mut scenario = self.scenario.clone();
+        scenario.environment.observer.offer_removed_api = true;
+        let enough = |seen: &Observation| {
+            seen.offers_tools()
+                || seen
+                    .documents
+                    .iter()
+                    .any(|document| !document.notes.offered.is_empty())
+        };
+        let proven = offered_removed_api(
+            today,
+            &self
+                .load(&scenario, url, Mode::Native, self.options.wait, enough)
+                .await?
+                .observation(),
+        );
+        // The error that the missing name raised is only an echo of these.
+        visited.findings.retain(|finding| {
+            !REMOVED_API.raised(finding)
+                || !proven.iter().any(|other| other.source == finding.source)
+        });
+        visited.findings.extend(proven);
+        Ok(())
+    }
+
+    async fn as_visitor(&self, url: &str, on: &Observation, visited: &mut Visited) -> Fallible {
+        let token_is_broken = visited
+            .findings
+            .iter()
+            .any(|finding| ORIGIN_TRIAL.raised(finding) && finding.severity == Severity::Error);
+        if !self.options.deployment.serves_visitors(url)
+            || visited.no_tools.is_some()
+            || token_is_broken
+        {
+            return Ok(());
+        }
+        let has_tools = |seen: &Observation| {
+            seen.documents.iter().any(Document::had_tools) || seen.api() == Api::Absent
+        };
+        let visitor = self
+            .load(
+                self.scenario,
+                url,
+                Mode::Visitor,
+                self.options.wait,
+                has_tools,
+            )
+            .await?
+            .observation();
+        let count: usize = visitor.live().map(|document| document.tools.len()).sum();
+        visited.notes.push(format!(
+            "visitors to {url} get {count} of {}",
+            text::count(visited.outcome.tools.len(), "tool")
+        ));
+        visited.findings.extend(visitors(on, &visitor));
+        Ok(())
+    }
+
+    async fn call_read_only_tools(&self, url: &str, visited: &mut Visited) -> Fallible {
+        let mut current = None;
+        for tool in visited
+            .outcome
+            .tools
+            .iter()
+            .filter(|tool| tool.only_reads())
+        {
+            let Some(sample) = samples::valid(tool.input_schema.as_ref()) else {
+                visited.notes.push(format!("`{}` was not called: no input could be derived from its schema; add `examples` to it", tool.name));
+                continue;
+            };
+            let mut loaded = match current.take() {
+                Some(loaded) => loaded,
+                None => {
+                    self.load(
+                        self.scenario,
+                        url,
+                        Mode::Native,
+                        self.options.wait,
+                        Observation::offers_tools,
+                    )
+                    .await?
+                }
+            };
+            let runner = &mut loaded.runner;
+            let earlier_calls = runner.context.journal.borrow().calls.len();
+            let documents = runner.context.page.observation().documents.len();
+            let has_moved =
+                |runner: &Runner| runner.context.page.observation().documents.len() != documents;
+            let invalid = samples::invalid(tool.input_schema.as_ref(), &sample.args);
+            let mut verdict = Ok(());
+            // The second call shows whether the first one changed anything.
+            for args in [&sample.args, &sample.args].into_iter().chain(&invalid) {
+                if verdict.is_ok() && !has_moved(runner) {
+                    verdict = call_once(runner, tool, args).await;
+                }
+            }
+            runner.context.record(None);
+            let calls = runner.calls().await;
+            let findings: Vec<Finding> = calls[earlier_calls..]
+                .iter()
+                .flat_map(|call| runner.call_findings(&calls, call))
+                .collect();
+            visited.secrets.extend(runner.secrets(&calls));
+            match verdict {
+                Err(failure) if findings.is_empty() && failure.kind != FailureKind::TimedOut => {
+                    return Err(failure);
+                }
+                Ok(()) if !has_moved(runner) => current = Some(loaded),
+                _ => {}
+            }
+            visited.findings.extend(findings);
+        }
+        Ok(())
+    }
+}
+
+async fn call_once(runner: &mut Runner<'_>, tool: &Tool, args: &Value) -> Fallible {
+    let frame = (!tool.frame.top).then(|| frame_at(Operator::Equals(json!(tool.frame.url))));
+    let call = Call {
+        frame,
+        validate: Some(Flag(false)),
+        may_fail: Some(Flag(true)),
+        ..Call::new(&tool.agent.name, args)
+    };
+    runner.take(&PlannedStep::new(call), &[]).await?;
+    runner.catch_up(Wait::Brief).await
+}
+
+/// An error is proved to have cost a tool only if its script goes on to register one that the page
+/// lacks.
+async fn find_unfinished_scripts(loaded: &Loaded<'_>, seen: &mut Observation) -> Fallible {
+    static REGISTERED: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"registerTool\(\s*\{\s*name:\s*['"`]([\w.-]+)"#).unwrap());
+    for document in seen
+        .documents
+        .iter_mut()
+        .filter(|document| document.frame.top)
+    {
+        for source in document
+            .errors
+            .iter()
+            .filter_map(|error| error.source.as_ref())
+            .filter(|source| source.url.starts_with(&document.frame.origin))
+            .take(5)
+        {
+            let rest = loaded
+                .evaluate(
+                    REST_OF_SCRIPT,
+                    json!({"url": source.url, "line": source.line}),
+                )
+                .await?;
+            let was_tried = |name: &str| {
+                document
+                    .notes
+                    .registrations
+                    .iter()
+                    .any(|registration| registration.name == name)
+            };
+            if REGISTERED
+                .captures_iter(rest.as_str().unwrap_or_default())
+                .any(|found| !was_tried(&found[1]))
+            {
+                document.unfinished_scripts.push(source.clone());
+            }
+        }
+    }
+    Ok(())
+}

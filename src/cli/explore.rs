@@ -1,0 +1,137 @@
+//! `explore`, and the flags that it shares with `init --explore`.
+
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
+
+use clap::Args;
+
+use super::{check, session::Session};
+use crate::{
+    check::{CheckOptions, check_site},
+    explore::{Expedition, ExploreOptions},
+    model::{Fallible, MAIN_SITE, text},
+    scenario::{parse_host, site_line},
+    starter::distinct_pages,
+    system::{display_path, write_new},
+};
+
+#[derive(Args)]
+#[command(next_help_heading = "Exploring")]
+pub struct Limits {
+    /// Also call the tools that act, other than consequential ones, and submit forms
+    #[arg(long)]
+    pub consent: bool,
+    /// A consequential tool that may be called; may be repeated
+    #[arg(long, value_name = "TOOL", requires = "consent")]
+    allow_tool: Vec<String>,
+    /// A host beyond loopback that may be the target, or be sent anything but GET and HEAD; may be
+    /// repeated
+    #[arg(long, value_name = "HOST", requires = "consent", value_parser = parse_host)]
+    allow_host: Vec<String>,
+    /// A tool that is never called; may be repeated
+    #[arg(long, value_name = "TOOL")]
+    skip: Vec<String>,
+    /// The same seed makes the same calls
+    #[arg(long, value_name = "N", default_value = "1")]
+    seed: u32,
+    /// How many calls to make at most, apart from those that confirm a finding
+    #[arg(long, value_name = "N", default_value = "1000")]
+    max_calls: usize,
+}
+
+impl Limits {
+    pub fn options(&self, session: &Session) -> ExploreOptions {
+        ExploreOptions {
+            consent: self.consent,
+            allowed_tools: self.allow_tool.clone(),
+            allowed_hosts: self.allow_host.clone(),
+            skipped_tools: self.skip.clone(),
+            seed: self.seed,
+            max_calls: self.max_calls,
+            jobs: session.options.jobs(),
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    check: check::Arguments,
+    #[command(flatten)]
+    limits: Limits,
+    /// Write each finding's shortest scenario to this folder
+    #[arg(long, value_name = "DIR")]
+    save: Option<PathBuf>,
+}
+
+pub async fn explore(session: &Session, arguments: Arguments) -> Fallible {
+    session.refuse_bridge()?;
+    let mut project = session.project()?;
+    let target = arguments.check.site.target(&project)?;
+    let mut scenario = project.scenario_for(&target)?;
+    let options = arguments.limits.options(session);
+    options.guard(&mut scenario)?;
+    let site = scenario.sites[MAIN_SITE].clone();
+    let is_configured = project
+        .target(None)
+        .is_ok_and(|configured| configured.site == site);
+    let folder = arguments
+        .save
+        .clone()
+        .unwrap_or(project.root.join("scenarios"));
+    let site_line = (!is_configured)
+        .then(|| site_line(&site, &std::path::absolute(&folder).unwrap_or_default()));
+    project.main_site = Some(site);
+
+    // A tool that --skip names must not be called by `check` either, and every other is called
+    // below.
+    let check_options = CheckOptions {
+        call_read_only: false,
+        ..arguments.check.begin(session)
+    };
+    let harness = session.harness(&[&scenario]).await?;
+    let visited = check_site(&harness, &scenario, &target, &check_options, session).await?;
+    session
+        .terminal
+        .print(|lines| lines.pages(&session.report()));
+    let expedition = Expedition::new(&harness, &project, &options, session, site_line);
+    for page in distinct_pages(&visited) {
+        expedition
+            .explore(page, &|url| check_options.excludes(url))
+            .await?;
+    }
+    arguments
+        .save
+        .map_or(Ok(()), |folder| save_scenarios(session, &folder))
+}
+
+fn save_scenarios(session: &Session, folder: &Path) -> Fallible {
+    let mut taken = HashSet::new();
+    for finding in session.report().findings {
+        let Some(scenario) = &finding.scenario else {
+            continue;
+        };
+        let stem = text::slug(&format!(
+            "{} {}",
+            finding.rule,
+            finding.tool.as_deref().unwrap_or_default()
+        ));
+        let mut names =
+            std::iter::once(stem.clone()).chain((2..).map(|number| format!("{stem}-{number}")));
+        let path = folder.join(
+            names
+                .find(|name| taken.insert(name.clone()))
+                .unwrap_or_default()
+                + ".yaml",
+        );
+        let shown = display_path(&path);
+        session.note(if write_new(&path, scenario)? {
+            format!("wrote {shown}")
+        } else {
+            format!("kept {shown}, which exists")
+        });
+    }
+    Ok(())
+}

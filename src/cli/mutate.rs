@@ -1,0 +1,62 @@
+//! `mutate`.
+
+use super::{
+    plan::{Plan, share_of},
+    selection::Selection,
+    session::Session,
+};
+use crate::{
+    model::{Event, EventSink, Fallible, RunOutcome},
+    mutate::{Baseline, Hunt},
+    run::RunOptions,
+    snapshot::Policy,
+};
+
+pub async fn mutate(session: &Session, selection: Selection) -> Fallible {
+    let Plan { runs, options, .. } = Plan::new(session, &selection, Policy::Compare)?;
+    let options = RunOptions {
+        keeps_calls: true,
+        watches_content: true,
+        ..options
+    };
+    session.summarises.set(true);
+    let results = session.carry_out(&runs, &options).await?;
+    let failed: Vec<&RunOutcome> = results
+        .iter()
+        .map(|(_, result)| &result.outcome)
+        .filter(|run| run.failure.is_some())
+        .collect();
+    if !failed.is_empty() {
+        session
+            .terminal
+            .print(|lines| failed.iter().for_each(|run| lines.run(run)));
+        session.note("no tool was broken, since the scenarios must first pass as they are");
+        return Ok(());
+    }
+    // Every shard needs all the runs, and reports only its share, so that `merge` counts each once.
+    let shard = selection.shard.as_ref();
+    let ours = share_of(shard, results.iter().map(|(_, result)| result).collect());
+    session.emit(Event::Planned(
+        ours.iter().map(|result| result.outcome.clone()).collect(),
+    ));
+    session.emit(Event::Covered(
+        ours.iter()
+            .flat_map(|result| result.coverage.clone())
+            .collect(),
+    ));
+    let baselines = results
+        .iter()
+        .map(|(position, result)| Baseline {
+            run: &runs[*position],
+            result,
+        })
+        .collect();
+    let harness = session.harness_for(&runs).await?;
+    Hunt {
+        harness: &harness,
+        baselines,
+        options: &options,
+    }
+    .try_all(shard, session.options.jobs(), session)
+    .await
+}

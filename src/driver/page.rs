@@ -1,0 +1,111 @@
+//! Moving through a site, running scripts in it, and watching what it does.
+
+use std::ops::Deref;
+
+use async_trait::async_trait;
+use serde_json::Value;
+use tokio::time::Instant;
+
+use super::{screen::Screen, tools::ToolAccess};
+use crate::model::{Fallible, Frame, Happenings, Matcher, NameValue, Observation};
+
+/// One run's tabs, in a fresh browser context.
+pub trait Driver:
+    Navigator + Screen + Scripts + Watcher + Dialogs + CookieJar + ToolAccess
+{
+}
+
+impl<T: Navigator + Screen + Scripts + Watcher + Dialogs + CookieJar + ToolAccess> Driver for T {}
+
+pub enum Navigation {
+    To(String),
+    Back,
+    Reload,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct TabInfo {
+    pub url: String,
+    pub selected: bool,
+}
+
+#[async_trait(?Send)]
+pub trait Navigator {
+    /// Returns the HTTP status, once the page has loaded.
+    async fn navigate(&self, navigation: Navigation) -> Fallible<Option<u16>>;
+    /// The open tabs, oldest first.
+    fn tabs(&self) -> Vec<TabInfo>;
+    /// The addresses of the popups that have been closed, by the page or by the harness.
+    fn closed_tabs(&self) -> Vec<String>;
+    /// Returns the HTTP status, once the tab has loaded.
+    async fn select_tab(&self, index: usize) -> Fallible<Option<u16>>;
+}
+
+/// A script's value, or what it threw.
+pub type ScriptResult = Result<Value, String>;
+
+#[async_trait(?Send)]
+pub trait Scripts {
+    /// Calls `function` in the page's own world.
+    async fn evaluate(
+        &self,
+        frame: &Frame,
+        function: &str,
+        argument: &Value,
+    ) -> Fallible<ScriptResult>;
+    /// The names that the document's own `getTools()` lists.
+    async fn document_tools(&self, frame: &Frame, from_origins: &[String])
+    -> Fallible<Vec<String>>;
+}
+
+/// How much of a page's work is waited for. `docs/waiting.md` has the rule.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Wait {
+    /// Short timers, and requests for a short while. A call that is pending may hold a request open
+    /// for good.
+    Brief,
+    /// Also every request that an action began.
+    ForAction,
+    /// Absence is about to be judged: also the page's own requests for data, and an action's long
+    /// jobs.
+    Thorough,
+}
+
+#[async_trait(?Send)]
+pub trait Watcher {
+    /// Waits until the page is quiet, or until `limit`, and hears from every frame. Returns what
+    /// was still going on at the limit.
+    async fn settle(&self, wait: Wait, limit: Instant) -> Fallible<Vec<String>>;
+    /// What is going on now is never waited for again.
+    fn abandon_work(&self);
+    /// What the page begins from now on is the work of a new action.
+    fn begin_action(&self);
+    /// Resolves when the page does something.
+    async fn changed(&self);
+    /// The selected tab's frames, the top one first.
+    async fn frames(&self) -> Fallible<Vec<Frame>>;
+    /// The page's events cannot be recorded while this is held, so it must never be held across an
+    /// `await`.
+    fn observation(&self) -> Box<dyn Deref<Target = Observation> + '_>;
+    fn take_happenings(&self) -> Happenings;
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct DialogAnswer {
+    pub accept: bool,
+    pub text: Option<String>,
+    pub message: Option<Matcher>,
+}
+
+pub trait Dialogs {
+    fn answer_next_dialog(&self, answer: DialogAnswer);
+    fn unused_dialog_answers(&self) -> usize;
+}
+
+#[async_trait(?Send)]
+pub trait CookieJar {
+    /// The cookies that the browser would send to `url`.
+    async fn cookies_for(&self, url: &str) -> Fallible<Vec<NameValue>>;
+    /// Stores a cookie as if `url` had answered with this `Set-Cookie` header.
+    async fn store_cookie(&self, url: &str, header: &str) -> Fallible;
+}

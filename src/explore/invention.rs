@@ -1,0 +1,182 @@
+//! Plausible values for a parameter, from its name, its format and its pattern.
+
+use rand::{RngExt, SeedableRng, rngs::StdRng};
+use regex::Regex;
+use serde_json::Value;
+
+use crate::model::text;
+
+/// Two values for each kind of parameter, by a word of its name or by its format.
+const BY_WORD: [(&[&str], [&str; 2]); 14] = [
+    (
+        &["email", "mail"],
+        ["test@example.com", "other@example.org"],
+    ),
+    (
+        &["phone", "tel", "telefone", "mobile"],
+        ["2025550143", "2025550178"],
+    ),
+    (
+        &["url", "uri", "link", "website"],
+        ["https://example.com/", "https://example.org/page"],
+    ),
+    (
+        &["uuid"],
+        [
+            "00000000-0000-4000-8000-000000000001",
+            "00000000-0000-4000-8000-000000000002",
+        ],
+    ),
+    (&["time", "hora", "horario"], ["19:00", "10:30"]),
+    (&["color", "colour", "cor"], ["#cc3300", "#0066cc"]),
+    (&["zip", "postcode", "postal"], ["10001", "94103"]),
+    (
+        &["city", "destination", "location", "to", "cidade"],
+        ["London", "Paris"],
+    ),
+    (&["origin", "from"], ["Lisbon", "Berlin"]),
+    (&["country"], ["US", "PT"]),
+    (
+        &["address", "street"],
+        ["1 Example Street", "22 Sample Road"],
+    ),
+    (
+        &["name", "nome", "author", "guest"],
+        ["Test Name", "Other Name"],
+    ),
+    (&["query", "q", "search", "keyword", "term"], ["a", "e"]),
+    (&["id"], ["1", "2"]),
+];
+
+pub struct Inventor {
+    pub seed: u32,
+    /// The day that the page believes it is.
+    pub now: jiff::Timestamp,
+}
+
+impl Inventor {
+    pub fn texts(&self, name: &str, schema: &Value) -> Vec<String> {
+        let format = schema["format"].as_str().unwrap_or_default();
+        let words = [text::words(format), text::words(name)].concat();
+        let by_word = words.iter().filter_map(|word| {
+            BY_WORD
+                .iter()
+                .find(|(known, _)| known.contains(&word.as_str()))
+        });
+        let mut texts = self.dates(format, &words, schema);
+        texts.extend(
+            by_word
+                .take(1)
+                .flat_map(|(_, values)| values.map(String::from)),
+        );
+        // The browser gives a form's time or month a regular expression as its format.
+        let pattern = schema["pattern"]
+            .as_str()
+            .or(format.starts_with('^').then_some(format));
+        if let Some(pattern) = pattern.and_then(|pattern| Regex::new(pattern).ok()) {
+            texts.extend(["10:30", "19:00"].map(String::from));
+            texts.retain(|text| pattern.is_match(text));
+            texts.extend(self.matching(pattern.as_str()));
+        }
+        if texts.is_empty() {
+            let subject = text::words(name).join(" ");
+            texts.extend(
+                ["Sample", "Another"]
+                    .map(|adjective| fit_length(&format!("{adjective} {subject}"), schema)),
+            );
+        }
+        texts
+    }
+
+    /// Days in the near future, and later ones for a parameter that ends a period.
+    fn dates(&self, format: &str, words: &[String], schema: &Value) -> Vec<String> {
+        let has = |known: &[&str]| words.iter().any(|word| known.contains(&word.as_str()));
+        let is_described = schema["description"]
+            .as_str()
+            .is_some_and(|description| description.contains("YYYY-MM-DD"));
+        if !is_described && !has(&["date", "day", "dia", "data", "checkin", "checkout"]) {
+            return Vec::new();
+        }
+        let first = if has(&["end", "return", "out", "checkout", "until", "to", "inbound"]) {
+            14
+        } else {
+            7
+        };
+        let layout = if format == "date-time" {
+            "%Y-%m-%dT12:00:00Z"
+        } else {
+            "%Y-%m-%d"
+        };
+        let day = |ahead: i64| {
+            (self.now + jiff::SignedDuration::from_hours(24 * ahead))
+                .strftime(layout)
+                .to_string()
+        };
+        (first..first + 3).map(day).collect()
+    }
+
+    fn matching(&self, pattern: &str) -> Vec<String> {
+        let unanchored = pattern.trim_start_matches('^').trim_end_matches('$');
+        // In JavaScript, these classes hold ASCII alone.
+        let ascii = unanchored
+            .replace(r"\d", "[0-9]")
+            .replace(r"\w", "[a-z]")
+            .replace(r"\s", "[ ]");
+        let Ok(generator) = rand_regex::Regex::compile(&ascii, 4) else {
+            return Vec::new();
+        };
+        let random = StdRng::seed_from_u64(self.seed.into());
+        random
+            .sample_iter::<String, _>(&generator)
+            .take(20)
+            .filter(|text| text.is_ascii() && !text.contains(char::is_control))
+            .take(2)
+            .collect()
+    }
+
+    /// Small numbers first, then the bounds. They avoid 0 and 1, which a tool that ignores its
+    /// input might use itself.
+    pub fn numbers(&self, schema: &Value) -> Vec<Value> {
+        let bound = |inclusive: &str, exclusive: &str, inwards: f64| {
+            schema[inclusive]
+                .as_f64()
+                .or(schema[exclusive].as_f64().map(|limit| limit + inwards))
+        };
+        let (least, most) = (
+            bound("minimum", "exclusiveMinimum", 1.0),
+            bound("maximum", "exclusiveMaximum", -1.0),
+        );
+        let small = 2.0 + f64::from(self.seed.wrapping_sub(1) % 3);
+        let step = schema["multipleOf"].as_f64().unwrap_or(1.0);
+        let middle = least.zip(most).map(|(least, most)| (least + most) / 2.0);
+        let numbers = [
+            Some(small * step),
+            Some((small + 1.0) * step),
+            least,
+            most,
+            middle,
+            Some(1.0),
+            Some(100.0),
+        ];
+        numbers.into_iter().flatten().map(number).collect()
+    }
+}
+
+/// A whole number is written without a fraction.
+pub fn number(value: f64) -> Value {
+    value.to_string().parse().unwrap_or_default()
+}
+
+fn fit_length(text: &str, schema: &Value) -> String {
+    let limit = |key: &str| {
+        schema[key]
+            .as_u64()
+            .and_then(|limit| usize::try_from(limit.min(1000)).ok())
+    };
+    let length = text
+        .chars()
+        .count()
+        .max(limit("minLength").unwrap_or(0))
+        .min(limit("maxLength").unwrap_or(usize::MAX));
+    text.chars().chain([' ']).cycle().take(length).collect()
+}

@@ -1,0 +1,78 @@
+//! What `explore` may do.
+
+use serde_json::json;
+
+use crate::{
+    model::{Failure, Fallible, MAIN_SITE, SiteSource, Tool, is_allowed_host},
+    scenario::{Draft, Scenario},
+};
+
+#[derive(Clone, Default)]
+pub struct ExploreOptions {
+    pub consent: bool,
+    /// The consequential tools that may be called.
+    pub allowed_tools: Vec<String>,
+    pub allowed_hosts: Vec<String>,
+    pub skipped_tools: Vec<String>,
+    pub seed: u32,
+    /// For the whole command.
+    pub max_calls: usize,
+    pub jobs: usize,
+}
+
+impl ExploreOptions {
+    /// Why this tool must not be called, if it must not.
+    pub fn objection_to(&self, tool: &Tool) -> Option<&'static str> {
+        if self.skipped_tools.contains(&tool.name) {
+            Some("named by --skip")
+        } else if tool.only_reads() {
+            None
+        } else if !self.consent {
+            Some("not marked read-only; add --consent to call such tools")
+        } else if tool.annotations.consequential && !self.allowed_tools.contains(&tool.name) {
+            Some("consequential; name each with --allow-tool to call it")
+        } else {
+            None
+        }
+    }
+
+    /// Keeps the pages of this scenario from writing to any host that nobody has allowed.
+    pub fn guard(&self, scenario: &mut Scenario) -> Fallible {
+        if self.consent {
+            scenario.environment.allowed_hosts = Some(self.allowed_hosts.clone());
+        }
+        self.require_allowed(&scenario.sites[MAIN_SITE])
+    }
+
+    /// Does the same for a scenario that is yet to be written, and makes its random numbers repeat.
+    pub fn guard_draft(&self, draft: &mut Draft) {
+        draft.set(
+            "seed",
+            json!(self.seed),
+            "The page's random numbers are the same in every run.",
+        );
+        if self.consent {
+            draft.set(
+                "allow_hosts",
+                json!(self.allowed_hosts),
+                "Beyond loopback, only these hosts may be sent anything but GET and HEAD.",
+            );
+        }
+    }
+
+    fn require_allowed(&self, site: &SiteSource) -> Fallible {
+        let (SiteSource::Url(url) | SiteSource::Command { url, .. }) = site else {
+            return Ok(());
+        };
+        if !self.consent || is_allowed_host(url, &self.allowed_hosts) {
+            return Ok(());
+        }
+        let host = url.host_str().unwrap_or_default();
+        Err(Failure::input(format!(
+            "--consent would let tools act on {host}, which is not loopback"
+        ))
+        .with_help(format!(
+            "add `--allow-host {host}` if it is a site for testing"
+        )))
+    }
+}

@@ -1,0 +1,130 @@
+//! Finds `lost-update`: two overlapping calls leave a state that neither order of them leaves.
+
+use serde_json::{Value, json};
+
+use super::{
+    discovery::{Merit, merit},
+    explorer::{Explorer, Trial},
+    moves::{Move, Recipe},
+};
+use crate::{
+    model::{Fallible, Finding, Item, Status, result_view},
+    rules::LOST_UPDATE,
+    run::RunResult,
+    scenario::{holds_template, step_text},
+    snapshot::Scrubber,
+};
+
+/// `readers` are calls that tell the page's state.
+pub async fn find_lost_update(
+    explorer: &Explorer<'_>,
+    recipe: &Recipe,
+    readers: &[Move],
+) -> Fallible<Option<Finding>> {
+    let (first, second) = (
+        &recipe.call,
+        recipe.variations.first().unwrap_or(&recipe.call),
+    );
+    if first.tool.only_reads() || first.tool.kind.is_form() || !recipe.is_repeatable {
+        return Ok(None);
+    }
+    let begin = |call: &Move| call.call(json!({"wait": false}));
+    let together = vec![
+        begin(first),
+        begin(second),
+        json!({"await": {}}),
+        json!({"await": {}}),
+    ];
+    let in_order = |calls: [&Move; 2]| calls.map(|call| call.call(json!({}))).to_vec();
+    let then_read = |steps: &Vec<Value>| {
+        Trial::of_steps(
+            &recipe.lead,
+            steps
+                .iter()
+                .cloned()
+                .chain(readers.iter().flat_map(Move::attempt))
+                .collect(),
+        )
+    };
+    let ends = async |orders: [&Vec<Value>; 2]| -> Fallible<Vec<RunResult>> {
+        let results = explorer
+            .try_all(&orders.map(then_read))
+            .await?
+            .into_iter()
+            .flatten();
+        let both_succeeded = |run: &RunResult| {
+            run.calls
+                .iter()
+                .filter(|call| call.tool.name == first.tool.name && merit(call) > Merit::Refused)
+                .count()
+                == 2
+        };
+        Ok(results
+            .filter(|run| run.outcome.status == Status::Passed && both_succeeded(run))
+            .collect())
+    };
+    let (forwards, backwards) = (in_order([first, second]), in_order([second, first]));
+    let [overlapped, ordered] = &ends([&together, &forwards]).await?[..] else {
+        return Ok(None);
+    };
+    let mut lost = checks_that_hold(ordered, readers);
+    remove_all(&mut lost, &checks_that_hold(overlapped, readers));
+    if lost.is_empty() {
+        return Ok(None);
+    }
+    // This also confirms the finding in a fresh context, and rules out what differs between any two
+    // runs.
+    let [overlapped, reversed] = &ends([&together, &backwards]).await?[..] else {
+        return Ok(None);
+    };
+    remove_all(&mut lost, &checks_that_hold(overlapped, readers));
+    let either_order = checks_that_hold(reversed, readers);
+    let Some(check) = lost.into_iter().find(|check| either_order.contains(check)) else {
+        return Ok(None);
+    };
+    let message = format!(
+        "`{}` loses an update: after two calls in either order `{}` holds, and after two that overlap it does not",
+        first.tool.name,
+        step_text(&check)
+    );
+    let mut finding = Finding {
+        tool: Some(first.tool.name.clone()),
+        ..LOST_UPDATE.finding_on_page(&explorer.url, message)
+    };
+    Scrubber::of_secrets(&overlapped.secrets).finding(&mut finding);
+    Ok(Some(explorer.report(
+        finding,
+        &Trial::of_steps(&recipe.lead, [together, vec![check]].concat()),
+        overlapped,
+    )))
+}
+
+fn remove_all(checks: &mut Vec<Value>, others: &[Value]) {
+    checks.retain(|check| !others.contains(check));
+}
+
+/// The state at the end of a run, as steps that would pass there.
+fn checks_that_hold(run: &RunResult, readers: &[Move]) -> Vec<Value> {
+    let on_screen = run.aftermath.items.iter().filter_map(Item::check);
+    let records = &run.calls[run.calls.len().saturating_sub(readers.len())..];
+    let told = readers.iter().zip(records).filter_map(|(reader, record)| {
+        Some((
+            reader,
+            result_view::main_view(record.result()?).into_owned(),
+        ))
+    });
+    let mut checks: Vec<Value> = on_screen.collect();
+    for (reader, result) in told {
+        checks.push(reader.call(json!({"result": result})));
+        // The order of a list depends on the order of the calls, and its length does not.
+        let lengths = result
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter_map(|(key, list)| Some(json!({key: {"$length": list.as_array()?.len()}})));
+        let lengths = lengths.chain(result.as_array().map(|list| json!({"$length": list.len()})));
+        checks.extend(lengths.map(|length| reader.call(json!({"result": length}))));
+    }
+    checks.retain(|check| !holds_template(check));
+    checks
+}

@@ -1,0 +1,201 @@
+// Sees from inside what a call of a tool does: what it returns, when it draws, and what the browser refuses it.
+
+/** A change that first comes this long after the answer is too late for the agent's next look. */
+const ANSWER_GRACE = 200;
+const MOST_INSPECTED_VALUES = 10_000;
+
+/** Methods that the browser refuses without a gesture, by their class. */
+const GESTURE_METHODS = {
+  Element: ['requestFullscreen', 'webkitRequestFullscreen', 'requestPointerLock'],
+  Navigator: ['share'],
+  HTMLInputElement: ['showPicker'],
+  HTMLSelectElement: ['showPicker'],
+  HTMLVideoElement: ['requestPictureInPicture'],
+  PaymentRequest: ['show'],
+  MediaDevices: ['getDisplayMedia'],
+  EyeDropper: ['open'],
+  Bluetooth: ['requestDevice'],
+  USB: ['requestDevice'],
+  HID: ['requestDevice'],
+  Serial: ['requestPort'],
+};
+
+/**
+ * Names the first part of a result that JSON cannot carry. It runs none of the page's getters.
+ * @param {unknown} result
+ */
+function findLostValue(result) {
+  let budget = MOST_INSPECTED_VALUES;
+  /** @type {unknown[]} */
+  const ancestors = [];
+  /** @param {any} value @param {string} path @returns {string | undefined} */
+  function inspect(value, path) {
+    if (typeof value === 'bigint')
+      return 'toJSON' in BigInt.prototype ? undefined : `a BigInt at ${path}`;
+    if (typeof value !== 'object' || value === null || budget-- < 0 || 'toJSON' in value)
+      return undefined;
+    if (ancestors.includes(value)) return `a cycle at ${path}`;
+    if (value instanceof Node) return `a DOM node at ${path}`;
+    if (value instanceof Map || value instanceof Set)
+      return `a ${value instanceof Map ? 'Map' : 'Set'} at ${path}`;
+    ancestors.push(value);
+    for (const key of Object.keys(value)) {
+      const lost = inspect(own(value, key), `${path}.${key}`);
+      if (lost) return lost;
+    }
+    ancestors.pop();
+    return undefined;
+  }
+  return inspect(result, '$');
+}
+
+/** Whether a change put a button or a field on the screen. @param {MutationRecord} record */
+function showsControl({ type, target, addedNodes, attributeName }) {
+  const reveals =
+    type === 'attributes' &&
+    /^(hidden|open|class|style|disabled)$/.test(attributeName ?? '') &&
+    target !== document.body;
+  const controls = ':is(button, input, select, textarea):enabled, [role=button]';
+  return [...(reveals ? [target] : addedNodes)].some(
+    node =>
+      node instanceof Element &&
+      [node, ...node.querySelectorAll(controls)].some(
+        element => element.matches(controls) && element.checkVisibility(),
+      ),
+  );
+}
+
+/**
+ * @param {Reporter} report
+ * @param {Causes} causes
+ * @param {PendingWork} pending
+ * @param {Window["setTimeout"]} setTimeout The browser's own, so that settling does not wait for these timers.
+ */
+function watchCalls(report, causes, pending, setTimeout) {
+  const { then } = NativePromise.prototype;
+  /** @type {CallTrace | undefined} */
+  let latest;
+  /** @param {string} sign @param {Record<string, unknown>} fields */
+  const reportSign = (sign, fields) => report('sign', { sign, ...fields });
+
+  // A framework draws in a task of its own, which has no cause. So a change counts for a call if the call's work ran just before it.
+  const changes = new MutationObserver(records => {
+    const cause = causes.current();
+    if (cause.action > 0) pending.noteChange();
+    const call = cause.call ?? (cause.untimed ? undefined : latest);
+    if (!call) return;
+    if (call.canceled && call.resumed) reportSign('changedAfterCancel', { tool: call.tool });
+    if (!call.changed && (!call.overdue || call.resumed))
+      reportSign('changed', { tool: call.tool, late: call.overdue });
+    if (!call.answered && !call.asked && (call.asked = records.some(showsControl)))
+      reportSign('showedControl', { tool: call.tool });
+    call.changed = true;
+    call.resumed = false;
+  });
+
+  /** @param {string} api */
+  function noteGestureApi(api) {
+    const { call } = causes.current();
+    if (call && !navigator.userActivation.isActive)
+      reportSign('noGesture', { tool: call.tool, api });
+  }
+  for (const [owner, methods] of Object.entries(GESTURE_METHODS)) {
+    methods.forEach(method =>
+      beforeEachCall(prototypeOf(owner), method, () => noteGestureApi(`${method}()`)),
+    );
+  }
+  for (const picker of ['showOpenFilePicker', 'showSaveFilePicker', 'showDirectoryPicker']) {
+    beforeEachCall(window, picker, () => noteGestureApi(`${picker}()`));
+  }
+  // The harness lets every popup through, and a visitor's browser does not.
+  beforeEachCall(
+    window,
+    'open',
+    (_, [, target]) => (!target || target === '_blank') && noteGestureApi('window.open()'),
+  );
+  beforeEachCall(
+    HTMLElement.prototype,
+    'click',
+    element => element.type === 'file' && noteGestureApi('a file chooser'),
+  );
+  beforeEachCall(
+    Document.prototype,
+    'execCommand',
+    (_, [command]) => /^(copy|cut)$/.test(command) && noteGestureApi(`execCommand('${command}')`),
+  );
+
+  addEventListener(
+    'securitypolicyviolation',
+    ({ disposition, effectiveDirective, blockedURI }) => {
+      if (disposition === 'enforce')
+        reportSign('violation', { directive: effectiveDirective, blocked: blockedURI });
+    },
+    true,
+  );
+
+  /** @param {CallTrace} call @param {unknown} result */
+  function noteAnswer(call, result) {
+    call.answered = true;
+    const what = findLostValue(result);
+    if (what) reportSign('lostInJson', { tool: call.tool, what });
+    setTimeout(() => Object.assign(call, { overdue: true, resumed: false }), ANSWER_GRACE);
+  }
+
+  return {
+    beginAction() {
+      changes.observe(document, {
+        subtree: true,
+        childList: true,
+        attributes: true,
+        characterData: true,
+      });
+    },
+    /** A stand-in for a tool's `execute`. @param {() => string} nameOf @param {Function} execute */
+    trace: (nameOf, execute) =>
+      new Proxy(execute, {
+        apply(original, receiver, args) {
+          /** @type {CallTrace} */
+          const call = (latest = {
+            tool: nameOf(),
+            changed: false,
+            overdue: false,
+            canceled: false,
+            resumed: false,
+          });
+          args[1]?.signal?.addEventListener('abort', () =>
+            Object.assign(call, { canceled: true, resumed: false }),
+          );
+          causes.enter({ ...causes.current(), call });
+          const result = apply(original, receiver, args);
+          if (result instanceof NativePromise)
+            apply(then, result, [
+              (/** @type {unknown} */ value) => noteAnswer(call, value),
+              () => {},
+            ]);
+          else noteAnswer(call, result);
+          return result;
+        },
+      }),
+    /** A page that falls back to an object when JSON text is refused works, and is not reported. */
+    watchExecuteTool() {
+      let objectInputs = 0;
+      intercept(ModelContext.prototype, 'executeTool', (original, receiver, args) => {
+        const result = apply(original, receiver, args);
+        if (typeof args[1] !== 'string') objectInputs++;
+        if (typeof args[1] !== 'string' || !(result instanceof NativePromise)) return result;
+        const stack = pageStack();
+        return apply(then, result, [
+          undefined,
+          (/** @type {unknown} */ error) => {
+            const end = pending.begin('executeTool()');
+            setTimeout(() => {
+              if (error instanceof TypeError && !objectInputs) reportSign('textInput', { stack });
+              end();
+            });
+            throw error;
+          },
+        ]);
+      });
+    },
+  };
+}

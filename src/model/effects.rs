@@ -1,0 +1,267 @@
+//! What a call or an action did: everything that happened from its start until the next action.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+};
+
+use super::{
+    notes::Sign,
+    observation::PageError,
+    page_state::PageChange,
+    request::Request,
+    site::{SiteUrls, is_on_site},
+    survey::StorageChange,
+    text,
+};
+
+/// Something that the page did, and that a transcript records.
+#[derive(Debug, Clone, PartialEq)]
+pub enum PageEvent {
+    Navigated {
+        url: String,
+        status: Option<u16>,
+        top: bool,
+    },
+    Routed {
+        url: String,
+    },
+    Dialog {
+        kind: String,
+        message: String,
+        accepted: bool,
+    },
+    Popup {
+        url: String,
+    },
+    Download {
+        name: String,
+    },
+}
+
+impl fmt::Display for PageEvent {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Navigated { url, status, top } => {
+                write!(out, "{}: {url}", if *top { "navigated" } else { "frame" })?;
+                status.map_or(Ok(()), |status| write!(out, " ({status})"))
+            }
+            Self::Routed { url } => write!(out, "route: {url}"),
+            Self::Dialog {
+                kind,
+                message,
+                accepted,
+            } => {
+                let answer = if *accepted { "accepted" } else { "dismissed" };
+                write!(out, "{kind}: {} ({answer})", text::quoted(message))
+            }
+            Self::Popup { url } => write!(out, "popup: {url}"),
+            Self::Download { name } => write!(out, "download: {} (refused)", text::quoted(name)),
+        }
+    }
+}
+
+/// What a driver has seen since it was last asked.
+#[derive(Debug, Clone, Default)]
+pub struct Happenings {
+    pub events: Vec<PageEvent>,
+    /// Events that come from work that the settling rule did not wait for.
+    pub untimed_events: Vec<PageEvent>,
+    pub storage: Vec<StorageChange>,
+    pub errors: Vec<PageError>,
+    pub signs: Vec<Sign>,
+    pub console: Vec<String>,
+}
+
+impl Happenings {
+    pub fn append(&mut self, later: Self) {
+        self.events.extend(later.events);
+        self.untimed_events.extend(later.untimed_events);
+        self.storage.extend(later.storage);
+        self.errors.extend(later.errors);
+        self.signs.extend(later.signs);
+        self.console.extend(later.console);
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Effects {
+    pub happened: Happenings,
+    pub requests: Vec<Request>,
+    pub tools_added: BTreeSet<String>,
+    pub tools_removed: BTreeSet<String>,
+    /// Those among them whose step is a matter of chance.
+    pub untimed_tools: BTreeSet<String>,
+    /// Empty unless the run watches the page's content.
+    pub page: Vec<PageChange>,
+}
+
+/// So many changes of the page are listed, and the rest are counted.
+const LISTED_CHANGES: usize = 25;
+const LONGEST_VALUE: usize = 200;
+
+impl Effects {
+    /// Adds what a later step did, for a call that was pending over several.
+    pub fn append(&mut self, later: Self) {
+        self.happened.append(later.happened);
+        self.requests.extend(later.requests);
+        self.tools_added.extend(later.tools_added);
+        self.tools_removed.extend(later.tools_removed);
+        self.page.extend(later.page);
+    }
+
+    /// Leaves out the changes, requests and stored values whose line holds one of these texts.
+    pub fn ignore(&mut self, parts: &[String]) {
+        let is_kept = |line: String| !parts.iter().any(|part| line.contains(part));
+        self.page
+            .retain(|change| is_kept(format!("page: {change}")));
+        self.requests
+            .retain(|request| request.blocked || is_kept(format!("request: {request}")));
+        self.happened
+            .storage
+            .retain(|change| is_kept(format!("storage: {}", change.place)));
+    }
+
+    /// Whether anything changed that a person or a server could notice.
+    pub fn changed_something(&self) -> bool {
+        !self.page.is_empty()
+            || !self.happened.events.is_empty()
+            || !self.happened.storage.is_empty()
+            || !self.tools_added.is_empty()
+            || !self.tools_removed.is_empty()
+            || self.requests.iter().any(|request| !request.only_reads())
+    }
+
+    pub fn navigated(&self) -> bool {
+        self.happened
+            .events
+            .iter()
+            .any(|event| matches!(event, PageEvent::Navigated { top: true, .. }))
+    }
+
+    /// The address at which the page ended, if it moved.
+    pub fn address(&self) -> Option<&str> {
+        self.happened
+            .events
+            .iter()
+            .rev()
+            .find_map(|event| match event {
+                PageEvent::Navigated { url, top: true, .. } | PageEvent::Routed { url } => {
+                    Some(url.as_str())
+                }
+                _ => None,
+            })
+    }
+
+    /// Whether the harness kept one of its requests from the network, so that nothing else about it
+    /// can be judged.
+    pub fn was_blocked(&self) -> bool {
+        self.requests.iter().any(|request| request.blocked)
+    }
+
+    /// The lines that every transcript has: navigations, dialogs, and tools that came and went.
+    pub fn event_lines(&self, sites: &SiteUrls) -> Vec<String> {
+        let mut lines = describe_events(&self.happened.events, sites);
+        for (verb, names) in [
+            ("removed", &self.tools_removed),
+            ("added", &self.tools_added),
+        ] {
+            let timed: Vec<&String> = names.difference(&self.untimed_tools).collect();
+            if !timed.is_empty() {
+                lines.push(format!("tools {verb}: {}", text::list(timed)));
+            }
+        }
+        lines
+    }
+
+    /// The lines of the same kinds that a transcript leaves out, because their step is a matter of
+    /// chance.
+    pub fn untimed_lines(&self, sites: &SiteUrls) -> Vec<String> {
+        let mut lines = describe_events(&self.happened.untimed_events, sites);
+        for (verb, names) in [
+            ("removed", &self.tools_removed),
+            ("added", &self.tools_added),
+        ] {
+            lines.extend(
+                names
+                    .intersection(&self.untimed_tools)
+                    .map(|name| format!("tools {verb}: {name}")),
+            );
+        }
+        lines
+    }
+
+    /// The lines that `effects: true` adds: the page's content, requests and storage.
+    pub fn change_lines(&self) -> Vec<String> {
+        let mut lines: Vec<String> = self
+            .page
+            .iter()
+            .take(LISTED_CHANGES)
+            .map(|change| format!("page: {change}"))
+            .collect();
+        if self.page.len() > LISTED_CHANGES {
+            lines.push(format!(
+                "page: and {}",
+                text::count(self.page.len() - LISTED_CHANGES, "more change")
+            ));
+        }
+        // Requests race with each other, so they are sorted, and one that is repeated is listed
+        // once.
+        let is_telling = |request: &&Request| {
+            request.kind != "Ping"
+                && (request.is_for_data() || request.kind == "WebSocket" || !request.only_reads())
+        };
+        lines.extend(
+            self.requests
+                .iter()
+                .filter(is_telling)
+                .map(describe_request)
+                .collect::<BTreeSet<_>>(),
+        );
+        let stored: BTreeMap<&String, &Option<String>> = self
+            .happened
+            .storage
+            .iter()
+            .map(|change| (&change.place, &change.value))
+            .collect();
+        lines.extend(stored.into_iter().map(|(place, value)| match value {
+            Some(value) => format!(
+                "storage: {place} = {}",
+                text::shorten_at_word(value, LONGEST_VALUE)
+            ),
+            None => format!("storage: {place} changed"),
+        }));
+        lines
+    }
+}
+
+fn describe_request(request: &Request) -> String {
+    match request.steady_body() {
+        Some(body) => format!(
+            "request: {request} {}",
+            text::shorten_at_word(&body, LONGEST_VALUE)
+        ),
+        None => format!("request: {request}"),
+    }
+}
+
+/// Child frames load in no fixed order, and those of other hosts are not the site's to keep stable.
+fn describe_events(events: &[PageEvent], sites: &SiteUrls) -> Vec<String> {
+    let mut lines = Vec::new();
+    let mut frames = Vec::new();
+    for event in events {
+        match event {
+            PageEvent::Navigated {
+                url, top: false, ..
+            } => {
+                if let Some(site) = sites.values().position(|site| is_on_site(url, site)) {
+                    frames.push((site, event.to_string()));
+                }
+            }
+            _ => lines.push(event.to_string()),
+        }
+    }
+    frames.sort();
+    lines.extend(frames.into_iter().map(|(_, line)| line));
+    lines
+}

@@ -1,0 +1,51 @@
+//! The one stream through which commands tell what has happened. The report is built from it alone.
+
+use serde_json::Value;
+
+use super::{
+    coverage::ToolCoverage,
+    failure::Failure,
+    finding::Finding,
+    outcome::RunOutcome,
+    report::{Gate, Mutant, Report, Shard},
+};
+
+#[derive(Debug, Clone)]
+pub enum Event {
+    /// These runs are to come. Each stays in the report as skipped until it ends.
+    Planned(Vec<RunOutcome>),
+    /// The planned run at this position has ended.
+    RunEnded(usize, Box<RunOutcome>),
+    /// A run has ended that was not planned ahead, such as a page of a crawl.
+    RunAdded(Box<RunOutcome>),
+    /// So much of the work is done, out of so much that is known.
+    Progress {
+        done: usize,
+        total: usize,
+    },
+    Found(Vec<Finding>),
+    Covered(Vec<ToolCoverage>),
+    Mutant(Mutant),
+    Note(String),
+    Orphans(Vec<String>),
+    Sharded(Shard),
+    Versions {
+        browser: Option<String>,
+        bridge: Option<String>,
+    },
+    /// The command's own answer, such as its `tools` or its `result`.
+    Answer(&'static str, Value),
+    /// What the command holds against the site, beyond runs that fail.
+    Gate(Gate),
+    /// A stored report joins this one.
+    Merged(Box<Report>),
+    /// A failure that belongs to no run.
+    Failed(Failure),
+    /// A signal has stopped the command, and this is its exit code.
+    Signalled(u8),
+}
+
+/// Where events go. Whoever emits them never reads the report.
+pub trait EventSink {
+    fn emit(&self, event: Event);
+}

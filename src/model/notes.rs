@@ -1,0 +1,173 @@
+//! What the injected observer reports as it happens.
+
+use std::collections::HashMap;
+
+use serde::Deserialize;
+
+/// A line of a page's script.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+pub struct ScriptLine {
+    pub url: String,
+    pub line: usize,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(tag = "note", rename_all = "camelCase")]
+pub enum Note {
+    Registering(Registration),
+    Unregistering {
+        name: String,
+    },
+    Rejected {
+        id: usize,
+        error: String,
+        aborted: bool,
+    },
+    Reached,
+    SpareSecond,
+    Missing(Usage),
+    Listening(Usage),
+    Offered(Usage),
+    /// Work begins or ends that the settling rule did not wait for, such as a long timer's.
+    Unawaited {
+        running: bool,
+    },
+    /// The observer kept a WebSocket from the network.
+    Socket {
+        url: String,
+        blocked: bool,
+    },
+    Sign(Sign),
+}
+
+/// Something that a page did and that no browser event tells of.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(tag = "sign", rename_all = "camelCase")]
+pub enum Sign {
+    /// A tool's result holds something that JSON cannot carry.
+    LostInJson {
+        tool: String,
+        what: String,
+    },
+    /// A tool used an API that needs a person's gesture, and had none.
+    NoGesture {
+        tool: String,
+        api: String,
+    },
+    /// A call changed the document. `late` means that its first change came well after its answer.
+    Changed {
+        tool: String,
+        late: bool,
+    },
+    ChangedAfterCancel {
+        tool: String,
+    },
+    /// A call that had not answered yet put a button or a field on the screen.
+    ShowedControl {
+        tool: String,
+    },
+    /// The server showed a form again, with these errors.
+    FormErrors {
+        messages: Vec<String>,
+    },
+    /// The Content Security Policy refused something.
+    Violation {
+        directive: String,
+        blocked: String,
+    },
+    /// `executeTool` was given JSON text.
+    TextInput {
+        stack: Vec<ScriptLine>,
+    },
+}
+
+/// The notes of one document.
+#[derive(Debug, Clone, Default)]
+pub struct Notes {
+    pub registrations: Vec<Registration>,
+    /// The page read `document.modelContext`.
+    pub reached: bool,
+    /// Since it loaded, it has had a second with nothing to do.
+    pub spare_second: bool,
+    /// Names that the page looked for and the browser lacks.
+    pub missing: Vec<Usage>,
+    /// Tool event listeners, such as `window toolactivated`.
+    pub listeners: Vec<Usage>,
+    /// Tools that were registered through the removed API when it was offered.
+    pub offered: Vec<Usage>,
+    pub signs: Vec<Sign>,
+}
+
+impl Notes {
+    /// A page that reports in a loop must not grow the harness without end.
+    const MAX_OF_A_KIND: usize = 50_000;
+
+    pub fn add(&mut self, note: Note) {
+        match note {
+            Note::Registering(registration) if self.registrations.len() < Self::MAX_OF_A_KIND => {
+                self.registrations.push(registration)
+            }
+            Note::Sign(sign) if self.signs.len() < Self::MAX_OF_A_KIND => self.signs.push(sign),
+            Note::Rejected { id, error, aborted } => {
+                if let Some(registration) =
+                    self.registrations.iter_mut().rfind(|known| known.id == id)
+                {
+                    registration.error = Some(error);
+                    registration.aborted = aborted;
+                }
+            }
+            Note::Reached => self.reached = true,
+            Note::SpareSecond => self.spare_second = true,
+            Note::Missing(usage) => self.missing.push(usage),
+            Note::Listening(usage) => self.listeners.push(usage),
+            Note::Offered(usage) => self.offered.push(usage),
+            _ => {}
+        }
+    }
+
+    /// The latest registration of each name that the browser did not reject.
+    pub fn accepted(&self) -> HashMap<&str, &Registration> {
+        let accepted = self
+            .registrations
+            .iter()
+            .filter(|registration| registration.error.is_none());
+        accepted
+            .map(|registration| (registration.name.as_str(), registration))
+            .collect()
+    }
+}
+
+/// A place where the page used a name.
+#[derive(Debug, Clone, Deserialize)]
+pub struct Usage {
+    pub what: String,
+    pub tool: Option<String>,
+    pub stack: Vec<ScriptLine>,
+}
+
+/// One call of `registerTool`.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Registration {
+    pub id: usize,
+    pub name: String,
+    pub title: Option<String>,
+    pub consequential: bool,
+    /// The author wrote `readOnlyHint: false` or `consequentialHint: false`.
+    pub denied_hints: Vec<String>,
+    /// As JSON text, since browsers before 159 drop it.
+    pub output_schema: Option<String>,
+    pub exposed_to: Vec<String>,
+    /// Keys that the page gave and the browser never read.
+    pub unread_keys: Vec<String>,
+    pub stack: Vec<ScriptLine>,
+    pub error: Option<String>,
+    pub aborted: bool,
+}
+
+impl Registration {
+    /// The browser's refusal. The page's own abort is none.
+    pub fn rejection(&self) -> Option<&str> {
+        self.error.as_deref().filter(|_| !self.aborted)
+    }
+}

@@ -1,0 +1,208 @@
+//! The one result of a command. Every output is drawn from it, and the JSON report is this,
+//! serialised.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::{
+    coverage::ToolCoverage,
+    failure::{Failure, FailureKind},
+    finding::{Finding, Severity},
+    outcome::{RunOutcome, Status},
+    text,
+};
+use crate::model::exit;
+
+pub const REPORT_FORMAT: u32 = 1;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Report {
+    pub format: u32,
+    pub browser: Option<String>,
+    pub runs: Vec<RunOutcome>,
+    pub findings: Vec<Finding>,
+    pub command: String,
+    /// The bridge's name and version, if the runs went through one.
+    pub bridge: Option<String>,
+    pub shard: Option<Shard>,
+    /// Snapshots that no scenario owns.
+    pub orphans: Vec<String>,
+    pub notes: Vec<String>,
+    /// What stopped the command as a whole.
+    pub error: Option<Failure>,
+    pub exit_code: u8,
+    #[serde(default)]
+    pub coverage: Vec<ToolCoverage>,
+    #[serde(default)]
+    pub mutants: Vec<Mutant>,
+    #[serde(default)]
+    pub gate: Gate,
+    /// A command's own answer, such as `tools` or `result`.
+    #[serde(flatten)]
+    pub answer: Map<String, Value>,
+}
+
+/// What fails a command, beyond runs that fail and mutants that survive.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Gate {
+    /// A finding of this level, or a graver one. Without it, findings fail the command only
+    /// through a run.
+    pub findings: Option<Severity>,
+    /// The percentage of the tools that must have been called.
+    pub min_coverage: Option<f64>,
+}
+
+impl Report {
+    pub fn new(command: &str) -> Self {
+        Self {
+            format: REPORT_FORMAT,
+            command: command.into(),
+            ..Self::default()
+        }
+    }
+
+    /// The runs of `check` and `explore` are pages, not scenarios.
+    pub fn is_about_pages(&self) -> bool {
+        ["check", "explore"].contains(&self.command.as_str())
+    }
+
+    pub fn count(&self, status: Status) -> usize {
+        self.runs.iter().filter(|run| run.status == status).count()
+    }
+
+    pub fn count_findings(&self, severity: Severity) -> usize {
+        self.findings
+            .iter()
+            .filter(|finding| finding.severity == severity)
+            .count()
+    }
+
+    /// The findings that fail the command by themselves.
+    pub fn gating_findings(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| {
+            self.gate
+                .findings
+                .is_some_and(|level| finding.severity <= level)
+        })
+    }
+
+    pub fn survivors(&self) -> impl Iterator<Item = &Mutant> {
+        self.mutants
+            .iter()
+            .filter(|mutant| mutant.status == MutantStatus::Survived)
+    }
+
+    pub fn called_tools(&self) -> usize {
+        self.coverage.iter().filter(|tool| tool.calls > 0).count()
+    }
+
+    /// A shard sees only a part of the calls, so `merge` judges its coverage.
+    pub fn coverage_shortfall(&self) -> Option<Failure> {
+        let is_whole = self.shard.as_ref().is_none_or(|shard| shard.count == 1);
+        let minimum = self.gate.min_coverage.filter(|_| is_whole)?;
+        let share = 100.0 * self.called_tools() as f64 / self.coverage.len().max(1) as f64;
+        let uncalled = self
+            .coverage
+            .iter()
+            .filter(|tool| tool.calls == 0)
+            .map(|tool| &tool.tool);
+        let message = format!(
+            "{}% of the tools were called, and --min-coverage asks for {minimum}%",
+            share.floor()
+        );
+        let help = format!("add a scenario that calls: {}", text::list(uncalled));
+        (share < minimum).then(|| Failure::new(FailureKind::Coverage, message).with_help(help))
+    }
+
+    /// The one place that turns what happened into an exit code: the gravest failure decides.
+    pub fn exit_code(&self) -> u8 {
+        let failures = self
+            .runs
+            .iter()
+            .filter_map(|run| run.failure.as_ref())
+            .chain(&self.error);
+        let gravest = failures
+            .map(|failure| failure.kind.exit_code())
+            .max()
+            .unwrap_or(exit::HELD);
+        let site_is_wrong =
+            self.gating_findings().next().is_some() || self.survivors().next().is_some();
+        gravest.max(if site_is_wrong {
+            exit::SITE_WRONG
+        } else {
+            exit::HELD
+        })
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Shard {
+    pub index: usize,
+    pub count: usize,
+    /// A checksum of the whole plan that it is a part of. Reports of the first release have none.
+    #[serde(default)]
+    pub plan: Option<String>,
+}
+
+impl Shard {
+    /// Whether the item at this position of the whole plan belongs to the shard.
+    pub fn holds(&self, position: usize) -> bool {
+        position % self.count == self.index - 1
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum MutantKind {
+    /// The tool answers as before, and does nothing.
+    NoEffect,
+    /// The tool acts, and answers otherwise.
+    WrongResult,
+    DroppedArgument,
+}
+
+impl MutantKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::NoEffect => "no-effect",
+            Self::WrongResult => "wrong-result",
+            Self::DroppedArgument => "dropped-argument",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum MutantStatus {
+    Caught,
+    Survived,
+}
+
+/// One way in which one tool was broken, and what the scenarios made of it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Mutant {
+    pub tool: String,
+    pub kind: MutantKind,
+    /// The argument that was dropped.
+    pub parameter: Option<String>,
+    pub status: MutantStatus,
+    /// The scenario that caught it.
+    pub by: Option<String>,
+    /// What was broken, in words.
+    pub description: String,
+    /// The scenarios that let it through.
+    pub survived: Vec<String>,
+    pub suggestion: Option<Suggestion>,
+}
+
+/// The check that would catch a survivor.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Suggestion {
+    pub message: String,
+    /// YAML to paste.
+    pub check: Option<String>,
+    /// The call that it belongs to.
+    pub file: String,
+    pub line: usize,
+}

@@ -1,0 +1,74 @@
+//! Sites: where they come from, and which URLs belong to them.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use url::{Host, Url};
+
+/// Where a site comes from.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum SiteSource {
+    Folder(Folder),
+    Url(Url),
+    Command {
+        command: String,
+        url: Url,
+        folder: PathBuf,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Folder {
+    pub dir: PathBuf,
+    pub spa: bool,
+    pub headers: BTreeMap<String, String>,
+    pub host: String,
+}
+
+impl Folder {
+    pub fn new(dir: PathBuf) -> Self {
+        Self {
+            dir,
+            spa: false,
+            headers: BTreeMap::new(),
+            host: "127.0.0.1".into(),
+        }
+    }
+}
+
+pub const MAIN_SITE: &str = "main";
+pub type SiteSources = BTreeMap<String, SiteSource>;
+pub type SiteUrls = BTreeMap<String, Url>;
+
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}
+
+pub fn web_url(text: &str) -> Option<Url> {
+    Url::parse(text)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"))
+}
+
+/// The folder that a site's URL stands for, with no slash at the end.
+pub fn site_root(site: &Url) -> String {
+    let (parent, last) = site.path().rsplit_once('/').unwrap_or_default();
+    let folder = if last.is_empty() || last.contains(".htm") || last.ends_with(".php") {
+        parent
+    } else {
+        site.path()
+    };
+    format!("{}{folder}", site.origin().ascii_serialization())
+}
+
+/// Whether `url` is on `site`. A served folder answers to both loopback names.
+pub fn is_on_site(url: &str, site: &Url) -> bool {
+    web_url(url).is_some_and(|url| {
+        url.origin() == site.origin()
+            || (is_loopback(&url) && is_loopback(site) && url.port() == site.port())
+    })
+}

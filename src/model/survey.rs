@@ -1,0 +1,120 @@
+//! What the injected observer says of a document each time that it settles.
+
+use std::collections::HashMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{text, tool::Tool};
+
+/// A document's state when it last settled.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Survey {
+    pub native: bool,
+    pub secure: bool,
+    /// The page put an object of its own at `modelContext`.
+    pub replaced: bool,
+    pub origin_keyed: bool,
+    /// Why the browser's `getTools()` rejected.
+    pub refusal: Option<String>,
+    /// What the browser's `getTools()` lists here.
+    pub listed: Vec<Listed>,
+    /// Tools that only the page's own object lists.
+    pub polyfilled: Vec<Tool>,
+    pub forms: Vec<Form>,
+    pub meta_tokens: Vec<MetaToken>,
+    /// The document's own tools in full. They are sent only after the page was restored from the
+    /// back/forward cache.
+    pub restored_tools: Option<Vec<Tool>>,
+    /// What has changed in storage since the last survey.
+    pub storage_changes: Vec<StorageChange>,
+    /// What it waited for. After any wait, the page may have begun something else.
+    pub waited_for: Vec<String>,
+}
+
+/// A `<meta http-equiv="origin-trial">`.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct MetaToken {
+    pub content: String,
+    pub in_head: bool,
+    /// The origin of the external script that added it, if one did.
+    pub added_by: Option<String>,
+    /// A script had looked for the API before the token was there.
+    pub after_use: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct StorageChange {
+    /// Such as `localStorage "cart"` or `IndexedDB`.
+    pub place: String,
+    /// The new value, where the page can tell it.
+    pub value: Option<String>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct Listed {
+    pub name: String,
+    pub origin: String,
+    pub own: bool,
+    /// As JSON text, only where the protocol cannot be trusted with it.
+    pub schema: Option<String>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct Form {
+    pub position: usize,
+    pub name: Option<String>,
+    pub description: Option<String>,
+    pub autosubmit: bool,
+    pub hidden: bool,
+    pub fields: Vec<Field>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct Field {
+    pub name: String,
+    pub label: String,
+    pub kind: String,
+    pub autocomplete: String,
+    pub described: bool,
+    pub hidden: bool,
+}
+
+/// What a page shows that helps to choose a tool's input.
+#[derive(Debug, Clone, Default, Deserialize)]
+pub struct PageHints {
+    pub fields: Vec<FieldHint>,
+    pub links: Vec<Link>,
+    /// Its `data-*` attributes, each as its name and its value.
+    pub data: Vec<(String, String)>,
+    /// The short texts of its lists, cells and headings.
+    pub words: Vec<String>,
+    /// The name of the button that submits each form, by the form's tool.
+    pub submitters: HashMap<String, String>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct FieldHint {
+    /// Its `name`, its id and its label.
+    pub names: Vec<String>,
+    pub values: Vec<String>,
+    pub min: Option<f64>,
+    pub max: Option<f64>,
+    pub max_length: Option<usize>,
+}
+
+impl FieldHint {
+    pub fn is_named(&self, parameter: &str) -> bool {
+        self.names
+            .iter()
+            .any(|name| text::words(name) == text::words(parameter))
+    }
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct Link {
+    pub url: String,
+    pub name: String,
+}

@@ -1,0 +1,177 @@
+//! The check that would have caught a mutant, taken from what the real call did.
+
+use serde_json::{Value, json};
+
+use super::breakage::Breakage;
+use crate::{
+    model::{CallRecord, PageChange, Request, Suggestion, result_view, text},
+    run::RunResult,
+    scenario::{flow, holds_template, path_on_site, step_text},
+    snapshot::Scrubber,
+};
+
+/// `None` if the broken tool answered and acted just as the real one.
+pub fn suggest_check(
+    breakage: &Breakage,
+    real: &RunResult,
+    broken: &RunResult,
+) -> Option<Suggestion> {
+    // The tool's own calls come first, and then any other call that the breakage has shown in.
+    let mut pairs: Vec<(&CallRecord, &CallRecord)> = real.calls.iter().zip(&broken.calls).collect();
+    let first = pairs
+        .iter()
+        .position(|(call, _)| call.tool.name == breakage.tool)?;
+    pairs.drain(..first);
+    pairs.sort_by_key(|(call, _)| call.tool.name != breakage.tool);
+    let (call, (mut message, mut check)) = pairs.into_iter().find_map(|(call, wrong)| {
+        Some((
+            call,
+            effect_check(call, wrong).or_else(|| result_check(call, wrong))?,
+        ))
+    })?;
+    Scrubber::of_secrets(&real.secrets).texts([&mut message].into_iter().chain(&mut check));
+    let line = real
+        .outcome
+        .steps
+        .get(call.last_step)
+        .map_or(0, |step| step.line);
+    Some(Suggestion {
+        message,
+        check,
+        file: real.outcome.scenario.clone(),
+        line,
+    })
+}
+
+/// What to do in words, and as YAML if a step can do it.
+type Advice = (String, Option<String>);
+
+fn effect_check(call: &CallRecord, wrong: &CallRecord) -> Option<Advice> {
+    let (real, broken) = (&call.effects, &wrong.effects);
+    let missing: Vec<&PageChange> = real
+        .page
+        .iter()
+        .filter(|change| !broken.page.contains(change))
+        .collect();
+    let on_screen = missing
+        .iter()
+        .filter(|change| matches!(change, PageChange::Text { .. }))
+        .chain(&missing)
+        .find_map(|change| screen_check(change));
+    let address = || {
+        real.address()
+            .filter(|address| Some(*address) != broken.address())
+            .map(path_on_site)
+    };
+    let address = || {
+        address().map(|path| {
+            (
+                format!("the address to be `{path}`"),
+                json!({"expect": {"url": path}}),
+            )
+        })
+    };
+    let is_missing = |request: &&Request| {
+        request.is_for_data()
+            && !broken
+                .requests
+                .iter()
+                .any(|other| (&other.url, &other.body) == (&request.url, &request.body))
+    };
+    let request = || real.requests.iter().find(is_missing).map(request_check);
+    let tools = || {
+        let added: Vec<&String> = real.tools_added.difference(&broken.tools_added).collect();
+        (!added.is_empty()).then(|| {
+            (
+                format!("the page to offer {}", text::list(&added)),
+                json!({"tools": {"include": added}}),
+            )
+        })
+    };
+    let name = &call.tool.name;
+    if let Some((wanted, step)) = on_screen
+        .or_else(address)
+        .or_else(request)
+        .or_else(tools)
+        .filter(|(_, step)| !holds_template(step))
+    {
+        return Some((
+            format!("after `{name}`, expect {wanted}"),
+            Some(format!("- {}", step_text(&step))),
+        ));
+    }
+    let lines = broken.change_lines();
+    let lost = real
+        .change_lines()
+        .into_iter()
+        .find(|line| !lines.contains(line))?;
+    Some((
+        format!(
+            "record what `{name}` does ({lost}) in the snapshot, with this key at the top of the scenario"
+        ),
+        Some("effects: true".into()),
+    ))
+}
+
+fn screen_check(change: &PageChange) -> Option<(String, Value)> {
+    let item = change.item();
+    let located = |key: &str, wanted: Value| {
+        let is_specific = |locator: &Value| {
+            locator.get("name").is_some()
+                || locator["css"]
+                    .as_str()
+                    .is_some_and(|css| css.starts_with('#'))
+        };
+        let mut fields = item.locator.clone().filter(is_specific)?;
+        fields[key] = wanted;
+        Some(json!({"expect": fields}))
+    };
+    match change {
+        PageChange::Text { item, .. } | PageChange::Added(item) => Some((
+            format!("the {} to read `{}`", item.label, item.text),
+            item.check()?,
+        )),
+        PageChange::Removed(item) if !item.text.is_empty() => Some((
+            format!("`{}` to be gone", item.text),
+            json!({"expect": {"by_text": item.text, "exact": true, "count": 0}}),
+        )),
+        PageChange::Property { name, after, .. }
+            if ["value", "checked"].contains(&name.as_str()) =>
+        {
+            let wanted = serde_json::from_str(after).unwrap_or(json!(after));
+            Some((
+                format!("the {} to have {name} {after}", item.label),
+                located(name, wanted)?,
+            ))
+        }
+        _ => None,
+    }
+}
+
+fn request_check(request: &Request) -> (String, Value) {
+    let path = path_on_site(&request.url);
+    let mut fields = json!({"method": request.method, "url": {"$contains": path}});
+    if let Some(body) = request.body.as_deref().and_then(result_view::as_structure) {
+        fields["body"] = body;
+    }
+    (
+        format!("the request {} {path}", request.method),
+        json!({"expect": {"request": fields}}),
+    )
+}
+
+fn result_check(call: &CallRecord, wrong: &CallRecord) -> Option<Advice> {
+    let result = call
+        .result()
+        .filter(|result| Some(*result) != wrong.result())?;
+    let wanted = result_view::main_view(result);
+    let check = Some(format!("result: {}", flow(&wanted)))
+        .filter(|check| !holds_template(&wanted) && check.len() < 1000);
+    Some((
+        format!(
+            "check the answer of `{}`, with this key in its step",
+            call.tool.name
+        ),
+        check,
+    ))
+}

@@ -1,0 +1,148 @@
+//! The phrases that several kinds of report share.
+
+use std::path::PathBuf;
+
+use super::lines::inert;
+use crate::model::{AgentOutcome, Finding, Report, Severity, Status, text};
+
+/// Still valid JSON, and safe to print in a terminal or a CI log.
+pub fn pretty_json(value: &impl serde::Serialize) -> String {
+    let pretty = serde_json::to_string_pretty(value).expect("reports have only text keys");
+    pretty.lines().map(|line| inert(line) + "\n").collect()
+}
+
+/// Such as `3 runs: 2 passed, 1 failed; findings: 0 errors, 1 warning`.
+pub fn tally(report: &Report) -> String {
+    let [errors, warnings] = [Severity::Error, Severity::Warning]
+        .map(|level| text::count(report.count_findings(level), level.name()));
+    if report.is_about_pages() {
+        let failed = Some(report.count(Status::Failed))
+            .filter(|failed| *failed > 0)
+            .map(|failed| format!(" ({failed} failed)"));
+        return format!(
+            "{}{}: {errors}, {warnings}",
+            text::count(report.runs.len(), "page"),
+            failed.unwrap_or_default()
+        );
+    }
+    let statuses = [
+        (Status::Passed, "passed"),
+        (Status::Failed, "failed"),
+        (Status::Skipped, "skipped"),
+    ];
+    let counts = statuses
+        .map(|(status, word)| (report.count(status), word))
+        .into_iter()
+        .filter(|(runs, _)| *runs > 0);
+    let mut tally = text::count(report.runs.len(), "run");
+    if !report.runs.is_empty() {
+        tally += &format!(
+            ": {}",
+            text::list(counts.map(|(runs, word)| format!("{runs} {word}")))
+        );
+    }
+    if !report.mutants.is_empty() || report.command == "mutate" {
+        let (all, survived) = (report.mutants.len(), report.survivors().count());
+        tally += &format!(
+            "; {}: {} caught, {survived} survived",
+            text::count(all, "mutant"),
+            all - survived
+        );
+    }
+    if !report.findings.is_empty() {
+        tally += &format!("; findings: {errors}, {warnings}");
+    }
+    tally
+}
+
+/// Such as `coverage: 2 of 3 tools called; never called: checkout`.
+pub fn coverage_line(report: &Report) -> Option<String> {
+    let (called, uncalled): (Vec<_>, Vec<_>) =
+        report.coverage.iter().partition(|tool| tool.calls > 0);
+    let mut line = format!(
+        "coverage: {} of {} called",
+        called.len(),
+        text::count(report.coverage.len(), "tool")
+    );
+    if !uncalled.is_empty() {
+        line += &format!(
+            "; never called: {}",
+            text::shorten_at_word(&text::list(uncalled.iter().map(|tool| &tool.tool)), 120)
+        );
+    }
+    let parameters: usize = called.iter().map(|tool| tool.unused_parameters.len()).sum();
+    let values: usize = called.iter().map(|tool| tool.unused_values.len()).sum();
+    if parameters + values > 0 {
+        line += &format!(
+            "; never used: {}, {}",
+            text::count(parameters, "parameter"),
+            text::count(values, "enum value")
+        );
+    }
+    (!report.coverage.is_empty()).then_some(line)
+}
+
+/// Whether a model took an `agent` path, and how it fared.
+pub fn agent_line(agent: &AgentOutcome) -> String {
+    let Some(model) = &agent.model else {
+        return "replayed the recorded calls, with no model".into();
+    };
+    let tokens = agent
+        .tokens
+        .map_or("the server reported no usage".into(), |tokens| {
+            format!("{tokens} tokens")
+        });
+    format!(
+        "{model} passed {} of {} ({}%); {tokens}",
+        agent.passed,
+        text::count(agent.trials, "trial"),
+        100 * agent.passed / agent.trials.max(1)
+    )
+}
+
+/// The page, frame and script line or form of a finding.
+pub fn whereabouts(finding: &Finding) -> String {
+    let source = finding.source.iter().map(|source| format!("{source}, "));
+    let frame = finding
+        .frame
+        .iter()
+        .map(|frame| format!("in the frame {frame}, "));
+    let others = (finding.pages.len() > 1).then(|| {
+        format!(
+            " and {}",
+            text::count(finding.pages.len() - 1, "other page")
+        )
+    });
+    source
+        .chain(frame)
+        .chain([format!("on {}", finding.url)])
+        .chain(others)
+        .collect()
+}
+
+/// A file's path from the repository's root, wherever the command runs. Outside a repository it
+/// stays as it is.
+pub fn in_repository(file: &str) -> String {
+    let inside = || {
+        let here = std::env::current_dir().ok()?;
+        let checkout = here
+            .ancestors()
+            .find(|folder| folder.join(".git").exists())
+            .map(PathBuf::from);
+        let root = std::env::var_os("GITHUB_WORKSPACE")
+            .map(PathBuf::from)
+            .or(checkout)?;
+        let path = here.join(file);
+        Some(
+            path.canonicalize()
+                .unwrap_or(path)
+                .strip_prefix(root.canonicalize().unwrap_or(root))
+                .ok()?
+                .display()
+                .to_string(),
+        )
+    };
+    inside()
+        .unwrap_or(file.into())
+        .replace(std::path::MAIN_SEPARATOR, "/")
+}

@@ -1,0 +1,206 @@
+//! What a rule is, what it gets to look at, and how it words a finding.
+
+use super::deployment::Deployment;
+use crate::model::{
+    CallRecord, Document, Finding, Frame, Observation, Registration, ScriptLine, Severity, Tool,
+    text,
+};
+
+pub struct Rule {
+    /// Users name it in `rules:`, so it never changes.
+    pub id: &'static str,
+    pub level: Severity,
+    pub summary: &'static str,
+    /// How to fix it, unless a finding knows better.
+    pub help: &'static str,
+    /// Empty for a rule that compares several loads or runs: its command raises it.
+    pub checks: &'static [Check],
+}
+
+pub enum Check {
+    /// Once for each document that loaded with the API on.
+    Document(fn(&DocumentView) -> Vec<Finding>),
+    /// Once for each tool of each such document.
+    Tool(fn(&ToolView) -> Vec<Fault>),
+    /// Once for all the documents together.
+    Page(fn(&Observation) -> Vec<Finding>),
+    /// Once for each call, when its effects are known.
+    Call(fn(&CallView) -> Option<Fault>),
+    /// The same, but only in `explore` and in a scenario whose `rules:` names the rule.
+    ExploredCall(fn(&CallView) -> Option<Fault>),
+}
+
+pub struct DocumentView<'a> {
+    pub document: &'a Document,
+    pub observation: &'a Observation,
+    pub deployment: &'a Deployment,
+}
+
+pub struct ToolView<'a> {
+    pub tool: &'a Tool,
+    pub registration: Option<&'a Registration>,
+    pub document: &'a Document,
+}
+
+pub struct CallView<'a> {
+    pub call: &'a CallRecord,
+    /// Every call of the run, this one too.
+    pub all: &'a [CallRecord],
+    pub document: &'a Document,
+}
+
+/// What is wrong with one tool. After a call, the tool's name is put before the message.
+pub struct Fault {
+    pub message: String,
+    pub help: Option<String>,
+}
+
+impl Fault {
+    pub fn new(message: impl Into<String>, help: impl Into<String>) -> Self {
+        Self {
+            message: message.into(),
+            help: Some(help.into()),
+        }
+    }
+
+    /// With the rule's own help.
+    pub fn plain(message: impl Into<String>) -> Self {
+        Self {
+            message: message.into(),
+            help: None,
+        }
+    }
+}
+
+impl Rule {
+    pub fn raised(&self, finding: &Finding) -> bool {
+        finding.rule == self.id
+    }
+
+    /// For a finding that comes from comparing several runs of a page.
+    pub fn finding_on_page(&self, url: &str, message: String) -> Finding {
+        let frame = Frame {
+            url: url.into(),
+            top: true,
+            ..Frame::default()
+        };
+        self.finding(
+            &Document {
+                frame,
+                ..Document::default()
+            },
+            message,
+        )
+    }
+
+    pub fn finding(&self, document: &Document, message: impl Into<String>) -> Finding {
+        self.finding_with(document, message, self.help)
+    }
+
+    pub fn finding_with(
+        &self,
+        document: &Document,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) -> Finding {
+        Finding {
+            rule: self.id.into(),
+            severity: self.level,
+            message: message.into(),
+            help: help.into(),
+            url: document.page.url.clone(),
+            frame: (!document.frame.top).then(|| document.frame.url.clone()),
+            tool: None,
+            source: None,
+            script: None,
+            pages: vec![document.page.url.clone()],
+            file: None,
+            line: None,
+            scenario: None,
+        }
+    }
+
+    /// A finding that points at where the tool was registered, or at its form.
+    pub fn about(&self, view: &ToolView, fault: Fault) -> Finding {
+        let ToolView {
+            tool,
+            registration,
+            document,
+        } = view;
+        let finding = self
+            .finding_with(
+                document,
+                fault.message,
+                fault.help.unwrap_or(self.help.into()),
+            )
+            .of_tool(&tool.name);
+        match registration {
+            _ if tool.kind.is_form() => Finding {
+                source: Some(format!("<form toolname={}>", text::quoted(&tool.name))),
+                ..finding
+            },
+            Some(registration) => finding.at(&registration.stack),
+            None => finding,
+        }
+    }
+}
+
+impl<'a> ToolView<'a> {
+    pub fn new(tool: &'a Tool, document: &'a Document) -> Self {
+        let registration =
+            document.notes.registrations.iter().rfind(|registration| {
+                registration.name == tool.name && registration.error.is_none()
+            });
+        Self {
+            tool,
+            registration,
+            document,
+        }
+    }
+}
+
+impl Finding {
+    pub fn warning(self) -> Self {
+        Self {
+            severity: Severity::Warning,
+            ..self
+        }
+    }
+
+    pub fn of_tool(self, name: &str) -> Self {
+        Self {
+            tool: (!name.is_empty()).then(|| name.into()),
+            ..self
+        }
+    }
+
+    /// Points at the innermost script that is the site's own code, not a dependency.
+    pub fn at(self, stack: &[ScriptLine]) -> Self {
+        let Some(script) = stack
+            .iter()
+            .find(|source| !source.url.contains("/node_modules/"))
+            .or(stack.first())
+        else {
+            return self;
+        };
+        let origin = |url: &str| url::Url::parse(url).ok().map(|url| url.origin());
+        let shown = match url::Url::parse(&script.url) {
+            Ok(url) if Some(url.origin()) == origin(&self.url) => {
+                let path =
+                    percent_encoding::percent_decode_str(&url.path()[1..]).decode_utf8_lossy();
+                if url.path().ends_with('/') {
+                    format!("{path}index.html")
+                } else {
+                    path.into()
+                }
+            }
+            _ => script.url.clone(),
+        };
+        Self {
+            source: Some(format!("{shown}:{}", script.line)),
+            script: Some(script.url.clone()),
+            line: Some(script.line),
+            ..self
+        }
+    }
+}

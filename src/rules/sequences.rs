@@ -1,0 +1,162 @@
+//! The rules that need more than one plain call to show.
+
+use regex::Regex;
+
+use super::{
+    results::{failure_sign, is_empty_answer, reads_as_refusal},
+    rule::{CallView, Check, Fault, Rule},
+};
+use crate::model::{CallEnd, CallRecord, Severity, Sign, result_view, text};
+
+pub static TOOLS_LOST: Rule = Rule {
+    id: "tools-lost",
+    level: Severity::Error,
+    summary: "Tools are missing after Back, a reload or a link inside the app",
+    help: "register the tools again on `pageshow` when `event.persisted` is true, and whenever their view is shown",
+    checks: &[],
+};
+
+pub static LOST_UPDATE: Rule = Rule {
+    id: "lost-update",
+    level: Severity::Warning,
+    summary: "Two overlapping calls lose an update",
+    help: "queue the calls, or read the state again after each `await`; agents make calls side by side",
+    checks: &[],
+};
+
+pub static WEAK_CHECK: Rule = Rule {
+    id: "weak-check",
+    level: Severity::Warning,
+    summary: "A check passed and proves nothing",
+    help: "check something that only the action makes true",
+    checks: &[],
+};
+
+pub static IGNORES_CANCEL: Rule = Rule {
+    id: "ignores-cancel",
+    level: Severity::Warning,
+    summary: "A cancelled call goes on changing the page",
+    help: "take `{ signal }`, the second argument of `execute`, and stop when it aborts",
+    checks: &[Check::ExploredCall(ignores_cancel)],
+};
+
+fn ignores_cancel(&CallView { call, .. }: &CallView) -> Option<Fault> {
+    let is_own =
+        |sign: &&Sign| matches!(sign, Sign::ChangedAfterCancel { tool } if *tool == call.tool.name);
+    // One write may have been under way, and one more may tidy up.
+    let goes_on = call.end() == Some(&CallEnd::Canceled)
+        && call.effects.happened.signs.iter().filter(is_own).count() > 2;
+    goes_on.then(|| Fault::plain("was cancelled, and went on changing the page again and again"))
+}
+
+pub static ARGUMENT_IGNORED: Rule = Rule {
+    id: "argument-ignored",
+    level: Severity::Warning,
+    summary: "A required argument makes no difference",
+    help: "use the parameter in `execute`, or take it out of `required`",
+    checks: &[Check::ExploredCall(argument_ignored)],
+};
+
+fn argument_ignored(&CallView { call, all, .. }: &CallView) -> Option<Fault> {
+    let result = call.result().filter(|result| {
+        call.valid_input && !is_empty_answer(result) && failure_sign(result).is_none()
+    })?;
+    // A tool that acts and shows nothing may keep the value where nobody can see it.
+    if !call.tool.annotations.read_only && !call.effects.changed_something() {
+        return None;
+    }
+    let trace = |call: &CallRecord| {
+        (
+            call.effects.change_lines(),
+            call.effects.happened.events.clone(),
+            call.effects.page.clone(),
+        )
+    };
+    call.tool
+        .parameters()
+        .map(|(name, _)| name)
+        .filter(|name| call.tool.requires(name))
+        .find_map(|name| {
+            let differs_only_there = |other: &&CallRecord| {
+                let mut args = other.args.clone();
+                args[name] = call.args[name].clone();
+                other.tool.name == call.tool.name
+                    && other.valid_input
+                    && other.args != call.args
+                    && args == call.args
+            };
+            let others: Vec<&CallRecord> = all.iter().filter(differs_only_there).collect();
+            let is_same = |other: &&CallRecord| {
+                other.step > call.step
+                    && other.result() == Some(result)
+                    && trace(other) == trace(call)
+            };
+            let values = text::list(
+                [call]
+                    .iter()
+                    .chain(&others)
+                    .map(|call| call.args[name].to_string()),
+            );
+            (!others.is_empty() && others.iter().all(is_same)).then(|| {
+                Fault::plain(format!(
+                    "seems to ignore `{name}`: {values} all give the same result and effects"
+                ))
+            })
+        })
+}
+
+pub static SKIPS_SCREEN_LIMIT: Rule = Rule {
+    id: "skips-screen-limit",
+    level: Severity::Warning,
+    summary: "A tool accepts a value that the page's own field forbids",
+    help: "apply the field's limit in `execute`, and state it in the schema",
+    checks: &[Check::ExploredCall(skips_screen_limit)],
+};
+
+fn skips_screen_limit(&CallView { call, .. }: &CallView) -> Option<Fault> {
+    let result = call.result().filter(|result| {
+        call.valid_input
+            && !call.tool.annotations.read_only
+            && failure_sign(result).is_none()
+            && !reads_as_refusal(result)
+    })?;
+    call.args.as_object()?.iter().find_map(|(name, given)| {
+        let field = call.fields.iter().find(|field| field.is_named(name))?;
+        let limit = match (given.as_f64(), given.as_str()) {
+            (Some(number), _) => field
+                .max
+                .filter(|max| number > *max)
+                .map(|max| format!("at most {max}"))
+                .or(field
+                    .min
+                    .filter(|min| number < *min)
+                    .map(|min| format!("at least {min}")))?,
+            (_, Some(text)) => format!(
+                "at most {} characters",
+                field
+                    .max_length
+                    .filter(|most| text.chars().count() > *most)?
+            ),
+            _ => return None,
+        };
+        // A tool that clamps the value has applied the limit, so the value itself must have gone
+        // through.
+        let shown = Regex::new(&format!(
+            r"(^|[^\w.-]){}($|[^\w])",
+            regex::escape(&result_view::as_text(given))
+        ))
+        .ok()?;
+        let effects = call.effects.change_lines();
+        let went_through = if effects.is_empty() {
+            shown.is_match(&result.to_string())
+        } else {
+            effects.iter().any(|line| shown.is_match(line))
+        };
+        went_through.then(|| {
+            Fault::plain(format!(
+                "accepted `{name}`: {}, though the page's field allows {limit}",
+                text::shorten(&given.to_string(), 40)
+            ))
+        })
+    })
+}

@@ -1,0 +1,377 @@
+//! The `agent` path: a model chooses the calls, or those that it once chose are replayed. The
+//! scenario's own checks give the verdict.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use serde_json::{Map, Value, json};
+
+use super::runner::Runner;
+use crate::{
+    agent::{Model, Turn},
+    driver::Wait,
+    model::{
+        AgentOutcome, Failure, FailureKind, Fallible, Secret, SiteUrls, Status, Tool, ToolKind,
+        result_view, schema_violations, text,
+    },
+    scenario::{AgentGoal, PlannedStep, Task},
+    snapshot::{Masks, RECORDING_PREFIX, Scrubber},
+    steps::{Await, AwaitFields, Call, Click, Step},
+    syntax::{Data, Flag, Reference, Template, Templated, listed},
+};
+
+pub const MOST_TURNS: usize = 10;
+const RECORD_HELP: &str =
+    "record it with `webmcp-kit run --update --model NAME`, and commit the snapshot";
+
+/// The recordings in a snapshot: one for each `agent` step, as a list of entries.
+pub fn read_recordings(snapshot: &str) -> VecDeque<Vec<Value>> {
+    let mut recordings: VecDeque<Vec<Value>> = VecDeque::new();
+    for line in snapshot.lines() {
+        if line.starts_with("agent ") {
+            recordings.push_back(Vec::new());
+        } else if let Some((entry, recording)) = line
+            .strip_prefix(RECORDING_PREFIX)
+            .zip(recordings.back_mut())
+        {
+            recording.extend(serde_json::from_str::<Value>(entry));
+        }
+    }
+    recordings
+}
+
+pub async fn take_agent_step(
+    runner: &mut Runner<'_>,
+    planned: &PlannedStep,
+    goal: &AgentGoal,
+    recording: Option<Vec<Value>>,
+) -> Fallible {
+    let (position, variables) = (runner.steps.len(), runner.context.variables());
+    let mut shown = json!(goal.prompt);
+    variables.show_vars(&mut shown);
+    runner
+        .steps
+        .push(runner.outcome_of(planned, "agent", shown.to_string()));
+    let mut secrets = runner.scenario.secrets();
+    let masks = Masks::new(&secrets, &SiteUrls::new());
+    secrets.push(Secret::new(&variables.run_id, "{{run.id}}"));
+    let for_recording = Scrubber::new(&secrets, &variables.sites, &[]);
+    let model = runner.options.model.clone();
+    runner.agent.get_or_insert_default().model = model.as_ref().map(|model| model.name.clone());
+    let mut agent = Agent {
+        runner,
+        planned,
+        goal,
+        masks,
+        for_recording,
+        recorded: Vec::new(),
+        offered: Value::Null,
+        saved: Vec::new(),
+    };
+    let result = match (model, recording) {
+        (Some(model), _) => agent.converse(&model).await,
+        (None, Some(recording)) => agent.replay(recording).await,
+        (None, None) => Err(Failure::new(
+            FailureKind::Agent,
+            "this `agent` path has neither a model nor a recording",
+        )
+        .with_help(format!("{RECORD_HELP}; the scenario must keep a snapshot"))),
+    };
+    let step = &mut agent.runner.steps[position];
+    (step.facts.recording, step.status) = (
+        agent.recorded,
+        if result.is_ok() {
+            Status::Passed
+        } else {
+            Status::Failed
+        },
+    );
+    result.map_err(|failure| failure.at(planned.place.clone().unwrap_or_default()))
+}
+
+struct Agent<'r, 'a> {
+    runner: &'r mut Runner<'a>,
+    planned: &'r PlannedStep,
+    goal: &'r AgentGoal,
+    /// Keeps the scenario's secrets from the model.
+    masks: Masks,
+    for_recording: Scrubber<'r>,
+    recorded: Vec<Value>,
+    /// A checksum of each tool that was last offered, by its name.
+    offered: Value,
+    /// The names under which the results of its calls are saved.
+    saved: Vec<String>,
+}
+
+impl Agent<'_, '_> {
+    fn outcome(&mut self) -> &mut AgentOutcome {
+        self.runner.agent.get_or_insert_default()
+    }
+
+    /// The page's current tools. The recording notes them whenever they have changed.
+    async fn offer(&mut self) -> Fallible<Vec<Tool>> {
+        self.runner.catch_up(Wait::ForAction).await?;
+        let tools = self
+            .runner
+            .context
+            .in_time(self.runner.context.tools.tools())
+            .await?;
+        let checksum = |tool: &Tool| {
+            let mut contract = Value::from(tool.contract());
+            self.for_recording.value(&mut contract);
+            contract.sort_all_objects();
+            (
+                tool.name.clone(),
+                Value::from(&text::checksum(&contract.to_string())[..8]),
+            )
+        };
+        let offered: Value = tools.iter().map(checksum).collect();
+        if offered != self.offered {
+            self.recorded.push(json!({"offered": offered}));
+            self.offered = offered;
+        }
+        Ok(tools)
+    }
+
+    async fn converse(&mut self, model: &Model) -> Fallible {
+        let prompt = self
+            .runner
+            .context
+            .variables()
+            .optional_text(&self.goal.prompt)?
+            .unwrap_or_default();
+        let mut conversation = model.converse(&self.masks.apply(&prompt));
+        let earlier_tokens = self.outcome().tokens;
+        for _ in 0..MOST_TURNS {
+            let tools = self.offer().await?;
+            let shown: Vec<Tool> =
+                serde_json::from_str(&self.masks.apply(&json!(tools).to_string()))
+                    .unwrap_or_default();
+            let turn = conversation.next_turn(&shown).await?;
+            self.outcome().tokens = conversation
+                .tokens
+                .map(|tokens| tokens + earlier_tokens.unwrap_or_default())
+                .or(earlier_tokens);
+            match turn {
+                Turn::Answer(answer) => {
+                    self.outcome().answer = Some(answer);
+                    return Ok(());
+                }
+                Turn::Garbled(cause) => self
+                    .outcome()
+                    .calls
+                    .push(format!("a call that could not be read ({cause})")),
+                Turn::Calls(calls) => {
+                    for call in calls {
+                        let reply = self.carry_out(&call.fn_name, &call.fn_arguments).await?;
+                        conversation.reply(&call, self.masks.apply(&reply).into());
+                    }
+                }
+            }
+        }
+        Err(Failure::new(
+            FailureKind::Agent,
+            format!("the model had not finished after {MOST_TURNS} turns, which is the limit"),
+        )
+        .with_help(
+            "make the tools' results say what happened, so that a model knows when it is done",
+        ))
+    }
+
+    /// Returns what the model is told.
+    async fn carry_out(&mut self, name: &str, args: &Value) -> Fallible<String> {
+        let tools = self.offer().await?;
+        let tool = tools
+            .iter()
+            .find(|tool| tool.agent.name == name)
+            .or(tools.iter().find(|tool| tool.name == name));
+        self.outcome()
+            .calls
+            .push(format!("{} {args}", tool.map_or(name, |tool| &tool.name)));
+        let Some(tool) = tool else {
+            return Ok(format!("Error: there is no tool named {name}."));
+        };
+        self.refuse_forbidden(tool)?;
+        let violations = schema_violations(tool.input_schema.as_ref(), args);
+        if !args.is_object() || !violations.is_empty() {
+            return Ok(format!(
+                "Error: the arguments do not fit the tool's schema. {}",
+                violations.join("; ")
+            ));
+        }
+        let mut args = args.clone();
+        self.refer_to_results(&mut args);
+        self.for_recording.value(&mut args);
+        self.call(tool, args).await
+    }
+
+    /// An id that an earlier call returned will be another when the calls are replayed, so it is
+    /// recorded by its place.
+    fn refer_to_results(&self, args: &mut Value) {
+        let variables = self.runner.context.variables();
+        for value in args.as_object_mut().into_iter().flat_map(Map::values_mut) {
+            let mut leaves = self
+                .saved
+                .iter()
+                .rev()
+                .filter_map(|name| Some((name, variables.saved.get(name)?)))
+                .flat_map(|(name, result)| {
+                    result_view::leaves(result)
+                        .into_iter()
+                        .map(move |(path, leaf)| (name, path, leaf))
+                });
+            if let Some((name, path, _)) =
+                leaves.find(|(_, path, leaf)| leaf == value && path.to_lowercase().ends_with("id"))
+            {
+                *value = format!("{{{{saved.{name}.{path}}}}}").into();
+            }
+        }
+    }
+
+    async fn replay(&mut self, recording: Vec<Value>) -> Fallible {
+        let mut tools = Vec::new();
+        for entry in recording {
+            if let Some(then) = entry.get("offered") {
+                tools = self.offer().await?;
+                let names = [then, &self.offered]
+                    .into_iter()
+                    .filter_map(Value::as_object)
+                    .flat_map(Map::keys);
+                let changed: BTreeSet<&String> = names
+                    .filter(|name| then[name] != self.offered[name])
+                    .collect();
+                if !changed.is_empty() {
+                    let message = format!(
+                        "the recording is out of date: the name, description or schema of {} has changed, so a model may now choose otherwise",
+                        text::list(changed)
+                    );
+                    return Err(Failure::new(FailureKind::Agent, message)
+                        .with_help(format!("make a new recording: {RECORD_HELP}")));
+                }
+            } else if let Some(tool) = tools.iter().find(|tool| entry["call"] == tool.agent.name) {
+                self.outcome()
+                    .calls
+                    .push(format!("{} {}", tool.name, entry["args"]));
+                self.refuse_forbidden(tool)?;
+                self.call(tool, entry["args"].clone()).await?;
+            }
+        }
+        Ok(())
+    }
+
+    fn has_consent(&self, tool: &Tool) -> bool {
+        listed(&self.goal.consent).contains(&tool.name)
+    }
+
+    fn refuse_forbidden(&self, tool: &Tool) -> Fallible {
+        if listed(&self.goal.never).contains(&tool.name) {
+            return Err(Failure::new(
+                FailureKind::Agent,
+                format!("the model chose `{}`, which is under `never`", tool.name),
+            )
+            .with_help("make the names and descriptions tell the tools apart"));
+        }
+        if tool.annotations.consequential && !self.has_consent(tool) {
+            return Err(Failure::new(FailureKind::Refused, format!("the model chose `{}`, which is consequential, and has no consent; it was not called", tool.name)).with_help("list it under `consent` if it may really act"));
+        }
+        Ok(())
+    }
+
+    /// A page could talk the model into naming any secret, so only those that the prompt uses are
+    /// filled in.
+    fn as_data(&self, args: &Value) -> Data {
+        let prompt = self
+            .runner
+            .context
+            .variables()
+            .optional_text(&self.goal.prompt)
+            .ok()
+            .flatten()
+            .unwrap_or_default();
+        let prompt = self.masks.apply(&prompt);
+        let is_allowed = |reference: &Reference| match reference.namespace.as_str() {
+            "saved" => self
+                .saved
+                .iter()
+                .any(|name| reference.path.starts_with(&format!("{name}."))),
+            "env" => prompt.contains(&reference.written),
+            namespace => ["sites", "run"].contains(&namespace),
+        };
+        Data::with_templates(args, &is_allowed)
+    }
+
+    async fn call(&mut self, tool: &Tool, args: Value) -> Fallible<String> {
+        let save = format!("agent{}", self.runner.steps.len());
+        let call = Call {
+            args: Some(self.as_data(&args)),
+            consent: tool.annotations.consequential.then_some(Flag(true)),
+            ..Call::new(&tool.agent.name, &args)
+        };
+        self.recorded
+            .push(json!({"call": tool.agent.name, "args": args}));
+        let (may_fail, name) = (Some(Flag(true)), Some(save.clone()));
+        let steps: Vec<Step> = match tool.kind {
+            ToolKind::Form if self.has_consent(tool) => {
+                let submit = Click {
+                    css: Some(Template::literal(&tool.submit_selector())),
+                    nth: Some(Templated::Value(0)),
+                    ..Click::default()
+                };
+                let ending = Await(Some(AwaitFields {
+                    tool: call.tool.clone(),
+                    may_fail,
+                    save: name,
+                    ..AwaitFields::default()
+                }));
+                vec![
+                    Call {
+                        wait: Some(Flag(false)),
+                        ..call
+                    }
+                    .into(),
+                    submit.into(),
+                    ending.into(),
+                ]
+            }
+            ToolKind::Form => vec![
+                Call {
+                    wait: Some(Flag(false)),
+                    ..call
+                }
+                .into(),
+            ],
+            _ => vec![
+                Call {
+                    may_fail,
+                    save: name,
+                    ..call
+                }
+                .into(),
+            ],
+        };
+        for step in steps {
+            self.runner
+                .take(
+                    &PlannedStep {
+                        task: Task::Step(step),
+                        ..self.planned.clone()
+                    },
+                    &[],
+                )
+                .await?;
+        }
+        self.saved.push(save);
+        let facts = self
+            .runner
+            .steps
+            .last()
+            .map(|step| step.facts.clone())
+            .unwrap_or_default();
+        let mut reply = match (facts.result, facts.errors.first()) {
+            (Some(result), _) => result_view::as_text(&result).into_owned(),
+            (None, Some(error)) => format!("Error: {error}"),
+            (None, None) => "The form is filled in. The person has yet to submit it.".into(),
+        };
+        Scrubber::of_secrets(&self.runner.secrets(&self.runner.calls().await)).text(&mut reply);
+        Ok(reply)
+    }
+}

@@ -1,0 +1,228 @@
+//! Turns what a runner has seen into calls with their effects, findings and coverage.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tokio::time::timeout;
+
+use super::{runner::Runner, weak_checks::Weakness};
+use crate::{
+    model::{
+        BridgeKind, CallRecord, Finding, Mode, NameValue, PageEvent, Secret, ToolCoverage,
+        credentials_in, merge_coverage,
+    },
+    rules::{
+        Deployment, REMOVED_API, Rule, WEAK_CHECK, explain_missing, findings_on_call,
+        findings_on_load, no_tools, suspected_removed_api, throws,
+    },
+};
+
+/// A shorter cookie is a preference.
+const SHORTEST_SECRET_COOKIE: usize = 16;
+
+impl Runner<'_> {
+    /// Each call so far, with what it did and what its result gave away.
+    pub async fn calls(&self) -> Vec<CallRecord> {
+        let mut calls = self.context.journal.borrow().calls.clone();
+        let mut cookies = Vec::new();
+        if let Some(call) = calls.iter().rfind(|call| call.result().is_some()) {
+            cookies = timeout(
+                Duration::from_secs(1),
+                self.context.page.cookies_for(&call.tool.frame.url),
+            )
+            .await
+            .ok()
+            .and_then(Result::ok)
+            .unwrap_or_default();
+        }
+        let (journal, observation) = (
+            self.context.journal.borrow(),
+            self.context.page.observation(),
+        );
+        for call in &mut calls {
+            let noted = std::mem::take(&mut call.effects);
+            call.effects = journal.effects(call.step..=call.last_step, &observation.requests);
+            call.effects.append(noted);
+            call.effects
+                .happened
+                .errors
+                .retain(|error| !self.scenario.ignores(error));
+            call.secrets = given_away(call, &cookies);
+        }
+        calls
+    }
+
+    pub fn call_findings(&self, calls: &[CallRecord], call: &CallRecord) -> Vec<Finding> {
+        let explores = |rule: &Rule| {
+            self.options.explores
+                || self
+                    .scenario
+                    .rules
+                    .iter()
+                    .any(|setting| setting.rule == rule.id)
+        };
+        findings_on_call(call, calls, &self.context.page.observation(), &explores)
+    }
+
+    /// All that must be masked in what this run reports.
+    pub fn secrets(&self, calls: &[CallRecord]) -> Vec<Secret> {
+        let mut secrets = self.scenario.secrets();
+        secrets.extend(
+            self.options
+                .model
+                .as_ref()
+                .and_then(|model| model.secret.clone()),
+        );
+        let mut found: Vec<String> = calls
+            .iter()
+            .flat_map(|call| &call.secrets)
+            .map(|(_, value)| value.clone())
+            .collect();
+        if self.context.settings.watches_content {
+            let effects = self
+                .context
+                .journal
+                .borrow()
+                .effects(0..=usize::MAX, &self.context.page.observation().requests);
+            let stored = effects
+                .happened
+                .storage
+                .iter()
+                .filter_map(|change| Some(json!({&change.place: change.value.as_ref()?})));
+            let sent = effects
+                .requests
+                .iter()
+                .filter_map(|request| request.body.clone())
+                .map(Value::from);
+            found.extend(
+                stored
+                    .chain(sent)
+                    .flat_map(|value| credentials_in(&value))
+                    .map(|(_, value)| value),
+            );
+        }
+        for value in found {
+            if !secrets.iter().any(|known| known.value == value) {
+                secrets.push(Secret::new(&value, "[secret]"));
+            }
+        }
+        secrets
+    }
+
+    /// The findings of a scenario's run, at the rules' own levels. `was_seen` says whether the page
+    /// showed all that it has.
+    pub fn findings(&self, calls: &[CallRecord], was_seen: bool) -> Vec<Finding> {
+        let mut findings: Vec<Finding> = calls
+            .iter()
+            .flat_map(|call| self.call_findings(calls, call))
+            .collect();
+        let observation = self.context.page.observation();
+        if self.context.settings.mode == Mode::Native {
+            let mut on_load = findings_on_load(&observation, &Deployment::default());
+            if !on_load.iter().any(|finding| REMOVED_API.raised(finding)) {
+                on_load.extend(suspected_removed_api(&observation));
+            }
+            if was_seen && !explain_missing(&on_load) {
+                on_load.extend(no_tools(&observation));
+            }
+            findings.extend(on_load);
+        } else {
+            findings.extend(throws(&observation, None));
+        }
+        for (Weakness { place, message }, top) in self
+            .weaknesses
+            .iter()
+            .filter_map(|weakness| Some((weakness, observation.top()?)))
+        {
+            let (file, line) = place
+                .as_ref()
+                .map(|place| (place.file.clone(), place.line))
+                .unzip();
+            let source = place
+                .as_ref()
+                .map(|place| format!("{}:{}", place.file, place.line));
+            findings.push(Finding {
+                file,
+                line,
+                source,
+                ..WEAK_CHECK.finding(top, message)
+            });
+        }
+        findings
+    }
+
+    pub fn coverage(&self, calls: &[CallRecord]) -> Vec<ToolCoverage> {
+        let observation = self.context.page.observation();
+        let seen = observation.documents.iter().flat_map(|document| {
+            document
+                .native_tools()
+                .into_iter()
+                .chain(document.retired.values().cloned())
+        });
+        let seen = seen.map(|tool| ToolCoverage::of_tool(&tool));
+        merge_coverage(
+            seen.chain(
+                calls
+                    .iter()
+                    .map(|call| ToolCoverage::of_call(&call.tool, &call.args)),
+            ),
+        )
+    }
+
+    /// Writes what each action did beside its step.
+    pub fn describe_steps(&mut self, with_timeline: bool) {
+        let (journal, observation) = (
+            self.context.journal.borrow(),
+            self.context.page.observation(),
+        );
+        let sites = &self.context.variables().sites;
+        let by_playwright = self.harness.bridge_kind() == Some(BridgeKind::Playwright);
+        for (position, step) in self.steps.iter_mut().enumerate() {
+            let mut effects = journal.effects(position..=position, &observation.requests);
+            // Stored snapshots of this bridge have no such lines.
+            effects.happened.events.retain(|event| {
+                !(by_playwright
+                    && matches!(event, PageEvent::Popup { .. } | PageEvent::Download { .. }))
+            });
+            (step.events, step.untimed_events) =
+                (effects.event_lines(sites), effects.untimed_lines(sites));
+            // A new page differs from the last in everything.
+            if effects.navigated() && ["open", "back", "reload"].contains(&step.step.as_str())
+                || step.step == "tab"
+            {
+                step.effects.clear();
+            } else if self.context.settings.watches_content {
+                step.effects = effects.change_lines();
+            }
+            if with_timeline {
+                step.requests = effects
+                    .requests
+                    .iter()
+                    .take(50)
+                    .map(ToString::to_string)
+                    .collect();
+                step.console = effects.happened.console;
+            }
+        }
+    }
+}
+
+/// The credentials in a result that the caller did not give it.
+fn given_away(call: &CallRecord, cookies: &[NameValue]) -> Vec<(String, String)> {
+    let Some(result) = call.result() else {
+        return Vec::new();
+    };
+    let (text, args) = (result.to_string(), call.args.to_string());
+    let leaked = cookies.iter().filter(|cookie| {
+        cookie.value.len() >= SHORTEST_SECRET_COOKIE && text.contains(&cookie.value)
+    });
+    let mut secrets = credentials_in(result);
+    secrets.extend(leaked.map(|cookie| {
+        (
+            format!("the value of the cookie `{}`", cookie.name),
+            cookie.value.clone(),
+        )
+    }));
+    secrets.retain(|(_, value)| !args.contains(value));
+    secrets
+}

@@ -1,0 +1,287 @@
+//! Takes steps in order on one fresh page, and keeps the record. `run`, `check`, `explore` and
+//! `mutate` all work through this.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, timeout_at};
+use tracing::debug;
+
+use super::{
+    alike::{PathStates, read_state},
+    harness::{Harness, Lease},
+    options::RunOptions,
+    weak_checks::{Weakness, held_before, stopped_holding, watch_for_notices},
+};
+use crate::{
+    driver::Wait,
+    model::{AgentOutcome, Facts, Failure, Fallible, Mode, Observation, Status, StepOutcome, text},
+    rules::{ARGUMENT_IGNORED, Rule, SKIPS_SCREEN_LIMIT},
+    scenario::{PlannedStep, Scenario, Task},
+    steps::{Context, Journal, Purpose, Settings, Step, fail_on_abandoned_calls},
+};
+
+pub struct Runner<'a> {
+    pub harness: &'a Harness,
+    pub scenario: &'a Scenario,
+    pub options: &'a RunOptions,
+    pub context: Context,
+    pub steps: Vec<StepOutcome>,
+    pub weaknesses: Vec<Weakness>,
+    pub notes: Vec<String>,
+    pub path_states: Vec<PathStates>,
+    pub agent: Option<AgentOutcome>,
+    lease: Lease,
+    /// The checks that have passed since the last action.
+    passed_checks: Vec<PlannedStep>,
+    /// A `paths` block has begun, and has not acted yet.
+    path_is_fresh: bool,
+}
+
+impl<'a> Runner<'a> {
+    pub async fn open(
+        harness: &'a Harness,
+        scenario: &'a Scenario,
+        mode: Mode,
+        options: &'a RunOptions,
+    ) -> Fallible<Self> {
+        let lease = harness.lease(scenario, mode).await?;
+        let names = |rule: &Rule| {
+            options.explores || scenario.rules.iter().any(|setting| setting.rule == rule.id)
+        };
+        let hosts = harness.launch.hosts.clone();
+        let settings = Settings {
+            mode,
+            network: lease.network.clone(),
+            is_blocked: Box::new(move |url| hosts.blocks(url)),
+            watches_content: options.watches_content
+                || scenario.effects
+                || names(&ARGUMENT_IGNORED)
+                || names(&SKIPS_SCREEN_LIMIT),
+            reads_fields: names(&SKIPS_SCREEN_LIMIT),
+        };
+        let tools = options
+            .wrap_tools
+            .as_ref()
+            .map_or(lease.tools.clone(), |wrap| wrap(lease.tools.clone()));
+        let context = Context::new(
+            lease.page.clone(),
+            tools,
+            settings,
+            lease.variables.clone(),
+            Journal::ignoring(scenario.ignore_effects.clone()),
+        );
+        Ok(Self {
+            harness,
+            scenario,
+            options,
+            context,
+            lease,
+            steps: Vec::new(),
+            weaknesses: Vec::new(),
+            notes: Vec::new(),
+            path_states: Vec::new(),
+            agent: None,
+            passed_checks: Vec::new(),
+            path_is_fresh: false,
+        })
+    }
+
+    pub async fn close(self, passed: bool) {
+        drop(self.context);
+        self.harness.release(self.lease, passed).await;
+    }
+
+    fn start_clock(&self) {
+        let limit = self.options.step_limits.get(self.steps.len()).copied();
+        self.context
+            .start_clock(limit.map_or(self.scenario.timeout, |limit| {
+                limit.min(self.scenario.timeout)
+            }));
+    }
+
+    pub async fn take_all(&mut self, steps: &[PlannedStep]) -> Fallible {
+        for (position, planned) in steps.iter().enumerate() {
+            self.take(planned, &steps[position + 1..]).await?;
+        }
+        Ok(())
+    }
+
+    /// Takes one step, or the mark at either end of a `paths` block. `upcoming` are the steps after
+    /// it.
+    pub async fn take(&mut self, planned: &PlannedStep, upcoming: &[PlannedStep]) -> Fallible {
+        self.start_clock();
+        match &planned.task {
+            Task::Step(step) => return self.take_step(planned, step, upcoming).await,
+            Task::BeginPaths { alike } => {
+                self.path_is_fresh = true;
+                if *alike {
+                    let before = read_state(&self.context, self.scenario).await?;
+                    self.path_states.push(PathStates {
+                        place: planned.place.clone(),
+                        before,
+                        ..PathStates::default()
+                    });
+                }
+            }
+            Task::EndPaths { alike } => {
+                self.path_is_fresh = false;
+                if let Some(states) = self.path_states.last_mut().filter(|_| *alike) {
+                    states.ended_typing = self
+                        .steps
+                        .last()
+                        .is_some_and(|step| ["fill", "select"].contains(&step.step.as_str()));
+                    states.after = read_state(&self.context, self.scenario).await?;
+                }
+            }
+            // `agent_path` takes its steps from a model, and this only notes what held before them.
+            Task::Agent(_) => self.look_before_path(upcoming).await,
+        }
+        Ok(())
+    }
+
+    async fn look_before_path(&mut self, upcoming: &[PlannedStep]) {
+        if std::mem::take(&mut self.path_is_fresh) {
+            self.weaknesses
+                .extend(held_before(&self.context, self.scenario, upcoming).await);
+        }
+    }
+
+    async fn take_step(
+        &mut self,
+        planned: &PlannedStep,
+        step: &Step,
+        upcoming: &[PlannedStep],
+    ) -> Fallible {
+        let (position, purpose, started) =
+            (self.steps.len(), step.kind().purpose(), Instant::now());
+        let mut outcome =
+            self.outcome_of(planned, step.key(), step.summary(&self.context.variables()));
+        debug!("{}: {}", self.scenario.file, outcome.title());
+        if purpose != Purpose::Looks {
+            self.look_back().await;
+        }
+        if purpose == Purpose::Acts {
+            self.look_before_path(upcoming).await;
+        }
+        self.start_clock();
+        let context = &self.context;
+        if !planned.setup && self.steps.last().is_some_and(|step| step.setup) {
+            context.journal.borrow_mut().first_request = context.page.observation().requests.len();
+        }
+        context.journal.borrow_mut().step = position;
+        context.folder.replace(planned.folder.clone());
+        let result = tokio::select! {
+            biased;
+            result = step.kind().run(context, &mut outcome.facts) => result,
+            never = watch_for_notices(context, position, upcoming), if purpose == Purpose::Looks => never,
+        };
+        let journal = &mut *context.journal.borrow_mut();
+        match purpose {
+            Purpose::Looks => self.passed_checks.extend(
+                (matches!(step, Step::Expect(_)) && !context.has_open_calls())
+                    .then(|| planned.clone()),
+            ),
+            _ => journal.begin_action(),
+        }
+        let title = outcome.title();
+        let reasons = journal.weaknesses.drain(..).filter(|_| result.is_ok());
+        self.weaknesses.extend(reasons.map(|reason| Weakness {
+            place: planned.place.clone(),
+            message: format!("`{title}` proves little: {reason}"),
+        }));
+        outcome.status = if result.is_ok() {
+            Status::Passed
+        } else {
+            Status::Failed
+        };
+        outcome.seconds = rounded_seconds(started);
+        self.steps.push(outcome);
+        result.map_err(|mut failure| {
+            failure.step = Some(title);
+            failure.place = failure.place.take().or(planned.place.clone());
+            failure
+        })
+    }
+
+    /// A step's record before it is taken.
+    pub fn outcome_of(&self, planned: &PlannedStep, key: &str, summary: String) -> StepOutcome {
+        StepOutcome {
+            step: key.into(),
+            summary,
+            line: planned.place.as_ref().map_or(0, |place| place.line),
+            status: Status::Skipped,
+            setup: planned.setup,
+            facts: Facts::default(),
+            events: Vec::new(),
+            untimed_events: Vec::new(),
+            effects: Vec::new(),
+            requests: Vec::new(),
+            console: Vec::new(),
+            seconds: 0.0,
+        }
+    }
+
+    async fn look_back(&mut self) {
+        let passed = std::mem::take(&mut self.passed_checks);
+        if !passed.is_empty() && self.context.in_time(self.context.settle()).await.is_ok() {
+            self.weaknesses
+                .extend(stopped_holding(&self.context, &passed).await);
+        }
+    }
+
+    /// Waits up to `linger` for `wanted`, and lets the page settle if it had to.
+    pub async fn linger_for(
+        &mut self,
+        linger: Duration,
+        wanted: impl Fn(&Observation) -> bool,
+    ) -> Fallible {
+        let (end, context) = (Instant::now() + linger, &self.context);
+        while !wanted(&context.page.observation()) && Instant::now() < end {
+            context.unsettle();
+            let _ = timeout_at(end, context.page.changed()).await;
+            self.start_clock();
+            context.in_time(context.settle()).await?;
+        }
+        Ok(())
+    }
+
+    /// Lets the last action's work end, and reads its effects.
+    pub async fn catch_up(&mut self, wait: Wait) -> Fallible {
+        self.start_clock();
+        let unfinished = self.context.settle_fully(wait).await?;
+        if !unfinished.is_empty() {
+            self.notes.push(format!(
+                "{}: the page never got quiet within {}; it was still busy with {}",
+                self.scenario.file,
+                self.context.allowance(),
+                text::list(unfinished)
+            ));
+        }
+        self.context.in_time(self.context.read_effects()).await
+    }
+
+    /// Lets the page finish, and judges what no step looked at.
+    pub async fn finish(&mut self) -> Fallible {
+        // A job that was cancelled is watched to its end, to see whether it stopped.
+        let was_cancelled = self.steps.last().is_some_and(|step| step.step == "cancel");
+        self.catch_up(if was_cancelled {
+            Wait::Thorough
+        } else {
+            Wait::ForAction
+        })
+        .await?;
+        self.look_back().await;
+        fail_on_abandoned_calls(&self.context).await?;
+        if self.context.page.unused_dialog_answers() > 0 {
+            return Err(Failure::mismatch(
+                "a `dialog` step was never used: no dialog opened after it",
+            )
+            .with_help("put `dialog` before the step that opens one"));
+        }
+        Ok(())
+    }
+}
+
+pub fn rounded_seconds(since: Instant) -> f64 {
+    (since.elapsed().as_secs_f64() * 1000.0).round() / 1000.0
+}

@@ -1,0 +1,350 @@
+//! Reads the value of each setting, and says what is wrong with one that makes no sense.
+
+use std::{path::Path, sync::LazyLock, time::Duration};
+
+use indexmap::IndexSet;
+use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
+use regex::Regex;
+use serde_json::json;
+
+use super::format::{
+    CookieSpec, Credentials, Position, Redact, RuleForTools, RunningClock, Viewport,
+};
+use crate::{
+    model::{
+        Clock, Failure, Fallible, Geolocation, MAIN_SITE, Matcher, Mode, Place, Redaction,
+        RuleSetting, Severity, StorageState, compile_pattern, parse_result_path, text, web_url,
+    },
+    rules::CATALOGUE,
+    steps::Scope,
+    syntax::{Data, Expected, List, ShortOr, Source, Template, Variables, listed},
+};
+
+/// Each permission as the web names it, with the protocol's names for it.
+const PERMISSIONS: [(&str, &[&str]); 14] = [
+    ("accelerometer", &["sensors"]),
+    ("background-sync", &["backgroundSync"]),
+    ("camera", &["videoCapture"]),
+    ("clipboard-read", &["clipboardReadWrite"]),
+    ("clipboard-write", &["clipboardSanitizedWrite"]),
+    ("geolocation", &["geolocation"]),
+    ("gyroscope", &["sensors"]),
+    ("local-fonts", &["localFonts"]),
+    ("microphone", &["audioCapture"]),
+    ("midi", &["midi", "midiSysex"]),
+    ("notifications", &["notifications"]),
+    ("payment-handler", &["paymentHandler"]),
+    ("persistent-storage", &["durableStorage"]),
+    ("storage-access", &["storageAccess"]),
+];
+
+/// A number alone means seconds.
+pub fn parse_duration(written: &str) -> Result<Duration, String> {
+    let seconds = written
+        .parse()
+        .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    match seconds.or_else(|| humantime::parse_duration(written).ok()) {
+        Some(duration) if duration <= Duration::from_secs(3600) => Ok(duration),
+        Some(_) => Err(format!(
+            "`{written}` is over an hour; give a unit, such as 500ms or 10s"
+        )),
+        None => Err(format!(
+            "`{written}` is not a duration, such as 500ms or 10s"
+        )),
+    }
+}
+
+/// A host's name. A URL or a port beside it is forgiven.
+pub fn parse_host(written: &str) -> Result<String, String> {
+    let url = web_url(written).or_else(|| web_url(&format!("http://{written}")));
+    url.and_then(|url| url.host_str().map(String::from))
+        .ok_or_else(|| format!("`{written}` is not a host, such as staging.example.com"))
+}
+
+pub fn read_modes(List(written): &List<Mode>) -> Fallible<Vec<Mode>> {
+    let modes: IndexSet<Mode> = written.iter().copied().collect();
+    if modes.is_empty() {
+        Err(Failure::input("`modes` is empty"))
+    } else {
+        Ok(modes.into_iter().collect())
+    }
+}
+
+pub fn read_timezone(name: &str) -> Fallible<TimeZone> {
+    TimeZone::get(name).map_err(|_| {
+        Failure::input(format!(
+            "`{name}` is not a time zone, such as UTC or America/Sao_Paulo"
+        ))
+    })
+}
+
+pub fn read_locale(written: &str) -> Fallible<String> {
+    static TAG: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new("^[a-zA-Z0-9]{2,3}(-[a-zA-Z0-9]{1,8})*$").unwrap());
+    Some(written.replace('_', "-"))
+        .filter(|tag| TAG.is_match(tag))
+        .ok_or_else(|| {
+            Failure::input(format!(
+                "`{written}` is not a locale, such as en-US or pt-BR"
+            ))
+        })
+}
+
+pub fn read_clock(
+    clock: &ShortOr<RunningClock, Template>,
+    zone: &TimeZone,
+    variables: &Variables,
+) -> Fallible<Clock> {
+    let written = match clock {
+        ShortOr::Short(time) => time.clone(),
+        ShortOr::Full(running) => running.start.clone().unwrap_or_default(),
+    };
+    let time = variables.text(&written)?;
+    let local = || {
+        Some(
+            time.trim()
+                .parse::<DateTime>()
+                .ok()?
+                .to_zoned_datetime(zone.clone())
+                .ok()?
+                .timestamp(),
+        )
+    };
+    let instant = time.trim().parse::<Timestamp>().ok().or_else(local);
+    let instant = instant.ok_or_else(|| {
+        Failure::input(format!(
+            "`{}` is not a time, such as 2026-11-03T09:00:00Z",
+            written.written()
+        ))
+    })?;
+    Ok(Clock {
+        milliseconds: instant.as_millisecond(),
+        ticks: matches!(clock, ShortOr::Full(_)),
+    })
+}
+
+pub fn read_viewport(
+    size: &ShortOr<Viewport, Template>,
+    variables: &Variables,
+) -> Fallible<(u32, u32)> {
+    let size = match size {
+        ShortOr::Full(Viewport { width, height }) => {
+            variables.setting(width)?.zip(variables.setting(height)?)
+        }
+        ShortOr::Short(written) => variables
+            .text(written)?
+            .split_once(['x', 'X', '×'])
+            .and_then(|(width, height)| width.trim().parse().ok().zip(height.trim().parse().ok())),
+    };
+    let fits = |(width, height): &(u32, u32)| {
+        [width, height]
+            .iter()
+            .all(|side| (1..=10_000).contains(*side))
+    };
+    size.filter(fits).ok_or_else(|| {
+        Failure::input(
+            "`viewport` is a size in pixels, such as 1280x720 or { width: 390, height: 844 }",
+        )
+    })
+}
+
+pub fn read_redaction(entry: &ShortOr<Redact, String>) -> Fallible<Redaction> {
+    let (pattern, path, with) = match entry {
+        // As a pattern, anything after a leading `$` could never match.
+        ShortOr::Short(path) if path.starts_with('$') => (None, Some(path), None),
+        ShortOr::Short(pattern) => (Some(pattern), None, None),
+        ShortOr::Full(Redact {
+            pattern,
+            path,
+            with,
+        }) => (pattern.as_ref(), path.as_ref(), with.clone()),
+    };
+    let with = with.unwrap_or("[redacted]".into());
+    match (pattern, path) {
+        (Some(pattern), None) if !pattern.is_empty() => Ok(Redaction::Pattern(
+            compile_pattern(pattern).map_err(Failure::input)?,
+            with,
+        )),
+        (None, Some(path)) => Ok(Redaction::Path(
+            parse_result_path(path).map_err(Failure::input)?,
+            with,
+        )),
+        _ => Err(Failure::input(
+            "each `redact` entry takes `pattern` or `path`",
+        )),
+    }
+}
+
+pub fn read_ignored_error(written: &Data, variables: &Variables) -> Fallible<Matcher> {
+    let matcher = Expected::new(written.clone())
+        .map_err(Failure::input)?
+        .resolve(variables)?;
+    if matcher.is_vacuous() || matcher.as_text().is_some_and(|part| part.trim().is_empty()) {
+        return Err(Failure::input(
+            "this entry of `ignore_errors` is empty, so it would hide every error",
+        )
+        .with_help("give a part of the error's text"));
+    }
+    Ok(matcher)
+}
+
+pub fn read_cookie(cookie: &CookieSpec, scope: &Scope) -> Fallible<CookieSpec> {
+    let mut cookie = cookie.clone();
+    if cookie
+        .name
+        .as_ref()
+        .is_none_or(|name| name.written().is_empty())
+    {
+        return Err(Failure::input("a cookie needs `name` and `value`"));
+    }
+    if cookie.domain.is_none() {
+        scope.require_site(cookie.site.as_deref().unwrap_or(MAIN_SITE))?;
+    }
+    if let Some(written) = &mut cookie.same_site {
+        let known = ["Strict", "Lax", "None"];
+        let policy = known
+            .into_iter()
+            .find(|policy| policy.eq_ignore_ascii_case(written));
+        *written = policy
+            .ok_or_else(|| Failure::input(text::unknown("same_site", written, known)))?
+            .into();
+    }
+    Ok(cookie)
+}
+
+pub fn read_login(
+    credentials: &ShortOr<Credentials, Template>,
+    variables: &Variables,
+) -> Fallible<String> {
+    let login = match credentials {
+        ShortOr::Short(login) => Some(variables.text(login)?).filter(|login| login.contains(':')),
+        ShortOr::Full(Credentials { username, password }) => variables
+            .optional_text(username)?
+            .zip(variables.optional_text(password)?)
+            .map(|(user, password)| format!("{user}:{password}")),
+    };
+    login.ok_or_else(|| Failure::input("`credentials` needs `username` and `password`"))
+}
+
+pub fn read_permissions(List(names): &List<String>) -> Fallible<Vec<String>> {
+    let mut granted = Vec::new();
+    for name in names {
+        let known = PERMISSIONS.iter().find(|(known, _)| known == name);
+        let (_, for_protocol) = known.ok_or_else(|| {
+            Failure::input(text::unknown(
+                "permission",
+                name,
+                PERMISSIONS.map(|(name, _)| name),
+            ))
+        })?;
+        granted.extend(for_protocol.iter().map(ToString::to_string));
+    }
+    Ok(granted)
+}
+
+pub fn read_position(position: &Position, variables: &Variables) -> Fallible<Geolocation> {
+    let accuracy = variables.setting(&position.accuracy)?.unwrap_or(10.0);
+    match variables
+        .setting(&position.latitude)?
+        .zip(variables.setting(&position.longitude)?)
+    {
+        Some((latitude, longitude))
+            if latitude.abs() <= 90.0 && longitude.abs() <= 180.0 && accuracy >= 0.0 =>
+        {
+            Ok(Geolocation {
+                latitude,
+                longitude,
+                accuracy,
+            })
+        }
+        _ => Err(Failure::input(
+            "`geolocation` needs a `latitude` from -90 to 90, and a `longitude` from -180 to 180",
+        )),
+    }
+}
+
+pub fn read_rule_setting(
+    rule: &str,
+    entry: &ShortOr<RuleForTools, String>,
+) -> Fallible<RuleSetting> {
+    if !CATALOGUE.iter().any(|known| known.id == rule) {
+        return Err(Failure::input(text::unknown(
+            "rule",
+            rule,
+            CATALOGUE.iter().map(|rule| rule.id),
+        )));
+    }
+    let (level, tools) = match entry {
+        ShortOr::Short(level) => (level.clone(), Vec::new()),
+        ShortOr::Full(RuleForTools { level, tools }) => {
+            (level.clone().unwrap_or_default(), listed(tools).to_vec())
+        }
+    };
+    let severity = match level.to_lowercase().as_str() {
+        "off" => None,
+        "warning" | "warn" => Some(Severity::Warning),
+        "error" => Some(Severity::Error),
+        _ => {
+            return Err(Failure::input(text::unknown(
+                "level",
+                &level,
+                ["off", "warning", "error"],
+            )));
+        }
+    };
+    Ok(RuleSetting {
+        rule: rule.into(),
+        severity,
+        tools,
+    })
+}
+
+pub fn read_storage_state(path: &Path) -> Fallible<StorageState> {
+    let source = Source::read(path)?;
+    let login_help = "save it again while signed in, or log in with `setup` steps instead";
+    let state: StorageState = serde_json::from_str(&source.text).map_err(|error| {
+        // Neither the line nor the value is shown, since either could hold a secret.
+        let cause = error.to_string();
+        let cause = cause
+            .split(['"', ':'])
+            .next()
+            .and_then(|cause| cause.split(" at line").next())
+            .unwrap_or_default();
+        Failure::input(format!("this is not a storage state in JSON: {cause}")).at(Place {
+            file: source.name.clone(),
+            line: error.line().max(1),
+            excerpt: String::new(),
+        })
+    })?;
+    let mut others = state
+        .origins
+        .iter()
+        .flat_map(|origin| &origin.others)
+        .chain(&state.others);
+    if let Some((key, _)) = others.find(|(_, value)| **value != json!([]) && !value.is_null()) {
+        let what = if key == "indexedDB" {
+            "IndexedDB data".into()
+        } else {
+            format!("`{key}`")
+        };
+        return Err(Failure::input(format!(
+            "{} holds {what}, which is unsupported",
+            source.name
+        ))
+        .with_help("log in with `setup` steps instead"));
+    }
+    if state.cookies.is_empty()
+        && state
+            .origins
+            .iter()
+            .all(|origin| origin.local_storage.is_empty())
+    {
+        return Err(Failure::input(format!(
+            "{} is empty: it has no cookie and no stored value, so it signs nobody in",
+            source.name
+        ))
+        .with_help(login_help));
+    }
+    Ok(state)
+}

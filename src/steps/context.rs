@@ -1,0 +1,381 @@
+//! What a step works with: the page, the variables, the journal, and the ways to wait within its
+//! deadline.
+
+use std::{
+    cell::{Cell, RefCell},
+    collections::BTreeSet,
+    fmt,
+    path::PathBuf,
+    rc::Rc,
+    time::Duration,
+};
+
+use serde_json::{Value, json};
+use tokio::time::{Instant, timeout, timeout_at};
+use tracing::debug;
+use url::Url;
+
+use super::journal::{Journal, Reading};
+use crate::{
+    driver::{Driver, ToolAccess, Wait, read_dom},
+    model::{
+        Failure, FailureKind, Fallible, Item, MAIN_SITE, Mode, NetworkRules, is_on_site, site_root,
+        text, web_url,
+    },
+    syntax::Variables,
+};
+
+/// Before an action, a page that is never quiet is waited for no longer than this.
+const LONGEST_SETTLING: Duration = Duration::from_secs(3);
+/// A check whose wait for quiet used up the step's time still gets this long to look.
+const LAST_LOOK: Duration = Duration::from_millis(1500);
+/// Style, layout and values change with no event, so a check also looks again after so many
+/// milliseconds.
+const LOOK_AGAIN: [u64; 5] = [5, 10, 25, 50, 100];
+
+pub struct Settings {
+    pub mode: Mode,
+    pub network: NetworkRules,
+    /// Whether `--offline` keeps the run from this address.
+    pub is_blocked: Box<dyn Fn(&Url) -> bool>,
+    /// Read what the page shows before each action, so that effects can tell what changed.
+    pub watches_content: bool,
+    /// Read the limits of the page's fields before each call.
+    pub reads_fields: bool,
+}
+
+/// A call that has begun, and that no step has ended.
+pub struct OpenCall {
+    pub id: String,
+    /// Its position among the journal's calls.
+    pub record: usize,
+}
+
+pub struct Context {
+    pub page: Rc<dyn Driver>,
+    /// The page itself, unless a bridge or a mutant stands in between.
+    pub tools: Rc<dyn ToolAccess>,
+    pub settings: Settings,
+    pub journal: RefCell<Journal>,
+    pub open_calls: RefCell<Vec<OpenCall>>,
+    /// The folder of the file that holds the step under way.
+    pub folder: RefCell<PathBuf>,
+    variables: RefCell<Rc<Variables>>,
+    allowance: Cell<Duration>,
+    deadline: Cell<Instant>,
+    /// How thoroughly the page has settled since anything was last done or awaited.
+    settled: Cell<Option<Wait>>,
+}
+
+impl Context {
+    pub fn new(
+        page: Rc<dyn Driver>,
+        tools: Rc<dyn ToolAccess>,
+        settings: Settings,
+        variables: Variables,
+        journal: Journal,
+    ) -> Self {
+        Self {
+            page,
+            tools,
+            settings,
+            journal: RefCell::new(journal),
+            open_calls: RefCell::default(),
+            folder: RefCell::default(),
+            variables: RefCell::new(Rc::new(variables)),
+            allowance: Cell::default(),
+            deadline: Cell::new(Instant::now()),
+            settled: Cell::new(Some(Wait::Thorough)),
+        }
+    }
+
+    pub fn variables(&self) -> Rc<Variables> {
+        self.variables.borrow().clone()
+    }
+
+    pub fn save(&self, name: &Option<String>, value: &Value) {
+        if let Some(name) = name {
+            Rc::make_mut(&mut self.variables.borrow_mut())
+                .saved
+                .insert(name.clone(), value.clone());
+        }
+    }
+
+    pub fn start_clock(&self, allowance: Duration) {
+        self.allowance.set(allowance);
+        self.deadline.set(Instant::now() + allowance);
+    }
+
+    pub fn deadline(&self) -> Instant {
+        self.deadline.get()
+    }
+
+    pub fn allowance(&self) -> impl fmt::Display {
+        humantime::format_duration(self.allowance.get())
+    }
+
+    pub fn has_open_calls(&self) -> bool {
+        !self.open_calls.borrow().is_empty()
+    }
+
+    pub fn note_weakness(&self, reason: String) {
+        let weaknesses = &mut self.journal.borrow_mut().weaknesses;
+        if !weaknesses.contains(&reason) {
+            weaknesses.push(reason);
+        }
+    }
+
+    /// A path is on the main site.
+    pub fn url_for(&self, written: &str) -> Fallible<Url> {
+        let on_main_site = || {
+            let variables = self.variables();
+            let site = variables.sites.get(MAIN_SITE)?;
+            let (root, origin) = (site_root(site), site.origin().ascii_serialization());
+            let path = format!(
+                "/{}",
+                written.trim_start_matches("./").trim_start_matches('/')
+            );
+            let has_prefix = format!("{origin}{path}").starts_with(&format!("{root}/"));
+            web_url(&format!("{}{path}", if has_prefix { origin } else { root }))
+        };
+        web_url(written).or_else(on_main_site).ok_or_else(|| {
+            Failure::input(format!(
+                "`{written}` is not a URL, and there is no `site` for a path"
+            ))
+        })
+    }
+
+    /// Lets the page get quiet, as before an action.
+    pub async fn settle(&self) -> Fallible {
+        let wait = if self.has_open_calls() {
+            Wait::Brief
+        } else {
+            Wait::ForAction
+        };
+        if self.settled.get() < Some(wait) {
+            let left = self.deadline().saturating_duration_since(Instant::now());
+            let unfinished = self
+                .page
+                .settle(wait, Instant::now() + LONGEST_SETTLING.min(left / 2))
+                .await?;
+            self.settled.set(Some(if unfinished.is_empty() {
+                wait
+            } else {
+                Wait::Brief
+            }));
+        }
+        Ok(())
+    }
+
+    /// Waits, for the step's whole time if need be, until the last action's work is over. Returns
+    /// what was still going on then.
+    pub async fn settle_fully(&self, wait: Wait) -> Fallible<Vec<String>> {
+        if self.has_open_calls() {
+            return self.in_time(self.settle()).await.map(|()| Vec::new());
+        }
+        if self.settled.get() >= Some(wait) {
+            return Ok(Vec::new());
+        }
+        let limit = self.deadline();
+        let unfinished = timeout_at(limit + LAST_LOOK, self.page.settle(wait, limit))
+            .await
+            .map_err(|_| self.no_answer())??;
+        if !unfinished.is_empty() {
+            self.page.abandon_work();
+        }
+        self.settled.set(Some(wait));
+        self.deadline
+            .set(limit.max(Instant::now() + LAST_LOOK.min(self.allowance.get())));
+        Ok(unfinished)
+    }
+
+    /// Absence has no event, so it is judged only on a page whose work is over.
+    pub async fn settle_for_absence(&self) -> Fallible {
+        let unfinished = self.settle_fully(Wait::Thorough).await?;
+        if !unfinished.is_empty() {
+            self.note_weakness(format!(
+                "the page never got quiet within {}: it was still busy with {}",
+                self.allowance(),
+                text::list(unfinished)
+            ));
+        }
+        Ok(())
+    }
+
+    pub fn unsettle(&self) {
+        self.settled.set(None);
+    }
+
+    /// Puts what has happened so far down to the last action. The page should be quiet.
+    pub async fn read_effects(&self) -> Fallible {
+        let tools = self
+            .page
+            .tools()
+            .await?
+            .into_iter()
+            .map(|tool| tool.name)
+            .collect();
+        let content = if self.settings.watches_content {
+            Some(self.read_content().await?)
+        } else {
+            None
+        };
+        let mut untimed_tools = BTreeSet::new();
+        for document in self.page.observation().live() {
+            untimed_tools.extend(document.untimed_tools.iter().cloned());
+            untimed_tools.extend(document.tools.keys().filter(|_| document.untimed).cloned());
+        }
+        self.record(Some(Reading {
+            tools,
+            untimed_tools,
+            content,
+            requests: 0,
+        }));
+        Ok(())
+    }
+
+    /// After a failure there is no waiting for the page, so only what it has said already is
+    /// recorded.
+    pub fn record(&self, reading: Option<Reading>) {
+        let requests = self.page.observation().requests.len();
+        self.journal
+            .borrow_mut()
+            .record(self.page.take_happenings(), requests, reading);
+    }
+
+    /// What the site's own frames show. Those of other hosts are not the site's to keep stable.
+    pub async fn read_content(&self) -> Fallible<Vec<Item>> {
+        let sites = self.variables().sites.clone();
+        let mut content = Vec::new();
+        for frame in self.page.frames().await? {
+            if !frame.top && !sites.values().any(|site| is_on_site(&frame.origin, site)) {
+                continue;
+            }
+            match read_dom::<Vec<Item>>(&*self.page, &frame, "describeContent", Value::Null).await {
+                Ok(mut items) => {
+                    let path = web_url(&frame.url)
+                        .filter(|_| !frame.top)
+                        .map(|url| url.path().to_owned());
+                    let site = sites
+                        .iter()
+                        .find(|(name, site)| *name != MAIN_SITE && is_on_site(&frame.origin, site));
+                    let choice =
+                        path.map(|path| site.map_or(json!({"url": path}), |(name, _)| json!(name)));
+                    for (locator, choice) in items
+                        .iter_mut()
+                        .filter_map(|item| item.locator.as_mut().zip(choice.as_ref()))
+                    {
+                        locator["frame"] = choice.clone();
+                    }
+                    content.extend(items);
+                }
+                Err(failure) if failure.is_worth_retrying() => {}
+                Err(failure) => return Err(failure),
+            }
+        }
+        Ok(content)
+    }
+
+    /// Comes just before a step changes anything.
+    pub async fn before_acting(&self) -> Fallible {
+        self.read_effects().await?;
+        self.page.begin_action();
+        self.unsettle();
+        Ok(())
+    }
+
+    /// An action on a quiet page, which is never tried twice.
+    pub async fn once<T>(&self, action: impl Future<Output = Fallible<T>>) -> Fallible<T> {
+        self.in_time(async {
+            self.settle().await?;
+            self.before_acting().await?;
+            action.await
+        })
+        .await
+    }
+
+    pub async fn in_time<T>(&self, work: impl Future<Output = Fallible<T>>) -> Fallible<T> {
+        timeout_at(self.deadline(), work)
+            .await
+            .unwrap_or_else(|_| Err(self.no_answer()))
+    }
+
+    /// Tries until `attempt` holds, fails for good, or time runs out.
+    pub async fn retry<T>(&self, mut attempt: impl AsyncFnMut() -> Fallible<T>) -> Fallible<T> {
+        let mut last: Option<(Failure, Instant)> = None;
+        let mut tries = 0;
+        while let Ok(result) = timeout_at(self.deadline(), attempt()).await {
+            let failure = match result {
+                Err(failure) if failure.is_worth_retrying() => failure,
+                done => return done,
+            };
+            if last.as_ref().is_none_or(|(earlier, _)| {
+                (&earlier.message, &earlier.actual) != (&failure.message, &failure.actual)
+            }) {
+                debug!(
+                    "waiting, because {}{}",
+                    failure.message,
+                    failure
+                        .actual
+                        .as_ref()
+                        .map(|actual| format!(": {actual}"))
+                        .unwrap_or_default()
+                );
+            }
+            last = Some((failure, Instant::now()));
+            if Instant::now() >= self.deadline() {
+                break;
+            }
+            self.unsettle();
+            let _ = timeout(
+                Duration::from_millis(LOOK_AGAIN[tries.min(LOOK_AGAIN.len() - 1)]),
+                self.page.changed(),
+            )
+            .await;
+            tries += 1;
+        }
+        // A mismatch from long ago says less than the silence since.
+        let recent = last.filter(|(_, when)| when.elapsed() < self.allowance.get() * 3 / 4);
+        Err(recent.map_or_else(|| self.no_answer(), |(failure, _)| failure))
+    }
+
+    /// Like `retry`, for a check that must hold on a page whose work is over.
+    pub async fn retry_when_quiet<T>(
+        &self,
+        mut attempt: impl AsyncFnMut() -> Fallible<T>,
+    ) -> Fallible<T> {
+        let deadline = self.deadline();
+        loop {
+            self.settle_for_absence().await?;
+            let mut tries = 0;
+            let counted = async || {
+                tries += 1;
+                attempt().await
+            };
+            let held = self.retry(counted).await?;
+            // If it began to hold only later, the page has been at work again.
+            if tries == 1 || Instant::now() >= deadline {
+                return Ok(held);
+            }
+        }
+    }
+
+    fn no_answer(&self) -> Failure {
+        let silent = self
+            .page
+            .observation()
+            .live()
+            .find(|document| document.silent)
+            .map(|document| document.frame.clone());
+        let who = silent
+            .filter(|frame| !frame.top)
+            .map_or("the page".into(), |frame| {
+                format!("the frame {}", frame.url)
+            });
+        Failure::new(
+            FailureKind::TimedOut,
+            format!("{who} did not answer within {}", self.allowance()),
+        )
+        .with_help("look for a script that never yields, or raise `timeout`")
+    }
+}

@@ -1,0 +1,14 @@
+each:
+  - { kind: worker }
+  - { kind: cache }
+  - { kind: database }
+  - { kind: scrollspy }
+  - { kind: frame }
+  - { kind: transition }
+steps:
+  - open: "/?{{vars.kind}}"
+  - call: { tool: quick }
+  - click: { role: button }
+  - call: { tool: slow }
+  - call: { tool: slow }
+  - tools

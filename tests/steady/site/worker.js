@@ -1,0 +1,1 @@
+// An empty service worker is enough to become ready.

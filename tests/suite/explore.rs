@@ -1,0 +1,240 @@
+//! `explore`, and the gate that `init --explore` writes.
+
+use crate::{support::*, verdicts::fault_page};
+
+/// Each page, the rule that it must trip, and words of the finding.
+const FAULTS: [(&str, &str, &str); 13] = [
+    ("abort-ignored", "ignores-cancel", "print_labels"),
+    ("argument-ignored", "argument-ignored", "seems to ignore"),
+    ("concurrent-lost-update", "lost-update", "add_crop"),
+    ("csp-blocks-tools?connect", "call-failed", "connect-src"),
+    ("needs-user-gesture", "needs-gesture", "enlarge_map"),
+    ("private-data-after-sign-out", "secret-in-result", ""),
+    ("read-only-empties-page", "read-only-writes", ""),
+    ("result-before-commit", "answers-early", ""),
+    ("result-not-serialisable", "result-not-json", ""),
+    ("tool-opens-dialog", "opens-dialog", ""),
+    ("tool-skips-screen-guard", "skips-screen-limit", ""),
+    ("tools-lost-after-back", "tools-lost", "count_spades"),
+    ("untrusted-hint-missing", "untrusted-content", ""),
+];
+
+fn target(page: &str) -> String {
+    let (name, query) = page.split_at(page.find('?').unwrap_or(page.len()));
+    format!("'site/{name}.html{query}'")
+}
+
+fn with_fault_pages() -> Project {
+    let project = Project::new();
+    project.link("site", in_repository("tests/faults"));
+    project
+}
+
+fn assert_found_and_shown_by_its_scenario(faults: &[(&str, &str, &str)]) {
+    for (page, rule, words) in faults {
+        let project = with_fault_pages();
+        let report = project
+            .run(&format!(
+                "explore {} --consent --save found --format json --timeout 6s",
+                target(page)
+            ))
+            .json();
+        let found: Vec<&Value> = items(&report["findings"])
+            .iter()
+            .filter(|finding| finding["rule"] == *rule)
+            .collect();
+        assert_eq!(
+            found.len(),
+            if *rule == "result-not-json" { 2 } else { 1 },
+            "{page}: {}",
+            report["findings"]
+        );
+        assert_holds(&flattened(found[0]), &[words, "steps:"]);
+        let saved = project.report("run found --timeout 4s", 1);
+        assert!(
+            !each(&saved["runs"], "status").contains(&"passed"),
+            "{page}"
+        );
+        if fault_page(page.split('?').next().unwrap()).contains("fixed") {
+            let twin = project.report(
+                &format!(
+                    "explore {} --consent --timeout 30s",
+                    target(&format!("{page}?fixed"))
+                ),
+                0,
+            );
+            assert_eq!(twin["findings"], json!([]), "{page}");
+        }
+    }
+}
+
+#[test]
+fn faults_of_single_calls_are_found() {
+    assert_found_and_shown_by_its_scenario(&FAULTS[3..10]);
+}
+
+#[test]
+fn faults_of_sequences_are_found() {
+    assert_found_and_shown_by_its_scenario(&[&FAULTS[..3], &FAULTS[10..]].concat());
+}
+
+#[test]
+fn healthy_pages_get_no_finding() {
+    let project = Project::new();
+    for name in [
+        "control-healthy",
+        "healthy-docs-reader",
+        "healthy-landing-links",
+        "healthy-search-by-post",
+        "healthy-search-that-writes",
+    ] {
+        project.write(&format!("site/{name}.html"), fault_page(name));
+    }
+    project.write(
+        "webmcp-kit.yaml",
+        "site: site\nstubs: [{ url: /api/*, method: POST, body: { hits: [] } }]",
+    );
+    for command in ["check site --call-read-only", "explore site --consent"] {
+        let report = project.report(&format!("{command} --timeout 30s"), 0);
+        assert_eq!(
+            (items(&report["runs"]).len(), &report["findings"]),
+            (5, &json!([])),
+            "{command}"
+        );
+    }
+}
+
+#[test]
+fn check_names_what_stops_a_page_and_what_is_wrong_with_a_schema() {
+    let project = with_fault_pages();
+    let check = |page: &str, code, words: &[&str]| {
+        drop(
+            project
+                .run(&format!("check {} --wait 0s", target(page)))
+                .exits(code)
+                .says(words),
+        )
+    };
+    check("crash-on-load", 1, &["[load-error]", "berths.json"]);
+    check(
+        "csp-blocks-tools",
+        1,
+        &["error[load-error]", "Content Security Policy"],
+    );
+    check(
+        "schema-contradicts-itself",
+        0,
+        &["[schema-contradicts]", "deck", "gate"],
+    );
+    let report = project.report(&format!("check {}", target("schema-providers-reject")), 0);
+    assert_eq!(
+        each(&report["findings"], "rule")
+            .iter()
+            .filter(|rule| **rule == "provider-schema")
+            .count(),
+        2
+    );
+    project.write("app/index.html", fault_page("spa-route-rejected"));
+    project.run("check app --crawl").exits(0).says(&["--spa"]);
+    project
+        .run("check app --crawl --spa")
+        .exits(1)
+        .says(&["registration-rejected", "/berths"]);
+    project
+        .run("check app --crawl --spa --exclude /berths")
+        .exits(0);
+}
+
+const NOTES: &str = r#"<ul></ul><p id="clock"></p><script>
+const text = { type: 'string', description: 'A text.' }, notes = new Map(), list = document.querySelector('ul');
+const takes = (properties, annotations = {}) => ({ annotations, inputSchema: { type: 'object', properties, required: Object.keys(properties) } });
+const draw = () => list.replaceChildren(...[...notes.values()].map(textContent => Object.assign(document.createElement('li'), { textContent })));
+setInterval(() => clock.textContent = Date.now(), 500);
+tool('remove_note', ({ id }) => { if (!notes.delete(id)) throw Error('No such note.'); draw(); return 'Removed.'; }, takes({ id: text }));
+tool('add_note', ({ title }) => { const id = crypto.randomUUID(); notes.set(id, title); draw(); return { id }; }, takes({ title: text }));
+tool('list_notes', () => ({ notes: [...notes.values()], at: new Date().toISOString() }));
+tool('publish', () => fetch('https://api.example/notes', { method: 'POST' }).then(() => 'Published.'), acts);
+tool('wipe', () => (notes.clear(), draw(), 'Wiped.'), { annotations: { consequentialHint: true } });
+</script>"#;
+
+#[test]
+fn it_calls_only_what_it_may_and_says_what_it_left() {
+    let project = Project::new();
+    project.page("index", NOTES);
+    let called = |flags: &str, notes: &[&str]| -> Vec<String> {
+        let report = project.report(&format!("explore site --timeout 30s {flags}"), 0);
+        assert_holds(&flattened(&report["notes"]), notes);
+        assert_eq!(report["findings"], json!([]));
+        items(&report["coverage"])
+            .iter()
+            .filter(|tool| tool["calls"] != 0)
+            .map(|tool| tool["tool"].as_str().unwrap().into())
+            .collect()
+    };
+    assert_eq!(called("", &["--consent"]), ["list_notes"]);
+    assert_eq!(
+        called(
+            "--consent --skip add_note --skip remove_note",
+            &["--allow-tool", "blocked POST https://api.example/notes"]
+        ),
+        ["list_notes", "publish"]
+    );
+    assert_eq!(
+        called(
+            "--consent --allow-tool wipe --skip add_note --skip publish",
+            &["`remove_note` never succeeded", "No such note"]
+        ),
+        ["list_notes", "remove_note", "wipe"]
+    );
+    assert_eq!(
+        called("--consent --max-calls 1", &["--max-calls"]),
+        ["list_notes"]
+    );
+    project
+        .run("explore https://shop.example --consent")
+        .exits(2)
+        .says(&["--allow-host shop.example"]);
+}
+
+#[test]
+fn the_written_gate_is_steady_and_catches_a_tool_that_only_claims() {
+    let project = Project::new();
+    project
+        .page("index", NOTES)
+        .run("init site --explore --consent --timeout 30s")
+        .exits(0)
+        .never_says(&["no snapshot"]);
+    assert_holds(
+        &project.read("scenarios/index-remove_note.yaml"),
+        &[
+            "add_note",
+            "{{saved.add_note.id}}",
+            "effects: true",
+            "allow_hosts",
+        ],
+    );
+    project.run("run --timeout 30s").exits(0);
+    project
+        .edit("site/index.html", "note.'); draw();", "note.');")
+        .run("run --timeout 30s")
+        .exits(1)
+        .says(&["index-remove_note.yaml", "listitem"]);
+}
+
+#[test]
+fn a_secret_that_a_tool_gives_away_reaches_no_file() {
+    let project = Project::new();
+    project.page("index", "tool('account', () => ({ name: 'Test', password: 'plum-tree-4821', token: 'eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiI3In0.c2lnbmVkLWZvci10ZXN0cw' }))");
+    let output = project
+        .run("init site --explore --json report.json")
+        .exits(0)
+        .says(&["secret-in-result"])
+        .output();
+    let files: String = project
+        .files("")
+        .iter()
+        .filter(|file| !file.starts_with("site/"))
+        .map(|file| project.read(file))
+        .collect();
+    assert_lacks(&(output + &files), &["plum-tree", "eyJzdWIi"]);
+}

@@ -1,0 +1,113 @@
+//! `mutate`, and coverage.
+
+use crate::support::*;
+
+const LAMP: &str = "<p role=status>off</p><script>
+    const shade = { type: 'object', properties: { shade: { enum: ['warm', 'cold'] }, level: { type: 'number', description: 'How bright.' } } };
+    tool('switch_on', ({ shade = 'plain' }) => (document.querySelector('p').textContent = shade, 'done'), { ...acts, inputSchema: shade });
+    tool('read', () => document.querySelector('p').textContent)</script>";
+const SWITCH: &str = "call: { tool: switch_on, args: { shade: warm }, result: done }";
+
+fn verdicts(report: &Value) -> Vec<String> {
+    items(&report["mutants"])
+        .iter()
+        .map(|mutant| format!("{} {}", mutant["kind"], mutant["status"]).replace('"', ""))
+        .collect()
+}
+
+#[test]
+fn a_scenario_that_trusts_the_answer_leaves_a_survivor_and_the_suggested_check_kills_it() {
+    let project = Project::new();
+    project
+        .page("index", LAMP)
+        .scenario("lamp", "snapshot: false", "/", &[SWITCH]);
+    let report = project.report(
+        "mutate --html report.html --junit report.xml --sarif report.sarif",
+        1,
+    );
+    assert_eq!(
+        verdicts(&report),
+        [
+            "no-effect survived",
+            "wrong-result caught",
+            "dropped-argument survived"
+        ]
+    );
+    let suggestion = &report["mutants"][0]["suggestion"];
+    assert_eq!(
+        suggestion["message"],
+        "after `switch_on`, expect the status to read `warm`"
+    );
+    for file in ["report.html", "report.xml", "report.sarif"] {
+        assert_holds(&project.read(file), &["expect the status to read"]);
+    }
+    let check = suggestion["check"]
+        .as_str()
+        .unwrap()
+        .trim_start_matches("- ");
+    project
+        .scenario("lamp", "snapshot: false", "/", &[SWITCH, check])
+        .run("mutate --timeout 5m")
+        .exits(0)
+        .says(&["3 caught"]);
+    assert!(!project.path("snapshots").exists());
+}
+
+#[test]
+fn nothing_counts_as_caught_while_a_scenario_fails_unbroken() {
+    let project = Project::with(LAMP, &[SWITCH]);
+    assert_eq!(project.report("mutate", 1)["mutants"], json!([]));
+    assert!(!project.path("snapshots").exists());
+}
+
+#[test]
+fn shards_add_up_and_coverage_can_gate() {
+    let project = Project::new();
+    project
+        .page("index", LAMP)
+        .scenario("a", "effects: true", "/", &[SWITCH])
+        .scenario("b", "", "/", &["call: { tool: read }"]);
+    project
+        .run("run --update --shard 1/2 --json 1.json --min-coverage 100")
+        .exits(0);
+    project
+        .run("run --update --shard 2/2 --json 2.json")
+        .exits(0);
+    let merged = project.report("merge 1.json 2.json", 0);
+    assert_eq!(
+        (
+            &merged["coverage"][1]["unused_values"],
+            &merged["coverage"][1]["unused_parameters"]
+        ),
+        (&json!(["shade=cold"]), &json!(["level"]))
+    );
+    project
+        .run("run --filter a.yaml --min-coverage 60")
+        .exits(1)
+        .says(&["1 of 2 tools called", "never called: read"]);
+    project
+        .run("run --filter a.yaml --shard 2/2 --json 2.json")
+        .exits(0);
+    project
+        .run("merge 1.json 2.json")
+        .exits(2)
+        .says(&["different plans"]);
+    for shard in [1, 2] {
+        project
+            .run(&format!("mutate --shard {shard}/2 --json {shard}.json"))
+            .exits(0);
+    }
+    project
+        .run("merge 1.json 2.json")
+        .exits(0)
+        .says(&["2 runs", "4 mutants: 4 caught"]);
+}
+
+#[test]
+fn the_kit_has_no_survivor_and_no_weak_check() {
+    Project::kit()
+        .run("mutate --mode native --timeout 30s")
+        .exits(0)
+        .says(&["0 survived"])
+        .never_says(&["weak-check"]);
+}

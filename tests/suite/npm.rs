@@ -1,0 +1,42 @@
+//! The npm packages, installed in an empty folder.
+
+use std::time::{Duration, Instant};
+
+use crate::support::*;
+
+#[test]
+fn the_tarballs_install_with_no_rust_and_the_launcher_passes_everything_on() {
+    let project = Project::new().env("npm_config_update_notifier", "false");
+    let pack = in_repository("npm/pack.mjs");
+    project
+        .write("package.json", "{}")
+        .shell(&format!("node '{}' \"$KIT\" packed", pack.display()))
+        .exits(0);
+    let path = std::env::var("PATH").unwrap();
+    let without_rust: Vec<&str> = path
+        .split(':')
+        .filter(|folder| !std::path::Path::new(folder).join("cargo").exists())
+        .collect();
+    let project = project.env("PATH", &without_rust.join(":"));
+
+    let start = Instant::now();
+    project.shell("npm install --no-audit --no-fund packed/*.tgz && npx webmcp-kit consumir nativo --offline --timeout 60s").exits(0).says(&["horários"]);
+    // Other tests keep the machine busy, so this is far above the time that a user waits.
+    assert!(start.elapsed() < Duration::from_secs(120));
+    project
+        .shell("npx webmcp-kit check 'no such folder'")
+        .exits(2)
+        .says(&["no such folder"]);
+
+    let mut serving = Running::start(
+        project
+            .command(project.path("node_modules/.bin/webmcp-kit"))
+            .arg("serve"),
+    );
+    serving.until("serving");
+    serving.stop(Signal::TERM).exits(143);
+    project
+        .shell("rm -r node_modules/*-linux-* && npx webmcp-kit doctor")
+        .exits(3)
+        .says(&["--omit=optional"]);
+}
