@@ -89,8 +89,9 @@ struct PendingCall {
 pub struct BridgedTools {
     bridge: Rc<Bridge>,
     page: Rc<Page>,
-    /// The id of the tab that the bridge was last pointed at, and how many were open then.
-    selected: RefCell<(String, usize)>,
+    /// The id of the tab that the bridge was last pointed at, how many were open then, and whether it was blank. Blank tabs
+    /// all look alike, so the bridge is pointed at it again once it has an address.
+    selected: RefCell<(String, usize, bool)>,
     /// The last whole listing, with the state of the page that it was made for.
     listing: RefCell<(String, Listing)>,
     pending: RefCell<HashMap<String, PendingCall>>,
@@ -139,6 +140,8 @@ impl BridgedTools {
         let wanted = (
             self.page.observation().tab.clone(),
             tabs.len() + self.page.closed_tabs().len(),
+            tabs.iter()
+                .any(|tab| tab.selected && tab.url == "about:blank"),
         );
         if *self.selected.borrow() == wanted {
             return Ok(());
@@ -235,6 +238,9 @@ impl ToolAccess for BridgedTools {
                 .await?;
             // A short list may only be lagging, so it is asked for again next time.
             let is_whole = listing.tools.len() == expected;
+            if !is_whole {
+                self.selected.take();
+            }
             self.listing
                 .replace((if is_whole { state } else { String::new() }, listing));
         }

@@ -21,6 +21,13 @@ pub struct FrameState {
     pub untimed: bool,
 }
 
+impl FrameState {
+    /// A child frame can, and so can a tab that has not navigated yet.
+    pub fn can_keep_window(&self) -> bool {
+        self.parent.is_some() || self.loader.is_empty()
+    }
+}
+
 #[derive(Default)]
 pub struct Frames {
     pub by_id: IndexMap<String, FrameState>,
@@ -85,14 +92,13 @@ impl Frames {
         self.contexts.get(&(session.id().into(), context)).copied()
     }
 
-    /// Only child frames need this: a context that has not ended shows that a navigation kept the
-    /// window.
+    /// A context that has not ended shows that a navigation kept the window.
     pub fn end_contexts(&mut self, session: &Session, has_ended: impl Fn(i64) -> bool) {
-        let children = self
+        let frames = self
             .by_id
             .values_mut()
-            .filter(|frame| frame.parent.is_some() && frame.session.id() == session.id());
-        for frame in children {
+            .filter(|frame| frame.can_keep_window() && frame.session.id() == session.id());
+        for frame in frames {
             frame.context.take_if(|context| has_ended(*context));
         }
     }

@@ -211,11 +211,15 @@ impl PageState {
     /// A first navigation keeps a window that a script has touched, and no new context is
     /// announced. The same goes for a popup's.
     fn kept_context(&self, session: &Session, id: &str) -> Option<i64> {
-        let frame = self.frames.get(id).filter(|frame| frame.parent.is_some())?;
+        let frame = self
+            .frames
+            .get(id)
+            .filter(|frame| frame.can_keep_window())?;
         let owner = self.frames.document_of_context(session, frame.context?)?;
         frame.context.filter(|_| {
             frame.document == Some(owner)
-                && self.observation.documents[owner].frame.url == "about:blank"
+                && ["", "about:blank"]
+                    .contains(&self.observation.documents[owner].frame.url.as_str())
         })
     }
 

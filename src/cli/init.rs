@@ -1,5 +1,8 @@
 //! `init`.
 
+use crate::run::Harness;
+use std::rc::Rc;
+
 use std::{
     path::{Path, PathBuf},
     time::Duration,
@@ -77,6 +80,21 @@ pub async fn init(session: &Session, arguments: Arguments) -> Fallible {
         (None, Some(target)) => draft_from_site(session, target, &visited, &arguments).await?,
         (None, None) => Vec::new(),
     };
+    if let Some(target) = &target {
+        drafts = rehearse(session, target, &visited, drafts).await?;
+    }
+    for draft in &mut drafts {
+        match (draft.failure.clone(), &cases) {
+            // An eval is the author's own word, so the gate should fail on it.
+            (Some(failure), Some(_)) => draft
+                .notes
+                .push(format!("it fails, so it has no snapshot yet: {failure}")),
+            (Some(failure), None) => draft.leave_unfinished(format!(
+                "it fails: {failure}; fix that, or choose other input"
+            )),
+            (None, _) => {}
+        }
+    }
     number_clashes(&mut drafts);
     let scenarios = files.write_drafts(&drafts, own_site.as_deref())?;
     session.answer("written", &files.written);
@@ -183,17 +201,21 @@ async fn look_at(
     Ok(visited)
 }
 
-/// The config has been written by now, so the drafts are tried under its clock.
+/// The config has been written by now, so the project is read again, and drafts are tried under its clock.
+async fn stage(session: &Session, target: &Target) -> Fallible<(Project, Rc<Harness>)> {
+    let mut project = session.project()?;
+    let scenario = project.scenario_for(target)?;
+    project.main_site = scenario.sites.get(MAIN_SITE).cloned();
+    Ok((project, session.harness(&[&scenario]).await?))
+}
+
 async fn draft_from_site(
     session: &Session,
     target: &Target,
     visited: &[Visited],
     arguments: &Arguments,
 ) -> Fallible<Vec<Draft>> {
-    let mut project = session.project()?;
-    let scenario = project.scenario_for(target)?;
-    project.main_site = scenario.sites.get(MAIN_SITE).cloned();
-    let harness = session.harness(&[&scenario]).await?;
+    let (project, harness) = stage(session, target).await?;
     let mut drafts = from_pages(&tool_pages(visited), !arguments.explore);
     if arguments.explore {
         let (options, crawl) = (
@@ -210,6 +232,16 @@ async fn draft_from_site(
             ));
         }
     }
+    Ok(drafts)
+}
+
+async fn rehearse(
+    session: &Session,
+    target: &Target,
+    visited: &[Visited],
+    drafts: Vec<Draft>,
+) -> Fallible<Vec<Draft>> {
+    let (project, harness) = stage(session, target).await?;
     let thrown = visited.iter().flat_map(|page| &page.outcome.page_errors);
     let load_errors = thrown
         .filter(|error| !error.contains("ModelContext"))
@@ -258,7 +290,7 @@ impl Files<'_> {
         Ok(line_from(&project.root.join("scenarios")).filter(|_| project.has_config()))
     }
 
-    /// Returns the new files that can run.
+    /// Returns the new files that are ready for a snapshot.
     fn write_drafts(
         &mut self,
         drafts: &[Draft],
@@ -266,7 +298,10 @@ impl Files<'_> {
     ) -> Fallible<Vec<PathBuf>> {
         let mut runnable = Vec::new();
         for draft in drafts {
-            if self.write(&draft.file(), &draft.text(site_line))? && !draft.unfinished {
+            if self.write(&draft.file(), &draft.text(site_line))?
+                && !draft.unfinished
+                && draft.failure.is_none()
+            {
                 runnable.push(self.root.join(draft.file()));
             }
             draft

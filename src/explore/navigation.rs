@@ -67,9 +67,11 @@ pub async fn find_lost_tools(
         }));
     }
     if links.is_empty() {
+        let mut away = here.clone();
+        away.query_pairs_mut().append_key_only("away");
         ways.push((
             "leaving the page and Back".into(),
-            vec![json!({"open": "about:blank"}), json!({"back": {}})],
+            vec![open_step(&path_on_site(away.as_str())), json!({"back": {}})],
             own.clone(),
         ));
     }

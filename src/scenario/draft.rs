@@ -1,5 +1,8 @@
 //! A scenario file in the making.
 
+use crate::model::{SiteSource, site_root};
+use std::{borrow::Cow, path::Path};
+
 use std::collections::HashSet;
 
 use indexmap::IndexSet;
@@ -31,6 +34,8 @@ pub struct Draft {
     pub notes: Vec<String>,
     /// It cannot run yet, so its extension keeps it out of `run`.
     pub unfinished: bool,
+    /// Why it failed when it was tried.
+    pub failure: Option<String>,
 }
 
 impl Draft {
@@ -57,6 +62,7 @@ impl Draft {
             suggestions: Vec::new(),
             notes: Vec::new(),
             unfinished: false,
+            failure: None,
         }
     }
 
@@ -116,11 +122,11 @@ impl Draft {
     pub fn to_run(&self, project: &Project) -> Fallible<PlannedRun> {
         // Every draft has one name, so that drafts take turns at a server that keeps state.
         let source = Source::new(&project.root.join("scenarios/draft.yaml"), &self.text(None));
-        Ok(PlannedRun {
-            scenario: project.load_source(source)?.remove(0),
-            mode: self.mode,
-            path: None,
-        })
+        let runs = PlannedRun::all_of(&project.load_source(source)?[0]);
+        Ok(runs
+            .into_iter()
+            .min_by_key(|run| run.path)
+            .expect("a scenario that makes no run is refused"))
     }
 
     pub fn text(&self, site_line: Option<&str>) -> String {
@@ -225,4 +231,35 @@ pub fn number_clashes(drafts: &mut [Draft]) {
             .find(|stem| taken.insert(stem.clone()))
             .unwrap_or_default();
     }
+}
+
+/// The `site:` line of a file in the folder `from`.
+pub fn site_line(site: &SiteSource, from: &Path) -> String {
+    let relative = |folder: &Path| {
+        let shared = from
+            .components()
+            .zip(folder.components())
+            .take_while(|(left, right)| left == right)
+            .count();
+        let up = from.components().skip(shared).map(|_| "..".into());
+        let down = folder
+            .components()
+            .skip(shared)
+            .map(|part| part.as_os_str().to_string_lossy());
+        let parts: Vec<Cow<str>> = up.chain(down).collect();
+        if parts.is_empty() {
+            ".".into()
+        } else {
+            parts.join("/")
+        }
+    };
+    let value = match site {
+        SiteSource::Folder(folder) if folder.spa => {
+            json!({"dir": relative(&folder.dir), "spa": true})
+        }
+        SiteSource::Folder(folder) => json!(relative(&folder.dir)),
+        SiteSource::Command { command, url, .. } => json!({"command": command, "url": url}),
+        SiteSource::Url(url) => json!(site_root(url) + "/"),
+    };
+    one_line(&format!("site: {}", flow(&value)))
 }

@@ -15,12 +15,12 @@ mod target;
 pub use self::{
     draft::{
         CONFIG_SCHEMA, Draft, SCENARIO_SCHEMA, flow, holds_template, number_clashes, open_step,
-        step_text,
+        site_line, step_text,
     },
     entry::AgentGoal,
     format::file_schema,
     plan::{PlannedRun, PlannedStep, Scenario, Task},
     project::{CONFIG_NAME, Project},
     settings::{parse_duration, parse_host},
-    target::{Target, path_on_site, site_line},
+    target::{Target, path_on_site},
 };

@@ -1,13 +1,11 @@
 //! What a command line names as the thing to look at.
 
-use std::{borrow::Cow, path::Path};
+use std::path::Path;
 
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
-use serde_json::json;
 
-use super::draft::flow;
 use crate::{
-    model::{Fallible, Folder, SiteSource, is_loopback, site_root, text, web_url},
+    model::{Fallible, Folder, SiteSource, is_loopback, web_url},
     system::{cannot_read, files_below, has_extension},
 };
 
@@ -102,35 +100,4 @@ impl Target {
 /// What a scenario would `open` to reach this address on its own site.
 pub fn path_on_site(url: &str) -> String {
     web_url(url).map_or("/".into(), |url| url[url::Position::BeforePath..].into())
-}
-
-/// The `site:` line of a file in the folder `from`.
-pub fn site_line(site: &SiteSource, from: &Path) -> String {
-    let relative = |folder: &Path| {
-        let shared = from
-            .components()
-            .zip(folder.components())
-            .take_while(|(left, right)| left == right)
-            .count();
-        let up = from.components().skip(shared).map(|_| "..".into());
-        let down = folder
-            .components()
-            .skip(shared)
-            .map(|part| part.as_os_str().to_string_lossy());
-        let parts: Vec<Cow<str>> = up.chain(down).collect();
-        if parts.is_empty() {
-            ".".into()
-        } else {
-            parts.join("/")
-        }
-    };
-    let value = match site {
-        SiteSource::Folder(folder) if folder.spa => {
-            json!({"dir": relative(&folder.dir), "spa": true})
-        }
-        SiteSource::Folder(folder) => json!(relative(&folder.dir)),
-        SiteSource::Command { command, url, .. } => json!({"command": command, "url": url}),
-        SiteSource::Url(url) => json!(site_root(url) + "/"),
-    };
-    text::one_line(&format!("site: {}", flow(&value)))
 }

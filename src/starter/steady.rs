@@ -90,6 +90,9 @@ impl Rehearsal<'_> {
     }
 
     async fn steady(&self, mut draft: Draft) -> Fallible<Draft> {
+        if draft.unfinished {
+            return Ok(draft);
+        }
         for _ in 0..=MAX_REPAIRS {
             let (first, second) = (self.run(&draft).await?, self.run(&draft).await?);
             if let Some(failure) = first
@@ -98,10 +101,7 @@ impl Rehearsal<'_> {
                 .as_ref()
                 .or(second.outcome.failure.as_ref())
             {
-                draft.leave_unfinished(format!(
-                    "it fails: {}; fix that, or choose other input",
-                    failure.message
-                ));
+                draft.failure = Some(failure.message.clone());
                 return Ok(draft);
             }
             self.ignore_load_errors(&mut draft, &first.outcome);

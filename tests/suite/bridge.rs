@@ -169,7 +169,7 @@ pub fn via_devtools() -> String {
 
 /// What the manual's table says is the same through every bridge.
 fn shared_cases(project: &Project) -> Vec<Case> {
-    let asks = "tool('t', () => confirm('Sure?') ? 'yes' : 'no', acts)";
+    let asks = "<button onclick=\"textContent = confirm('Sure?')\">Ask</button>";
     let mut cases = crate::flows::screen_cases(project);
     cases.extend([
         case(
@@ -186,7 +186,11 @@ fn shared_cases(project: &Project) -> Vec<Case> {
         case(
             "dialog",
             asks,
-            &["dialog: accept", "call: { tool: t, result: 'yes' }"],
+            &[
+                "dialog: accept",
+                "click: { role: button }",
+                "expect: { role: button, text: 'true' }",
+            ],
         ),
         case(
             "text",

@@ -86,7 +86,7 @@ fn rules_can_be_set_for_all_tools_or_for_named_ones() {
     let project = Project::new();
     project.page(
         "index",
-        "for (const name of ['a', 'b']) tool(name, undefined, { outputSchema: {} })",
+        "for (const name of ['a', 'b']) tool(name, undefined, { returns: {} })",
     );
     let levels = |rules: &str, flags: &str, exit_code| {
         project.write("webmcp-kit.yaml", format!("rules: {{ {rules} }}"));
@@ -130,7 +130,7 @@ fn crawling_follows_same_origin_links_and_shows_a_shared_finding_once() {
         "/a" | "/b" => respond(
             stream,
             "200 OK",
-            &page("tool('t', undefined, { outputSchema: {} })"),
+            &page("tool('t', undefined, { returns: {} })"),
         ),
         _ => respond(stream, "404 Not Found", "None"),
     });
@@ -182,11 +182,11 @@ fn only_read_only_tools_are_called_and_only_when_asked() {
     assert_holds(&heard, &["/called/reads/big", "/called/reads/undefined"]);
     assert_lacks(&heard, &["/called/writes"]);
     project
-        .page("index", "tool('hangs', never); tool('posts', () => fetch('/x', { method: 'POST' }).then(() => 'sent'))");
+        .page("index", "tool('hangs', never); tool('posts', () => fetch('/x', { method: 'DELETE' }).then(() => 'sent'))");
     project
         .run(&format!("check site --call-read-only {SHORTLY}"))
         .exits(1)
-        .says(&["`hangs` never answered", "but sent POST"]);
+        .says(&["`hangs` never answered", "DELETE"]);
 }
 
 #[test]

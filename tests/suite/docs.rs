@@ -116,10 +116,23 @@ fn each_rule_trips_on_its_wrong_example_and_spares_the_right_one() {
     let sarif: Value = serde_json::from_str(&shared.read("all.sarif")).unwrap();
     let catalogue = each(&sarif["runs"][0]["tool"]["driver"]["rules"], "id");
     // These need several calls or a scenario, so other tests prove them.
-    let in_words = ["tools-lost", "lost-update", "ignores-cancel", "argument-ignored", "skips-screen-limit", "weak-check"];
+    let in_words = [
+        "tools-lost",
+        "lost-update",
+        "ignores-cancel",
+        "argument-ignored",
+        "skips-screen-limit",
+        "weak-check",
+    ];
     let manual = repository_file("docs/rules.md");
-    assert!(in_words.iter().all(|rule| manual.contains(&format!("### `{rule}`"))));
-    let expected: BTreeSet<String> = catalogue.iter().filter(|rule| !in_words.contains(rule))
+    assert!(
+        in_words
+            .iter()
+            .all(|rule| manual.contains(&format!("### `{rule}`")))
+    );
+    let expected: BTreeSet<String> = catalogue
+        .iter()
+        .filter(|rule| !in_words.contains(rule))
         .flat_map(|rule| [format!("{rule}-wrong"), format!("{rule}-right")])
         .collect();
     assert_eq!(

@@ -143,32 +143,21 @@ fn headers_and_credentials_go_to_the_scenarios_own_sites_only() {
 #[test]
 fn a_page_gets_permissions_a_place_and_repeatable_chance() {
     let locate = "tool('t', () => new Promise((resolve, reject) => navigator.geolocation.getCurrentPosition(({ coords }) => resolve(coords.latitude), () => reject(Error('denied')), { timeout: 2000 })))";
+    let draws = [
+        "open: /placed.html",
+        "eval: '[Math.random(), crypto.randomUUID()]'",
+    ];
     let report = judge(&[
         case("placed", locate, &["call: { tool: t, result: 38.7 }"])
             .with("permissions: [geolocation]\ngeolocation: { latitude: 38.7, longitude: -9.1 }"),
         case("denied", locate, &["call: { tool: t }"])
             .with("permissions: [notifications]")
             .fails("call-failed", "denied"),
-        case(
-            "seeded",
-            "",
-            &["eval: '[Math.random(), crypto.randomUUID()]'"],
-        )
-        .with("seed: 4"),
-        case(
-            "same",
-            "",
-            &["eval: '[Math.random(), crypto.randomUUID()]'"],
-        )
-        .with("seed: 4"),
-        case(
-            "other",
-            "",
-            &["eval: '[Math.random(), crypto.randomUUID()]'"],
-        )
-        .with("seed: 5"),
+        case("seeded", "", &draws).with("seed: 4"),
+        case("same", "", &draws).with("seed: 4"),
+        case("other", "", &draws).with("seed: 5"),
     ]);
-    let drawn = |name| &runs_of(&report, name)[0]["steps"][1]["result"];
+    let drawn = |name| &runs_of(&report, name)[0]["steps"][2]["result"];
     assert_eq!(drawn("seeded"), drawn("same"));
     assert_ne!(drawn("seeded"), drawn("other"));
 }

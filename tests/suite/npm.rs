@@ -20,7 +20,7 @@ fn the_tarballs_install_with_no_rust_and_the_launcher_passes_everything_on() {
     let project = project.env("PATH", &without_rust.join(":"));
 
     let start = Instant::now();
-    project.shell("npm install --no-audit --no-fund packed/*.tgz && npx webmcp-kit consumir nativo --offline --timeout 60s").exits(0).says(&["horários"]);
+    project.shell("npm install --no-audit --no-fund ./packed/*.tgz && npx webmcp-kit consumir nativo --offline --timeout 60s").exits(0).says(&["horários"]);
     // Other tests keep the machine busy, so this is far above the time that a user waits.
     assert!(start.elapsed() < Duration::from_secs(120));
     project

@@ -41,10 +41,10 @@ fn a_failed_run() {
 
 #[test]
 fn sarif_is_what_code_scanning_accepts() {
-    let schema = serde_json::from_str(&repository_file(
-        "node_modules/@microsoft/jest-sarif/lib/schemas/sarif-2.1.0-rtm.5.json",
-    ))
-    .unwrap();
+    let schema =
+        repository_file("node_modules/@microsoft/jest-sarif/lib/schemas/sarif-2.1.0-rtm.5.json");
+    // The published schema has a stray bracket in one pattern.
+    let schema = serde_json::from_str(&schema.replace("{2}]?$", "{2}$")).unwrap();
     let validator = jsonschema::validator_for(&schema).unwrap();
     let (project, backend) = (failing_project(), Backend::serving("tool('t'); tool('t')"));
     project.write(".git/HEAD", "");

@@ -95,7 +95,7 @@ fn hostile_text_stays_text_on_github() {
         output("github"),
         &[
             "\n::error file=scenarios/test.yaml,line=4,title=",
-            "\n::error file=site/index.html,line=2,",
+            "\n::warning file=site/index.html,line=2,",
         ],
     );
     assert_inert(output("summary"));

@@ -178,7 +178,7 @@ fn each_kind_of_a_fault_is_found_and_its_near_miss_is_not() {
                 &schema("{ $schema: 'http://json-schema.org/draft-07/schema#', type: 'object' }"),
                 &[],
             ),
-            ("always-throws", "tool('a'); missing()", &[]),
+            ("always-throws", "tool('a'); missing()", &["load-error"]),
             (
                 "undescribed",
                 &schema("{ type: 'object', properties: { a: { type: 'string' } } }"),
