@@ -109,12 +109,8 @@ impl Session {
                 .iter()
                 .flat_map(|scenario| scenario.sites.values()),
         );
-        if let Some(harness) = self
-            .harness
-            .borrow()
-            .clone()
-            .filter(|harness| harness.launch.hosts.covers(&hosts))
-        {
+        let running = self.harness.borrow().clone();
+        if let Some(harness) = running.filter(|harness| harness.launch.hosts.covers(&hosts)) {
             // A dev server that failed to start gets another try, since its files may have been
             // fixed.
             harness.sites.forget_failures().await;

@@ -114,6 +114,18 @@ fn checks_that_hold(run: &RunResult, readers: &[Move]) -> Vec<Value> {
         ))
     });
     let mut checks: Vec<Value> = on_screen.collect();
+    // The order of the calls may change how a text reads, and still leave its length the same.
+    for item in run
+        .aftermath
+        .items
+        .iter()
+        .filter(|item| !item.text.is_empty())
+    {
+        if let Some(mut fields) = item.locator.clone() {
+            fields["text"] = json!({"$length": item.text.chars().count()});
+            checks.push(json!({"expect": fields}));
+        }
+    }
     for (reader, result) in told {
         checks.push(reader.call(json!({"result": result})));
         // The order of a list depends on the order of the calls, and its length does not.

@@ -119,8 +119,7 @@ impl<'a> Expedition<'a> {
             .scenario
             .environment
             .observer
-            .clock
-            .clone();
+            .clock;
         let now = clock
             .and_then(|clock| jiff::Timestamp::from_millisecond(clock.milliseconds).ok())
             .unwrap_or_else(jiff::Timestamp::now);

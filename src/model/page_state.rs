@@ -29,6 +29,27 @@ pub struct Item {
     pub typed: bool,
 }
 
+impl Item {
+    /// An `expect` step that passes while the page shows its text.
+    pub fn check(&self) -> Option<Value> {
+        let mut fields = self.locator.clone().filter(|_| !self.text.is_empty())?;
+        let is_unique = fields["css"]
+            .as_str()
+            .is_some_and(|css| css.starts_with('#'))
+            || fields["role"] == "status";
+        if !is_unique {
+            return Some(json!({"expect": {"by_text": self.text, "exact": true}}));
+        }
+        // A short text, such as a count, is easily a part of another.
+        fields["text"] = if self.text.len() < 12 {
+            json!(self.text)
+        } else {
+            json!({"$contains": self.text})
+        };
+        Some(json!({"expect": fields}))
+    }
+}
+
 impl fmt::Display for Item {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str(&self.label)?;
@@ -229,26 +250,5 @@ mod tests {
             ]
         );
         assert!(page_changes(&after, &after).is_empty());
-    }
-}
-
-impl Item {
-    /// An `expect` step that passes while the page shows its text.
-    pub fn check(&self) -> Option<Value> {
-        let mut fields = self.locator.clone().filter(|_| !self.text.is_empty())?;
-        let is_unique = fields["css"]
-            .as_str()
-            .is_some_and(|css| css.starts_with('#'))
-            || fields["role"] == "status";
-        if !is_unique {
-            return Some(json!({"expect": {"by_text": self.text, "exact": true}}));
-        }
-        // A short text, such as a count, is easily a part of another.
-        fields["text"] = if self.text.len() < 12 {
-            json!(self.text)
-        } else {
-            json!({"$contains": self.text})
-        };
-        Some(json!({"expect": fields}))
     }
 }

@@ -24,7 +24,9 @@ use crate::{
 
 /// The end states of each `alike` scenario's first path, or `None` if that path failed.
 #[derive(Default)]
-pub struct FirstPaths(RefCell<HashMap<(String, Option<usize>), Option<Vec<PathStates>>>>);
+pub struct FirstPaths(RefCell<HashMap<FileAndRow, Option<Vec<PathStates>>>>);
+
+type FileAndRow = (String, Option<usize>);
 
 /// One run, whole: its trials, its comparison with the first path, and its snapshot.
 pub async fn carry_out(

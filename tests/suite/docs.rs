@@ -37,8 +37,9 @@ fn the_scenarios_in_the_manual_pass_and_fit_the_schema() {
     let mut count = 0;
     for (_, _, yaml) in examples.filter(|(_, label, _)| label == "yaml") {
         count += 1;
+        let options = serde_saphyr::options! { strict_booleans: true };
         schema
-            .validate(&serde_saphyr::from_str(&yaml).unwrap())
+            .validate(&serde_saphyr::from_str_with_options(&yaml, options).unwrap())
             .unwrap();
         project.write(&format!("examples/{count}.yaml"), yaml);
     }
