@@ -3,27 +3,17 @@
 use std::path::PathBuf;
 
 use async_trait::async_trait;
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::{network::BRIEF_WAIT, page::Page};
+use super::{elements::delivered, network::BRIEF_WAIT, page::Page};
 use crate::{
     cdp::commands::{self, Input},
     driver::{Action, Element, ElementState, Screen},
     model::{Failure, FailureKind, Fallible, Frame, Keystroke},
 };
 
-/// A drag passes through so many points, since libraries begin one only after the pointer has
-/// moved.
-const DRAG_STEPS: u32 = 5;
 const MOST_SLIDER_STEPS: usize = 1000;
-
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-struct Point {
-    x: f64,
-    y: f64,
-}
 
 #[async_trait(?Send)]
 impl Screen for Page {
@@ -124,11 +114,7 @@ impl Screen for Page {
     }
 
     async fn step_back(&self) -> Fallible {
-        self.guarded(
-            self.session()?
-                .send(mouse("mouseMoved", Point { x: -1.0, y: -1.0 }, false)),
-        )
-        .await?;
+        self.move_pointer_away().await?;
         let top = self.state().top().to_owned();
         self.run_in_isolated_world(
             &top,
@@ -148,44 +134,6 @@ impl Screen for Page {
 }
 
 impl Page {
-    /// Calls a function of `element.js`.
-    async fn on_element<T: DeserializeOwned>(
-        &self,
-        element: &Element,
-        function: &str,
-        argument: Value,
-    ) -> Fallible<T> {
-        self.on_target(
-            &element.frame.id,
-            json!({"value": element.handle}),
-            function,
-            argument,
-        )
-        .await?
-        .map_err(|obstacle| Failure::mismatch(format!("{} {obstacle}", element.label)))
-    }
-
-    /// The function's value, or the obstacle that it names.
-    async fn on_target<T: DeserializeOwned>(
-        &self,
-        frame: &str,
-        target: Value,
-        function: &str,
-        argument: Value,
-    ) -> Fallible<Result<T, String>> {
-        let call = format!("(target, argument) => onElement({function}, target, argument)");
-        let answer = self
-            .run_in_isolated_world(frame, call, vec![target, json!({"value": argument})])
-            .await?;
-        Ok(
-            answer.and_then(|mut answer| match answer["obstacle"].as_str() {
-                Some(obstacle) => Err(obstacle.to_owned()),
-                None => serde_json::from_value(answer["value"].take())
-                    .map_err(|error| error.to_string()),
-            }),
-        )
-    }
-
     async fn fill(&self, element: &Element, text: &str) -> Fallible {
         let method: String = self.on_element(element, "fillMethod", Value::Null).await?;
         self.hover(element).await?;
@@ -294,159 +242,5 @@ impl Page {
             }))
             .await,
         )
-    }
-
-    async fn drag(&self, element: &Element, target: &Element) -> Fallible {
-        // The target is looked at first, because nothing may fail between the press and the
-        // release.
-        self.aim(target, true).await?;
-        let from = self.hover(element).await?;
-        let session = self.session()?;
-        self.guarded(session.send(mouse("mousePressed", from, true)))
-            .await?;
-        let (_, to) = match self.aim(target, true).await {
-            Ok(points) => points,
-            Err(failure) => {
-                return Err(Failure::new(
-                    FailureKind::TimedOut,
-                    format!("during the drag, {}", failure.message),
-                ));
-            }
-        };
-        // The last point comes twice, since a drop needs a `dragover` after its `dragenter`.
-        for step in (1..=DRAG_STEPS).chain([DRAG_STEPS]) {
-            let share = f64::from(step) / f64::from(DRAG_STEPS);
-            let point = Point {
-                x: from.x + (to.x - from.x) * share,
-                y: from.y + (to.y - from.y) * share,
-            };
-            self.guarded(session.send(mouse("mouseMoved", point, true)))
-                .await?;
-        }
-        delivered(
-            self.guarded(session.send(mouse("mouseReleased", to, true)))
-                .await,
-        )
-    }
-
-    /// Where a person would click the element: in its own frame, and in the tab.
-    async fn aim(&self, element: &Element, may_be_disabled: bool) -> Fallible<(Point, Point)> {
-        let inner: Point = self
-            .on_element(
-                element,
-                "aim",
-                json!({"mayScroll": true, "mayBeDisabled": may_be_disabled}),
-            )
-            .await?;
-        let mut point = inner;
-        let mut frame = element.frame.id.clone();
-        while let Some(parent) = self.parent_of(&frame) {
-            let outer = self
-                .on_target(
-                    &parent,
-                    self.frame_element(&frame, &parent).await?,
-                    "aimThrough",
-                    json!(point),
-                )
-                .await?;
-            point = outer
-                .map_err(|obstacle| Failure::mismatch(format!("{} {obstacle}", element.label)))?;
-            frame = parent;
-        }
-        Ok((inner, point))
-    }
-
-    /// The `<iframe>` that holds a frame, as an argument for a function in its parent.
-    async fn frame_element(&self, frame: &str, parent: &str) -> Fallible<Value> {
-        let (session, execution_context_id) = self.isolated_world(parent).await?;
-        let backend_node_id = self
-            .guarded(session.send(commands::GetFrameOwner {
-                frame_id: frame.into(),
-            }))
-            .await?
-            .backend_node_id;
-        let element = self
-            .guarded(session.send(commands::ResolveNode {
-                backend_node_id,
-                execution_context_id,
-            }))
-            .await?;
-        Ok(json!({"objectId": element.object.object_id}))
-    }
-
-    /// The position of each `<iframe>` in its document, from the top frame down to `frame`.
-    pub async fn frame_positions(&self, frame: &Frame) -> Fallible<Vec<usize>> {
-        let mut positions = Vec::new();
-        let mut frame = frame.id.clone();
-        while let Some(parent) = self.parent_of(&frame) {
-            let position = self
-                .on_target(
-                    &parent,
-                    self.frame_element(&frame, &parent).await?,
-                    "framePosition",
-                    Value::Null,
-                )
-                .await?;
-            positions.insert(0, position.map_err(Failure::mismatch)?);
-            frame = parent;
-        }
-        Ok(positions)
-    }
-
-    async fn hover(&self, element: &Element) -> Fallible<Point> {
-        self.move_pointer_onto(element, false).await
-    }
-
-    /// Input reaches a child process only once that has drawn, so the pointer's arrival is
-    /// confirmed.
-    async fn move_pointer_onto(&self, element: &Element, may_be_disabled: bool) -> Fallible<Point> {
-        let (inner, point) = self.aim(element, may_be_disabled).await?;
-        self.guarded(self.session()?.send(mouse("mouseMoved", point, false)))
-            .await?;
-        match self
-            .on_element::<bool>(element, "confirmHover", json!(inner))
-            .await
-        {
-            // What a hover brings up may well cover the element.
-            Err(failure) if may_be_disabled && failure.message.contains("is covered by") => {
-                Ok(point)
-            }
-            confirmed => confirmed.map(|_| point),
-        }
-    }
-
-    fn parent_of(&self, frame: &str) -> Option<String> {
-        self.state().frames.get(frame)?.parent.clone()
-    }
-
-    async fn click(&self, element: &Element) -> Fallible {
-        let point = self.hover(element).await?;
-        let session = self.session()?;
-        session.post(mouse("mousePressed", point, true));
-        delivered(
-            self.guarded(session.send(mouse("mouseReleased", point, true)))
-                .await,
-        )
-    }
-}
-
-/// Input that made its own document go away has worked, and must not be sent again.
-fn delivered<T>(reply: Fallible<T>) -> Fallible {
-    match reply {
-        Err(failure) if failure.kind != FailureKind::FrameGone => Err(failure),
-        _ => Ok(()),
-    }
-}
-
-fn mouse(r#type: &'static str, Point { x, y }: Point, with_button: bool) -> commands::MouseEvent {
-    let button = if with_button { "left" } else { "none" };
-    let buttons = u32::from(with_button && r#type != "mouseReleased");
-    commands::MouseEvent {
-        r#type,
-        x,
-        y,
-        button,
-        buttons,
-        click_count: u32::from(r#type != "mouseMoved"),
     }
 }

@@ -8,6 +8,7 @@ mod arguments;
 mod call_log;
 mod calls;
 mod cookies;
+mod elements;
 mod find;
 mod frames;
 mod hosts;
@@ -18,17 +19,17 @@ mod navigation;
 mod network;
 mod page;
 mod page_events;
+mod pointer;
 mod process;
 mod runtime_events;
 mod scripts;
 mod settle;
 mod state;
 
-pub use find::find;
-
 pub use self::{
     arguments::LaunchOptions,
     call_log::reparsed,
+    find::find,
     hosts::HostPolicy,
     page::Page,
     process::{Browser, START_PATIENCE},

@@ -1,10 +1,8 @@
 //! `init`.
 
-use crate::run::Harness;
-use std::rc::Rc;
-
 use std::{
     path::{Path, PathBuf},
+    rc::Rc,
     time::Duration,
 };
 
@@ -17,7 +15,7 @@ use crate::{
     model::{Event, EventSink, Failure, Fallible, MAIN_SITE},
     report::pretty_json,
     rules::Deployment,
-    run::RunOptions,
+    run::{Harness, RunOptions},
     scenario::{
         CONFIG_NAME, CONFIG_SCHEMA, Draft, PlannedRun, Project, SCENARIO_SCHEMA, Target,
         file_schema, number_clashes, site_line,

@@ -1,7 +1,5 @@
 //! The commands. This file alone owns signals and the exit code.
 
-use crate::model::EventSink;
-
 mod arguments;
 mod by_hand;
 mod check;
@@ -14,6 +12,7 @@ mod merge;
 mod mutate;
 mod options;
 mod plan;
+mod report_files;
 mod run;
 mod selection;
 mod session;
@@ -30,7 +29,7 @@ use self::{
     session::Session,
 };
 use crate::{
-    model::{Event, Fallible},
+    model::{Event, EventSink, Fallible},
     system::{Scratch, platform},
 };
 

@@ -5,6 +5,7 @@ use std::{num::NonZeroUsize, path::PathBuf, rc::Rc, time::Duration};
 use clap::{ArgAction, Args, ColorChoice, ValueEnum};
 use url::Url;
 
+use super::report_files::ReportFiles;
 use crate::{
     agent::Model,
     bridge::BridgeOptions,
@@ -88,18 +89,8 @@ pub struct Options {
         help_heading = "Reports"
     )]
     pub color: ColorChoice,
-    /// Also write a JSON report
-    #[arg(long, global = true, value_name = "FILE", help_heading = "Reports")]
-    pub json: Option<PathBuf>,
-    /// Also write a JUnit report
-    #[arg(long, global = true, value_name = "FILE", help_heading = "Reports")]
-    pub junit: Option<PathBuf>,
-    /// Also write a self-contained HTML report
-    #[arg(long, global = true, value_name = "FILE", help_heading = "Reports")]
-    pub html: Option<PathBuf>,
-    /// Also write the findings as SARIF
-    #[arg(long, global = true, value_name = "FILE", help_heading = "Reports")]
-    pub sarif: Option<PathBuf>,
+    #[command(flatten)]
+    pub report_files: ReportFiles,
 }
 
 impl Options {

@@ -2,7 +2,6 @@
 
 use std::{
     cell::{Cell, RefCell},
-    fs,
     io::Write,
     path::Path,
     rc::Rc,
@@ -13,6 +12,7 @@ use serde_json::json;
 use super::{
     log::Log,
     options::{Format, Options},
+    report_files::append_github_summary,
     terminal::Terminal,
 };
 use crate::{
@@ -23,7 +23,7 @@ use crate::{
     report::Lines,
     run::{Collector, Harness, RunOptions, RunResult, run_all},
     scenario::{PlannedRun, Project, Scenario},
-    system::{cannot_write, write_atomically},
+    system::cannot_write,
 };
 
 pub struct Session {
@@ -144,11 +144,11 @@ impl Session {
     }
 
     pub fn run_options(&self) -> RunOptions {
-        let Options {
-            html, json, format, ..
-        } = &self.options;
+        let files = &self.options.report_files;
         RunOptions {
-            screenshots: html.is_some() || json.is_some() || *format == Format::Json,
+            screenshots: files.includes("html")
+                || files.includes("json")
+                || self.options.format == Format::Json,
             ..RunOptions::default()
         }
     }
@@ -255,33 +255,11 @@ impl Session {
             .max(printed.map_or(exit::COULD_NOT_RUN, |()| exit::HELD))
     }
 
-    /// One file that cannot be written does not cost the others.
     fn write_files(&self, report: &Report) -> Vec<Failure> {
-        let Options {
-            json,
-            junit,
-            html,
-            sarif,
-            format,
-            ..
-        } = &self.options;
-        type Render = fn(&Report) -> String;
-        let renderers: [(_, Render); 4] = [
-            (json, report::pretty_json),
-            (junit, report::junit::render),
-            (html, report::html::render),
-            (sarif, report::sarif::render),
-        ];
-        let files = renderers.into_iter().filter_map(|(path, render)| {
-            Some(write_atomically(path.as_ref()?, render(report).as_bytes()))
-        });
-        let summary = std::env::var_os("GITHUB_STEP_SUMMARY")
-            .filter(|path| *format == Format::Github && !path.is_empty())
-            .map(|path| {
-                let file = fs::File::options().create(true).append(true).open(&path);
-                file.and_then(|mut file| file.write_all(report::github::summary(report).as_bytes()))
-                    .map_err(|error| cannot_write(path.as_ref(), &error))
-            });
-        files.chain(summary).filter_map(Result::err).collect()
+        let mut failures = self.options.report_files.write(report);
+        if self.options.format == Format::Github {
+            failures.extend(append_github_summary(report).err());
+        }
+        failures
     }
 }

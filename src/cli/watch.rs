@@ -137,10 +137,7 @@ fn announce(session: &Session, changed: &Paths) {
 }
 
 fn is_own_output(path: &Path, session: &Session) -> bool {
-    let options = &session.options;
-    let mut reports = [&options.json, &options.junit, &options.html, &options.sarif]
-        .into_iter()
-        .flatten();
+    let mut reports = session.options.report_files.paths();
     path.file_name()
         .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
         || has_extension(path, &["snap", "new", "log"])

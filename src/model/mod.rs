@@ -1,6 +1,7 @@
 //! The vocabulary that every other module shares. Nothing here does I/O.
 
 mod call;
+mod comparison;
 mod coverage;
 mod effects;
 mod event;
@@ -29,6 +30,7 @@ mod tree;
 
 pub use self::{
     call::{Answer, CallEnd, CallRecord},
+    comparison::has_type,
     coverage::{ToolCoverage, enum_values, merge_coverage},
     effects::{Effects, Happenings, PageEvent},
     event::{Event, EventSink},
@@ -37,7 +39,7 @@ pub use self::{
     json::{fields_in, items_of, parse_deep, parse_foreign, replace_lone_surrogates, strings_in},
     keys::Keystroke,
     masking::{PathStep, Redaction, Secret, credentials_in, parse_result_path},
-    matcher::{Matcher, Operator, compile_pattern, has_type},
+    matcher::{Matcher, Operator, compile_pattern},
     mode::{Api, BridgeKind, Mode, PathKind},
     notes::{Note, Registration, ScriptLine, Sign},
     observation::{Blocker, Document, Observation, PageError},

@@ -1,12 +1,17 @@
 //! Every way of showing a report. Text from pages and users stays text in each.
 
+mod formats;
 pub mod github;
-pub mod html;
+mod html;
 mod human;
-pub mod junit;
+mod junit;
 mod lesson;
 mod lines;
-pub mod sarif;
+mod sarif;
 mod wording;
 
-pub use self::{lines::Lines, wording::pretty_json};
+pub use self::{
+    formats::{FILE_FORMATS, FileFormat},
+    lines::Lines,
+    wording::pretty_json,
+};

@@ -10,6 +10,7 @@ mod judgement;
 mod options;
 mod runner;
 mod schedule;
+mod snapshot_check;
 mod verdict;
 mod weak_checks;
 

@@ -12,16 +12,17 @@ use super::{
     harness::Harness,
     options::{Aftermath, RunOptions, RunResult},
     runner::{Runner, rounded_seconds},
+    snapshot_check::compare_snapshot,
 };
 use crate::{
     driver::read_dom,
     model::{
-        BridgeKind, Failure, FailureKind, Fallible, Finding, Observation, PageHints, PathKind,
-        RunOutcome, Secret, Severity, SnapshotState, Status, text,
+        Failure, FailureKind, Fallible, Finding, Observation, PageHints, PathKind, RunOutcome,
+        Severity, Status, text,
     },
     rules::{configure, configured_level},
     scenario::{PlannedRun, Scenario, Task},
-    snapshot::{Policy, Scrubber, Snapshot, Tolerance, is_too_common, transcript},
+    snapshot::{Scrubber, Snapshot},
     steps::Step,
     syntax::Variables,
 };
@@ -295,84 +296,6 @@ pub fn conclude(
         result.outcome.rerun = rerun_command(run, options);
     }
     result
-}
-
-fn compare_snapshot(
-    result: &mut RunResult,
-    variables: &Variables,
-    bridge: Option<BridgeKind>,
-    run: &PlannedRun,
-    options: &RunOptions,
-) -> Fallible {
-    let scenario = &run.scenario;
-    // A model may choose otherwise each time, so its run is only ever recorded. A recording is made
-    // with no bridge.
-    let is_agent = run.path == Some(PathKind::Agent);
-    let is_live = is_agent && options.model.is_some();
-    let policy = options.snapshots.filter(|policy| {
-        !(is_agent && bridge.is_some())
-            && (!is_live || matches!(policy, Policy::Update | Policy::Create))
-    });
-    let stored = policy
-        .zip(run.snapshot_path(bridge))
-        .zip(scenario.snapshot.as_ref());
-    if result.outcome.status != Status::Passed {
-        stored
-            .into_iter()
-            .for_each(|((policy, path), _)| Snapshot { path }.withdraw(policy));
-        return Ok(());
-    }
-    if stored.is_none() && !options.keeps_calls {
-        return Ok(());
-    }
-    let secrets = [
-        result.secrets.clone(),
-        vec![Secret::new(&variables.run_id, "{{run.id}}")],
-    ]
-    .concat();
-    let scrubber = Scrubber::new(&secrets, &variables.sites, &scenario.redactions);
-    let transcript =
-        result
-            .transcript
-            .insert(transcript(&result.outcome, &scrubber, scenario.effects));
-    let Some(((policy, path), name)) = stored else {
-        return Ok(());
-    };
-    let mut tolerance = Tolerance {
-        untimed: result
-            .outcome
-            .steps
-            .iter()
-            .flat_map(|step| step.untimed_events.clone())
-            .collect(),
-        unmasked: secrets
-            .iter()
-            .filter(|secret| is_too_common(secret))
-            .cloned()
-            .collect(),
-    };
-    scrubber.texts(&mut tolerance.untimed);
-    let compared = result.outcome.snapshot.insert(Snapshot { path }.check(
-        &name.source,
-        transcript,
-        &tolerance,
-        policy,
-    )?);
-    let message = match compared.state {
-        SnapshotState::Matches | SnapshotState::Written => return Ok(()),
-        SnapshotState::Missing => format!("the snapshot {} is missing", compared.file),
-        SnapshotState::Differs => format!("the transcript differs from {}", compared.file),
-    };
-    let command = if policy == Policy::Propose {
-        "accept"
-    } else {
-        "run --update"
-    };
-    Err(
-        Failure::new(FailureKind::Snapshot, message).with_help(format!(
-            "if this is right, run `webmcp-kit {command}`, and commit the snapshot"
-        )),
-    )
 }
 
 fn rerun_command(run: &PlannedRun, options: &RunOptions) -> Option<String> {

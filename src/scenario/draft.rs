@@ -1,9 +1,6 @@
 //! A scenario file in the making.
 
-use crate::model::{SiteSource, site_root};
-use std::{borrow::Cow, path::Path};
-
-use std::collections::HashSet;
+use std::{borrow::Cow, collections::HashSet, path::Path};
 
 use indexmap::IndexSet;
 use serde_json::{Value, json};
@@ -11,7 +8,7 @@ use serde_json::{Value, json};
 use super::{plan::PlannedRun, project::Project};
 use crate::{
     model::{
-        Fallible, Mode, items_of,
+        Fallible, Mode, SiteSource, items_of, site_root,
         text::{one_line, quoted},
     },
     syntax::Source,

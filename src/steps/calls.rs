@@ -1,23 +1,21 @@
-//! The steps `call`, `await` and `cancel`.
+//! The step `call`.
 
 use async_trait::async_trait;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tokio::time::{Instant, timeout_at};
-use tracing::debug;
 
 use super::{
+    answers::{AwaitFields, unanswered},
     context::{Context, OpenCall},
     frames::{FrameChoice, explain_missing_tools, tools_in, validate_frame},
     kind::StepKind,
+    pending_calls::read_effects_at_once,
     scope::Scope,
 };
 use crate::{
-    driver::{Wait, read_dom},
+    driver::read_dom,
     model::{
-        Answer, CallEnd, CallRecord, Effects, Facts, Failure, FailureKind, Fallible, Matcher,
-        PageHints, Sign, Tool, ToolKind, result_view, schema_violations, text,
+        CallRecord, Effects, Facts, Failure, FailureKind, Fallible, Matcher, PageHints, Tool,
+        schema_violations, text,
     },
     syntax::{Data, Expected, Flag, Template, flag, mappings},
 };
@@ -42,30 +40,7 @@ mappings! {
         /// Accepts a refusal as well as a result, and leaves the judging to the rules and the snapshot.
         pub may_fail: Flag,
     }
-
-    pub struct AwaitFields {
-        /// Which pending call; the oldest by default.
-        pub tool: Template,
-        pub result: Expected,
-        pub error: Expected,
-        pub save: String,
-        pub may_fail: Flag,
-    }
-
-    pub struct CancelFields {
-        pub tool: Template,
-        /// Passes even if the call has ended already.
-        pub may_fail: Flag,
-    }
 }
-
-/// Finishes a call begun with `wait: false`.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-pub struct Await(pub Option<AwaitFields>);
-
-/// Cancels a call begun with `wait: false`.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-pub struct Cancel(Option<CancelFields>);
 
 impl Call {
     /// For a call that a command makes up.
@@ -194,14 +169,6 @@ impl Call {
     }
 }
 
-/// Lets only the tasks that are queued run, so that a pending call is still pending afterwards.
-async fn read_effects_at_once(context: &Context) -> Fallible {
-    context
-        .in_time(context.page.settle(Wait::Brief, Instant::now()))
-        .await?;
-    context.in_time(context.before_acting()).await
-}
-
 /// Returns the record's position.
 async fn open_record(
     context: &Context,
@@ -299,258 +266,4 @@ impl StepKind for Call {
         context.open_calls.borrow_mut().push(call);
         Ok(())
     }
-}
-
-fn end_pending(tool: &Option<Template>, scope: &mut Scope) -> Fallible {
-    let position = scope.pending_calls.iter().position(|pending| {
-        tool.as_ref()
-            .is_none_or(|wanted| wanted.written() == pending)
-    });
-    let ended = position.map(|position| scope.pending_calls.remove(position));
-    scope.require(
-        ended.is_some(),
-        "needs an earlier `call` with `wait: false`",
-    )
-}
-
-fn take_open_call(context: &Context, tool: &Option<Template>) -> Fallible<OpenCall> {
-    let name = context.variables().optional_text(tool)?;
-    let (mut calls, journal) = (context.open_calls.borrow_mut(), context.journal.borrow());
-    let is_named = |tool: &Tool| {
-        name.as_ref()
-            .is_none_or(|name| [&tool.name, &tool.agent.name, &tool.bridge_name()].contains(&name))
-    };
-    let position = calls
-        .iter()
-        .position(|call| is_named(&journal.calls[call.record].tool));
-    position
-        .map(|position| calls.remove(position))
-        .ok_or_else(|| Failure::input("no such call is pending"))
-}
-
-/// Waits for a call's answer, and records it.
-async fn receive(context: &Context, call: &OpenCall) -> Fallible<(Tool, Answer)> {
-    context.unsettle();
-    debug!(
-        "waiting for the answer of `{}`",
-        context.journal.borrow().calls[call.record].tool.name
-    );
-    let answer = timeout_at(context.deadline(), context.tools.finish_call(&call.id))
-        .await
-        .map_err(|_| unanswered(context, call.record))??;
-    let journal = &mut *context.journal.borrow_mut();
-    let record = &mut journal.calls[call.record];
-    record.overlapped |= journal.step > record.step + 1 && !record.tool.kind.is_form();
-    (record.answer, record.last_step) = (Some(answer.clone()), journal.step);
-    Ok((record.tool.clone(), answer))
-}
-
-/// A server that refuses a form often shows it again under HTTP 200, which the browser reports as a
-/// success.
-async fn look_for_form_errors(context: &Context, tool: &Tool, call: &OpenCall) -> Fallible {
-    context.in_time(context.settle()).await?;
-    let errors = context
-        .in_time(read_dom::<Vec<String>>(
-            &*context.page,
-            &tool.frame,
-            "formErrors",
-            json!(tool.name),
-        ))
-        .await;
-    if let Some(messages) = errors.ok().filter(|messages| !messages.is_empty()) {
-        context.journal.borrow_mut().calls[call.record]
-            .effects
-            .happened
-            .signs
-            .push(Sign::FormErrors { messages });
-    }
-    Ok(())
-}
-
-impl AwaitFields {
-    fn validate(&self, scope: &mut Scope) -> Fallible {
-        scope.require(
-            self.result.is_none() || self.error.is_none(),
-            "takes `result` or `error`, not both",
-        )?;
-        let error = self
-            .error
-            .as_ref()
-            .and_then(Expected::fixed)
-            .and_then(Matcher::as_text);
-        scope.require(
-            error != Some(""),
-            "has an empty `error`, which any error holds; write `error: true`",
-        )?;
-        scope.saved.extend(self.save.clone());
-        scope.check_matchers([&self.result, &self.error])
-    }
-
-    async fn conclude(&self, context: &Context, call: &OpenCall, facts: &mut Facts) -> Fallible {
-        let (tool, answer) = receive(context, call).await?;
-        if tool.kind.is_form() && answer.replaced_by.is_some_and(|status| status < 400) {
-            look_for_form_errors(context, &tool, call).await?;
-        }
-        facts.preamble = answer.preamble;
-        self.judge(context, &tool.name, answer.end, facts)
-            .map_err(|failure| match answer.bridge_loss {
-                Some(loss) => failure.with_help(loss),
-                None => failure,
-            })
-    }
-
-    fn judge(&self, context: &Context, name: &str, end: CallEnd, facts: &mut Facts) -> Fallible {
-        let variables = context.variables();
-        let wanted_result = variables.matcher(&self.result)?;
-        let wanted_error = variables
-            .matcher(&self.error)?
-            .filter(|error| error.to_json() != false);
-        let (how, error, result) = match end {
-            CallEnd::Threw(error) => ("failed", error, None),
-            CallEnd::Canceled => ("did not finish", "canceled".into(), None),
-            CallEnd::Returned(result) => {
-                context.save(&self.save, &result);
-                match result_view::declared_error(&result) {
-                    Some(error) => ("returned isError", error, Some(result)),
-                    None => {
-                        return judge_result(
-                            context,
-                            name,
-                            facts.result.insert(result),
-                            wanted_result,
-                            wanted_error,
-                        );
-                    }
-                }
-            }
-        };
-        facts.errors.push(error.clone());
-        let fits_result = |wanted: &Matcher| {
-            !wanted.is_negative() && result.as_ref().is_some_and(|result| wanted.matches(result))
-        };
-        match wanted_error {
-            Some(wanted) if wanted.matches_error(&error) || fits_result(&wanted) => Ok(()),
-            Some(wanted) => {
-                Err(Failure::mismatch("the call failed with another error")
-                    .comparing(wanted, error))
-            }
-            None if flag(self.may_fail, false) => Ok(()),
-            None => Err(
-                Failure::new(FailureKind::CallFailed, format!("`{name}` {how}: {error}"))
-                    .comparing(
-                        wanted_result.map_or("a result".into(), |wanted| wanted.to_string()),
-                        error,
-                    )
-                    .with_help("fix the tool, or expect this with `error:`"),
-            ),
-        }
-    }
-}
-
-fn judge_result(
-    context: &Context,
-    name: &str,
-    result: &Value,
-    wanted: Option<Matcher>,
-    wanted_error: Option<Matcher>,
-) -> Fallible {
-    match (wanted_error, wanted) {
-        (Some(error), _) => Err(Failure::mismatch(format!("`{name}` succeeded"))
-            .comparing(format!("an error: {error}"), result)),
-        (_, Some(wanted)) if !wanted.matches(result) => Err(Failure::mismatch(format!(
-            "`{name}` returned another result"
-        ))
-        .comparing(wanted, result)),
-        (_, Some(wanted)) if wanted.is_vacuous() => {
-            context.note_weakness(format!("{wanted} matches almost any result"));
-            Ok(())
-        }
-        _ => Ok(()),
-    }
-}
-
-#[async_trait(?Send)]
-impl StepKind for Await {
-    fn validate(&self, scope: &mut Scope) -> Fallible {
-        let fields = self.0.clone().unwrap_or_default();
-        end_pending(&fields.tool, scope)?;
-        fields.validate(scope)
-    }
-
-    async fn run(&self, context: &Context, facts: &mut Facts) -> Fallible {
-        let fields = self.0.clone().unwrap_or_default();
-        fields
-            .conclude(context, &take_open_call(context, &fields.tool)?, facts)
-            .await
-    }
-}
-
-#[async_trait(?Send)]
-impl StepKind for Cancel {
-    fn validate(&self, scope: &mut Scope) -> Fallible {
-        end_pending(&self.0.clone().unwrap_or_default().tool, scope)
-    }
-
-    async fn run(&self, context: &Context, facts: &mut Facts) -> Fallible {
-        let fields = self.0.clone().unwrap_or_default();
-        let call = take_open_call(context, &fields.tool)?;
-        read_effects_at_once(context).await?;
-        context.in_time(context.tools.cancel_call(&call.id)).await?;
-        let (tool, answer) = receive(context, &call).await?;
-        let ending = match answer.end {
-            CallEnd::Canceled => {
-                facts.errors.push("canceled".into());
-                return Ok(());
-            }
-            _ if flag(fields.may_fail, false) => return Ok(()),
-            CallEnd::Returned(result) => result.to_string(),
-            CallEnd::Threw(error) => error,
-        };
-        Err(
-            Failure::mismatch(format!("`{}` had already ended", tool.name))
-                .comparing("a pending call", ending),
-        )
-    }
-}
-
-fn unanswered(context: &Context, record: usize) -> Failure {
-    let call = &mut context.journal.borrow_mut().calls[record];
-    call.timed_out = true;
-    let name = &call.tool.name;
-    let script = "call it with `wait: false`, `click` the button as the person would, then `await`";
-    let help = match call.tool.kind {
-        ToolKind::Form => {
-            let message = format!("the form `{name}` is filled in and awaits a person: it has no `toolautosubmit`, and nothing submitted this call");
-            return Failure::new(FailureKind::AwaitingPerson, message).with_help(format!("{script}; a second call of the form abandons the first"));
-        }
-        ToolKind::AutosubmitForm => "a form whose submission gets HTTP 204 or opens another tab never answers; use `event.respondWith(…)`".into(),
-        _ => format!("make `execute` settle, or raise `timeout`; if it waits for a person, {script}"),
-    };
-    Failure::new(
-        FailureKind::TimedOut,
-        format!(
-            "`{name}` timed out: no answer within {}",
-            context.allowance()
-        ),
-    )
-    .with_help(help)
-}
-
-/// A call may be left pending when a run ends, but not left failed.
-pub async fn fail_on_abandoned_calls(context: &Context) -> Fallible {
-    for call in context.open_calls.take() {
-        if !context.tools.has_answered(&call.id) {
-            continue;
-        }
-        let (tool, _) = receive(context, &call).await?;
-        if let Some(error) = context.journal.borrow().calls[call.record].error() {
-            let message = format!(
-                "`{}`, called with `wait: false`, failed: {error}",
-                tool.name
-            );
-            return Err(Failure::new(FailureKind::CallFailed, message)
-                .with_help("add an `await` step, with `error:` if this is expected"));
-        }
-    }
-    Ok(())
 }

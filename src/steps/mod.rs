@@ -2,6 +2,7 @@
 //! and `registry` lists them all.
 
 mod actions;
+mod answers;
 mod calls;
 mod context;
 mod dialog;
@@ -15,21 +16,22 @@ mod kind;
 mod listings;
 mod locator;
 mod navigation;
+mod pending_calls;
 mod registry;
 mod request_check;
 mod scope;
 
-pub use registry::Step;
-
 pub use self::{
     actions::Click,
-    calls::{Await, AwaitFields, Call, fail_on_abandoned_calls},
+    answers::AwaitFields,
+    calls::Call,
     context::{Context, Settings},
     frames::{frame_at, one_frame},
     journal::Journal,
     kind::Purpose,
     listings::Tools,
     navigation::Open,
-    registry::StepKey,
+    pending_calls::{Await, fail_on_abandoned_calls},
+    registry::{Step, StepKey},
     scope::Scope,
 };

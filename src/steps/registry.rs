@@ -7,7 +7,9 @@ use serde::{
 };
 use serde_json::{Value, json};
 
-use super::{actions, calls, dialog, eval, expect, http, kind::StepKind, listings, navigation};
+use super::{
+    actions, calls, dialog, eval, expect, http, kind::StepKind, listings, navigation, pending_calls,
+};
 use crate::{model::text, syntax::Variables};
 
 macro_rules! steps {
@@ -58,8 +60,8 @@ steps! {
     "registration" => listings::Registrations,
     "tree" => listings::Tree,
     "call" => calls::Call,
-    "await" => calls::Await,
-    "cancel" => calls::Cancel,
+    "await" => pending_calls::Await,
+    "cancel" => pending_calls::Cancel,
     "click" => actions::Click,
     "hover" => actions::Hover,
     "fill" => actions::Fill,

@@ -254,6 +254,7 @@ impl<'de> Deserialize<'de> for Expected {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let spanned = Spanned::<Data>::deserialize(deserializer)?;
         let line = spanned.referenced.line();
+        // A blank and `~` are both null to YAML, and only the word itself shows that null was meant.
         if spanned.value.to_json().is_null() && spanned.defined.span().len() < "null".len() as u64 {
             return Err(error_at(
                 "this key has no value; to expect null, write `null`",

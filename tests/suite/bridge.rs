@@ -167,6 +167,15 @@ pub fn via_devtools() -> String {
     )
 }
 
+const KEYS: &str = "each: [{ n: 2 }]
+before_each: [{ http: /keys.html }]
+request_headers: { x-preview: open }
+credentials: { username: user, password: word }
+permissions: [geolocation]
+geolocation: { latitude: 38.7, longitude: -9.1 }
+seed: 1
+effects: true";
+
 /// What the manual's table says is the same through every bridge.
 fn shared_cases(project: &Project) -> Vec<Case> {
     let asks = "<button onclick=\"textContent = confirm('Sure?')\">Ask</button>";
@@ -204,6 +213,15 @@ fn shared_cases(project: &Project) -> Vec<Case> {
             .with("rules: { result-empty: error }")
             .fails("rule", "result-empty"),
         case("throws", "missing()", &[]).fails("page-error", "missing is not defined"),
+        case(
+            "keys",
+            "tool('t', ({ n }) => new Promise(resolve => navigator.geolocation.getCurrentPosition(({ coords }) => resolve([n, coords.latitude]))))",
+            &[
+                "call: { tool: t, args: { n: '{{vars.n}}' }, result: [2, 38.7] }",
+                "expect: { request: { url: /keys.html, count: 1 } }",
+            ],
+        )
+        .with(KEYS),
         case(
             "consent",
             "tool('t', undefined, { annotations: { consequentialHint: true } })",

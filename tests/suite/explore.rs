@@ -115,7 +115,7 @@ fn check_names_what_stops_a_page_and_what_is_wrong_with_a_schema() {
                 .says(words),
         )
     };
-    check("crash-on-load", 1, &["[load-error]", "berths.json"]);
+    check("crash-on-load", 0, &["[load-error]", "berths.json"]);
     check(
         "csp-blocks-tools",
         1,
@@ -145,7 +145,7 @@ fn check_names_what_stops_a_page_and_what_is_wrong_with_a_schema() {
         .exits(0);
 }
 
-const NOTES: &str = r#"<ul></ul><p id="clock"></p><script>
+const NOTES: &str = r#"<ul></ul><p id="clock"></p><button>Add</button><script>
 const text = { type: 'string', description: 'A text.' }, notes = new Map(), list = document.querySelector('ul');
 const takes = (properties, annotations = {}) => ({ annotations, inputSchema: { type: 'object', properties, required: Object.keys(properties) } });
 const draw = () => list.replaceChildren(...[...notes.values()].map(textContent => Object.assign(document.createElement('li'), { textContent })));

@@ -146,3 +146,24 @@ fn help_has_examples_and_shells_get_completions() {
         .says(&["--call-read-only"]);
     project.run("run --no-such-flag").exits(2);
 }
+
+#[test]
+fn an_eval_of_a_form_that_waits_for_a_person_gets_the_click_and_a_snapshot() {
+    let project = Project::new();
+    let form = r#"<form toolname="join" tooldescription="Joins the club." onsubmit="event.preventDefault(); event.respondWith(Promise.resolve('Joined'))">
+        <input name="email" toolparamdescription="The address."><button>Join</button></form>"#;
+    let call = json!({"functionName": "join", "arguments": {"email": "test@example.com"}});
+    project
+        .page("index", form)
+        .write(
+            "evals.json",
+            json!([{"name": "Join", "expectedCall": [call]}]).to_string(),
+        )
+        .run("init site --from-evals evals.json")
+        .exits(0);
+    assert_holds(
+        &project.read("snapshots/eval-join@nativo.snap"),
+        &["click", "Joined"],
+    );
+    project.run("run").exits(0);
+}

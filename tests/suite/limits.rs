@@ -88,3 +88,13 @@ fn a_thousand_tools_and_a_twenty_megabyte_result_are_ordinary() {
     assert_eq!(snapshot.matches("\n  tool t").count(), 1000);
     assert_holds(&snapshot, &["result: 20000002 bytes, checksum"]);
 }
+
+#[test]
+fn forty_thousand_steps_are_read_in_linear_time() {
+    let mut steps = vec!["expect: { css: p, text: a }"; 40_000];
+    steps.push("expect: { role: staus }");
+    Project::with("", &steps)
+        .shell("ulimit -t 20; exec \"$KIT\" run --offline")
+        .exits(2)
+        .says(&["test.yaml:40003", "status"]);
+}

@@ -18,7 +18,11 @@ pub fn trusting() -> String {
 
 pub fn token_for(origin: &str, feature: &str, days: i64) -> String {
     let expiry = jiff::Timestamp::now().as_second() + days * 86_400;
-    let payload = json!({"origin": origin, "feature": feature, "expiry": expiry}).to_string();
+    signed(&json!({"origin": origin, "feature": feature, "expiry": expiry}))
+}
+
+fn signed(payload: &Value) -> String {
+    let payload = payload.to_string();
     let length = u32::try_from(payload.len()).unwrap().to_be_bytes();
     let signature = key()
         .sign(&[&[3], &length[..], payload.as_bytes()].concat())
@@ -150,4 +154,66 @@ fn tokens_are_held_against_the_production_origin() {
             trusting()
         ))
         .exits(0);
+}
+
+/// Each page puts a token for its own origin somewhere else.
+fn placed_tokens() -> Backend {
+    Backend::new(|path, stream| {
+        let origin = format!("http://{}", stream.local_addr().unwrap());
+        let token = token_for(&origin, "WebMCP", 90);
+        let expiry = jiff::Timestamp::now().as_second() + 90 * 86_400;
+        let third_party = signed(
+            &json!({"origin": origin, "feature": "WebMCP", "expiry": expiry, "isThirdParty": true}),
+        );
+        let tag = format!(r#"<meta http-equiv="origin-trial" content="{token}">"#);
+        let adding = |token: &str| {
+            format!(
+                "document.head.append(Object.assign(document.createElement('meta'), {{ httpEquiv: 'origin-trial', content: '{token}' }}));"
+            )
+        };
+        let body = match path {
+            "/head" => with_meta(&token),
+            "/third-party" => with_meta(&third_party),
+            "/add.js" => adding(&third_party),
+            "/third-party-script" => {
+                page("<script src=/add.js></script><script>tool('t')</script>")
+            }
+            "/body" => page(&format!("{tag}<script>tool('t')</script>")),
+            "/added-early" => page(&format!("{} tool('t')", adding(&token))),
+            "/added-late" => page(&format!("tool('t'); {}", adding(&token))),
+            "/padded" => with_meta(&format!(" {token}\n")),
+            "/wrapped" => with_meta(&format!("{}\n{}", &token[..40], &token[40..])),
+            _ => String::new(),
+        };
+        respond(stream, "200 OK", &body);
+    })
+}
+
+#[test]
+fn a_token_is_judged_as_the_browser_judges_it() {
+    let backend = placed_tokens();
+    let project = Project::new();
+    for (page, fault) in [
+        ("head", ""),
+        ("third-party", "third-party"),
+        ("third-party-script", ""),
+        ("body", "outside the <head>"),
+        ("added-early", ""),
+        ("added-late", "after the script"),
+        ("padded", "white space"),
+        ("wrapped", "white space"),
+    ] {
+        let checked = project.run(&format!(
+            "check {0}/{page} --production-origin {0} {1}",
+            backend.url,
+            trusting()
+        ));
+        // The count is the browser's own verdict, from a visit with no flag.
+        match fault {
+            "" => checked
+                .says(&["get 1 of 1 tool"])
+                .never_says(&["[origin-trial]"]),
+            _ => checked.says(&["get 0 of 1 tool", "error[origin-trial]", fault]),
+        };
+    }
 }

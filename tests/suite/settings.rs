@@ -224,3 +224,43 @@ fn polyfilled_tools_are_named_as_such_and_never_count_as_native() {
         ["absent", "polyfilled", "native", "polyfilled"]
     );
 }
+
+#[test]
+fn a_state_file_keeps_a_cookies_partition_and_is_read_as_json() {
+    let project = Project::new();
+    let cookie = |name: &str, top: &str| json!({"name": name, "value": "1", "domain": "localhost", "path": "/", "secure": true, "sameSite": "None", "partitionKey": top, "_crHasCrossSiteAncestor": false});
+    let cookies = [
+        cookie("own", "http://localhost"),
+        cookie("other", "https://other.example"),
+    ];
+    // JSON spells this letter as two escapes, which YAML refuses.
+    let stored = r#"[{"origin": "http://localhost:5173", "localStorage": [{"name": "mood", "value": "\ud83d\ude00"}]}]"#;
+    let keys = "site: { dir: ../site, host: localhost }\nstorage_state: ../state.json";
+    project
+        .write(
+            "state.json",
+            format!(r#"{{"cookies": {}, "origins": {stored}}}"#, json!(cookies)),
+        )
+        .judge(
+            "",
+            &[case(
+                "state",
+                "",
+                &["eval: { js: '[document.cookie, localStorage.mood]', result: [own=1, 😀] }"],
+            )
+            .with(keys)],
+        );
+    for (state, words) in [
+        ("{\ncookies: []\n}", "state.json:2"),
+        (
+            r#"{"origins": [{"origin": "http://localhost", "indexedDB": [{}]}]}"#,
+            "IndexedDB",
+        ),
+    ] {
+        project
+            .write("state.json", state)
+            .run("run")
+            .exits(2)
+            .says(&[words]);
+    }
+}

@@ -1,0 +1,139 @@
+//! Moves the pointer, clicks and drags, through any depth of frames.
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::{elements::delivered, page::Page};
+use crate::{
+    cdp::commands,
+    driver::Element,
+    model::{Failure, FailureKind, Fallible},
+};
+
+/// A drag passes through so many points, since libraries begin one only after the pointer has
+/// moved.
+const DRAG_STEPS: u32 = 5;
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Point {
+    x: f64,
+    y: f64,
+}
+
+impl Page {
+    pub async fn move_pointer_away(&self) -> Fallible {
+        let outside = Point { x: -1.0, y: -1.0 };
+        self.guarded(self.session()?.send(mouse("mouseMoved", outside, false)))
+            .await
+            .map(drop)
+    }
+
+    pub async fn drag(&self, element: &Element, target: &Element) -> Fallible {
+        // The target is looked at first, because nothing may fail between the press and the
+        // release.
+        self.aim(target, true).await?;
+        let from = self.hover(element).await?;
+        let session = self.session()?;
+        self.guarded(session.send(mouse("mousePressed", from, true)))
+            .await?;
+        let (_, to) = match self.aim(target, true).await {
+            Ok(points) => points,
+            Err(failure) => {
+                return Err(Failure::new(
+                    FailureKind::TimedOut,
+                    format!("during the drag, {}", failure.message),
+                ));
+            }
+        };
+        // The last point comes twice, since a drop needs a `dragover` after its `dragenter`.
+        for step in (1..=DRAG_STEPS).chain([DRAG_STEPS]) {
+            let share = f64::from(step) / f64::from(DRAG_STEPS);
+            let point = Point {
+                x: from.x + (to.x - from.x) * share,
+                y: from.y + (to.y - from.y) * share,
+            };
+            self.guarded(session.send(mouse("mouseMoved", point, true)))
+                .await?;
+        }
+        delivered(
+            self.guarded(session.send(mouse("mouseReleased", to, true)))
+                .await,
+        )
+    }
+
+    /// Where a person would click the element: in its own frame, and in the tab.
+    async fn aim(&self, element: &Element, may_be_disabled: bool) -> Fallible<(Point, Point)> {
+        let inner: Point = self
+            .on_element(
+                element,
+                "aim",
+                json!({"mayScroll": true, "mayBeDisabled": may_be_disabled}),
+            )
+            .await?;
+        let mut point = inner;
+        let mut frame = element.frame.id.clone();
+        while let Some(parent) = self.parent_of(&frame) {
+            let outer = self
+                .on_target(
+                    &parent,
+                    self.frame_element(&frame, &parent).await?,
+                    "aimThrough",
+                    json!(point),
+                )
+                .await?;
+            point = outer
+                .map_err(|obstacle| Failure::mismatch(format!("{} {obstacle}", element.label)))?;
+            frame = parent;
+        }
+        Ok((inner, point))
+    }
+
+    pub async fn hover(&self, element: &Element) -> Fallible<Point> {
+        self.move_pointer_onto(element, false).await
+    }
+
+    /// Input reaches a child process only once that has drawn, so the pointer's arrival is
+    /// confirmed.
+    pub async fn move_pointer_onto(
+        &self,
+        element: &Element,
+        may_be_disabled: bool,
+    ) -> Fallible<Point> {
+        let (inner, point) = self.aim(element, may_be_disabled).await?;
+        self.guarded(self.session()?.send(mouse("mouseMoved", point, false)))
+            .await?;
+        match self
+            .on_element::<bool>(element, "confirmHover", json!(inner))
+            .await
+        {
+            // What a hover brings up may well cover the element.
+            Err(failure) if may_be_disabled && failure.message.contains("is covered by") => {
+                Ok(point)
+            }
+            confirmed => confirmed.map(|_| point),
+        }
+    }
+
+    pub async fn click(&self, element: &Element) -> Fallible {
+        let point = self.hover(element).await?;
+        let session = self.session()?;
+        session.post(mouse("mousePressed", point, true));
+        delivered(
+            self.guarded(session.send(mouse("mouseReleased", point, true)))
+                .await,
+        )
+    }
+}
+
+fn mouse(r#type: &'static str, Point { x, y }: Point, with_button: bool) -> commands::MouseEvent {
+    let button = if with_button { "left" } else { "none" };
+    let buttons = u32::from(with_button && r#type != "mouseReleased");
+    commands::MouseEvent {
+        r#type,
+        x,
+        y,
+        button,
+        buttons,
+        click_count: u32::from(r#type != "mouseMoved"),
+    }
+}
