@@ -113,6 +113,10 @@ impl Screen for Page {
         )
     }
 
+    async fn move_pointer_away(&self) -> Fallible {
+        self.withdraw_pointer().await
+    }
+
     async fn step_back(&self) -> Fallible {
         self.move_pointer_away().await?;
         let top = self.state().top().to_owned();

@@ -21,7 +21,10 @@ pub struct Point {
 }
 
 impl Page {
-    pub async fn move_pointer_away(&self) -> Fallible {
+    pub async fn withdraw_pointer(&self) -> Fallible {
+        if !self.update(|state| std::mem::take(&mut state.has_pointer)) {
+            return Ok(());
+        }
         let outside = Point { x: -1.0, y: -1.0 };
         self.guarded(self.session()?.send(mouse("mouseMoved", outside, false)))
             .await
@@ -100,6 +103,7 @@ impl Page {
         may_be_disabled: bool,
     ) -> Fallible<Point> {
         let (inner, point) = self.aim(element, may_be_disabled).await?;
+        self.update(|state| state.has_pointer = true);
         self.guarded(self.session()?.send(mouse("mouseMoved", point, false)))
             .await?;
         match self

@@ -25,6 +25,14 @@ impl Scripts for Page {
             .await
     }
 
+    async fn source_of(&self, frame: &Frame, url: &str) -> Fallible<String> {
+        let asked = self.session_of(&frame.id)?.send(commands::GetResource {
+            frame_id: frame.id.clone(),
+            url: url.into(),
+        });
+        Ok(self.guarded(asked).await?.content)
+    }
+
     async fn document_tools(
         &self,
         frame: &Frame,

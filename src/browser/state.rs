@@ -75,6 +75,8 @@ pub struct PageState {
     pub acted: bool,
     /// A click or a key has left the page a gesture, which a call must not inherit.
     pub has_gesture: bool,
+    /// The pointer rests on the page.
+    pub has_pointer: bool,
     /// The sessions that are running work that the settling rule did not wait for.
     pub in_untimed_work: HashSet<String>,
 }

@@ -82,6 +82,7 @@ commands! {
     "Page.getNavigationHistory" GetHistory {} -> History;
     "Page.getOriginTrials" GetOriginTrials { frame_id: String } -> OriginTrials;
     "Page.getPermissionsPolicyState" GetPolicy { frame_id: String } -> Policy;
+    "Page.getResourceContent" GetResource { frame_id: String, url: String } -> Resource;
     "Page.navigate" Navigate { url: String } -> Navigated;
     "Page.reload" Reload {} -> IgnoredAny;
     "Runtime.callFunctionOn" CallFunction {
@@ -101,6 +102,7 @@ shapes! {
     AxProperty { name: String, value: AxValue }
     FrameOwner { backend_node_id: i64 }
     Resolved { object: RemoteObject }
+    Resource { content: String }
     Screenshot { data: String }
     World { execution_context_id: i64 }
     History { current_index: usize, entries: Vec<HistoryEntry> }

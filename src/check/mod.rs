@@ -2,6 +2,7 @@
 
 mod crawl;
 mod options;
+mod unfinished_scripts;
 mod visit;
 
 pub use self::{

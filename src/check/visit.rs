@@ -1,11 +1,10 @@
 //! Everything that `check` does with one page.
 
-use std::{sync::LazyLock, time::Duration};
+use std::time::Duration;
 
-use regex::Regex;
 use serde_json::{Value, json};
 
-use super::options::CheckOptions;
+use super::{options::CheckOptions, unfinished_scripts::find_unfinished_scripts};
 use crate::{
     driver::Wait,
     model::{
@@ -24,9 +23,6 @@ use crate::{
 };
 
 const LINKS: &str = "() => [...document.links].filter(link => !link.hasAttribute('download')).map(link => link.href)";
-/// The text of the script that holds a line, from the line after it on. An inline script ends at
-/// its tag.
-const REST_OF_SCRIPT: &str = "async ({ url, line }) => (await (await fetch(url)).text()).split('\\n').slice(line).join('\\n').split('</scr' + 'ipt')[0].slice(0, 1e5)";
 
 pub struct Visited {
     /// The page's address, with no secret masked.
@@ -138,7 +134,7 @@ impl Visitor<'_> {
         let on = on?;
         describe_page(&on.runner, &mut visited.outcome).await;
         let mut seen = on.observation();
-        find_unfinished_scripts(&on, &mut seen).await?;
+        find_unfinished_scripts(&on.runner.context, &mut seen).await;
         visited.findings = [
             findings_on_load(&seen, &self.options.deployment),
             load_errors(&seen),
@@ -393,45 +389,4 @@ async fn call_once(runner: &mut Runner<'_>, tool: &Tool, args: &Value) -> Fallib
     };
     runner.take(&PlannedStep::new(call), &[]).await?;
     runner.catch_up(Wait::Brief).await
-}
-
-/// An error is proved to have cost a tool only if its script goes on to register one that the page
-/// lacks.
-async fn find_unfinished_scripts(loaded: &Loaded<'_>, seen: &mut Observation) -> Fallible {
-    static REGISTERED: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"registerTool\(\s*\{\s*name:\s*['"`]([\w.-]+)"#).unwrap());
-    for document in seen
-        .documents
-        .iter_mut()
-        .filter(|document| document.frame.top)
-    {
-        for source in document
-            .errors
-            .iter()
-            .filter_map(|error| error.source.as_ref())
-            .filter(|source| source.url.starts_with(&document.frame.origin))
-            .take(5)
-        {
-            let rest = loaded
-                .evaluate(
-                    REST_OF_SCRIPT,
-                    json!({"url": source.url, "line": source.line}),
-                )
-                .await?;
-            let was_tried = |name: &str| {
-                document
-                    .notes
-                    .registrations
-                    .iter()
-                    .any(|registration| registration.name == name)
-            };
-            if REGISTERED
-                .captures_iter(rest.as_str().unwrap_or_default())
-                .any(|found| !was_tried(&found[1]))
-            {
-                document.unfinished_scripts.push(source.clone());
-            }
-        }
-    }
-    Ok(())
 }

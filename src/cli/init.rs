@@ -225,9 +225,8 @@ async fn draft_from_site(
             .for_each(|draft| options.guard_draft(draft));
         let expedition = Expedition::new(&harness, &project, &options, session, None);
         for page in distinct_pages(visited) {
-            drafts.extend(from_exploration(
-                &expedition.explore(page, &|url| crawl.excludes(url)).await?,
-            ));
+            let explored = expedition.explore(page, &|url| crawl.excludes(url)).await?;
+            drafts.extend(from_exploration(&explored).await?);
         }
     }
     Ok(drafts)

@@ -53,6 +53,8 @@ pub trait Scripts {
         function: &str,
         argument: &Value,
     ) -> Fallible<ScriptResult>;
+    /// The text of a document or a script, as the frame loaded it.
+    async fn source_of(&self, frame: &Frame, url: &str) -> Fallible<String>;
     /// The names that the document's own `getTools()` lists.
     async fn document_tools(&self, frame: &Frame, from_origins: &[String])
     -> Fallible<Vec<String>>;

@@ -168,6 +168,8 @@ pub trait Screen {
     async fn act(&self, element: &Element, action: &Action) -> Fallible;
     /// Presses a key wherever the focus is.
     async fn press(&self, key: &str) -> Fallible;
+    /// Takes the pointer off the page, if it is there.
+    async fn move_pointer_away(&self) -> Fallible;
     /// Takes the pointer and the focus off the page, so that they style nothing.
     async fn step_back(&self) -> Fallible;
     /// A PNG in base64.

@@ -1,5 +1,6 @@
 //! Confirms a finding in a fresh context, with as few steps as will show it.
 
+use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 
 use super::explorer::{Explorer, Suspicion, Trial};
@@ -11,8 +12,21 @@ use crate::{
 /// So many shorter trials are made for one finding.
 const MAX_SHORTER: usize = 6;
 
+pub async fn confirm_all(explorer: &Explorer<'_>) -> Fallible<Vec<Finding>> {
+    let suspicions = explorer.suspicions.take();
+    let confirmed: Vec<_> = stream::iter(&suspicions)
+        .map(|suspicion| confirm(explorer, suspicion))
+        .buffered(explorer.expedition.options.jobs)
+        .collect()
+        .await;
+    confirmed
+        .into_iter()
+        .filter_map(Result::transpose)
+        .collect()
+}
+
 /// `None` means that it did not show again, and so is not reported.
-pub async fn confirm(
+async fn confirm(
     explorer: &Explorer<'_>,
     Suspicion { finding, trial }: &Suspicion,
 ) -> Fallible<Option<Finding>> {

@@ -6,12 +6,14 @@ use serde_json::Value;
 use super::{
     explorer::{Explorer, Trial},
     inputs::InputMaker,
-    moves::{Move, Recipe},
+    merit::{Merit, merit, only_read},
+    moves::Move,
     pool::Pool,
+    recipe::Recipe,
 };
 use crate::{
-    model::{CallRecord, Fallible, Sign, Tool, text},
-    rules::{failure_sign, is_empty_answer, reads_as_refusal},
+    model::{CallRecord, Fallible, Tool, ToolKind, text},
+    rules::is_named_as_reader,
     run::RunResult,
     snapshot::Scrubber,
 };
@@ -20,40 +22,6 @@ use crate::{
 const MAX_ROUNDS: usize = 4;
 /// After so many different leads a tool is given up on.
 const MAX_LEADS: usize = 4;
-
-/// How much a call proves about its tool.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Merit {
-    Refused,
-    /// It succeeded, but found nothing or changed nothing.
-    Idle,
-    Worked,
-}
-
-pub fn merit(call: &CallRecord) -> Merit {
-    let has_form_errors = call
-        .effects
-        .happened
-        .signs
-        .iter()
-        .any(|sign| matches!(sign, Sign::FormErrors { .. }));
-    let accepted = call.result().filter(|result| {
-        failure_sign(result).is_none()
-            && !has_form_errors
-            && call.replaced_by().is_none_or(|status| status < 400)
-    });
-    match accepted {
-        None => Merit::Refused,
-        Some(result) if reads_as_refusal(result) && !call.tool.only_reads() => Merit::Refused,
-        Some(result)
-            if call.tool.only_reads() && (is_empty_answer(result) || reads_as_refusal(result)) =>
-        {
-            Merit::Idle
-        }
-        Some(_) if !call.tool.only_reads() && !call.effects.changed_something() => Merit::Idle,
-        Some(_) => Merit::Worked,
-    }
-}
 
 /// A state of the page that calls have led to.
 #[derive(Clone)]
@@ -67,8 +35,8 @@ struct Situation {
 pub struct Lore {
     pub tool: Tool,
     pub recipe: Option<Recipe>,
-    /// What the site had shown when the recipe was found.
-    pub pool: Pool,
+    /// The position of the situation in which the recipe was found.
+    situation: usize,
     /// Why its last try did not succeed.
     pub obstacle: Option<String>,
     /// More tries would teach nothing: it works, it hangs, or the harness blocks it.
@@ -105,21 +73,33 @@ impl<'a> Discovery<'a> {
             tools: fresh.outcome.tools.clone(),
         });
         // Tools that read go first, since they tell the ids that the others need.
-        discovery.round(|tool| tool.only_reads()).await?;
+        discovery
+            .round(|tool| tool.only_reads() || is_named_as_reader(tool))
+            .await?;
         for _ in 0..2 * MAX_ROUNDS {
             if !discovery.round(|_| true).await? {
                 break;
+            }
+        }
+        // A situation's pool goes on growing with what the reading tools tell there.
+        for lore in discovery.tools.values_mut() {
+            if let Some(recipe) = &mut lore.recipe {
+                recipe.pool = discovery.situations[lore.situation].pool.clone();
             }
         }
         Ok(discovery)
     }
 
     fn add_situation(&mut self, situation: Situation) {
-        for tool in &situation.tools {
+        // A call may lead to a page whose tools have been explored already.
+        let is_new = |tool: &&Tool| {
+            situation.lead.is_empty() || !self.explorer.expedition.has_explored(tool)
+        };
+        for tool in situation.tools.iter().filter(is_new) {
             let lore = || Lore {
                 tool: tool.clone(),
                 recipe: None,
-                pool: Pool::default(),
+                situation: 0,
                 obstacle: None,
                 is_settled: false,
                 tried: Vec::new(),
@@ -252,22 +232,32 @@ impl<'a> Discovery<'a> {
         {
             return;
         }
-        let is_repeatable = !record.effects.navigated()
-            && record
-                .effects
-                .tools_removed
-                .iter()
-                .all(|removed| removed != name && *removed != call.tool.agent.name);
+        let tools_after = result.outcome.tools.iter().map(|tool| tool.name.clone());
         let recipe = Recipe {
             lead: situation.lead.clone(),
             call: call.clone(),
             record: record.clone(),
-            is_repeatable,
+            tools_after: tools_after.collect(),
+            pool: Pool::default(),
+            is_repeatable: is_repeatable(record),
             variations: Vec::new(),
         };
-        lore.pool = situation.pool.clone();
+        lore.situation = attempt.situation;
         let lead = lore.recipe.insert(recipe).moves();
-        if call.tool.only_reads() && record.effects.tools_added.is_empty() {
+        self.build_on(situation, lead, record, result);
+    }
+
+    /// Makes what a successful call told or did available to the tries that follow. `lead` ends
+    /// with that call.
+    fn build_on(
+        &mut self,
+        situation: Situation,
+        lead: Vec<Move>,
+        record: &CallRecord,
+        result: &RunResult,
+    ) {
+        let call = &lead[lead.len() - 1];
+        if only_read(record) && record.effects.tools_added.is_empty() {
             // What it told holds wherever its own lead has been taken.
             let follows = |other: &&mut Situation| {
                 situation.lead.is_empty()
@@ -292,6 +282,16 @@ impl<'a> Discovery<'a> {
             });
         }
     }
+}
+
+/// What a person's submit brings up, such as a modal dialog, may be in the way of the next one.
+fn is_repeatable(CallRecord { tool, effects, .. }: &CallRecord) -> bool {
+    let is_gone =
+        |name: &String| effects.tools_removed.contains(name) && !effects.tools_added.contains(name);
+    tool.kind != ToolKind::Form
+        && !effects.navigated()
+        && !is_gone(&tool.name)
+        && !is_gone(&tool.agent.name)
 }
 
 /// How likely the calls that led to a situation are to have made what this tool works on.

@@ -14,7 +14,7 @@ use super::{
     options::ExploreOptions,
 };
 use crate::{
-    model::{Event, EventSink, FailureKind, Fallible, Finding, ToolCoverage, text},
+    model::{Event, EventSink, FailureKind, Fallible, Finding, Tool, ToolCoverage, text},
     run::{FirstPaths, Harness, RunOptions, RunResult, carry_out},
     scenario::{Draft, Project, path_on_site},
     snapshot::Scrubber,
@@ -29,6 +29,8 @@ pub struct Expedition<'a> {
     pub events: &'a dyn EventSink,
     /// The `site:` line of a finding's scenario, unless the config has it.
     pub site_line: Option<String>,
+    /// The tools that have been made to succeed on earlier pages.
+    pub explored: RefCell<Vec<Tool>>,
     calls: Cell<usize>,
     /// How many tries have ended, and how many have begun.
     progress: Cell<(usize, usize)>,
@@ -48,9 +50,15 @@ impl<'a> Expedition<'a> {
             options,
             events,
             site_line,
+            explored: RefCell::default(),
             calls: Cell::default(),
             progress: Cell::default(),
         }
+    }
+
+    pub fn has_explored(&self, tool: &Tool) -> bool {
+        let is_same = |known: &Tool| known.name == tool.name && known.contract() == tool.contract();
+        self.explored.borrow().iter().any(is_same)
     }
 }
 
@@ -143,6 +151,14 @@ impl Explorer<'_> {
             Some(failure) if failure.kind == FailureKind::Environment => Err(failure.clone()),
             _ => Ok(result),
         }
+    }
+
+    /// As `run`, unless the trial would go beyond `--max-calls`.
+    pub async fn run_within_budget(&self, trial: &Trial) -> Fallible<Option<RunResult>> {
+        if !self.afford(trial) {
+            return Ok(None);
+        }
+        self.run(trial).await.map(Some)
     }
 
     /// Runs trials side by side, and notes what they show. One that would go beyond `--max-calls`

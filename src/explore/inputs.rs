@@ -3,7 +3,7 @@
 use std::{collections::HashSet, sync::LazyLock};
 
 use regex::Regex;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::{
     invention::{Inventor, number},
@@ -42,7 +42,10 @@ impl InputMaker<'_> {
                 !values.is_empty() && (with_optional || self.tool.requires(name))
             });
             given.fold(Input::literal(json!({})), |input, (name, values)| {
-                input.with(name, &values[round % values.len()])
+                // A journey from a place to the same place would hide a mix-up of the two.
+                let mut in_turn = values.iter().cycle().skip(round).take(values.len());
+                let unused = in_turn.find(|value| !holds_text(&input.values, &value.values));
+                input.with(name, unused.unwrap_or(&values[round % values.len()]))
             })
         };
         // An optional parameter tends to narrow what a reading tool finds, and to add to what an
@@ -105,7 +108,7 @@ impl InputMaker<'_> {
             .find(|input| self.fits(input))
     }
 
-    fn fits(&self, input: &Input) -> bool {
+    pub fn fits(&self, input: &Input) -> bool {
         schema_violations(self.tool.input_schema.as_ref(), &input.values).is_empty()
     }
 
@@ -177,7 +180,8 @@ impl InputMaker<'_> {
             self.pool
                 .named_like(&self.tool.name, name)
                 .into_iter()
-                .map(as_text),
+                .map(as_text)
+                .filter(|known| schema_violations(Some(schema), &known.values).is_empty()),
         )
         .into_iter()
         .take(3)
@@ -186,6 +190,10 @@ impl InputMaker<'_> {
             examples_in(schema["description"].as_str().unwrap_or_default())
                 .map(|example| Input::literal(example.into())),
         );
+        if self.tool.parameters().count() == 1 {
+            let examples = examples_in(&self.tool.description);
+            texts.extend(examples.map(|example| Input::literal(example.into())));
+        }
         let invented = self
             .inventor
             .texts(name, schema)
@@ -216,10 +224,10 @@ impl InputMaker<'_> {
             .numbers(schema)
             .into_iter()
             .map(Input::literal);
-        // An id has to be one that exists. An amount that the page already shows would change
-        // nothing.
-        let is_id = text::words(name).last().is_some_and(|word| word == "id");
-        if is_id {
+        // An id has to be one that exists, and a limit has to fall among the values that it limits.
+        // An amount that the page already shows would change nothing.
+        let needs_known = |word: &String| ["id", "ids", "min", "max"].contains(&word.as_str());
+        if text::words(name).iter().any(needs_known) {
             known.chain(invented).collect()
         } else {
             invented.chain(known).collect()
@@ -260,6 +268,11 @@ impl InputMaker<'_> {
         };
         (0..MAX_OTHER_VALUES).map(object).collect()
     }
+}
+
+fn holds_text(fields: &Value, value: &Value) -> bool {
+    let mut given = fields.as_object().into_iter().flat_map(Map::values);
+    value.is_string() && given.any(|field| field == value)
 }
 
 /// The values that a description quotes, or gives after "e.g." or "such as".

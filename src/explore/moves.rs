@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::{
-    model::{CallRecord, Tool, ToolKind},
+    model::{Tool, ToolKind},
     scenario::{open_step, path_on_site},
 };
 
@@ -28,6 +28,25 @@ impl Input {
         (changed.values[parameter], changed.written[parameter]) =
             (choice.values.clone(), choice.written.clone());
         changed
+    }
+
+    /// The value of one parameter.
+    pub fn part(&self, parameter: &str) -> Self {
+        Self {
+            values: self.values[parameter].clone(),
+            written: self.written[parameter].clone(),
+        }
+    }
+
+    pub fn keeping(&self, is_kept: impl Fn(&str) -> bool) -> Self {
+        let mut kept = self.clone();
+        for fields in [&mut kept.values, &mut kept.written]
+            .into_iter()
+            .filter_map(Value::as_object_mut)
+        {
+            fields.retain(|name, _| is_kept(name));
+        }
+        kept
     }
 }
 
@@ -102,26 +121,6 @@ fn joined(mut fields: Value, more: Value) -> Value {
         fields[key] = value.clone();
     }
     fields
-}
-
-/// A way to make a tool succeed, from a fresh page.
-#[derive(Clone)]
-pub struct Recipe {
-    /// The calls that lead up to it.
-    pub lead: Vec<Move>,
-    pub call: Move,
-    pub record: CallRecord,
-    /// The page can take the same call again: it has not been left, and the tool is still there.
-    pub is_repeatable: bool,
-    /// The same call with one parameter changed, each of which has succeeded.
-    pub variations: Vec<Move>,
-}
-
-impl Recipe {
-    /// Its lead, and then the call itself.
-    pub fn moves(&self) -> Vec<Move> {
-        self.lead.iter().chain([&self.call]).cloned().collect()
-    }
 }
 
 /// The steps of `lead`, then of each group. With `reopen`, each further group begins on that page

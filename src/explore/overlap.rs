@@ -1,11 +1,13 @@
 //! Finds `lost-update`: two overlapping calls leave a state that neither order of them leaves.
 
+use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 
 use super::{
-    discovery::{Merit, merit},
     explorer::{Explorer, Trial},
-    moves::{Move, Recipe},
+    merit::{Merit, merit},
+    moves::Move,
+    recipe::Recipe,
 };
 use crate::{
     model::{Fallible, Finding, Item, Status, result_view},
@@ -15,17 +17,35 @@ use crate::{
     snapshot::Scrubber,
 };
 
-/// `readers` are calls that tell the page's state.
-pub async fn find_lost_update(
+pub async fn find_lost_updates(
+    explorer: &Explorer<'_>,
+    recipes: &[Recipe],
+) -> Fallible<Vec<Finding>> {
+    let found: Vec<_> = stream::iter(recipes)
+        .map(async |recipe| {
+            find_lost_update(explorer, recipe, &recipe.readers_among(recipes)).await
+        })
+        .buffered(explorer.expedition.options.jobs.div_ceil(2))
+        .collect()
+        .await;
+    found.into_iter().filter_map(Result::transpose).collect()
+}
+
+/// `readers` are calls that tell the page's state. It makes two tries at a time.
+async fn find_lost_update(
     explorer: &Explorer<'_>,
     recipe: &Recipe,
     readers: &[Move],
 ) -> Fallible<Option<Finding>> {
+    let other = recipe
+        .variations
+        .iter()
+        .find(|variation| variation.merit > Merit::Refused);
     let (first, second) = (
         &recipe.call,
-        recipe.variations.first().unwrap_or(&recipe.call),
+        other.map_or(&recipe.call, |other| &other.call),
     );
-    if first.tool.only_reads() || first.tool.kind.is_form() || !recipe.is_repeatable {
+    if recipe.reads() || first.tool.kind.is_form() || !recipe.is_repeatable {
         return Ok(None);
     }
     let begin = |call: &Move| call.call(json!({"wait": false}));

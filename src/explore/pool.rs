@@ -4,7 +4,10 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use super::moves::{Input, Move};
+use super::{
+    merit::only_read,
+    moves::{Input, Move},
+};
 use crate::{
     model::{CallRecord, FieldHint, PageHints, Secret, result_view, text},
     scenario::holds_template,
@@ -60,14 +63,14 @@ impl Pool {
         let given = result_view::leaves(&record.args)
             .into_iter()
             .map(|(path, value)| (named(&path), Input::literal(value)));
-        self.learn(given.filter(|_| !call.tool.only_reads()), secrets);
+        self.learn(given.filter(|_| !only_read(record)), secrets);
         let Some(result) = record.result() else {
             return;
         };
         let found = result_view::leaves(result)
             .into_iter()
             .map(|(path, values)| {
-                let written = if call.tool.only_reads() {
+                let written = if only_read(record) {
                     values.clone()
                 } else {
                     json!(format!("{{{{saved.{}.{path}}}}}", call.saved_as()))

@@ -4,104 +4,138 @@
 use serde_json::json;
 
 use super::{
-    discovery::{Lore, Merit, merit},
     explorer::{Explorer, Trial},
     inputs::InputMaker,
-    moves::{Move, Recipe},
+    merit::{Merit, merit},
+    moves::Move,
+    recipe::{Recipe, Variation},
 };
 use crate::model::{CallRecord, Fallible};
 
 /// So many values of a required parameter must make no difference before it is said to be ignored.
 const COMPARED_VALUES: usize = 3;
 
-/// Also notes in each recipe the variations that succeeded.
-pub async fn probe(explorer: &Explorer<'_>, tools: &mut [&mut Lore]) -> Fallible {
-    let plans: Vec<(Vec<Move>, Vec<Trial>)> =
-        tools.iter().map(|lore| plan(explorer, lore)).collect();
-    let trials: Vec<Trial> = plans
-        .iter()
-        .flat_map(|(_, trials)| trials.clone())
-        .collect();
-    let mut results = explorer.try_all(&trials).await?.into_iter();
-    for (lore, (variations, trials)) in tools.iter_mut().zip(plans) {
-        let records: Vec<CallRecord> = results
-            .by_ref()
-            .take(trials.len())
-            .flatten()
-            .flat_map(|result| result.calls)
-            .collect();
-        let succeeded = |call: &Move| {
-            let is_its = |record: &&CallRecord| {
-                record.tool.name == call.tool.name && record.args == call.input.values
-            };
-            records
-                .iter()
-                .filter(is_its)
-                .any(|record| merit(record) > Merit::Refused && !record.effects.was_blocked())
-        };
-        if let Some(recipe) = &mut lore.recipe {
-            recipe.variations = variations.into_iter().filter(succeeded).collect();
+/// Notes in each recipe its variations, and how each of them fared.
+pub async fn probe(explorer: &Explorer<'_>, recipes: &mut [Recipe]) -> Fallible {
+    let mut plans = Vec::new();
+    for recipe in recipes.iter_mut() {
+        recipe.variations = variations_of(explorer, recipe);
+        plans.push(trials_of(explorer, recipe));
+    }
+    let mut results = explorer.try_all(&plans.concat()).await?.into_iter();
+    for (recipe, trials) in recipes.iter_mut().zip(plans) {
+        let runs = results.by_ref().take(trials.len()).flatten();
+        let records: Vec<CallRecord> = runs.flat_map(|run| run.calls).collect();
+        for variation in &mut recipe.variations {
+            variation.merit = first_merit(&variation.call, &records);
         }
     }
     Ok(())
 }
 
-/// The variations of a tool's call, and its trials. The first trial makes every variation.
-fn plan(explorer: &Explorer<'_>, lore: &Lore) -> (Vec<Move>, Vec<Trial>) {
-    let Some(Recipe {
-        lead,
-        call,
-        is_repeatable,
-        ..
-    }) = &lore.recipe
-    else {
-        return Default::default();
-    };
-    let (tool, reopens) = (&call.tool, !is_repeatable);
-    let maker = InputMaker {
-        tool,
-        pool: &lore.pool,
+fn first_merit(call: &Move, records: &[CallRecord]) -> Merit {
+    records
+        .iter()
+        .find(|record| record.tool.name == call.tool.name && record.args == call.input.values)
+        .filter(|record| !record.effects.was_blocked())
+        .map_or(Merit::Refused, merit)
+}
+
+fn input_maker<'a>(explorer: &'a Explorer, recipe: &'a Recipe) -> InputMaker<'a> {
+    InputMaker {
+        tool: &recipe.call.tool,
+        pool: &recipe.pool,
         inventor: &explorer.inventor,
-    };
-    let (mut variations, mut trials) = (Vec::new(), Vec::new());
-    for (name, schema) in tool.parameters() {
-        let varied: Vec<Move> = maker
-            .variations(&call.input, name, schema)
-            .into_iter()
-            .map(|input| call.with_input(input))
-            .collect();
+    }
+}
+
+/// An optional parameter is given alone, since another could override it or leave it nothing to do.
+fn variations_of(explorer: &Explorer, recipe: &Recipe) -> Vec<Variation> {
+    let (call, maker) = (&recipe.call, input_maker(explorer, recipe));
+    let bare = call.input.keeping(|name| call.tool.requires(name));
+    let mut inputs = Vec::new();
+    for (name, schema) in call.tool.parameters() {
+        let base = if call.tool.requires(name) {
+            &call.input
+        } else {
+            &bare
+        };
+        let varied = maker.variations(base, name, schema);
+        inputs.extend(varied.into_iter().map(|input| (Some(name.clone()), input)));
+    }
+    inputs.extend(maker.fits(&bare).then_some((None, bare)));
+    inputs
+        .into_iter()
+        .filter(|(_, input)| input.values != call.input.values)
+        .map(|(parameter, input)| Variation {
+            parameter,
+            call: call.with_input(input),
+            merit: Merit::Refused,
+        })
+        .collect()
+}
+
+/// The trials that make every variation come first.
+fn trials_of(explorer: &Explorer, recipe: &Recipe) -> Vec<Trial> {
+    let Recipe { lead, call, .. } = recipe;
+    let mut trials = variation_trials(recipe);
+    if recipe.is_repeatable && !recipe.reads() {
         // What an acting call does depends on the state that it finds, so each of those that are
         // compared gets a new page.
-        if tool.requires(name) && !tool.only_reads() && *is_repeatable && !varied.is_empty() {
-            let compared: Vec<Move> = [call]
-                .into_iter()
-                .chain(&varied)
-                .take(COMPARED_VALUES)
-                .cloned()
-                .collect();
-            trials.push(Trial::of_attempts(lead, &compared, true));
-        }
-        let beyond = maker
-            .beyond_screen_limit(&call.input, name)
-            .filter(|_| !tool.only_reads() && !tool.kind.is_form());
-        trials.extend(beyond.map(|input| Trial::of_steps(lead, call.with_input(input).attempt())));
-        variations.extend(varied);
+        let compared = by_parameter(recipe)
+            .filter(|(name, _)| name.is_some_and(|name| call.tool.requires(name)));
+        trials.extend(compared.map(|(_, mut calls)| {
+            calls.truncate(COMPARED_VALUES);
+            Trial::of_attempts(lead, &calls, true)
+        }));
     }
-    if !tool.kind.is_form() && *is_repeatable {
+    if call.tool.kind.is_form() {
+        return trials;
+    }
+    if !call.tool.only_reads() {
+        let maker = input_maker(explorer, recipe);
+        let beyond = call
+            .tool
+            .parameters()
+            .filter_map(|(name, _)| maker.beyond_screen_limit(&call.input, name));
+        trials.extend(beyond.map(|input| Trial::of_steps(lead, call.with_input(input).attempt())));
+    }
+    if recipe.is_repeatable {
+        let begin = call.call(json!({"wait": false}));
         trials.push(Trial::of_steps(
             lead,
-            vec![
-                call.call(json!({"wait": false})),
-                json!({"cancel": {"may_fail": true}}),
-            ],
+            vec![begin, json!({"cancel": {"may_fail": true}})],
         ));
     }
-    let all: Vec<Move> = [call]
-        .into_iter()
-        .chain(&variations)
-        .chain([call])
-        .cloned()
-        .collect();
-    trials.insert(0, Trial::of_attempts(lead, &all, reopens));
-    (variations, trials)
+    trials
+}
+
+fn variation_trials(recipe: &Recipe) -> Vec<Trial> {
+    let Recipe { lead, call, .. } = recipe;
+    if recipe.is_repeatable || recipe.variations.is_empty() {
+        let varied = recipe.variations.iter().map(|variation| &variation.call);
+        let all: Vec<Move> = [call]
+            .into_iter()
+            .chain(varied)
+            .chain([call])
+            .cloned()
+            .collect();
+        return vec![Trial::of_attempts(lead, &all, !recipe.is_repeatable)];
+    }
+    // Opening the page for each call is slow, so the parameters are tried side by side.
+    by_parameter(recipe)
+        .map(|(_, calls)| Trial::of_attempts(lead, &calls, true))
+        .collect()
+}
+
+/// For each varied parameter, the recipe's own call and then its variations.
+fn by_parameter(recipe: &Recipe) -> impl Iterator<Item = (Option<&String>, Vec<Move>)> {
+    let groups = recipe
+        .variations
+        .chunk_by(|left, right| left.parameter == right.parameter);
+    groups.map(|group| {
+        let varied = group.iter().map(|variation| &variation.call);
+        let calls = [&recipe.call].into_iter().chain(varied).cloned().collect();
+        (group[0].parameter.as_ref(), calls)
+    })
 }

@@ -2,19 +2,19 @@
 
 use std::{cell::RefCell, time::Duration};
 
-use futures_util::{StreamExt, stream};
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use super::{
-    confirm::confirm,
+    confirm::confirm_all,
+    demonstration::{Demonstration, demonstrate_all},
     discovery::{Discovery, Lore},
     explorer::{Expedition, Explorer, Trial},
     invention::Inventor,
-    moves::{Move, Recipe},
     navigation::find_lost_tools,
-    overlap::find_lost_update,
+    overlap::find_lost_updates,
     probes::probe,
+    recipe::Recipe,
 };
 use crate::{
     check::Visited,
@@ -28,17 +28,26 @@ use crate::{
 /// Absence has no event, so the page is watched for this long. It is enough for a clock that ticks
 /// each second.
 const IDLE_WINDOW: Duration = Duration::from_millis(1100);
-/// So many read-only calls are used to tell the page's state.
-const MAX_READERS: usize = 2;
-
 /// What was learned about a page.
-pub struct Explored {
-    /// The start of any scenario on it.
-    pub opening: Draft,
-    pub page: String,
-    pub recipes: Vec<Recipe>,
-    /// Read-only calls that work on a fresh page.
-    pub readers: Vec<Move>,
+pub struct Explored<'a> {
+    explorer: Explorer<'a>,
+    recipes: Vec<Recipe>,
+}
+
+impl Explored<'_> {
+    /// The start of any scenario on the page.
+    pub fn opening(&self) -> &Draft {
+        &self.explorer.opening
+    }
+
+    pub fn page(&self) -> String {
+        self.explorer.page()
+    }
+
+    /// Makes further tries, to find the calls that best show what each tool does.
+    pub async fn demonstrations(&self) -> Fallible<Vec<Demonstration<'_>>> {
+        demonstrate_all(&self.explorer, &self.recipes).await
+    }
 }
 
 impl<'a> Expedition<'a> {
@@ -47,55 +56,23 @@ impl<'a> Expedition<'a> {
         &'a self,
         visited: &Visited,
         is_excluded: &dyn Fn(&str) -> bool,
-    ) -> Fallible<Explored> {
+    ) -> Fallible<Explored<'a>> {
         let mut explorer = self.explorer_for(visited)?;
         let fresh = watch_idle_page(&mut explorer).await?;
-        let explorer = &explorer;
-        let mut tools = Discovery::run(explorer, &fresh).await?.tools;
-        probe(explorer, &mut tools.values_mut().collect::<Vec<_>>()).await?;
+        let tools = Discovery::run(&explorer, &fresh).await?.tools;
         self.tell_what_was_left(&tools);
-        let recipes: Vec<Recipe> = tools.into_values().filter_map(|lore| lore.recipe).collect();
-        let reads_state = |recipe: &&Recipe| {
-            recipe.call.tool.only_reads()
-                && recipe.is_repeatable
-                && recipe.call.input.values == json!({})
-                && fresh
-                    .outcome
-                    .tools
-                    .iter()
-                    .any(|tool| tool.name == recipe.call.tool.name)
-        };
-        let readers: Vec<Move> = recipes
-            .iter()
-            .filter(reads_state)
-            .map(|recipe| recipe.call.clone())
-            .take(MAX_READERS)
-            .collect();
+        let mut recipes: Vec<Recipe> = tools.into_values().filter_map(|lore| lore.recipe).collect();
+        probe(&explorer, &mut recipes).await?;
 
-        let mut findings = find_lost_tools(explorer, &fresh, is_excluded).await?;
-        for recipe in &recipes {
-            findings.extend(find_lost_update(explorer, recipe, &readers).await?);
-        }
-        let suspicions = explorer.suspicions.take();
-        let confirmed: Vec<_> = stream::iter(&suspicions)
-            .map(|suspicion| confirm(explorer, suspicion))
-            .buffered(self.options.jobs)
-            .collect()
-            .await;
-        for finding in confirmed {
-            findings.extend(finding?);
-        }
-        self.events.emit(Event::Found(configure(
-            &explorer.opening.to_run(self.project)?.scenario.rules,
-            findings,
-        )));
+        let mut findings = find_lost_tools(&explorer, &fresh, is_excluded).await?;
+        findings.extend(find_lost_updates(&explorer, &recipes).await?);
+        findings.extend(confirm_all(&explorer).await?);
+        let rules = &explorer.opening.to_run(self.project)?.scenario.rules;
+        self.events.emit(Event::Found(configure(rules, findings)));
         self.events.emit(Event::Covered(explorer.coverage.take()));
-        Ok(Explored {
-            opening: explorer.opening.clone(),
-            page: explorer.page(),
-            recipes,
-            readers,
-        })
+        let worked = recipes.iter().map(|recipe| recipe.call.tool.clone());
+        self.explored.borrow_mut().extend(worked);
+        Ok(Explored { explorer, recipes })
     }
 
     fn explorer_for(&'a self, visited: &Visited) -> Fallible<Explorer<'a>> {

@@ -2,6 +2,8 @@
 
 /** A change that first comes this long after the answer is too late for the agent's next look. */
 const ANSWER_GRACE = 200;
+/** A pending call that has changed the page so often is getting somewhere. */
+const PROGRESS_CHANGES = 4;
 const MOST_INSPECTED_VALUES = 10_000;
 
 /** Methods that the browser refuses without a gesture, by their class. */
@@ -89,6 +91,8 @@ function watchCalls(report, causes, pending, setTimeout) {
       reportSign('changed', { tool: call.tool, late: call.overdue });
     if (!call.answered && !call.asked && (call.asked = records.some(showsControl)))
       reportSign('showedControl', { tool: call.tool });
+    if (!call.answered && call.resumed && ++call.progress === PROGRESS_CHANGES)
+      reportSign('showedProgress', { tool: call.tool });
     call.changed = true;
     call.resumed = false;
   });
@@ -124,6 +128,23 @@ function watchCalls(report, causes, pending, setTimeout) {
     (_, [command]) => /^(copy|cut)$/.test(command) && noteGestureApi(`execCommand('${command}')`),
   );
 
+  // A page that has been given the permission needs no gesture, so only a refusal counts.
+  for (const method of ['write', 'writeText', 'read', 'readText']) {
+    intercept(prototypeOf('Clipboard'), method, (original, receiver, args) => {
+      const { call } = causes.current();
+      const result = apply(original, receiver, args);
+      if (!call) return result;
+      return apply(then, result, [
+        undefined,
+        (/** @type {DOMException} */ error) => {
+          if (error.name === 'NotAllowedError')
+            reportSign('noGesture', { tool: call.tool, api: `clipboard.${method}()` });
+          throw error;
+        },
+      ]);
+    });
+  }
+
   addEventListener(
     'securitypolicyviolation',
     ({ disposition, effectiveDirective, blockedURI }) => {
@@ -158,6 +179,7 @@ function watchCalls(report, causes, pending, setTimeout) {
           const call = (latest = {
             tool: nameOf(),
             changed: false,
+            progress: 0,
             overdue: false,
             canceled: false,
             resumed: false,
@@ -167,12 +189,14 @@ function watchCalls(report, causes, pending, setTimeout) {
           );
           causes.enter({ ...causes.current(), call });
           const result = apply(original, receiver, args);
-          if (result instanceof NativePromise)
+          if (result instanceof NativePromise) {
             apply(then, result, [
               (/** @type {unknown} */ value) => noteAnswer(call, value),
               () => {},
             ]);
-          else noteAnswer(call, result);
+          } else {
+            noteAnswer(call, result);
+          }
           return result;
         },
       }),

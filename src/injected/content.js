@@ -117,6 +117,16 @@ function styleProperties(element) {
   return Object.fromEntries([...entries, ...inline]);
 }
 
+/** How a script has placed, sized or coloured an element. @param {Element} element @param {boolean} isAnimated */
+function inlineStyle(element, isAnimated) {
+  const { style } = /** @type {HTMLElement} */ (element);
+  if (isAnimated || !style?.length) return '';
+  return [...INLINE_STYLES, ...Object.keys(SEEN_STYLES), ...INHERITED_STYLES]
+    .filter(name => ![SEEN_STYLES[name], ''].includes(style.getPropertyValue(name)))
+    .map(name => `${name}: ${style.getPropertyValue(name).slice(0, 200)}`)
+    .join('; ');
+}
+
 /** @param {Element} element @param {boolean} isAnimated An endless animation makes its style a matter of chance. */
 function describeItem(element, isAnimated) {
   const role = roleOf(element);
@@ -138,8 +148,8 @@ function describeItem(element, isAnimated) {
   const tag = element.localName + (id ? `#${id}` : className ? `.${className}` : '');
   const hasRole =
     role && !['paragraph', 'presentation', 'document', 'strong', 'emphasis'].includes(role);
-  const isDrawing =
-    !element.children.length && Boolean(id || element.matches('canvas, svg *, [style]'));
+  const style = inlineStyle(element, isAnimated);
+  const isDrawing = !element.children.length && Boolean(id || element.matches('canvas, svg *'));
   return {
     label: hasRole ? (name ? `${role} ${JSON.stringify(name)}` : role) : tag,
     locator:
@@ -149,8 +159,11 @@ function describeItem(element, isAnimated) {
       ...stateProperties(element),
       ...(!isAnimated && styleProperties(/** @type {HTMLElement} */ (element))),
     },
+    style,
+    animated: isAnimated,
     plain:
       !text &&
+      !style &&
       !name &&
       !isDrawing &&
       !FIELD_ROLES.includes(role) &&

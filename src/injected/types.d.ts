@@ -72,6 +72,8 @@ interface CallTrace {
   tool: string;
   changed: boolean;
   answered?: boolean;
+  /** How often its own work changed the page before it answered. */
+  progress: number;
   /** It has shown a control, and so may be waiting for a person. */
   asked?: boolean;
   /** It answered a while ago. */

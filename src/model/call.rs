@@ -98,6 +98,13 @@ impl CallRecord {
             .any(|sign| matches!(sign, Sign::ShowedControl { tool } if *tool == self.tool.name))
     }
 
+    pub fn showed_progress(&self) -> bool {
+        let signs = &self.effects.happened.signs;
+        signs
+            .iter()
+            .any(|sign| matches!(sign, Sign::ShowedProgress { tool } if *tool == self.tool.name))
+    }
+
     pub fn replaced_by(&self) -> Option<u16> {
         self.answer.as_ref()?.replaced_by
     }

@@ -96,7 +96,7 @@ pub struct Effects {
     pub page: Vec<PageChange>,
 }
 
-/// So many changes of the page are listed, and the rest are counted.
+/// So many changes of the page are listed, and the rest are summed up.
 const LISTED_CHANGES: usize = 25;
 const LONGEST_VALUE: usize = 200;
 
@@ -196,15 +196,8 @@ impl Effects {
         let mut lines: Vec<String> = self
             .page
             .iter()
-            .take(LISTED_CHANGES)
             .map(|change| format!("page: {change}"))
             .collect();
-        if self.page.len() > LISTED_CHANGES {
-            lines.push(format!(
-                "page: and {}",
-                text::count(self.page.len() - LISTED_CHANGES, "more change")
-            ));
-        }
         // Requests race with each other, so they are sorted, and one that is repeated is listed
         // once.
         let is_telling = |request: &&Request| {
@@ -233,6 +226,25 @@ impl Effects {
         }));
         lines
     }
+}
+
+/// The lines of `change_lines`, short enough to read. The checksum lets a snapshot notice a change
+/// among those that are left out, so whatever is to be hidden must be hidden first.
+pub fn abridged_changes(lines: &[String]) -> Vec<String> {
+    let on_page = lines
+        .iter()
+        .take_while(|line| line.starts_with("page: "))
+        .count();
+    if on_page <= LISTED_CHANGES {
+        return lines.to_vec();
+    }
+    let left_out = &lines[LISTED_CHANGES..on_page];
+    let summary = format!(
+        "page: and {}, checksum {}",
+        text::count(left_out.len(), "more change"),
+        text::checksum(&left_out.join("\n"))
+    );
+    [&lines[..LISTED_CHANGES], &[summary], &lines[on_page..]].concat()
 }
 
 fn describe_request(request: &Request) -> String {

@@ -32,7 +32,7 @@ pub use self::{
     call::{Answer, CallEnd, CallRecord},
     comparison::has_type,
     coverage::{ToolCoverage, enum_values, merge_coverage},
-    effects::{Effects, Happenings, PageEvent},
+    effects::{Effects, Happenings, PageEvent, abridged_changes},
     event::{Event, EventSink},
     failure::{Failure, FailureDetails, FailureKind, Fallible, Place, exit},
     finding::{Finding, RuleSetting, Severity, group_findings},

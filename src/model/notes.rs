@@ -66,6 +66,10 @@ pub enum Sign {
     ShowedControl {
         tool: String,
     },
+    /// A call that had not answered yet changed the page again and again.
+    ShowedProgress {
+        tool: String,
+    },
     /// The server showed a form again, with these errors.
     FormErrors {
         messages: Vec<String>,

@@ -23,6 +23,10 @@ pub struct Item {
     pub text: String,
     /// Its value, states and visible style.
     pub properties: BTreeMap<String, String>,
+    /// What its `style` attribute says of its place and its looks.
+    pub style: String,
+    /// It was moving, so `properties` lacks its style.
+    pub animated: bool,
     /// It only holds others, so its coming and going is not worth a line.
     pub plain: bool,
     /// A `fill` or `select` step has set its value.
@@ -114,7 +118,8 @@ impl fmt::Display for PageChange {
             }
         };
         match self {
-            Self::Added(item) => write!(out, "+ {item}"),
+            Self::Added(item) if item.style.is_empty() => write!(out, "+ {item}"),
+            Self::Added(item) => write!(out, "+ {item} {{{}}}", item.style),
             Self::Removed(item) => write!(out, "- {item}"),
             Self::Text { item, before } => write!(
                 out,
@@ -193,7 +198,11 @@ fn compare_items(old: &Item, new: &Item, changes: &mut Vec<PageChange>) {
         });
     }
     let names: BTreeSet<&String> = old.properties.keys().chain(new.properties.keys()).collect();
-    for name in names {
+    let is_unknown = |item: &Item, name: &str| item.animated && !item.properties.contains_key(name);
+    for name in names
+        .into_iter()
+        .filter(|name| !is_unknown(old, name) && !is_unknown(new, name))
+    {
         let [before, after] =
             [old, new].map(|item| item.properties.get(name).cloned().unwrap_or_default());
         if before != after {

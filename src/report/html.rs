@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::wording::{agent_line, coverage_line, tally, whereabouts};
 use crate::model::{
-    Facts, Finding, Report, RunOutcome, Status, StepOutcome, Tool, exit, text,
+    Facts, Finding, Report, RunOutcome, Status, StepOutcome, Tool, abridged_changes, exit, text,
     text::{one_line, shorten},
 };
 
@@ -107,11 +107,8 @@ fn timeline_entry(step: &StepOutcome) -> Value {
         .chain(errors)
         .chain(step.events.iter().cloned())
         .collect();
-    let effects: Vec<&String> = step
-        .effects
-        .iter()
-        .filter(|line| step.requests.is_empty() || !line.starts_with("request: "))
-        .collect();
+    let mut effects = abridged_changes(&step.effects);
+    effects.retain(|line| step.requests.is_empty() || !line.starts_with("request: "));
     json!({
         "key": step.step, "summary": step.summary, "line": step.line, "status": step.status, "seen": seen,
         "milliseconds": format!("{:.0}", step.seconds * 1000.0), "effects": effects, "requests": step.requests, "console": step.console,

@@ -39,7 +39,8 @@ fn call_failed(&CallView { call, .. }: &CallView) -> Option<Fault> {
     let policy = violated_directive(&call.effects.happened.signs);
     match call.end() {
         _ if !call.valid_input => None,
-        None if call.timed_out && !awaits_a_person => {
+        // A job that shows its progress is long, and not hung.
+        None if call.timed_out && !awaits_a_person && !call.showed_progress() => {
             Some(Fault::plain(format!("never answered {input}")))
         }
         Some(CallEnd::Threw(error)) if policy.is_some() => {

@@ -143,6 +143,16 @@ pub static ANNOTATIONS: Rule = Rule {
     checks: &[Check::Tool(hints)],
 };
 
+/// Whether its name promises that it only looks something up.
+pub fn is_named_as_reader(tool: &Tool) -> bool {
+    let words = text::words(&tool.name);
+    let does_two_things = words.iter().any(|word| word == "and" || word == "or");
+    !does_two_things
+        && words
+            .first()
+            .is_some_and(|first| READING_VERBS.contains(&first.as_str()))
+}
+
 fn hints(
     &ToolView {
         tool, registration, ..
@@ -154,7 +164,6 @@ fn hints(
             .first()
             .is_some_and(|first| verbs.contains(&first.as_str()))
     };
-    let does_two_things = words.iter().any(|word| word == "and" || word == "or");
     let is_denied = |hint: &str| {
         registration.is_some_and(|given| given.denied_hints.iter().any(|denied| denied == hint))
     };
@@ -166,14 +175,10 @@ fn hints(
             "is marked both read-only and consequential",
             "keep the one that is true",
         ),
-        (false, false)
-            if begins_with(&READING_VERBS) && !does_two_things && !is_denied("readOnlyHint") =>
-        {
-            (
-                "seems only to read, but has no `readOnlyHint`",
-                "add `annotations: { readOnlyHint: true }`; bridges call every other tool destructive",
-            )
-        }
+        (false, false) if is_named_as_reader(tool) && !is_denied("readOnlyHint") => (
+            "seems only to read, but has no `readOnlyHint`",
+            "add `annotations: { readOnlyHint: true }`; bridges call every other tool destructive",
+        ),
         (false, false) if is_grave && !is_denied("consequentialHint") => (
             "seems to pay or delete, but has no `consequentialHint`",
             "add `annotations: { consequentialHint: true }`, so that agents ask first",

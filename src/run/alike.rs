@@ -37,7 +37,7 @@ pub async fn read_state(context: &Context, scenario: &Scenario) -> Fallible<Vec<
     );
     for item in &mut items {
         scrubber.texts(
-            [&mut item.label, &mut item.text]
+            [&mut item.label, &mut item.text, &mut item.style]
                 .into_iter()
                 .chain(item.properties.values_mut()),
         );

@@ -15,5 +15,5 @@ pub use self::{
     scrub::Scrubber,
     store::{Policy, Snapshot, orphans},
     tolerance::Tolerance,
-    transcript::{RECORDING_PREFIX, TOOL_PREFIX, transcript},
+    transcript::{RECORDING_PREFIX, transcript},
 };

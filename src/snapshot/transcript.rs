@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::scrub::Scrubber;
 use crate::model::{
-    RunOutcome, StepOutcome,
+    RunOutcome, StepOutcome, abridged_changes,
     text::{self, one_line, quoted},
 };
 
@@ -23,12 +23,13 @@ pub fn transcript(run: &RunOutcome, scrubber: &Scrubber, with_effects: bool) -> 
         scrubber.step(&mut step);
         lines.extend([String::new(), format!("{} {}", step.step, step.summary)]);
         write_facts(&mut lines, &step);
-        lines.extend(
-            step.effects
-                .iter()
-                .filter(|_| with_effects)
-                .map(|effect| format!("  {effect}")),
-        );
+        if with_effects {
+            lines.extend(
+                abridged_changes(&step.effects)
+                    .iter()
+                    .map(|effect| format!("  {effect}")),
+            );
+        }
     }
     lines
         .iter()

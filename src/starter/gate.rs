@@ -1,31 +1,26 @@
 //! The scenarios of `init --explore`: one for each tool, with its effects in the snapshot.
 
-use std::collections::BTreeSet;
-
 use serde_json::{Value, json};
 
 use super::pages::page_words;
 use crate::{
-    explore::{Explored, Move, Recipe, sequence},
-    model::{Request, enum_values, is_loopback, web_url},
+    explore::{Demonstration, Explored, Move, sequence},
+    model::{Fallible, Request, Sign, is_loopback, web_url},
     scenario::Draft,
 };
 
-/// So many other values of each parameter are kept, unless they are the values of an enum.
-const KEPT_VALUES: usize = 2;
-
-pub fn from_exploration(explored: &Explored) -> Vec<Draft> {
-    explored
-        .recipes
+pub async fn from_exploration(explored: &Explored<'_>) -> Fallible<Vec<Draft>> {
+    let demonstrations = explored.demonstrations().await?;
+    Ok(demonstrations
         .iter()
-        .map(|recipe| draft_for(explored, recipe))
-        .collect()
+        .map(|shown| draft_for(explored, shown))
+        .collect())
 }
 
-fn draft_for(explored: &Explored, recipe: &Recipe) -> Draft {
-    let (tool, page) = (&recipe.call.tool, &explored.page);
-    let mut draft = explored.opening.clone().named(
-        &format!("{} {}", page_words(page), tool.name),
+fn draft_for(explored: &Explored, shown: &Demonstration) -> Draft {
+    let (tool, page) = (&shown.recipe.call.tool, explored.page());
+    let mut draft = explored.opening().clone().named(
+        &format!("{} {}", page_words(&page), tool.name),
         format!("{page}: what {} does", tool.name),
     );
     draft.set(
@@ -33,37 +28,17 @@ fn draft_for(explored: &Explored, recipe: &Recipe) -> Draft {
         json!(true),
         "The snapshot records what each call did.",
     );
-    let mut groups = vec![recipe.call.steps(json!({}))];
-    // Whether a further call is accepted can depend on those before it. The snapshot holds it to
-    // its answer.
-    groups.extend(kept_variations(recipe).into_iter().map(Move::attempt));
-    // What a call keeps out of sight shows in the answers of the tools that read.
-    let readers = explored.readers.iter().filter(|reader| {
-        !tool.only_reads()
-            && recipe.is_repeatable
-            && !recipe
-                .record
-                .effects
-                .tools_removed
-                .contains(&reader.tool.name)
-    });
-    let reading: Vec<Value> = readers.flat_map(Move::attempt).collect();
-    let last = groups.len() - 1;
-    for position in BTreeSet::from([0, last]) {
-        groups[position].extend(reading.clone());
-    }
-    draft.steps.extend(sequence(
-        &recipe.lead,
-        &groups,
-        (!recipe.is_repeatable).then_some(page),
-    ));
-    let is_live = |request: &Request| {
-        request.is_for_data()
-            && !request.stubbed
-            && !request.blocked
-            && web_url(&request.url).is_some_and(|url| !is_loopback(&url))
-    };
-    if recipe.record.effects.requests.iter().any(is_live) {
+    let rounds: Vec<Vec<Value>> = shown
+        .rounds
+        .iter()
+        .enumerate()
+        .map(|(position, calls)| round_steps(shown, calls, position == 0))
+        .collect();
+    draft
+        .steps
+        .extend(sequence(&shown.lead, &rounds, Some(&page)));
+    let effects = &shown.recipe.record.effects;
+    if effects.requests.iter().any(is_live) {
         draft.set(
             "snapshot",
             json!(false),
@@ -73,19 +48,43 @@ fn draft_for(explored: &Explored, recipe: &Recipe) -> Draft {
             "it has no snapshot, since the call fetches live data from another machine".into(),
         );
     }
+    if effects.happened.signs.iter().any(is_refused_clipboard) {
+        draft.set(
+            "permissions",
+            json!(["clipboard-read", "clipboard-write"]),
+            "With no gesture, the clipboard works only for a person who has allowed it.",
+        );
+    }
     draft
 }
 
-fn kept_variations(recipe: &Recipe) -> Vec<&Move> {
-    let mut kept = Vec::new();
-    for (name, schema) in recipe.call.tool.parameters() {
-        let most = if enum_values(schema).is_empty() {
-            KEPT_VALUES
+/// Only the very first call must succeed. Whether another is accepted can depend on those before
+/// it, and the snapshot holds it to its answer.
+fn round_steps(shown: &Demonstration, calls: &[Move], is_first: bool) -> Vec<Value> {
+    // What a call keeps out of sight shows only in the answers of the tools that read.
+    let is_unseen = shown.recipe.record.effects.page.is_empty();
+    let mut steps = Vec::new();
+    for (position, call) in calls.iter().enumerate() {
+        let is_own_call = is_first && position == 0;
+        steps.extend(if is_own_call {
+            call.steps(json!({}))
         } else {
-            usize::MAX
-        };
-        let varies = |call: &&Move| call.input.values[name] != recipe.call.input.values[name];
-        kept.extend(recipe.variations.iter().filter(varies).take(most));
+            call.attempt()
+        });
+        if is_unseen || is_own_call || (is_first && position + 1 == calls.len()) {
+            steps.extend(shown.readers.iter().flat_map(Move::attempt));
+        }
     }
-    kept
+    steps
+}
+
+fn is_live(request: &Request) -> bool {
+    request.is_for_data()
+        && !request.stubbed
+        && !request.blocked
+        && web_url(&request.url).is_some_and(|url| !is_loopback(&url))
+}
+
+fn is_refused_clipboard(sign: &Sign) -> bool {
+    matches!(sign, Sign::NoGesture { api, .. } if api.starts_with("clipboard."))
 }

@@ -7,10 +7,9 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use crate::{
-    model::{Event, EventSink, Fallible, Matcher, RunOutcome, exit, result_view, text},
+    model::{Event, EventSink, Fallible, Matcher, Node, RunOutcome, exit, result_view, text},
     run::{FirstPaths, Harness, RunOptions, RunResult, carry_out},
     scenario::{Draft, Project, holds_template},
-    snapshot::TOOL_PREFIX,
 };
 
 /// So often is a draft changed and tried again, before it goes without a snapshot.
@@ -105,10 +104,10 @@ impl Rehearsal<'_> {
                 return Ok(draft);
             }
             self.ignore_load_errors(&mut draft, &first.outcome);
-            let transcript = first.transcript.clone().unwrap_or_default();
+            let shown = shown_by_page(&first);
             let is_steady = first.transcript == second.transcript;
-            let has_hidden = hide_patterns(&mut draft, &FLEETING, &transcript)
-                || (!is_steady && hide_patterns(&mut draft, &MADE_UP, &transcript));
+            let has_hidden = hide_patterns(&mut draft, &FLEETING, &shown)
+                || (!is_steady && hide_patterns(&mut draft, &MADE_UP, &shown));
             if is_steady {
                 return Ok(draft);
             }
@@ -146,32 +145,32 @@ impl Rehearsal<'_> {
     }
 }
 
-/// Returns whether any of the patterns occurs in what the page gave, as opposed to the scenario's
-/// own steps.
-fn hide_patterns(draft: &mut Draft, patterns: &[(&str, &str)], transcript: &str) -> bool {
-    let is_from_page = |line: &&str| {
-        ["  result", "  page", "  request", "  storage", "    "]
-            .iter()
-            .any(|start| line.starts_with(start))
-    };
-    let has_contracts = transcript.contains(TOOL_PREFIX);
-    let occurs = |pattern: &str| {
-        Regex::new(pattern).is_ok_and(|pattern| {
-            !has_contracts
-                && transcript
-                    .lines()
-                    .filter(is_from_page)
-                    .any(|line| pattern.is_match(line))
-        })
-    };
+/// The results, trees and effects of a run, as opposed to its own steps. They include the effects that a
+/// transcript only sums up.
+fn shown_by_page(run: &RunResult) -> String {
+    let steps = run.outcome.steps.iter().filter(|step| !step.setup);
+    let lines = steps.flat_map(|step| {
+        let result = step.facts.result.iter().map(Value::to_string);
+        let tree = step.facts.tree.iter().flatten().map(Node::line);
+        result.chain(tree).chain(step.effects.iter().cloned())
+    });
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+/// Returns whether that hid anything new.
+fn hide_patterns(draft: &mut Draft, patterns: &[(&str, &str)], shown: &str) -> bool {
+    let occurs = |pattern: &str| Regex::new(pattern).is_ok_and(|pattern| pattern.is_match(shown));
     let found: Vec<Value> = patterns
         .iter()
         .filter(|(pattern, _)| occurs(pattern))
         .map(|(pattern, with)| json!({"pattern": pattern, "with": with}))
         .collect();
-    let is_any = !found.is_empty();
+    let before = draft.settings.clone();
     draft.add_to("redact", found, "These change from run to run.");
-    is_any
+    draft
+        .settings
+        .iter()
+        .any(|setting| !before.contains(setting))
 }
 
 /// Returns whether there was anything that a key can hide.

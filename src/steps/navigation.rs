@@ -157,6 +157,10 @@ impl StepKind for SelectTab {
 }
 
 async fn navigate(context: &Context, navigation: Navigation) -> Fallible<Option<u16>> {
+    if context.settings.watches_content {
+        // The new page would notice a resting pointer at a moment of its own, and change its looks.
+        context.in_time(context.page.move_pointer_away()).await?;
+    }
     let status = load(context, context.page.navigate(navigation)).await?;
     if status.is_none_or(|status| status < 400) {
         prove_mode(context.settings.mode, &context.page.observation())?;

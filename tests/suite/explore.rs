@@ -1,4 +1,4 @@
-//! `explore`, and the gate that `init --explore` writes.
+//! `explore`.
 
 use crate::{support::*, verdicts::fault_page};
 
@@ -134,6 +134,18 @@ fn check_names_what_stops_a_page_and_what_is_wrong_with_a_schema() {
             .count(),
         2
     );
+    project
+        .write(
+            "script/index.html",
+            page("<button>Go</button><script src=tools.js></script>"),
+        )
+        .write(
+            "script/tools.js",
+            "tool('a');\nmissing();\ndocument.modelContext?.registerTool({ name: 'b' });",
+        )
+        .run("check script")
+        .exits(1)
+        .says(&["error[load-error]", "tools.js:2"]);
     project.write("app/index.html", fault_page("spa-route-rejected"));
     project.run("check app --crawl").exits(0).says(&["--spa"]);
     project
@@ -145,7 +157,7 @@ fn check_names_what_stops_a_page_and_what_is_wrong_with_a_schema() {
         .exits(0);
 }
 
-const NOTES: &str = r#"<ul></ul><p id="clock"></p><button>Add</button><script>
+pub const NOTES: &str = r#"<ul></ul><p id="clock"></p><button>Add</button><script>
 const text = { type: 'string', description: 'A text.' }, notes = new Map(), list = document.querySelector('ul');
 const takes = (properties, annotations = {}) => ({ annotations, inputSchema: { type: 'object', properties, required: Object.keys(properties) } });
 const draw = () => list.replaceChildren(...[...notes.values()].map(textContent => Object.assign(document.createElement('li'), { textContent })));
@@ -197,44 +209,17 @@ fn it_calls_only_what_it_may_and_says_what_it_left() {
 }
 
 #[test]
-fn the_written_gate_is_steady_and_catches_a_tool_that_only_claims() {
+fn a_long_job_is_no_hang_and_a_refused_clipboard_is_no_crash() {
+    let tools = "<p id=done></p><button>Go</button><script>
+        tool('render', async () => { for (let frame = 0; ; frame++) done.textContent = await new Promise(resolve => setTimeout(resolve, 50, frame)); }, acts);
+        tool('hang', () => (done.textContent = 'Working', never()), acts);
+        tool('copy', () => (navigator.clipboard.writeText('a'), 'Copied'), acts);
+    </script>";
     let project = Project::new();
-    project
-        .page("index", NOTES)
-        .run("init site --explore --consent --timeout 30s")
-        .exits(0)
-        .never_says(&["no snapshot"]);
-    assert_holds(
-        &project.read("scenarios/index-remove_note.yaml"),
-        &[
-            "add_note",
-            "{{saved.add_note.id}}",
-            "effects: true",
-            "allow_hosts",
-        ],
-    );
-    project.run("run --timeout 30s").exits(0);
-    project
-        .edit("site/index.html", "note.'); draw();", "note.');")
-        .run("run --timeout 30s")
-        .exits(1)
-        .says(&["index-remove_note.yaml", "listitem"]);
-}
-
-#[test]
-fn a_secret_that_a_tool_gives_away_reaches_no_file() {
-    let project = Project::new();
-    project.page("index", "tool('account', () => ({ name: 'Test', password: 'plum-tree-4821', token: 'eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiI3In0.c2lnbmVkLWZvci10ZXN0cw' }))");
-    let output = project
-        .run("init site --explore --json report.json")
-        .exits(0)
-        .says(&["secret-in-result"])
-        .output();
-    let files: String = project
-        .files("")
-        .iter()
-        .filter(|file| !file.starts_with("site/"))
-        .map(|file| project.read(file))
-        .collect();
-    assert_lacks(&(output + &files), &["plum-tree", "eyJzdWIi"]);
+    let report = project
+        .page("index", tools)
+        .report(&format!("explore site --consent {SHORTLY}"), 1);
+    let findings = &report["findings"];
+    assert_eq!(each(findings, "rule"), ["call-failed", "needs-gesture"]);
+    assert_eq!(each(findings, "tool"), ["hang", "copy"]);
 }

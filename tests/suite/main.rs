@@ -13,6 +13,7 @@ mod explore;
 mod fault_pages;
 mod flows;
 mod forms;
+mod gate;
 mod init;
 mod input_files;
 mod isolation;

@@ -193,7 +193,7 @@ fn placed_tokens() -> Backend {
 fn a_token_is_judged_as_the_browser_judges_it() {
     let backend = placed_tokens();
     let project = Project::new();
-    for (page, fault) in [
+    let pages = [
         ("head", ""),
         ("third-party", "third-party"),
         ("third-party-script", ""),
@@ -202,18 +202,26 @@ fn a_token_is_judged_as_the_browser_judges_it() {
         ("added-late", "after the script"),
         ("padded", "white space"),
         ("wrapped", "white space"),
-    ] {
+    ];
+    // With no flag, only the token can give the page its tool. This is the browser's own verdict.
+    let visits = pages.map(|(page, fault)| {
+        let open = format!("open: {}/{page}", backend.url);
+        let tools = format!(
+            "tools: {{ exactly: [{}] }}",
+            if fault.is_empty() { "t" } else { "" }
+        );
+        case(page, "", &[&open, &tools]).with("modes: visitor")
+    });
+    project.judge(&trusting(), &visits);
+    for (page, fault) in pages {
         let checked = project.run(&format!(
             "check {0}/{page} --production-origin {0} {1}",
             backend.url,
             trusting()
         ));
-        // The count is the browser's own verdict, from a visit with no flag.
         match fault {
-            "" => checked
-                .says(&["get 1 of 1 tool"])
-                .never_says(&["[origin-trial]"]),
-            _ => checked.says(&["get 0 of 1 tool", "error[origin-trial]", fault]),
+            "" => checked.never_says(&["[origin-trial]"]),
+            _ => checked.says(&["error[origin-trial]", fault]),
         };
     }
 }

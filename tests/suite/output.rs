@@ -46,8 +46,10 @@ fn sarif_is_what_code_scanning_accepts() {
     // The published schema has a stray bracket in one pattern.
     let schema = serde_json::from_str(&schema.replace("{2}]?$", "{2}$")).unwrap();
     let validator = jsonschema::validator_for(&schema).unwrap();
-    let (project, backend) = (failing_project(), Backend::serving("tool('t'); tool('t')"));
-    project.write(".git/HEAD", "");
+    let (project, backend) = (Project::new(), Backend::serving("tool('t'); tool('t')"));
+    project
+        .page("index", "tool('t'); tool('t')")
+        .write(".git/HEAD", "");
     for (target, file) in [
         (".", "site/index.html"),
         (backend.url.as_str(), "site/webmcp-kit.yaml"),

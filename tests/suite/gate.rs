@@ -1,0 +1,87 @@
+//! The gate that `init --explore` writes.
+
+use crate::{explore::NOTES, support::*};
+
+#[test]
+fn the_written_gate_is_steady_and_catches_a_tool_that_only_claims() {
+    let project = Project::new();
+    project
+        .page("index", NOTES)
+        .run("init site --explore --consent --timeout 30s")
+        .exits(0)
+        .never_says(&["no snapshot"]);
+    assert_holds(
+        &project.read("scenarios/index-remove_note.yaml"),
+        &[
+            "add_note",
+            "{{saved.add_note.id}}",
+            "effects: true",
+            "allow_hosts",
+        ],
+    );
+    project.run("run --timeout 30s").exits(0);
+    project
+        .edit("site/index.html", "note.'); draw();", "note.');")
+        .run("run --timeout 30s")
+        .exits(1)
+        .says(&["index-remove_note.yaml", "listitem"]);
+}
+
+#[test]
+fn a_secret_that_a_tool_gives_away_reaches_no_file() {
+    let project = Project::new();
+    project.page("index", "tool('account', () => ({ name: 'Test', password: 'plum-tree-4821', token: 'eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiI3In0.c2lnbmVkLWZvci10ZXN0cw' }))");
+    let output = project
+        .run("init site --explore --json report.json")
+        .exits(0)
+        .says(&["secret-in-result"])
+        .output();
+    let files: String = project
+        .files("")
+        .iter()
+        .filter(|file| !file.starts_with("site/"))
+        .map(|file| project.read(file))
+        .collect();
+    assert_lacks(&(output + &files), &["plum-tree", "eyJzdWIi"]);
+}
+
+const TRAY: &str = r#"<style>button { transition: 0.2s } button:hover { background: red }</style><p id="width">1</p><div id="tray"></div>
+<form toolname="order" tooldescription="Orders a tray."><select name="soil" toolparamdescription="The soil."><option>loam<option>peat</select><button>Order</button></form>
+<dialog></dialog><script>
+const number = { type: 'integer', description: 'A number.' }, takes = properties => ({ ...acts, inputSchema: { type: 'object', properties } });
+const dialog = document.querySelector('dialog');
+tool('sow', ({ depth = 1 }) => (tray.insertAdjacentHTML('beforeend', `<div style="top: ${depth}px"><b>seed</b></div>`), 'Sown.'), takes({ depth: number }));
+tool('resize', ({ cells, plants }) => (width.textContent = cells ?? plants * 2, 'Resized.'), takes({ cells: number, plants: number }));
+tool('clear', () => (tray.replaceChildren(), localStorage.cleared = 'yes', 'Cleared.'), acts);
+tool('label', () => (document.body.insertAdjacentHTML('beforeend', '<i>label</i>'.repeat(30) + '<i>last</i>'), 'Labelled.'), acts);
+document.forms[0].onsubmit = event => {
+  event.preventDefault();
+  dialog.textContent = event.target.soil.value;
+  dialog.showModal();
+  event.respondWith(Promise.resolve('Ordered.'));
+};
+</script>"#;
+
+#[test]
+fn each_call_is_made_where_a_bug_in_it_would_show() {
+    let project = Project::new();
+    project
+        .page("index", TRAY)
+        .run("init site --explore --consent --timeout 30s")
+        .exits(0)
+        .never_says(&["no snapshot", ".todo"]);
+    project.run("run --timeout 30s").exits(0);
+    for (tool, healthy, broken) in [
+        ("sow", "${depth}px", "1px"),
+        ("resize", "plants * 2", "1"),
+        ("clear", "tray.replaceChildren(), ", ""),
+        ("label", "<i>last</i>", "<i>lost</i>"),
+        ("order", "event.target.soil.value", "'loam'"),
+    ] {
+        project
+            .page("index", &TRAY.replace(healthy, broken))
+            .run(&format!("run scenarios/index-{tool}.yaml --timeout 30s"))
+            .exits(1)
+            .says(&["the transcript differs"]);
+    }
+}
