@@ -1,5 +1,5 @@
 # Each target does its own set-up.
-.PHONY: demo test lint platforms bench soak npm release build browser packages
+.PHONY: demo test lint platforms bench planted soak npm release build browser packages
 
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 KIT := $(TARGET)/debug/webmcp-kit
@@ -27,6 +27,9 @@ platforms:
 
 bench: browser packages release
 	node benches/main.mjs --kit $(RELEASE) $(BENCH_ARGS)
+
+planted: browser packages
+	node benches/planted/main.mjs $(KIT)
 
 soak: browser
 	scripts/soak $(KIT) $(RUNS)

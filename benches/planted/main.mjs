@@ -1,0 +1,91 @@
+// Plants one bug at a time, and counts how many the unedited gate of `init --explore --consent` catches.
+// Usage: main.mjs BINARY [ROUNDS], where ROUNDS is how often the healthy sites must pass first.
+import { spawnSync } from 'node:child_process';
+import { appendFileSync, cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { BUGS } from './bugs.mjs';
+
+const kit = resolve(process.argv[2]);
+const rounds = Number(process.argv[3] ?? 10);
+const scratch = mkdtempSync(join(tmpdir(), 'webmcp-kit-planted-'));
+process.on('exit', () => rmSync(scratch, { recursive: true, force: true }));
+
+// Each site, with what its config lacks: where the kit's pages are, and how to sign in to the shop.
+const SITES = [
+  {
+    name: 'kit',
+    source: 'kit',
+    config: 'sites: { main: site, widget: { dir: site-widget, host: localhost } }',
+  },
+  { name: 'issue-desk', source: 'examples/issue-desk', config: '' },
+  {
+    name: 'seed-shop',
+    source: 'examples/seed-shop',
+    config: `setup:
+  - open: /login
+  - fill: { label: Password, value: "{{env.SHOP_PASSWORD}}" }
+  - click: { role: button, name: Sign in }
+  - expect: { role: heading, name: Seeds }`,
+  },
+];
+
+/** @param {string} site @param {string[]} args */
+function run(site, ...args) {
+  const env = {
+    ...process.env,
+    CI: '1',
+    DESK_PASSWORD: 'open-sesame',
+    SHOP_PASSWORD: 'open-sesame',
+  };
+  return spawnSync(kit, [...args, '--offline'], {
+    cwd: join(scratch, site),
+    env,
+    encoding: 'utf8',
+  });
+}
+
+/** @param {string} site @param {string[]} args */
+function mustPass(site, ...args) {
+  const { status, stdout, stderr } = run(site, ...args);
+  if (status !== 0) throw new Error(`${args.join(' ')} failed in ${site}:\n${stdout}${stderr}`);
+}
+
+/** Copies a site without the gate that was written for it by hand. @param {typeof SITES[0]} site */
+function copySite({ name, source, config }) {
+  const copy = join(scratch, name);
+  cpSync(new URL(`../../${source}`, import.meta.url), copy, {
+    recursive: true,
+    verbatimSymlinks: true,
+  });
+  for (const folder of ['scenarios', 'snapshots']) {
+    rmSync(join(copy, folder), { recursive: true, force: true });
+  }
+  appendFileSync(join(copy, 'webmcp-kit.yaml'), config);
+}
+
+/** @param {typeof BUGS[0]} bug @returns {boolean} */
+function isCaught({ site, filter, file, before, after }) {
+  const path = join(scratch, site, file);
+  const healthy = readFileSync(path, 'utf8');
+  if (!healthy.includes(before)) throw new Error(`${file} no longer holds ${before}`);
+  writeFileSync(path, healthy.replace(before, after));
+  const { status } = run(site, 'run', '--filter', filter, '--fail-fast');
+  writeFileSync(path, healthy);
+  return status === 1;
+}
+
+for (const site of SITES) {
+  copySite(site);
+  mustPass(site.name, 'init', '--explore', '--consent');
+  for (let round = 0; round < rounds; round++) mustPass(site.name, 'run');
+  console.log(`${site.name}: the healthy site passed ${rounds} times running`);
+}
+
+let caught = 0;
+for (const bug of BUGS) {
+  const wasCaught = isCaught(bug);
+  caught += Number(wasCaught);
+  console.log(`${wasCaught ? 'caught' : 'MISSED'}: ${bug.kind}, in ${bug.site}`);
+}
+console.log(`${caught} of ${BUGS.length} caught`);
