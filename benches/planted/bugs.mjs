@@ -1,11 +1,10 @@
-// The bugs that main.mjs plants. `filter` is a part of the names of the scenarios that reach one.
+// The bugs that main.mjs plants. Each replaces `before` with `after` in one file.
 
-/** @type {{ site: string, kind: string, filter: string, file: string, before: string, after: string }[]} */
+/** @type {{ site: string, kind: string, file: string, before: string, after: string }[]} */
 export const BUGS = [
   {
     site: 'kit',
     kind: 'the effect dropped',
-    filter: 'pizza',
     file: 'site/pizza.html',
     before: "style.display = mostrar ? 'block' : 'none';",
     after: '',
@@ -13,7 +12,6 @@ export const BUGS = [
   {
     site: 'kit',
     kind: 'an argument ignored',
-    filter: 'pizza',
     file: 'site/pizza.html',
     before: 'getElementById(layer)',
     after: "getElementById('sauce-layer')",
@@ -21,7 +19,6 @@ export const BUGS = [
   {
     site: 'kit',
     kind: 'an option ignored',
-    filter: 'pizza',
     file: 'site/pizza.html',
     before: "action === 'toggle' ?",
     after: 'false ?',
@@ -29,7 +26,6 @@ export const BUGS = [
   {
     site: 'kit',
     kind: 'an enum value refused',
-    filter: 'pizza',
     file: 'site/pizza.html',
     before: '!ACOES.includes(action)',
     after: "action === 'remove'",
@@ -37,7 +33,6 @@ export const BUGS = [
   {
     site: 'kit',
     kind: 'a hang',
-    filter: 'pizza',
     file: 'site/pizza.html',
     before: 'execute: mudarCamada',
     after: 'execute: () => new Promise(() => {})',
@@ -45,7 +40,6 @@ export const BUGS = [
   {
     site: 'kit',
     kind: 'a constant for a value',
-    filter: 'agendar',
     file: 'site/agendar.html',
     before: 'dia.getUTCDate()',
     after: '3',
@@ -53,7 +47,6 @@ export const BUGS = [
   {
     site: 'kit',
     kind: 'an empty result',
-    filter: 'agendar',
     file: 'site/agendar.html',
     before: 'data, horarios };',
     after: 'data, horarios: [] };',
@@ -61,7 +54,6 @@ export const BUGS = [
   {
     site: 'kit',
     kind: 'a field of the result lost',
-    filter: 'agendar',
     file: 'site/agendar.html',
     before: 'return { servico, data,',
     after: 'return { servico,',
@@ -69,7 +61,6 @@ export const BUGS = [
   {
     site: 'kit',
     kind: 'a crash',
-    filter: 'agendar',
     file: 'site/agendar.html',
     before: "elemento('horarios').replaceChildren(...",
     after: "elemento('lista').replaceChildren(...",
@@ -77,7 +68,6 @@ export const BUGS = [
   {
     site: 'kit',
     kind: 'a form that stops answering',
-    filter: 'formulario',
     file: 'site/formulario.html',
     before: 'if (evento.agentInvoked)',
     after: 'if (false)',
@@ -85,7 +75,6 @@ export const BUGS = [
   {
     site: 'kit',
     kind: 'a form field lost',
-    filter: 'formulario',
     file: 'site/formulario.html',
     before: 'enviado: ${recado}',
     after: 'enviado: ${undefined}',
@@ -93,7 +82,6 @@ export const BUGS = [
   {
     site: 'kit',
     kind: 'a wrong lookup',
-    filter: 'formulario',
     file: 'site/formulario.html',
     before: 'ESTOQUE.get(peca.trim().toLowerCase())',
     after: 'ESTOQUE.get(peca.length)',
@@ -101,7 +89,6 @@ export const BUGS = [
   {
     site: 'issue-desk',
     kind: 'the database write dropped',
-    filter: 'close',
     file: 'store.mjs',
     before: "SET state = 'Closed'",
     after: 'SET state = state',
@@ -109,7 +96,6 @@ export const BUGS = [
   {
     site: 'issue-desk',
     kind: 'every row written',
-    filter: 'close',
     file: 'store.mjs',
     before: "'Closed' WHERE title = ?",
     after: "'Closed' WHERE ? IS NOT NULL",
@@ -117,7 +103,6 @@ export const BUGS = [
   {
     site: 'issue-desk',
     kind: 'the request dropped',
-    filter: 'close',
     file: 'public/tools.js',
     before: "await post('/close', { title: input.title });",
     after: '',
@@ -125,7 +110,6 @@ export const BUGS = [
   {
     site: 'issue-desk',
     kind: 'the page left stale',
-    filter: 'close',
     file: 'public/tools.js',
     before: "document.querySelector('tbody')?.replaceWith(rows ?? '');",
     after: '',
@@ -133,7 +117,6 @@ export const BUGS = [
   {
     site: 'issue-desk',
     kind: 'a field of the request lost',
-    filter: 'attach',
     file: 'public/tools.js',
     before: ', log: input.log',
     after: '',
@@ -141,7 +124,6 @@ export const BUGS = [
   {
     site: 'issue-desk',
     kind: 'a list cut short',
-    filter: 'list',
     file: 'server.mjs',
     before: 'issues: store.list()',
     after: 'issues: store.list().slice(1)',
@@ -149,7 +131,6 @@ export const BUGS = [
   {
     site: 'seed-shop',
     kind: 'a count overwritten, not added to',
-    filter: 'basket',
     file: 'backend.js',
     before: '(basket[body.seed] ?? 0) + body.packets',
     after: 'body.packets',
@@ -157,7 +138,6 @@ export const BUGS = [
   {
     site: 'seed-shop',
     kind: 'the notice dropped',
-    filter: 'basket',
     file: 'src/Shop.jsx',
     before: 'setNotice(`Added ${order.packets} of ${order.seed}.`);',
     after: '',

@@ -65,13 +65,15 @@ function copySite({ name, source, config }) {
 }
 
 /** @param {typeof BUGS[0]} bug @returns {boolean} */
-function isCaught({ site, filter, file, before, after }) {
+function isCaught({ site, file, before, after }) {
   const path = join(scratch, site, file);
   const healthy = readFileSync(path, 'utf8');
   if (!healthy.includes(before)) throw new Error(`${file} no longer holds ${before}`);
   writeFileSync(path, healthy.replace(before, after));
-  const { status } = run(site, 'run', '--filter', filter, '--fail-fast');
+  const { status, stderr } = run(site, 'run', '--fail-fast');
   writeFileSync(path, healthy);
+  if (status !== 0 && status !== 1)
+    throw new Error(`the gate of ${site} gave no verdict:\n${stderr}`);
   return status === 1;
 }
 

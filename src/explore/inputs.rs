@@ -275,11 +275,14 @@ fn holds_text(fields: &Value, value: &Value) -> bool {
     value.is_string() && given.any(|field| field == value)
 }
 
-/// The values that a description quotes, or gives after "e.g." or "such as".
+/// The values that a description quotes, or gives after a cue such as "e.g.".
 fn examples_in(description: &str) -> impl Iterator<Item = &str> {
+    // "like" and "como" have other senses, so they count only after a comma or a bracket.
+    const CUES: &str = r"e\.g\.|such as|for example|for instance|examples?:|\bex\.:?|[,(] ?(?:like|como)|por e[xj]emplo|par exemple|z\. ?B\.";
     static EXAMPLE: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r#"(?:^|[\s(])["'`“]([^"'`”{]{1,40})["'`”]|(?:e\.g\.,?|such as|for example,?|ex\.:?)\s+([\w#@:/.-]*\w)"#;
-        Regex::new(pattern).expect("the pattern is valid")
+        let quoted = r#"(?:^|[\s(])["'`“]([^"'`”{]{1,40})["'`”]"#;
+        let pattern = format!(r"{quoted}|(?i:{CUES})[,:]?\s+([\w#@:/.-]*\w)");
+        Regex::new(&pattern).expect("the pattern is valid")
     });
     let examples = EXAMPLE
         .captures_iter(description)
@@ -330,6 +333,21 @@ mod tests {
         });
         let expected = json!({"email": "test@example.com", "start": "2030-01-08", "airport": "LIS", "size": "l", "guests": 5});
         assert_eq!(first_input(json!({"properties": properties})), expected);
+    }
+
+    #[test]
+    fn an_example_is_found_by_its_cue() {
+        for description in [
+            "A part, like chain.",
+            "A part. Example: chain",
+            "O nome da peça, como chain.",
+            "Ein Teil (z. B. chain)",
+            "A part, like 'chain'.",
+        ] {
+            let found: Vec<_> = examples_in(description).collect();
+            assert_eq!(found, ["chain"], "{description}");
+        }
+        assert_eq!(examples_in("What you would like to find.").count(), 0);
     }
 
     #[test]
