@@ -7,13 +7,14 @@ use futures_util::{StreamExt, stream};
 use super::{breakage::Breakage, suggestion::suggest_check};
 use crate::{
     model::{Event, EventSink, FailureKind, Fallible, Mutant, MutantStatus, Shard},
-    run::{FirstPaths, Harness, RunOptions, RunResult, carry_out},
+    run::{FirstPaths, Harness, RunOptions, RunResult, StepLimit, carry_out},
     scenario::PlannedRun,
 };
 
 /// A step of a mutant's run may take twice as long as it did with nothing broken, and this much
-/// more.
+/// more. A page that is quiet has nothing left to do, so it needs less of a margin.
 const MARGIN: Duration = Duration::from_secs(1);
+const QUIET_MARGIN: Duration = Duration::from_millis(200);
 
 /// A run that passed with nothing broken.
 pub struct Baseline<'a> {
@@ -94,7 +95,7 @@ impl Hunt<'_> {
                 .outcome
                 .steps
                 .iter()
-                .map(|step| 2 * Duration::from_secs_f64(step.seconds) + MARGIN)
+                .map(|step| limit_for(Duration::from_secs_f64(step.seconds)))
                 .collect();
             let options = RunOptions {
                 wrap_tools: Some(breakage.wrapper(&real.calls)),
@@ -124,5 +125,12 @@ impl Hunt<'_> {
                 .or_else(|| suggest_check(breakage, real, &broken));
         }
         Ok(mutant.suggestion.is_some().then_some(mutant))
+    }
+}
+
+fn limit_for(unbroken: Duration) -> StepLimit {
+    StepLimit {
+        when_quiet: 2 * unbroken + QUIET_MARGIN,
+        at_most: 2 * unbroken + MARGIN,
     }
 }

@@ -18,7 +18,7 @@ pub use self::{
     collector::Collector,
     evidence::{attach_file, describe_page},
     harness::Harness,
-    options::{RunOptions, RunResult, ToolWrapper},
+    options::{RunOptions, RunResult, StepLimit, ToolWrapper},
     runner::Runner,
     schedule::{FirstPaths, carry_out, owned_snapshots, run_all},
 };

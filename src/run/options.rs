@@ -33,7 +33,14 @@ pub struct RunOptions {
     pub trials: usize,
     pub wrap_tools: Option<ToolWrapper>,
     /// A shorter time than the scenario's for each step, by its position.
-    pub step_limits: Vec<Duration>,
+    pub step_limits: Vec<StepLimit>,
+}
+
+#[derive(Clone, Copy)]
+pub struct StepLimit {
+    /// From then on, a check that still fails on a quiet page has failed.
+    pub when_quiet: Duration,
+    pub at_most: Duration,
 }
 
 #[derive(Clone)]

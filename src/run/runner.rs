@@ -92,11 +92,14 @@ impl<'a> Runner<'a> {
     }
 
     fn start_clock(&self) {
-        let limit = self.options.step_limits.get(self.steps.len()).copied();
-        self.context
-            .start_clock(limit.map_or(self.scenario.timeout, |limit| {
-                limit.min(self.scenario.timeout)
-            }));
+        let timeout = self.scenario.timeout;
+        match self.options.step_limits.get(self.steps.len()) {
+            Some(limit) => {
+                self.context.start_clock(limit.at_most.min(timeout));
+                self.context.give_up_when_quiet_after(limit.when_quiet);
+            }
+            None => self.context.start_clock(timeout),
+        }
     }
 
     pub async fn take_all(&mut self, steps: &[PlannedStep]) -> Fallible {

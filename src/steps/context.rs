@@ -32,6 +32,8 @@ const LAST_LOOK: Duration = Duration::from_millis(1500);
 /// Style, layout and values change with no event, so a check also looks again after so many
 /// milliseconds.
 const LOOK_AGAIN: [u64; 5] = [5, 10, 25, 50, 100];
+/// A page that takes longer than this to say that it is quiet counts as busy.
+const QUIET_PROBE: Duration = Duration::from_millis(250);
 
 pub struct Settings {
     pub mode: Mode,
@@ -63,6 +65,8 @@ pub struct Context {
     variables: RefCell<Rc<Variables>>,
     allowance: Cell<Duration>,
     deadline: Cell<Instant>,
+    /// An earlier deadline, which holds only on a quiet page.
+    quiet_deadline: Cell<Option<Instant>>,
     /// How thoroughly the page has settled since anything was last done or awaited.
     settled: Cell<Option<Wait>>,
 }
@@ -85,6 +89,7 @@ impl Context {
             variables: RefCell::new(Rc::new(variables)),
             allowance: Cell::default(),
             deadline: Cell::new(Instant::now()),
+            quiet_deadline: Cell::default(),
             settled: Cell::new(Some(Wait::Thorough)),
         }
     }
@@ -104,6 +109,11 @@ impl Context {
     pub fn start_clock(&self, allowance: Duration) {
         self.allowance.set(allowance);
         self.deadline.set(Instant::now() + allowance);
+        self.quiet_deadline.set(None);
+    }
+
+    pub fn give_up_when_quiet_after(&self, wait: Duration) {
+        self.quiet_deadline.set(Some(Instant::now() + wait));
     }
 
     pub fn deadline(&self) -> Instant {
@@ -304,6 +314,7 @@ impl Context {
     pub async fn retry<T>(&self, mut attempt: impl AsyncFnMut() -> Fallible<T>) -> Fallible<T> {
         let mut last: Option<(Failure, Instant)> = None;
         let mut tries = 0;
+        let mut is_last_try = false;
         while let Ok(result) = timeout_at(self.deadline(), attempt()).await {
             let failure = match result {
                 Err(failure) if failure.is_worth_retrying() => failure,
@@ -323,9 +334,10 @@ impl Context {
                 );
             }
             last = Some((failure, Instant::now()));
-            if Instant::now() >= self.deadline() {
+            if is_last_try || Instant::now() >= self.deadline() {
                 break;
             }
+            is_last_try = self.is_quiet_past_its_deadline().await;
             self.unsettle();
             let _ = timeout(
                 Duration::from_millis(LOOK_AGAIN[tries.min(LOOK_AGAIN.len() - 1)]),
@@ -337,6 +349,15 @@ impl Context {
         // A mismatch from long ago says less than the silence since.
         let recent = last.filter(|(_, when)| when.elapsed() < self.allowance.get() * 3 / 4);
         Err(recent.map_or_else(|| self.no_answer(), |(failure, _)| failure))
+    }
+
+    async fn is_quiet_past_its_deadline(&self) -> bool {
+        let has_passed = |deadline| Instant::now() >= deadline;
+        if !self.quiet_deadline.get().is_some_and(has_passed) || self.has_open_calls() {
+            return false;
+        }
+        let settling = self.page.settle(Wait::Thorough, self.deadline());
+        matches!(timeout(QUIET_PROBE, settling).await, Ok(Ok(unfinished)) if unfinished.is_empty())
     }
 
     /// Like `retry`, for a check that must hold on a page whose work is over.

@@ -111,3 +111,29 @@ fn the_kit_has_no_survivor_and_no_weak_check() {
         .says(&["0 survived"])
         .never_says(&["weak-check"]);
 }
+
+#[test]
+fn a_mutant_that_only_makes_the_page_slower_is_not_caught() {
+    let page = "<p role=status>off</p><script>
+        const show = text => document.querySelector('p').textContent = text;
+        const inputSchema = { type: 'object', properties: { hurry: { type: 'boolean' } } };
+        tool('switch_on', ({ hurry }) => (setTimeout(show, hurry ? 0 : 450, 'on'), hurry ? 'at once' : 'soon'), { ...acts, inputSchema })</script>";
+    let project = Project::new();
+    project.page("index", page).scenario(
+        "lamp",
+        "snapshot: false",
+        "/",
+        &[
+            "call: { tool: switch_on, args: { hurry: true } }",
+            "expect: { role: status, text: 'on' }",
+        ],
+    );
+    assert_eq!(
+        verdicts(&project.report("mutate", 1)),
+        [
+            "no-effect caught",
+            "wrong-result survived",
+            "dropped-argument survived"
+        ]
+    );
+}
