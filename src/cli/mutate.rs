@@ -52,11 +52,7 @@ pub async fn mutate(session: &Session, selection: Selection) -> Fallible {
         })
         .collect();
     let harness = session.harness_for(&runs).await?;
-    Hunt {
-        harness: &harness,
-        baselines,
-        options: &options,
-    }
-    .try_all(shard, session.options.jobs(), session)
-    .await
+    Hunt::new(&harness, baselines, &options)
+        .try_all(shard, session.options.jobs(), session)
+        .await
 }

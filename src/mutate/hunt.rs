@@ -1,13 +1,17 @@
 //! Reruns the scenarios against each mutant.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    time::Duration,
+};
 
 use futures_util::{StreamExt, stream};
+use tokio::sync::Mutex;
 
 use super::{breakage::Breakage, suggestion::suggest_check};
 use crate::{
     model::{Event, EventSink, FailureKind, Fallible, Mutant, MutantStatus, Shard},
-    run::{FirstPaths, Harness, RunOptions, RunResult, StepLimit, carry_out},
+    run::{FirstPaths, Harness, RunOptions, RunResult, StepLimit, carry_out, takes_turns},
     scenario::PlannedRun,
 };
 
@@ -23,12 +27,34 @@ pub struct Baseline<'a> {
 }
 
 pub struct Hunt<'a> {
-    pub harness: &'a Harness,
-    pub baselines: Vec<Baseline<'a>>,
-    pub options: &'a RunOptions,
+    harness: &'a Harness,
+    baselines: Vec<Baseline<'a>>,
+    options: &'a RunOptions,
+    /// A lock for each file whose runs take turns. A mutant that failed on what another left on the
+    /// server would count as caught.
+    turns: HashMap<&'a str, Mutex<()>>,
 }
 
-impl Hunt<'_> {
+impl<'a> Hunt<'a> {
+    pub fn new(
+        harness: &'a Harness,
+        baselines: Vec<Baseline<'a>>,
+        options: &'a RunOptions,
+    ) -> Self {
+        let turns = baselines
+            .iter()
+            .filter(|baseline| takes_turns(baseline.run))
+            .map(|baseline| (baseline.run.scenario.file.as_str(), Mutex::default()))
+            .collect();
+        Self {
+            harness,
+            baselines,
+            options,
+            turns,
+        }
+    }
+
+    /// Reports the mutants in their own order, whichever ends first.
     pub async fn try_all(
         &self,
         shard: Option<&Shard>,
@@ -50,18 +76,20 @@ impl Hunt<'_> {
             .collect();
         let total = ours.len();
         events.emit(Event::Progress { done: 0, total });
-        let mut mutants = stream::iter(ours)
-            .map(|breakage| self.try_one(breakage))
-            .buffered(jobs)
-            .enumerate();
-        while let Some((position, mutant)) = mutants.next().await {
-            mutant?
-                .into_iter()
-                .for_each(|mutant| events.emit(Event::Mutant(mutant)));
-            events.emit(Event::Progress {
-                done: position + 1,
-                total,
-            });
+        let mut tries = stream::iter(ours.into_iter().enumerate())
+            .map(async |(position, breakage)| (position, self.try_one(breakage).await))
+            .buffer_unordered(jobs);
+        let mut ended = BTreeMap::new();
+        let mut done = 0;
+        while let Some((position, mutant)) = tries.next().await {
+            ended.insert(position, mutant?);
+            while let Some(mutant) = ended.remove(&done) {
+                if let Some(mutant) = mutant {
+                    events.emit(Event::Mutant(mutant));
+                }
+                done += 1;
+                events.emit(Event::Progress { done, total });
+            }
         }
         Ok(())
     }
@@ -91,19 +119,7 @@ impl Hunt<'_> {
                 .any(|call| Breakage::all_of(call).contains(breakage))
         };
         for Baseline { run, result: real } in self.baselines.iter().filter(is_affected) {
-            let step_limits = real
-                .outcome
-                .steps
-                .iter()
-                .map(|step| limit_for(Duration::from_secs_f64(step.seconds)))
-                .collect();
-            let options = RunOptions {
-                wrap_tools: Some(breakage.wrapper(&real.calls)),
-                step_limits,
-                screenshots: false,
-                ..self.options.clone()
-            };
-            let broken = carry_out(self.harness, run, &options, &FirstPaths::default()).await;
+            let broken = self.rerun(run, real, breakage).await;
             match broken.outcome.failure {
                 Some(failure) if failure.kind == FailureKind::Environment => return Err(failure),
                 Some(_) => {
@@ -125,6 +141,26 @@ impl Hunt<'_> {
                 .or_else(|| suggest_check(breakage, real, &broken));
         }
         Ok(mutant.suggestion.is_some().then_some(mutant))
+    }
+
+    async fn rerun(&self, run: &PlannedRun, real: &RunResult, breakage: &Breakage) -> RunResult {
+        let step_limits = real
+            .outcome
+            .steps
+            .iter()
+            .map(|step| limit_for(Duration::from_secs_f64(step.seconds)))
+            .collect();
+        let options = RunOptions {
+            wrap_tools: Some(breakage.wrapper(&real.calls)),
+            step_limits,
+            screenshots: false,
+            ..self.options.clone()
+        };
+        let _turn = match self.turns.get(run.scenario.file.as_str()) {
+            Some(turn) => Some(turn.lock().await),
+            None => None,
+        };
+        carry_out(self.harness, run, &options, &FirstPaths::default()).await
     }
 }
 

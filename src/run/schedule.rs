@@ -139,7 +139,7 @@ fn sum_up(mut trials: Vec<Played>) -> Played {
 
 /// Against a server that keeps state, or where paths are compared, a scenario's runs take turns,
 /// the tool's first.
-fn takes_turns(run: &PlannedRun) -> bool {
+pub fn takes_turns(run: &PlannedRun) -> bool {
     run.scenario.shared_servers().next().is_some() || run.compares_paths()
 }
 

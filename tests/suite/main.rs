@@ -37,6 +37,7 @@ mod sites;
 mod snapshots;
 mod support;
 mod tabs;
+mod turns;
 mod unruly;
 mod verdicts;
 mod watch;
