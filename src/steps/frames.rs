@@ -7,7 +7,8 @@ use serde_json::json;
 use super::{context::Context, scope::Scope};
 use crate::{
     model::{
-        Api, Failure, Fallible, Frame, MAIN_SITE, Matcher, Mode, Operator, Tool, is_on_site, text,
+        Api, Failure, Fallible, Frame, MAIN_SITE, Matcher, Mode, Operator, Tool, ToolKind,
+        is_on_site, text,
     },
     syntax::{Expected, ShortOr, Template},
 };
@@ -99,7 +100,10 @@ pub async fn explain_missing_tools(context: &Context, failure: Failure) -> Failu
         };
         let hidden: Vec<&Tool> = in_browser.iter().filter(is_hidden).collect();
         if !hidden.is_empty() {
-            let advice = if hidden.iter().any(|tool| !tool.frame.top) {
+            let advice = if hidden.iter().any(|tool| tool.kind == ToolKind::Polyfilled) {
+                "it does not see the tools of a polyfill; check them only where the API is native"
+                    .into()
+            } else if hidden.iter().any(|tool| !tool.frame.top) {
                 "it does not reach the tools of a cross-site frame, or a second tool of the same name; offer them from the page itself, under names of their own".into()
             } else {
                 format!(

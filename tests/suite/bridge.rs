@@ -279,6 +279,31 @@ fn chrome_devtools_mcp_differs_as_the_manual_says() {
 }
 
 #[test]
+fn only_chrome_devtools_mcp_hides_a_cross_site_frame_and_a_polyfill() {
+    let project = Project::kit();
+    let polyfill = "<script>
+        const tools = [{ name: 'shim', description: 'Stands in.', inputSchema: { type: 'object' }, window }];
+        document.modelContext ??= Object.assign(new EventTarget(), { registerTool() {}, executeTool() {}, getTools: async () => tools });
+        </script>";
+    project.write("shimmed/index.html", polyfill).scenario(
+        "shimmed",
+        "site: ../shimmed\nmodes: [off]\nsnapshot: false",
+        "/",
+        &["tools: { exactly: [shim] }"],
+    );
+    let run = |bridge: &str| {
+        project.run(&format!(
+            "run scenarios/shimmed.yaml scenarios/frames/outro-site.yaml --update --timeout 15s {bridge}"
+        ))
+    };
+    run(&via(CURRENT, "")).exits(0);
+    run(&via_devtools()).exits(1).says(&[
+        "does not reach the tools of a cross-site frame",
+        "does not see the tools of a polyfill",
+    ]);
+}
+
+#[test]
 fn a_real_app_passes_through_both_bridges() {
     let project = crate::example_app::issue_desk();
     for bridge in [via(CURRENT, ""), via_devtools()] {
