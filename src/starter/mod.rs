@@ -1,5 +1,6 @@
 //! The files that `init` writes.
 
+mod changing;
 mod config;
 mod detect;
 mod evals;

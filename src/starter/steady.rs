@@ -3,9 +3,9 @@
 use std::{collections::BTreeSet, rc::Rc};
 
 use futures_util::{StreamExt, stream};
-use regex::Regex;
 use serde_json::{Value, json};
 
+use super::changing::{self, Redaction};
 use crate::{
     model::{Event, EventSink, Fallible, Matcher, Node, RunOutcome, exit, result_view, text},
     run::{FirstPaths, Harness, RunOptions, RunResult, carry_out},
@@ -14,24 +14,6 @@ use crate::{
 
 /// So often is a draft changed and tried again, before it goes without a snapshot.
 const MAX_REPAIRS: usize = 3;
-
-/// What changes with the time or by chance, even where two quick runs agree. Each has the text that
-/// stands for it.
-const FLEETING: [(&str, &str); 4] = [
-    (
-        r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d+(Z|[+-]\d\d:\d\d)?",
-        "[time]",
-    ),
-    (r"\b\d?\d:\d\d:\d\d(\.\d+)?\b", "[time]"),
-    (r"1[6-9]\d{11}\b", "[timestamp]"),
-    (r"\b\d+(\.\d+)? ?ms\b", "[duration]"),
-];
-
-/// Ids that a server makes up. They are hidden only where two runs differ.
-const MADE_UP: [(&str, &str); 2] = [
-    (r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", "[uuid]"),
-    (r"\b[0-9a-f]{16,}\b", "[id]"),
-];
 
 pub struct Rehearsal<'a> {
     pub harness: &'a Harness,
@@ -106,8 +88,8 @@ impl Rehearsal<'_> {
             self.ignore_load_errors(&mut draft, &first.outcome);
             let shown = shown_by_page(&first);
             let is_steady = first.transcript == second.transcript;
-            let has_hidden = hide_patterns(&mut draft, &FLEETING, &shown)
-                || (!is_steady && hide_patterns(&mut draft, &MADE_UP, &shown));
+            let has_hidden = hide_patterns(&mut draft, &changing::fleeting(&shown))
+                || (!is_steady && hide_patterns(&mut draft, &changing::made_up(&shown)));
             if is_steady {
                 return Ok(draft);
             }
@@ -158,13 +140,10 @@ fn shown_by_page(run: &RunResult) -> String {
 }
 
 /// Returns whether that hid anything new.
-fn hide_patterns(draft: &mut Draft, patterns: &[(&str, &str)], shown: &str) -> bool {
-    let occurs = |pattern: &str| Regex::new(pattern).is_ok_and(|pattern| pattern.is_match(shown));
-    let found: Vec<Value> = patterns
+fn hide_patterns(draft: &mut Draft, redactions: &[Redaction]) -> bool {
+    let found = redactions
         .iter()
-        .filter(|(pattern, _)| occurs(pattern))
-        .map(|(pattern, with)| json!({"pattern": pattern, "with": with}))
-        .collect();
+        .map(|Redaction { pattern, with }| json!({"pattern": pattern, "with": with}));
     let before = draft.settings.clone();
     draft.add_to("redact", found, "These change from run to run.");
     draft

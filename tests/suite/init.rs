@@ -4,7 +4,7 @@ use crate::support::*;
 
 const SHOP: &str = "<button>Buy</button><script>
 const size = { type: 'string', enum: ['small', 'large'], description: 'A size.' };
-tool('stock', input => ({ ...input, id: Math.random() }), { inputSchema: { type: 'object', properties: { size, note: { description: 'A note.' } }, required: ['size'] } });
+tool('stock', input => ({ ...input, id: Math.random(), code: crypto.randomUUID().slice(0, 8) }), { inputSchema: { type: 'object', properties: { size, note: { description: 'A note.' } }, required: ['size'] } });
 tool('..', () => 'dots');
 tool('order', () => { throw new Error('must not be called'); }, { annotations: { consequentialHint: true } });
 </script>";
@@ -119,6 +119,10 @@ fn evals_are_converted_and_their_results_enforced() {
             "eval-both-sizes.yaml",
             "eval-wrong.yaml"
         ]
+    );
+    assert_holds(
+        &project.read("scenarios/eval-both-sizes.yaml"),
+        &["[random]", "$.code"],
     );
     let report = project.report("run", 1);
     assert_eq!(each(&report["runs"], "status"), ["passed", "failed"]);
