@@ -1,8 +1,11 @@
 // The part of the settling rule that needs drawn frames: animations, scrolling and layout observers.
 
 const LONGEST_AWAITED_ANIMATION = 3000;
-/** A frame that nobody can see is never drawn, so the wait for one has a limit. */
-const FRAME_PATIENCE = 100;
+/** An iframe that nobody can see is never drawn. The top document is, though late on a busy machine. */
+const FRAME_PATIENCE = { top: 1000, iframe: 100 };
+/** A smooth scroll stands still for some frames as it starts and ends. One that moves nothing has no `scrollend`. */
+const STILL_FRAMES = { atRest: 2, whileScrolling: 10 };
+const SCROLL_METHODS = ['scroll', 'scrollBy', 'scrollIntoView', 'scrollTo'];
 
 /** @param {PendingWork} pending */
 function watchRendering(pending) {
@@ -14,6 +17,7 @@ function watchRendering(pending) {
   let waits = new WeakMap();
   let followsLayout = false;
   let scrolls = 0;
+  let isScrolling = false;
 
   intercept(Element.prototype, 'animate', (original, receiver, args) => {
     const animation = apply(original, receiver, args);
@@ -23,14 +27,43 @@ function watchRendering(pending) {
   for (const observer of [IntersectionObserver, ResizeObserver]) {
     beforeEachCall(observer.prototype, 'observe', () => (followsLayout = true));
   }
-  addEventListener('scroll', () => scrolls++, { capture: true, passive: true });
+  // Asking for a scroll is not counted as one, or a chat that keeps itself at its end would never be quiet.
+  const expectScrolling = () => (isScrolling = true);
+  for (const method of SCROLL_METHODS) {
+    beforeEachCall(window, method, expectScrolling);
+    beforeEachCall(Element.prototype, method, expectScrolling);
+  }
+  addEventListener('hashchange', expectScrolling);
+  const noteScrolling = (/** @type {boolean} */ goesOn) => () => {
+    scrolls++;
+    isScrolling = goesOn;
+  };
+  addEventListener('scroll', noteScrolling(true), { capture: true, passive: true });
+  addEventListener('scrollend', noteScrolling(false), { capture: true, passive: true });
   // React listens on its root element for every event, so only the window's and the document's listeners tell anything.
   beforeEachCall(EventTarget.prototype, 'addEventListener', (target, [type]) => {
     followsLayout ||= /^scroll/.test(type) && !(target instanceof Element);
   });
 
+  /** Says whether one was drawn. */
   const nextFrame = () =>
-    pending.within([new NativePromise(drawn => requestAnimationFrame(drawn))], FRAME_PATIENCE);
+    pending.within(
+      [new NativePromise(drawn => requestAnimationFrame(drawn))],
+      window === top ? FRAME_PATIENCE.top : FRAME_PATIENCE.iframe,
+    );
+
+  /** Watches some frames, and says whether anything scrolled in them. */
+  async function scrollsOn() {
+    const before = scrolls;
+    const frames = isScrolling ? STILL_FRAMES.whileScrolling : STILL_FRAMES.atRest;
+    for (let frame = 0; frame < frames; frame++) {
+      const wasDrawn = await nextFrame();
+      if (scrolls !== before) return true;
+      if (!wasDrawn) break;
+    }
+    isScrolling = false;
+    return false;
+  }
 
   /** Milliseconds until it ends. @param {Animation} animation */
   function remaining(animation) {
@@ -73,10 +106,7 @@ function watchRendering(pending) {
       return ['an animation'];
     }
     if (!followsLayout && !window.onscroll) return [];
-    const before = scrolls;
-    await nextFrame();
-    await nextFrame();
-    return scrolls === before ? [] : ['scrolling'];
+    return (await scrollsOn()) ? ['scrolling'] : [];
   }
 
   return { finish, beginAction: () => void (waits = new WeakMap()) };

@@ -135,13 +135,20 @@ fn a_check_that_proves_nothing_gets_a_warning() {
         ),
         case(
             "undone",
-            &paying("say('Paid'); await pause(300); say('Refused')"),
+            &paying("say('Paid'); await pause(900); await pause(900); say('Refused')"),
             &[PAY, paid],
         ),
         case(
             "toast",
-            &paying("say('Paid'); await pause(900); document.querySelector('p').remove()"),
+            &paying(
+                "say('Paid'); await pause(900); await pause(900); document.querySelector('p').remove()",
+            ),
             &[PAY, "expect: { role: alert, text: Paid, count: 1 }"],
+        ),
+        case(
+            "pinned",
+            "<p role=alert></p><script>onscroll = () => {}; setInterval(() => scrollTo(0, 0), 50)</script>",
+            &[NOT_REFUSED],
         ),
     ]);
     for (name, is_weak) in [
@@ -149,6 +156,7 @@ fn a_check_that_proves_nothing_gets_a_warning() {
         ("held", true),
         ("undone", true),
         ("toast", false),
+        ("pinned", false),
     ] {
         assert_eq!(
             rules_on(&report, name).contains(&"weak-check"),
@@ -196,6 +204,7 @@ fn absence_is_judged_when_the_work_of_the_action_is_over() {
         .fails("mismatch", "Card refused")
     };
     let worker = "new Promise(resolve => new Worker(URL.createObjectURL(new Blob(['setTimeout(postMessage, 250, 0)']))).onmessage = resolve)";
+    let scroll = "new Promise(resolve => { addEventListener('scrollend', resolve); document.body.style.height = '4000px'; scrollTo({ top: 1400, behavior: 'smooth' }) })";
     let shares_pause = paying("await pause(250); say('Card refused')")
         + "<script>pause(250).then(() => pause(250)).then(() => pause(250))</script>";
     judge(&[
@@ -210,6 +219,7 @@ fn absence_is_judged_when_the_work_of_the_action_is_over() {
             "document.body.animate({ opacity: [0.5, 1] }, 250).finished",
         ),
         after("worker", worker),
+        after("scroll", scroll),
         after("task", "scheduler.postTask(() => {}, { delay: 250 })"),
         after(
             "cache",

@@ -5,6 +5,7 @@ each:
   - { kind: scrollspy }
   - { kind: frame }
   - { kind: transition }
+  - { kind: scrollend }
 steps:
   - open: "/?{{vars.kind}}"
   - call: { tool: quick }
