@@ -53,7 +53,7 @@ function watchRendering(pending) {
     );
 
   /** Watches some frames, and says whether anything scrolled in them. */
-  async function scrollsOn() {
+  async function keepsScrolling() {
     const before = scrolls;
     const frames = isScrolling ? STILL_FRAMES.whileScrolling : STILL_FRAMES.atRest;
     for (let frame = 0; frame < frames; frame++) {
@@ -106,7 +106,7 @@ function watchRendering(pending) {
       return ['an animation'];
     }
     if (!followsLayout && !window.onscroll) return [];
-    return (await scrollsOn()) ? ['scrolling'] : [];
+    return (await keepsScrolling()) ? ['scrolling'] : [];
   }
 
   return { finish, beginAction: () => void (waits = new WeakMap()) };

@@ -5,28 +5,29 @@
 
 use regex::Regex;
 
+/// One entry for a scenario's `redact` key.
 #[derive(Clone, Copy)]
-pub struct Redaction {
+pub struct Replacement {
     pub pattern: &'static str,
     pub with: &'static str,
 }
 
 /// What changes with the time, even where two quick runs agree.
-const FLEETING: [Redaction; 4] = [
-    Redaction {
+const FLEETING: [Replacement; 4] = [
+    Replacement {
         pattern: r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d+(Z|[+-]\d\d:\d\d)?",
         with: "[time]",
     },
-    Redaction {
+    Replacement {
         pattern: r"\b\d?\d:\d\d:\d\d(\.\d+)?\b",
         with: "[time]",
     },
     // A word may lead into a timestamp, as in `order_1700000000000`, but other digits may not.
-    Redaction {
+    Replacement {
         pattern: r"\b(\w*[A-Za-z_])?1[6-9]\d{11}\b",
         with: "[timestamp]",
     },
-    Redaction {
+    Replacement {
         pattern: r"\b\d+(\.\d+)? ?ms\b",
         with: "[duration]",
     },
@@ -34,32 +35,32 @@ const FLEETING: [Redaction; 4] = [
 
 /// A value that a page or a server makes up by chance.
 struct MadeUp {
-    /// What gives it away. The redaction is wider, since a number loses the zeros at its ends.
-    sign: &'static str,
-    redaction: Redaction,
+    /// The replacement's own pattern is wider, since a number loses the zeros at its ends.
+    detected_by: &'static str,
+    replacement: Replacement,
 }
 
 const UUID: &str = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}";
 
 const MADE_UP: [MadeUp; 3] = [
     MadeUp {
-        sign: UUID,
-        redaction: Redaction {
+        detected_by: UUID,
+        replacement: Replacement {
             pattern: UUID,
             with: "[uuid]",
         },
     },
     MadeUp {
-        sign: r"\b\d+\.\d{12,}\b",
-        redaction: Redaction {
+        detected_by: r"\b\d+\.\d{12,}\b",
+        replacement: Replacement {
             pattern: r"\b\d+\.\d{8,}\b",
             with: "[random]",
         },
     },
     // The digits after a decimal point are no id.
     MadeUp {
-        sign: r"(^|[^.\w]|\D\.)[0-9a-f]{16,}\b",
-        redaction: Redaction {
+        detected_by: r"(^|[^.\w]|\D\.)[0-9a-f]{16,}\b",
+        replacement: Replacement {
             pattern: r"\b[0-9a-f]{12,}\b",
             with: "[id]",
         },
@@ -67,20 +68,20 @@ const MADE_UP: [MadeUp; 3] = [
 ];
 
 /// The redactions for the times and durations in `shown`.
-pub fn fleeting(shown: &str) -> Vec<Redaction> {
+pub fn fleeting(shown: &str) -> Vec<Replacement> {
     FLEETING
         .into_iter()
-        .filter(|redaction| occurs(redaction.pattern, shown))
+        .filter(|replacement| occurs(replacement.pattern, shown))
         .collect()
 }
 
 /// The redactions for the ids and random numbers in `shown`. A constant may look the same, so these
 /// are only for a scenario whose runs differ.
-pub fn made_up(shown: &str) -> Vec<Redaction> {
+pub fn made_up(shown: &str) -> Vec<Replacement> {
     MADE_UP
         .iter()
-        .filter(|value| occurs(value.sign, shown))
-        .map(|value| value.redaction)
+        .filter(|value| occurs(value.detected_by, shown))
+        .map(|value| value.replacement)
         .collect()
 }
 
@@ -99,7 +100,7 @@ mod tests {
     /// What a snapshot shows for `later`, under the redactions that were chosen for `seen`.
     fn hidden(seen: &str, later: &str) -> String {
         let mut text = later.to_owned();
-        for Redaction { pattern, with } in fleeting(seen).into_iter().chain(made_up(seen)) {
+        for Replacement { pattern, with } in fleeting(seen).into_iter().chain(made_up(seen)) {
             text = compile(pattern).replace_all(&text, with).into();
         }
         text

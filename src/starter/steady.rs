@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, rc::Rc};
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 
-use super::changing::{self, Redaction};
+use super::changing::{self, Replacement};
 use crate::{
     model::{Event, EventSink, Fallible, Matcher, Node, RunOutcome, exit, result_view, text},
     run::{FirstPaths, Harness, RunOptions, RunResult, carry_out},
@@ -140,10 +140,10 @@ fn shown_by_page(run: &RunResult) -> String {
 }
 
 /// Returns whether that hid anything new.
-fn hide_patterns(draft: &mut Draft, redactions: &[Redaction]) -> bool {
-    let found = redactions
+fn hide_patterns(draft: &mut Draft, replacements: &[Replacement]) -> bool {
+    let found = replacements
         .iter()
-        .map(|Redaction { pattern, with }| json!({"pattern": pattern, "with": with}));
+        .map(|Replacement { pattern, with }| json!({"pattern": pattern, "with": with}));
     let before = draft.settings.clone();
     draft.add_to("redact", found, "These change from run to run.");
     draft
