@@ -1,4 +1,4 @@
-//! Files that users stored with the first release must keep working. See
+//! Files that users stored with a release must keep working. See
 //! `tests/released/README.md`.
 
 use crate::{
@@ -42,13 +42,35 @@ fn stored_scenarios_match_their_snapshots_and_reports_keep_their_fields() {
         .collect();
     assert_eq!(states, ["matches"; 12]);
     assert_eq!(report["orphans"], json!([]));
-    let (mut released, mut current) = Default::default();
-    fields(
+    assert_keeps_fields(
         &json!([stored_json("shard-1"), stored_json("shard-2")]),
-        "",
-        &mut released,
+        &report,
     );
-    fields(&report, "", &mut current);
+}
+
+#[test]
+fn the_second_release_s_effects_gate_and_recording_match() {
+    let project = Project::new().env("CI", "true");
+    let report = project
+        .copy("tests/released/second-project")
+        .report("run", 0);
+    let states: Vec<_> = items(&report["runs"])
+        .iter()
+        .map(|run| &run["snapshot"]["state"])
+        .collect();
+    assert_eq!(states, ["matches"; 13]);
+    assert_keeps_fields(&stored_json("second-report"), &report);
+    project
+        .copy("tests/released")
+        .run("merge second-report.json")
+        .exits(0);
+}
+
+#[track_caller]
+fn assert_keeps_fields(stored: &Value, report: &Value) {
+    let (mut released, mut current) = Default::default();
+    fields(stored, "", &mut released);
+    fields(report, "", &mut current);
     let lost: Vec<_> = released
         .difference(&current)
         .filter(|field| !field.starts_with(".shard."))
@@ -80,10 +102,15 @@ fn stored_shards_merge() {
 
 #[test]
 fn commands_flags_and_rule_ids_are_still_there() {
-    let (project, interface) = (Project::new(), stored_json("interface"));
+    assert_offers(&stored_json("interface"));
+    assert_offers(&stored_json("second-interface"));
+}
+
+fn assert_offers(interface: &Value) {
+    let project = Project::new();
     for (command, flags) in interface["commands"].as_object().unwrap() {
         let help = project.run(&format!("{command} --help")).exits(0).stdout;
-        let words: Vec<&str> = help.split_whitespace().collect();
+        let words: Vec<&str> = help.split([' ', '\n', '.']).collect();
         for flag in items(flags) {
             assert!(
                 words.contains(&flag.as_str().unwrap()),

@@ -1,0 +1,18 @@
+# yaml-language-server: $schema=../.webmcp-kit/scenario.schema.json
+name: "/: what list_rows does"
+modes: [native]
+# The page's random numbers are the same in every run.
+seed: 1
+# Beyond loopback, only these hosts may be sent anything but GET and HEAD.
+allow_hosts: []
+# The snapshot records what each call did.
+effects: true
+# These change from run to run.
+redact: [{ pattern: "\\d{4}-\\d\\d-\\d\\dT\\d\\d:\\d\\d:\\d\\d\\.\\d+(Z|[+-]\\d\\d:\\d\\d)?", with: "[time]" }]
+steps:
+  - open: "/"
+  - call: { tool: "sow_row", args: { seed: "Sample seed" }, save: "sow_row" }
+  - call: { tool: "sow_row", args: { seed: "kale" }, save: "sow_row" }
+  - call: { tool: "pull_row", args: { id: "{{saved.sow_row.id}}" } }
+  - call: { tool: "send_report" }
+  - call: { tool: "list_rows" }
