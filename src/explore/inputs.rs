@@ -55,6 +55,7 @@ impl InputMaker<'_> {
         inputs.extend((1..MAX_CANDIDATES).map(|round| input(round, false)));
         inputs.extend(
             samples::valid(self.tool.input_schema.as_ref())
+                .filter(|sample| !holds_template(&sample.args))
                 .map(|sample| Input::literal(sample.args)),
         );
         distinct(inputs.into_iter().filter(|input| self.fits(input)))
