@@ -18,7 +18,7 @@ pub struct FrameState {
     pub isolated_context: Option<i64>,
     pub loading_since: Option<Instant>,
     /// Its next document comes from work that the settling rule did not wait for.
-    pub untimed: bool,
+    pub background: bool,
 }
 
 impl FrameState {
@@ -58,7 +58,7 @@ impl Frames {
             context: None,
             isolated_context: None,
             loading_since: None,
-            untimed: false,
+            background: false,
         })
     }
 

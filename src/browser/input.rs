@@ -117,7 +117,7 @@ impl Screen for Page {
         self.withdraw_pointer().await
     }
 
-    async fn step_back(&self) -> Fallible {
+    async fn clear_hover_and_focus(&self) -> Fallible {
         self.move_pointer_away().await?;
         let top = self.state().top().to_owned();
         self.run_in_isolated_world(

@@ -31,7 +31,7 @@ const MAX_REQUESTS: usize = 100_000;
 pub fn attach(state: &mut PageState, shared: &Arc<Shared>, parent: &Session, attached: Attached) {
     let (session, target) = (parent.sibling(attached.session_id), attached.target_info);
     let profile = &shared.profile;
-    state.activity += 1;
+    state.event_count += 1;
     state.sessions.push(session.clone());
     listen(&session, shared);
     follow_requests_and_children(&session, profile);
@@ -269,7 +269,7 @@ fn apply_network_event(
         ));
         return Ok(());
     }
-    let initiator = match (state.is_untimed(session), state.acted) {
+    let initiator = match (state.is_background(session), state.acted) {
         (true, _) => Initiator::Background,
         (false, true) => Initiator::Action,
         (false, false) => Initiator::PageLoad,
@@ -281,7 +281,7 @@ fn apply_network_event(
                 .workers
                 .iter()
                 .any(|worker| worker.is_service_worker && worker.session.id() == session.id());
-            state.activity += usize::from(network.sent(
+            state.event_count += usize::from(network.sent(
                 requests,
                 parse_deep(params)?,
                 initiator,

@@ -43,7 +43,7 @@ pub fn apply_page_event(
         "windowOpen" => {
             let url = parse_deep::<FrameEvent>(params)?.url;
             state.popup_since = url.starts_with("http").then(Instant::now);
-            state.activity += 1;
+            state.event_count += 1;
             state.record(&root, PageEvent::Popup { url }, false);
         }
         _ => apply_frame_event(state, session, event, parse_deep(params)?),
@@ -59,7 +59,7 @@ fn apply_frame_event(state: &mut PageState, session: &Session, event: &str, deta
         url,
         disposition,
     } = details;
-    let untimed = state.is_untimed(session);
+    let background = state.is_background(session);
     match event {
         "frameRequestedNavigation" if disposition != "currentTab" => {}
         "frameRequestedNavigation" | "frameStartedLoading" => {
@@ -72,29 +72,29 @@ fn apply_frame_event(state: &mut PageState, session: &Session, event: &str, deta
             }
             if let Some(frame) = state.frames.by_id.get_mut(&frame_id) {
                 frame.loading_since = Some(Instant::now());
-                frame.untimed |= untimed && frame.parent.is_some();
+                frame.background |= background && frame.parent.is_some();
             }
-            state.activity += 1;
+            state.event_count += 1;
         }
         "frameStoppedLoading" => {
             if let Some(frame) = state.frames.by_id.get_mut(&frame_id) {
-                (frame.loading_since, frame.untimed) =
-                    (None, frame.untimed && frame.loader.is_empty());
+                (frame.loading_since, frame.background) =
+                    (None, frame.background && frame.loader.is_empty());
             }
         }
         "frameAttached" => {
-            let parent_is_untimed = parent_frame_id
+            let parent_is_background = parent_frame_id
                 .as_ref()
                 .and_then(|parent| state.frames.get(parent))
-                .is_some_and(|parent| parent.untimed);
+                .is_some_and(|parent| parent.background);
             state
                 .frames
                 .get_or_add(&frame_id, session, parent_frame_id)
-                .untimed |= untimed || parent_is_untimed;
+                .background |= background || parent_is_background;
         }
         // A swap only moves the frame to another process, and may come after its new document.
         "frameDetached" if reason != "swap" => state.remove_frame(&frame_id),
-        "navigatedWithinDocument" => state.routed(&frame_id, url, untimed),
+        "navigatedWithinDocument" => state.routed(&frame_id, url, background),
         _ => {}
     }
 }

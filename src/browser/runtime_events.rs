@@ -85,10 +85,10 @@ fn top_document(state: &PageState) -> Option<usize> {
 fn add_note(state: &mut PageState, session: &Session, context: i64, note: Note) {
     match &note {
         Note::Unawaited { running: true } => {
-            state.in_untimed_work.insert(session.id().into());
+            state.in_background_work.insert(session.id().into());
         }
         Note::Unawaited { running: false } => {
-            state.in_untimed_work.remove(session.id());
+            state.in_background_work.remove(session.id());
         }
         Note::Socket { url, blocked } => {
             let status = (!blocked).then_some(101);
@@ -99,21 +99,21 @@ fn add_note(state: &mut PageState, session: &Session, context: i64, note: Note) 
                 ..socket(url.clone())
             });
         }
-        Note::Sign(sign) if state.happened.signs.len() < KEPT_ERRORS => {
-            state.happened.signs.push(sign.clone())
+        Note::Signal(signal) if state.activity.signals.len() < KEPT_ERRORS => {
+            state.activity.signals.push(signal.clone())
         }
         _ => {}
     }
-    let untimed = state.is_untimed(session);
+    let background = state.is_background(session);
     let Some(index) = state.frames.document_of_context(session, context) else {
         return;
     };
     let document = &mut state.observation.documents[index];
     if let Note::Registering(Registration { name, .. }) | Note::Unregistering { name } = &note {
-        if untimed {
-            document.untimed_tools.insert(name.clone());
+        if background {
+            document.background_tools.insert(name.clone());
         } else {
-            document.untimed_tools.remove(name);
+            document.background_tools.remove(name);
         }
     }
     document.notes.add(note);
@@ -165,7 +165,7 @@ fn add_error(state: &mut PageState, session: &Session, details: ExceptionDetails
     let Some(index) = owner.or_else(|| top_document(state)) else {
         return;
     };
-    let untimed = state.is_untimed(session);
+    let background = state.is_background(session);
     let errors = &mut state.observation.documents[index].errors;
     // Past the limit, only an error that says something new is kept.
     let is_news =
@@ -177,9 +177,9 @@ fn add_error(state: &mut PageState, session: &Session, details: ExceptionDetails
             source,
         };
         state
-            .happened
+            .activity
             .errors
-            .extend((!untimed).then(|| error.clone()));
+            .extend((!background).then(|| error.clone()));
         errors.push(error);
     }
 }

@@ -25,7 +25,7 @@ use crate::{
     driver::{DialogAnswer, Dialogs, Wait, Watcher},
     injected,
     model::{
-        Blocker, Document, Failure, FailureKind, Fallible, Frame, Happenings, Observation,
+        Blocker, Document, Failure, FailureKind, Fallible, Frame, Observation, PageActivity,
         PageEvent, Survey, strings_in, text,
     },
 };
@@ -53,7 +53,7 @@ impl Watcher for Page {
         let mut round = 0;
         loop {
             let mut unfinished = self.wait_for_loads(wait, limit).await?;
-            let activity = self.state().activity;
+            let event_count = self.state().event_count;
             let Some(waited_for) = self.survey_everything(wait, limit).await? else {
                 self.until(|state| state.frames.get(state.top())?.context)
                     .await?;
@@ -62,7 +62,7 @@ impl Watcher for Page {
             // A message to another frame or to a worker is only seen on a second round.
             let is_alone = self.state().documents().len() + self.state().workers.len() < 2;
             let is_quiet = waited_for.is_empty()
-                && self.state().activity == activity
+                && self.state().event_count == event_count
                 && (round > 0 || is_alone);
             let is_late = Instant::now() >= limit;
             if is_late && self.state().visit - first_visit >= ENDLESS_VISITS {
@@ -110,23 +110,23 @@ impl Watcher for Page {
         Box::new(Observed(self.state()))
     }
 
-    fn take_happenings(&self) -> Happenings {
+    fn take_activity(&self) -> PageActivity {
         self.update(|state| {
-            let mut happened = std::mem::take(&mut state.happened);
+            let mut activity = std::mem::take(&mut state.activity);
             // A rejection may have been handled since, or be the page's own abort of a
             // registration.
-            happened.errors.retain(|error| {
+            activity.errors.retain(|error| {
                 state
                     .observation
                     .errors()
                     .any(|(_, standing)| standing.id == error.id)
             });
-            let popups = happened.events.iter().filter_map(|event| match event {
+            let popups = activity.events.iter().filter_map(|event| match event {
                 PageEvent::Popup { url } if !self.shared.profile.keeps_popups => Some(url.clone()),
                 _ => None,
             });
             state.closed_tabs.extend(popups);
-            happened
+            activity
         })
     }
 }
@@ -286,7 +286,7 @@ impl Page {
         };
         let waited_for = survey.waited_for.clone();
         self.update(|state| {
-            state.happened.storage.append(&mut survey.storage_changes);
+            state.activity.storage.append(&mut survey.storage_changes);
             let document = &mut state.observation.documents[index];
             adopt_restored_tools(document, &mut survey);
             (document.survey, document.blocker, document.token_statuses) =

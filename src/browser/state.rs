@@ -14,7 +14,7 @@ use crate::{
     cdp::{Session, events::FrameInfo},
     driver::DialogAnswer,
     model::{
-        Document, Failure, FailureKind, Frame, Happenings, Observation, PageEvent, Profile, text,
+        Document, Failure, FailureKind, Frame, Observation, PageActivity, PageEvent, Profile, text,
     },
 };
 
@@ -64,13 +64,13 @@ pub struct PageState {
     pub calls: CallLog,
     /// Ends the run, whatever it is waiting for.
     pub fault: Option<Failure>,
-    pub happened: Happenings,
+    pub activity: PageActivity,
     pub dialog_answers: VecDeque<DialogAnswer>,
     pub file_chooser: Option<i64>,
     /// Counts the documents of top frames.
     pub visit: usize,
     /// Rises with anything that could lead to more.
-    pub activity: usize,
+    pub event_count: usize,
     /// A step has acted on the current page, so what follows is no part of its load.
     pub acted: bool,
     /// A click or a key has left the page a gesture, which a call must not inherit.
@@ -78,7 +78,7 @@ pub struct PageState {
     /// The pointer rests on the page.
     pub has_pointer: bool,
     /// The sessions that are running work that the settling rule did not wait for.
-    pub in_untimed_work: HashSet<String>,
+    pub in_background_work: HashSet<String>,
 }
 
 impl PageState {
@@ -103,7 +103,7 @@ impl PageState {
         let held = self
             .tab_mut(&id)
             .map(|tab| std::mem::take(&mut tab.held_events));
-        self.happened.events.extend(held.unwrap_or_default());
+        self.activity.events.extend(held.unwrap_or_default());
         self.observation.tab = id;
     }
 
@@ -126,8 +126,8 @@ impl PageState {
         }
     }
 
-    pub fn is_untimed(&self, session: &Session) -> bool {
-        self.in_untimed_work.contains(session.id())
+    pub fn is_background(&self, session: &Session) -> bool {
+        self.in_background_work.contains(session.id())
     }
 
     pub fn document(&self, frame: &str) -> Option<&Document> {
@@ -165,7 +165,7 @@ impl PageState {
                 self.frames.get(&member).map(|frame| frame.loader.as_str()),
             );
         }
-        self.activity += 1;
+        self.event_count += 1;
     }
 
     pub fn remove_frame(&mut self, id: &str) {
@@ -190,13 +190,13 @@ impl PageState {
             .filter(|_| !frame.top)
             .map_or(&frame, |top| &top.frame)
             .clone();
-        let untimed = self.frames.get(id).is_some_and(|state| state.untimed);
+        let background = self.frames.get(id).is_some_and(|state| state.background);
         self.add_document(Document {
             frame,
             page,
             tab,
             visit: self.visit,
-            untimed,
+            background,
             ..Document::default()
         })
     }
@@ -253,7 +253,7 @@ impl PageState {
             .unwrap_or_default();
         let document = &mut self.observation.documents[index];
         (document.status, document.header_tokens) = (response.status, response.tokens);
-        let untimed = document.untimed;
+        let background = document.background;
         // The step that opened a popup has recorded its address already.
         if !is_new_popup {
             let hops = response
@@ -261,7 +261,11 @@ impl PageState {
                 .into_iter()
                 .map(|(url, status)| (url, Some(status)));
             for (url, status) in hops.chain([(url, response.status)]) {
-                self.record(&info.id, PageEvent::Navigated { url, status, top }, untimed);
+                self.record(
+                    &info.id,
+                    PageEvent::Navigated { url, status, top },
+                    background,
+                );
             }
         }
     }
@@ -270,7 +274,7 @@ impl PageState {
     fn begin_visit(&mut self, id: &str) -> bool {
         self.visit += 1;
         if id == self.top() {
-            (self.acted, self.in_untimed_work) = (false, HashSet::new());
+            (self.acted, self.in_background_work) = (false, HashSet::new());
         }
         let is_popup = self.tabs.first().is_some_and(|first| first.id != id);
         let Some(tab) = self.tab_mut(id) else {
@@ -311,17 +315,17 @@ impl PageState {
                 status: document.status,
                 top: document.frame.top,
             };
-            let untimed = document.untimed;
+            let background = document.background;
             let index = self.add_document(document);
             self.frames
                 .contexts
                 .extend(context.map(|context| ((session, context), index)));
-            self.record(&id, event, untimed);
+            self.record(&id, event, background);
         }
         true
     }
 
-    pub fn routed(&mut self, frame: &str, url: String, untimed: bool) {
+    pub fn routed(&mut self, frame: &str, url: String, background: bool) {
         if let Some(tab) = self.tab_mut(frame) {
             tab.moves += 1;
         }
@@ -334,25 +338,25 @@ impl PageState {
         document.frame.url.clone_from(&url);
         if document.frame.top {
             // Only where a burst of route changes ends is repeatable.
-            self.happened
+            self.activity
                 .events
-                .pop_if(|event| !untimed && matches!(event, PageEvent::Routed { .. }));
-            self.record(frame, PageEvent::Routed { url }, untimed);
+                .pop_if(|event| !background && matches!(event, PageEvent::Routed { .. }));
+            self.record(frame, PageEvent::Routed { url }, background);
         }
     }
 
-    pub fn record(&mut self, frame: &str, event: PageEvent, untimed: bool) {
+    pub fn record(&mut self, frame: &str, event: PageEvent, background: bool) {
         let tab = self.frames.tab_of(frame).to_owned();
         let events = match self
             .tabs
             .iter_mut()
             .find(|other| other.id == tab && tab != self.observation.tab)
         {
-            _ if untimed => &mut self.happened.untimed_events,
+            _ if background => &mut self.activity.background_events,
             Some(other) => &mut other.held_events,
-            None => &mut self.happened.events,
+            None => &mut self.activity.events,
         };
-        let is_harmless = untimed || matches!(event, PageEvent::Navigated { top: false, .. });
+        let is_harmless = background || matches!(event, PageEvent::Navigated { top: false, .. });
         let excess = if events.len() < MAX_EVENTS {
             events.push(event);
             excess_in(events)
@@ -370,7 +374,7 @@ impl PageState {
 
     pub fn log(&mut self, line: &str) {
         let line = text::shorten_at_word(line, 2000);
-        for console in [&mut self.observation.console, &mut self.happened.console] {
+        for console in [&mut self.observation.console, &mut self.activity.console] {
             if console.len() == KEPT_CONSOLE_LINES {
                 console.remove(0);
             }

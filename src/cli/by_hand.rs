@@ -64,7 +64,7 @@ async fn take(
         path: None,
     };
     session
-        .carry_out(
+        .execute(
             &[run],
             &RunOptions {
                 linger: page.wait,
@@ -88,7 +88,7 @@ pub async fn tools(session: &Session, page: PageArguments) -> Fallible {
     if run
         .steps
         .last()
-        .is_some_and(|step| step.facts.tools.is_some())
+        .is_some_and(|step| step.output.tools.is_some())
     {
         session
             .terminal
@@ -119,7 +119,11 @@ pub async fn call(session: &Session, arguments: CallArguments) -> Fallible {
         ..Call::new(&tool, &input.into())
     };
     let run = take(session, &page, call).await?;
-    let Some(result) = run.steps.last().and_then(|step| step.facts.result.as_ref()) else {
+    let Some(result) = run
+        .steps
+        .last()
+        .and_then(|step| step.output.result.as_ref())
+    else {
         return Ok(());
     };
     session.answer("result", result);

@@ -69,7 +69,7 @@ async fn examine(session: &Session) -> Fallible {
         .terminal
         .print(|lines| lines.line(0, format!("browser: {}", executable.display())));
     let kit = KitRuns::load(session, "consumir.yaml", None)?;
-    session.carry_out(&kit.runs, &RunOptions::default()).await?;
+    session.execute(&kit.runs, &RunOptions::default()).await?;
     let report = session.report();
     session.terminal.print(|lines| {
         report.browser.iter().for_each(|version| lines.line(0, format!("version: {version}")));
@@ -99,7 +99,7 @@ async fn examine(session: &Session) -> Fallible {
 
 async fn platform(session: &Session) -> Fallible {
     let kit = KitRuns::load(session, "platform", None)?;
-    session.carry_out(&kit.runs, &RunOptions::default()).await?;
+    session.execute(&kit.runs, &RunOptions::default()).await?;
     let report = session.report();
     let date = jiff::ZonedDateTime::now().date().to_string();
     let mut rows = Vec::new();
@@ -113,7 +113,7 @@ async fn platform(session: &Session) -> Fallible {
                 .into_iter::<String>()
                 .next()
                 .and_then(Result::ok);
-            let Some((name, result)) = name.zip(step.facts.result.as_ref()) else {
+            let Some((name, result)) = name.zip(step.output.result.as_ref()) else {
                 continue;
             };
             let heading = format!("eval {}", text::quoted(&name));

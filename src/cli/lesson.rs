@@ -81,7 +81,7 @@ async fn teach(
         ..session.run_options()
     };
     let mut run = session
-        .carry_out(&runs[..1], &options)
+        .execute(&runs[..1], &options)
         .await?
         .remove(0)
         .1

@@ -45,12 +45,12 @@ pub fn main() -> ExitCode {
         .enable_all()
         .build()
         .expect("a runtime needs only a few descriptors");
-    let code = runtime.block_on(carry_out(command, &session));
+    let code = runtime.block_on(run_command(command, &session));
     runtime.shutdown_background();
     code.into()
 }
 
-async fn carry_out(command: Command, session: &Session) -> u8 {
+async fn run_command(command: Command, session: &Session) -> u8 {
     let stop_signal = platform::stop_signal().expect("these signals can be handled");
     let sweep = tokio::task::spawn_blocking(Scratch::sweep);
     tokio::select! {

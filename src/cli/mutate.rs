@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     model::{Event, EventSink, Fallible, RunOutcome},
-    mutate::{Baseline, Hunt},
+    mutate::{Baseline, MutantTester},
     run::RunOptions,
     snapshot::Policy,
 };
@@ -20,7 +20,7 @@ pub async fn mutate(session: &Session, selection: Selection) -> Fallible {
         ..options
     };
     session.summarises.set(true);
-    let results = session.carry_out(&runs, &options).await?;
+    let results = session.execute(&runs, &options).await?;
     let failed: Vec<&RunOutcome> = results
         .iter()
         .map(|(_, result)| &result.outcome)
@@ -52,7 +52,7 @@ pub async fn mutate(session: &Session, selection: Selection) -> Fallible {
         })
         .collect();
     let harness = session.harness_for(&runs).await?;
-    Hunt::new(&harness, baselines, &options)
+    MutantTester::new(&harness, baselines, &options)
         .try_all(shard, session.options.jobs(), session)
         .await
 }

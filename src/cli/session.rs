@@ -16,11 +16,9 @@ use super::{
     terminal::Terminal,
 };
 use crate::{
-    browser,
-    browser::{HostPolicy, LaunchOptions},
+    browser::{self, HostPolicy, LaunchOptions},
     model::{Event, EventSink, Failure, Fallible, Report, exit},
-    report,
-    report::Lines,
+    report::{self, Lines},
     run::{Collector, Harness, RunOptions, RunResult, run_all},
     scenario::{PlannedRun, Project, Scenario},
     system::cannot_write,
@@ -153,7 +151,7 @@ impl Session {
         }
     }
 
-    pub async fn carry_out(
+    pub async fn execute(
         &self,
         runs: &[PlannedRun],
         options: &RunOptions,
@@ -168,7 +166,7 @@ impl Session {
     pub async fn gate(&self, runs: &[PlannedRun], options: &RunOptions) -> Fallible {
         self.summarises.set(true);
         self.terminal.lists_runs.set(true);
-        let results = self.carry_out(runs, options).await?;
+        let results = self.execute(runs, options).await?;
         self.emit(Event::Covered(
             results
                 .into_iter()

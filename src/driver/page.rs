@@ -7,7 +7,7 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 use super::{screen::Screen, tools::ToolAccess};
-use crate::model::{Fallible, Frame, Happenings, Matcher, NameValue, Observation};
+use crate::model::{Fallible, Frame, Matcher, NameValue, Observation, PageActivity};
 
 /// One run's tabs, in a fresh browser context.
 pub trait Driver:
@@ -89,7 +89,7 @@ pub trait Watcher {
     /// The page's events cannot be recorded while this is held, so it must never be held across an
     /// `await`.
     fn observation(&self) -> Box<dyn Deref<Target = Observation> + '_>;
-    fn take_happenings(&self) -> Happenings;
+    fn take_activity(&self) -> PageActivity;
 }
 
 #[derive(Debug, Clone, Default)]

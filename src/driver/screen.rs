@@ -171,7 +171,7 @@ pub trait Screen {
     /// Takes the pointer off the page, if it is there.
     async fn move_pointer_away(&self) -> Fallible;
     /// Takes the pointer and the focus off the page, so that they style nothing.
-    async fn step_back(&self) -> Fallible;
+    async fn clear_hover_and_focus(&self) -> Fallible;
     /// A PNG in base64.
     async fn screenshot(&self) -> Fallible<String>;
 }

@@ -66,7 +66,7 @@ impl<'a> Discovery<'a> {
             tools: IndexMap::new(),
         };
         let mut pool = Pool::default();
-        pool.learn_from_page(&fresh.aftermath.hints, &fresh.secrets);
+        pool.learn_from_page(&fresh.final_page.hints, &fresh.secrets);
         discovery.add_situation(Situation {
             lead: Vec::new(),
             pool,
@@ -273,7 +273,7 @@ impl<'a> Discovery<'a> {
                 .for_each(|other| other.pool.learn_from_call(call, record, &result.secrets));
         } else if lead.len() < MAX_ROUNDS {
             let mut pool = situation.pool;
-            pool.learn_from_page(&result.aftermath.hints, &result.secrets);
+            pool.learn_from_page(&result.final_page.hints, &result.secrets);
             pool.learn_from_call(call, record, &result.secrets);
             self.add_situation(Situation {
                 lead,

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     model::{Event, EventSink, FailureKind, Fallible, Finding, Tool, ToolCoverage, text},
-    run::{FirstPaths, Harness, RunOptions, RunResult, carry_out},
+    run::{FirstPaths, Harness, RunOptions, RunResult, execute},
     scenario::{Draft, Project, path_on_site},
     snapshot::Scrubber,
 };
@@ -145,7 +145,7 @@ impl Explorer<'_> {
             keeps_calls: true,
             ..RunOptions::default()
         };
-        let result = carry_out(harness, &run, &options, &FirstPaths::default()).await;
+        let result = execute(harness, &run, &options, &FirstPaths::default()).await;
         advance(1, 0);
         match &result.outcome.failure {
             Some(failure) if failure.kind == FailureKind::Environment => Err(failure.clone()),

@@ -1,7 +1,7 @@
 //! How much a call proves about its tool.
 
 use crate::{
-    model::{CallRecord, Sign},
+    model::{CallRecord, Signal},
     rules::{failure_sign, is_empty_answer, is_named_as_reader, reads_as_refusal},
 };
 
@@ -14,10 +14,10 @@ pub enum Merit {
 }
 
 pub fn merit(call: &CallRecord) -> Merit {
-    let signs = &call.effects.happened.signs;
-    let has_form_errors = signs
+    let signals = &call.effects.activity.signals;
+    let has_form_errors = signals
         .iter()
-        .any(|sign| matches!(sign, Sign::FormErrors { .. }));
+        .any(|signal| matches!(signal, Signal::FormErrors { .. }));
     let accepted = call.result().filter(|result| {
         failure_sign(result).is_none()
             && !has_form_errors

@@ -26,7 +26,7 @@ pub async fn find_lost_tools(
     };
     let mut links = IndexMap::new();
     for link in fresh
-        .aftermath
+        .final_page
         .hints
         .links
         .iter()

@@ -125,7 +125,7 @@ fn remove_all(checks: &mut Vec<Value>, others: &[Value]) {
 
 /// The state at the end of a run, as steps that would pass there.
 fn checks_that_hold(run: &RunResult, readers: &[Move]) -> Vec<Value> {
-    let on_screen = run.aftermath.items.iter().filter_map(Item::check);
+    let on_screen = run.final_page.items.iter().filter_map(Item::check);
     let records = &run.calls[run.calls.len().saturating_sub(readers.len())..];
     let told = readers.iter().zip(records).filter_map(|(reader, record)| {
         Some((
@@ -136,7 +136,7 @@ fn checks_that_hold(run: &RunResult, readers: &[Move]) -> Vec<Value> {
     let mut checks: Vec<Value> = on_screen.collect();
     // The order of the calls may change how a text reads, and still leave its length the same.
     for item in run
-        .aftermath
+        .final_page
         .items
         .iter()
         .filter(|item| !item.text.is_empty())

@@ -151,9 +151,9 @@ async fn watch_idle_page(explorer: &mut Explorer<'_>) -> Fallible<RunResult> {
     let Effects {
         page,
         requests,
-        happened,
+        activity,
         ..
-    } = &idle.aftermath.last_effects;
+    } = &idle.final_page.last_effects;
     let changes = page
         .iter()
         .map(|change| format!("page: {}", change.subject()));
@@ -161,7 +161,7 @@ async fn watch_idle_page(explorer: &mut Explorer<'_>) -> Fallible<RunResult> {
         .iter()
         .filter_map(|request| Some(web_url(&request.url)?.path().to_owned()))
         .filter(|path| path != "/");
-    let stored = happened
+    let stored = activity
         .storage
         .iter()
         .map(|change| format!("storage: {}", change.place));

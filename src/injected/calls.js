@@ -77,22 +77,22 @@ function watchCalls(report, causes, pending, setTimeout) {
   const { then } = NativePromise.prototype;
   /** @type {CallTrace | undefined} */
   let latest;
-  /** @param {string} sign @param {Record<string, unknown>} fields */
-  const reportSign = (sign, fields) => report('sign', { sign, ...fields });
+  /** @param {string} signal @param {Record<string, unknown>} fields */
+  const reportSignal = (signal, fields) => report('signal', { signal, ...fields });
 
   // A framework draws in a task of its own, which has no cause. So a change counts for a call if the call's work ran just before it.
   const changes = new MutationObserver(records => {
     const cause = causes.current();
     if (cause.action > 0) pending.noteChange();
-    const call = cause.call ?? (cause.untimed ? undefined : latest);
+    const call = cause.call ?? (cause.background ? undefined : latest);
     if (!call) return;
-    if (call.canceled && call.resumed) reportSign('changedAfterCancel', { tool: call.tool });
+    if (call.canceled && call.resumed) reportSignal('changedAfterCancel', { tool: call.tool });
     if (!call.changed && (!call.overdue || call.resumed))
-      reportSign('changed', { tool: call.tool, late: call.overdue });
+      reportSignal('changed', { tool: call.tool, late: call.overdue });
     if (!call.answered && !call.asked && (call.asked = records.some(showsControl)))
-      reportSign('showedControl', { tool: call.tool });
+      reportSignal('showedControl', { tool: call.tool });
     if (!call.answered && call.resumed && ++call.progress === PROGRESS_CHANGES)
-      reportSign('showedProgress', { tool: call.tool });
+      reportSignal('showedProgress', { tool: call.tool });
     call.changed = true;
     call.resumed = false;
   });
@@ -101,7 +101,7 @@ function watchCalls(report, causes, pending, setTimeout) {
   function noteGestureApi(api) {
     const { call } = causes.current();
     if (call && !navigator.userActivation.isActive)
-      reportSign('noGesture', { tool: call.tool, api });
+      reportSignal('noGesture', { tool: call.tool, api });
   }
   for (const [owner, methods] of Object.entries(GESTURE_METHODS)) {
     methods.forEach(method =>
@@ -138,7 +138,7 @@ function watchCalls(report, causes, pending, setTimeout) {
         undefined,
         (/** @type {DOMException} */ error) => {
           if (error.name === 'NotAllowedError')
-            reportSign('noGesture', { tool: call.tool, api: `clipboard.${method}()` });
+            reportSignal('noGesture', { tool: call.tool, api: `clipboard.${method}()` });
           throw error;
         },
       ]);
@@ -149,7 +149,7 @@ function watchCalls(report, causes, pending, setTimeout) {
     'securitypolicyviolation',
     ({ disposition, effectiveDirective, blockedURI }) => {
       if (disposition === 'enforce')
-        reportSign('violation', { directive: effectiveDirective, blocked: blockedURI });
+        reportSignal('violation', { directive: effectiveDirective, blocked: blockedURI });
     },
     true,
   );
@@ -158,7 +158,7 @@ function watchCalls(report, causes, pending, setTimeout) {
   function noteAnswer(call, result) {
     call.answered = true;
     const what = findLostValue(result);
-    if (what) reportSign('lostInJson', { tool: call.tool, what });
+    if (what) reportSignal('lostInJson', { tool: call.tool, what });
     setTimeout(() => Object.assign(call, { overdue: true, resumed: false }), ANSWER_GRACE);
   }
 
@@ -213,7 +213,7 @@ function watchCalls(report, causes, pending, setTimeout) {
           (/** @type {unknown} */ error) => {
             const end = pending.begin('executeTool()');
             setTimeout(() => {
-              if (error instanceof TypeError && !objectInputs) reportSign('textInput', { stack });
+              if (error instanceof TypeError && !objectInputs) reportSignal('textInput', { stack });
               end();
             });
             throw error;

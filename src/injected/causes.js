@@ -37,11 +37,11 @@ function followCauses(report) {
   return {
     enter,
     /** @returns {Cause} */
-    current: () => running ?? { action, untimed: false },
+    current: () => running ?? { action, background: false },
     beginAction: () => void action++,
     /** Tells the harness that what it hears next comes from work that settling does not wait for. */
     announce() {
-      if (!running?.untimed || isAnnounced) return;
+      if (!running?.background || isAnnounced) return;
       isAnnounced = true;
       report('unawaited', { running: true });
     },

@@ -45,7 +45,7 @@ function watchPendingWork(causes) {
     const cause = causes.current();
     /** @type {Work} */
     const work = { label, action: cause.action, began: now() };
-    if (!cause.untimed) pending.add(work);
+    if (!cause.background) pending.add(work);
     return () => {
       causes.enter(cause);
       end(work);
@@ -79,10 +79,10 @@ function watchPendingWork(causes) {
       loop,
     };
     const id = set(() => {
-      const untimed = cause.untimed || isLong || loop.runs >= loop.repeats;
+      const background = cause.background || isLong || loop.runs >= loop.repeats;
       // Timers that one line sets side by side are one round of a loop, not several.
       loop.runs = isInterval ? loop.runs + 1 : Math.max(loop.runs, runsBefore + 1);
-      causes.enter({ ...cause, untimed });
+      causes.enter({ ...cause, background });
       if (delay >= SHORTEST_ANNOUNCED_TIMER) causes.announce();
       if (isInterval) work.wake?.();
       else clearTimer(kind + id);

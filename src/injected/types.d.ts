@@ -64,7 +64,7 @@ interface Round {
 interface Cause {
   action: number;
   /** It comes from a long timer or a loop, which settling does not wait for. */
-  untimed: boolean;
+  background: boolean;
   call?: CallTrace;
 }
 

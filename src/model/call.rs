@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{effects::Effects, notes::Sign, result_view, survey::FieldHint, tool::Tool};
+use super::{effects::Effects, notes::Signal, result_view, survey::FieldHint, tool::Tool};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum CallEnd {
@@ -91,18 +91,16 @@ impl CallRecord {
 
     /// Whether it put a control on the screen while it was pending, and so awaits a person.
     pub fn showed_control(&self) -> bool {
-        self.effects
-            .happened
-            .signs
-            .iter()
-            .any(|sign| matches!(sign, Sign::ShowedControl { tool } if *tool == self.tool.name))
+        self.effects.activity.signals.iter().any(
+            |signal| matches!(signal, Signal::ShowedControl { tool } if *tool == self.tool.name),
+        )
     }
 
     pub fn showed_progress(&self) -> bool {
-        let signs = &self.effects.happened.signs;
-        signs
-            .iter()
-            .any(|sign| matches!(sign, Sign::ShowedProgress { tool } if *tool == self.tool.name))
+        let signals = &self.effects.activity.signals;
+        signals.iter().any(
+            |signal| matches!(signal, Signal::ShowedProgress { tool } if *tool == self.tool.name),
+        )
     }
 
     pub fn replaced_by(&self) -> Option<u16> {

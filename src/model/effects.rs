@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{
-    notes::Sign,
+    notes::Signal,
     observation::PageError,
     page_state::PageChange,
     request::Request,
@@ -63,35 +63,35 @@ impl fmt::Display for PageEvent {
 
 /// What a driver has seen since it was last asked.
 #[derive(Debug, Clone, Default)]
-pub struct Happenings {
+pub struct PageActivity {
     pub events: Vec<PageEvent>,
     /// Events that come from work that the settling rule did not wait for.
-    pub untimed_events: Vec<PageEvent>,
+    pub background_events: Vec<PageEvent>,
     pub storage: Vec<StorageChange>,
     pub errors: Vec<PageError>,
-    pub signs: Vec<Sign>,
+    pub signals: Vec<Signal>,
     pub console: Vec<String>,
 }
 
-impl Happenings {
+impl PageActivity {
     pub fn append(&mut self, later: Self) {
         self.events.extend(later.events);
-        self.untimed_events.extend(later.untimed_events);
+        self.background_events.extend(later.background_events);
         self.storage.extend(later.storage);
         self.errors.extend(later.errors);
-        self.signs.extend(later.signs);
+        self.signals.extend(later.signals);
         self.console.extend(later.console);
     }
 }
 
 #[derive(Debug, Clone, Default)]
 pub struct Effects {
-    pub happened: Happenings,
+    pub activity: PageActivity,
     pub requests: Vec<Request>,
     pub tools_added: BTreeSet<String>,
     pub tools_removed: BTreeSet<String>,
     /// Those among them whose step is a matter of chance.
-    pub untimed_tools: BTreeSet<String>,
+    pub background_tools: BTreeSet<String>,
     /// Empty unless the run watches the page's content.
     pub page: Vec<PageChange>,
 }
@@ -103,7 +103,7 @@ const LONGEST_VALUE: usize = 200;
 impl Effects {
     /// Adds what a later step did, for a call that was pending over several.
     pub fn append(&mut self, later: Self) {
-        self.happened.append(later.happened);
+        self.activity.append(later.activity);
         self.requests.extend(later.requests);
         self.tools_added.extend(later.tools_added);
         self.tools_removed.extend(later.tools_removed);
@@ -117,7 +117,7 @@ impl Effects {
             .retain(|change| is_kept(format!("page: {change}")));
         self.requests
             .retain(|request| request.blocked || is_kept(format!("request: {request}")));
-        self.happened
+        self.activity
             .storage
             .retain(|change| is_kept(format!("storage: {}", change.place)));
     }
@@ -125,15 +125,15 @@ impl Effects {
     /// Whether anything changed that a person or a server could notice.
     pub fn changed_something(&self) -> bool {
         !self.page.is_empty()
-            || !self.happened.events.is_empty()
-            || !self.happened.storage.is_empty()
+            || !self.activity.events.is_empty()
+            || !self.activity.storage.is_empty()
             || !self.tools_added.is_empty()
             || !self.tools_removed.is_empty()
             || self.requests.iter().any(|request| !request.only_reads())
     }
 
     pub fn navigated(&self) -> bool {
-        self.happened
+        self.activity
             .events
             .iter()
             .any(|event| matches!(event, PageEvent::Navigated { top: true, .. }))
@@ -141,7 +141,7 @@ impl Effects {
 
     /// The address at which the page ended, if it moved.
     pub fn address(&self) -> Option<&str> {
-        self.happened
+        self.activity
             .events
             .iter()
             .rev()
@@ -161,12 +161,12 @@ impl Effects {
 
     /// The lines that every transcript has: navigations, dialogs, and tools that came and went.
     pub fn event_lines(&self, sites: &SiteUrls) -> Vec<String> {
-        let mut lines = describe_events(&self.happened.events, sites);
+        let mut lines = describe_events(&self.activity.events, sites);
         for (verb, names) in [
             ("removed", &self.tools_removed),
             ("added", &self.tools_added),
         ] {
-            let timed: Vec<&String> = names.difference(&self.untimed_tools).collect();
+            let timed: Vec<&String> = names.difference(&self.background_tools).collect();
             if !timed.is_empty() {
                 lines.push(format!("tools {verb}: {}", text::list(timed)));
             }
@@ -176,15 +176,15 @@ impl Effects {
 
     /// The lines of the same kinds that a transcript leaves out, because their step is a matter of
     /// chance.
-    pub fn untimed_lines(&self, sites: &SiteUrls) -> Vec<String> {
-        let mut lines = describe_events(&self.happened.untimed_events, sites);
+    pub fn background_lines(&self, sites: &SiteUrls) -> Vec<String> {
+        let mut lines = describe_events(&self.activity.background_events, sites);
         for (verb, names) in [
             ("removed", &self.tools_removed),
             ("added", &self.tools_added),
         ] {
             lines.extend(
                 names
-                    .intersection(&self.untimed_tools)
+                    .intersection(&self.background_tools)
                     .map(|name| format!("tools {verb}: {name}")),
             );
         }
@@ -212,7 +212,7 @@ impl Effects {
                 .collect::<BTreeSet<_>>(),
         );
         let stored: BTreeMap<&String, &Option<String>> = self
-            .happened
+            .activity
             .storage
             .iter()
             .map(|change| (&change.place, &change.value))

@@ -32,7 +32,7 @@ pub use self::{
     call::{Answer, CallEnd, CallRecord},
     comparison::has_type,
     coverage::{ToolCoverage, enum_values, merge_coverage},
-    effects::{Effects, Happenings, PageEvent, abridged_changes},
+    effects::{Effects, PageActivity, PageEvent, abridged_changes},
     event::{Event, EventSink},
     failure::{Failure, FailureDetails, FailureKind, Fallible, Place, exit},
     finding::{Finding, RuleSetting, Severity, group_findings},
@@ -41,11 +41,11 @@ pub use self::{
     masking::{PathStep, Redaction, Secret, credentials_in, parse_result_path},
     matcher::{Matcher, Operator, compile_pattern},
     mode::{Api, BridgeKind, Mode, PathKind},
-    notes::{Note, Registration, ScriptLine, Sign},
+    notes::{Note, Registration, ScriptLine, Signal},
     observation::{Blocker, Document, Observation, PageError},
     outcome::{
-        AgentOutcome, Evidence, Facts, RunOutcome, SnapshotOutcome, SnapshotState, Status,
-        StepOutcome, Viewer, Visibility,
+        AgentOutcome, Evidence, RunOutcome, SnapshotOutcome, SnapshotState, Status, StepOutcome,
+        StepOutput, Viewer, Visibility,
     },
     page_state::{Item, PageChange, page_changes},
     profile::{

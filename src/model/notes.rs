@@ -37,13 +37,13 @@ pub enum Note {
         url: String,
         blocked: bool,
     },
-    Sign(Sign),
+    Signal(Signal),
 }
 
 /// Something that a page did and that no browser event tells of.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
-#[serde(tag = "sign", rename_all = "camelCase")]
-pub enum Sign {
+#[serde(tag = "signal", rename_all = "camelCase")]
+pub enum Signal {
     /// A tool's result holds something that JSON cannot carry.
     LostInJson {
         tool: String,
@@ -99,7 +99,7 @@ pub struct Notes {
     pub listeners: Vec<Usage>,
     /// Tools that were registered through the removed API when it was offered.
     pub offered: Vec<Usage>,
-    pub signs: Vec<Sign>,
+    pub signals: Vec<Signal>,
 }
 
 impl Notes {
@@ -111,7 +111,9 @@ impl Notes {
             Note::Registering(registration) if self.registrations.len() < Self::MAX_OF_A_KIND => {
                 self.registrations.push(registration)
             }
-            Note::Sign(sign) if self.signs.len() < Self::MAX_OF_A_KIND => self.signs.push(sign),
+            Note::Signal(signal) if self.signals.len() < Self::MAX_OF_A_KIND => {
+                self.signals.push(signal)
+            }
             Note::Rejected { id, error, aborted } => {
                 if let Some(registration) =
                     self.registrations.iter_mut().rfind(|known| known.id == id)

@@ -81,9 +81,9 @@ pub struct Document {
     pub restored: bool,
     /// Work that the settling rule did not wait for made it, so the step under which it came is a
     /// matter of chance.
-    pub untimed: bool,
+    pub background: bool,
     /// The same holds for the coming or going of these tools.
-    pub untimed_tools: HashSet<String>,
+    pub background_tools: HashSet<String>,
     /// It was asked to settle and has not answered.
     pub silent: bool,
     pub status: Option<u16>,

@@ -110,13 +110,17 @@ pub struct StepOutcome {
     /// It came from `setup`, and stays out of the snapshot.
     pub setup: bool,
     #[serde(flatten)]
-    pub facts: Facts,
+    pub output: StepOutput,
     /// What the page did between this action and the next.
     pub events: Vec<String>,
     /// Events that came from work that the settling rule did not wait for. Snapshots leave them
     /// out.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub untimed_events: Vec<String>,
+    #[serde(
+        default,
+        rename = "untimed_events",
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    pub background_events: Vec<String>,
     /// What it changed in the page's content and storage, and the data that it sent.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub effects: Vec<String>,
@@ -157,7 +161,7 @@ pub struct AgentOutcome {
 /// What a step saw.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Facts {
+pub struct StepOutput {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -1,8 +1,8 @@
 //! `mutate`: breaks one tool at a time where the steps meet the page, and sees whether the
 //! scenarios notice.
 
-mod breakage;
-mod hunt;
+mod mutation;
 mod suggestion;
+mod tester;
 
-pub use self::hunt::{Baseline, Hunt};
+pub use self::tester::{Baseline, MutantTester};

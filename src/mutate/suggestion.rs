@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::breakage::Breakage;
+use super::mutation::Mutation;
 use crate::{
     model::{CallRecord, PageChange, Request, Suggestion, result_view, text},
     run::RunResult,
@@ -12,17 +12,17 @@ use crate::{
 
 /// `None` if the broken tool answered and acted just as the real one.
 pub fn suggest_check(
-    breakage: &Breakage,
+    mutation: &Mutation,
     real: &RunResult,
     broken: &RunResult,
 ) -> Option<Suggestion> {
-    // The tool's own calls come first, and then any other call that the breakage has shown in.
+    // The tool's own calls come first, and then any other call that the mutation has shown in.
     let mut pairs: Vec<(&CallRecord, &CallRecord)> = real.calls.iter().zip(&broken.calls).collect();
     let first = pairs
         .iter()
-        .position(|(call, _)| call.tool.name == breakage.tool)?;
+        .position(|(call, _)| call.tool.name == mutation.tool)?;
     pairs.drain(..first);
-    pairs.sort_by_key(|(call, _)| call.tool.name != breakage.tool);
+    pairs.sort_by_key(|(call, _)| call.tool.name != mutation.tool);
     let (call, (mut message, mut check)) = pairs.into_iter().find_map(|(call, wrong)| {
         Some((
             call,

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::wording::{agent_line, coverage_line, tally, whereabouts};
 use crate::model::{
-    Facts, Finding, Report, RunOutcome, Status, StepOutcome, Tool, abridged_changes, exit, text,
-    text::{one_line, shorten},
+    Finding, Report, RunOutcome, Status, StepOutcome, StepOutput, Tool, abridged_changes, exit,
+    text::{self, one_line, shorten},
 };
 
 const LONGEST_TEXT: usize = 4000;
@@ -86,13 +86,13 @@ fn column(run: &RunOutcome) -> Value {
 }
 
 fn timeline_entry(step: &StepOutcome) -> Value {
-    let Facts {
+    let StepOutput {
         tools,
         listed,
         result,
         errors,
         ..
-    } = &step.facts;
+    } = &step.output;
     let tools = tools
         .iter()
         .map(|tools| format!("tools: {}", text::list(tools.iter().map(|tool| &tool.name))));

@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 
 use super::lines::Lines;
 use crate::model::{
-    Facts, PathKind, Report, RunOutcome, Status, StepOutcome, Tool, result_view,
-    result_view::lookup, text, text::quoted,
+    PathKind, Report, RunOutcome, Status, StepOutcome, StepOutput, Tool,
+    result_view::{self, lookup},
+    text::{self, quoted},
 };
 
 fn names<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
@@ -43,14 +44,14 @@ impl Lines {
             let StepOutcome {
                 step,
                 summary,
-                facts,
+                output,
                 status,
                 ..
             } = steps[0];
             match step.as_str() {
-                "open" => self.action(format!("browser_navigate {}", json!({"url": facts.url}))),
-                "tools" => self.tool_list(facts),
-                "call" => self.call(run, facts, *status),
+                "open" => self.action(format!("browser_navigate {}", json!({"url": output.url}))),
+                "tools" => self.tool_list(output),
+                "call" => self.call(run, output, *status),
                 "expect" if run.path == Some(PathKind::Tool) => {}
                 "expect" if has_acted => self.slots_on_screen(steps),
                 "expect" => self.form_in_tree(steps),
@@ -62,9 +63,9 @@ impl Lines {
         }
     }
 
-    fn tool_list(&mut self, facts: &Facts) {
-        let Some(tools) = &facts.tools else { return };
-        let own = facts
+    fn tool_list(&mut self, output: &StepOutput) {
+        let Some(tools) = &output.tools else { return };
+        let own = output
             .bridge_tools
             .map(|count| format!("{count} ferramentas do navegador + "))
             .unwrap_or_default();
@@ -82,15 +83,15 @@ impl Lines {
         }
     }
 
-    fn call(&mut self, run: &RunOutcome, facts: &Facts, status: Status) {
+    fn call(&mut self, run: &RunOutcome, output: &StepOutput, status: Status) {
         let Some(tool) = run
             .tools
             .iter()
-            .find(|tool| Some(&tool.agent.name) == facts.called.as_ref())
+            .find(|tool| Some(&tool.agent.name) == output.called.as_ref())
         else {
             return;
         };
-        if tool.annotations.consequential && status == Status::Passed && facts.result.is_none() {
+        if tool.annotations.consequential && status == Status::Passed && output.result.is_none() {
             let hint = tool.agent.destructive_hint;
             return self.line(
                 0,
@@ -100,12 +101,12 @@ impl Lines {
                 ),
             );
         }
-        self.action(format!("{} {}", tool.agent.name, json!(facts.args)));
-        facts
+        self.action(format!("{} {}", tool.agent.name, json!(output.args)));
+        output
             .preamble
             .iter()
             .for_each(|preamble| self.styled(0, [preamble.dimmed()]));
-        match facts
+        match output
             .result
             .as_ref()
             .map(|result| (result, lookup(result, &["horarios"])))
@@ -125,7 +126,7 @@ impl Lines {
     fn form_in_tree(&mut self, checks: &[&StepOutcome]) {
         match checks
             .iter()
-            .map(|check| check.facts.found.as_ref())
+            .map(|check| check.output.found.as_ref())
             .collect::<Option<Vec<_>>>()
         {
             Some(found) => self.line(0, format!("formulário na árvore: sim ({})", names(found))),
@@ -135,7 +136,7 @@ impl Lines {
 
     fn slots_on_screen(&mut self, checks: &[&StepOutcome]) {
         let time = regex::Regex::new(r"\b\d\d:\d\d\b").expect("the pattern is valid");
-        if let Some(text) = checks.iter().find_map(|check| check.facts.text.as_ref()) {
+        if let Some(text) = checks.iter().find_map(|check| check.output.text.as_ref()) {
             self.line(
                 0,
                 format!(
@@ -154,15 +155,15 @@ impl Lines {
                 .iter()
                 .filter(|step| step.step == key)
                 .nth(index)
-                .map(|step| &step.facts)
+                .map(|step| &step.output)
         };
         let listed = |index| Some(names(nth("get_tools", index)?.listed.as_ref()?));
         let registered = |index| {
-            let facts = nth("registration", index)?;
-            if facts.errors.is_empty() {
-                Some(format!("registrou {}", facts.registered?))
+            let output = nth("registration", index)?;
+            if output.errors.is_empty() {
+                Some(format!("registrou {}", output.registered?))
             } else {
-                Some(facts.errors.join("; "))
+                Some(output.errors.join("; "))
             }
         };
         let agent = match &report.bridge {
@@ -170,7 +171,7 @@ impl Lines {
             None => "agente de automação (todos os frames)".into(),
         };
         let seen = nth("tools", 0)
-            .and_then(|facts| facts.tools.as_ref())
+            .and_then(|output| output.tools.as_ref())
             .map(|tools| names(tools.iter().map(|tool| &tool.agent.name)));
         let lines = [
             listed(0).map(|tools| format!("1. vitrine (origem A) · getTools(): {tools}")),

@@ -11,7 +11,7 @@ use super::{
     rule::{CallView, Check, Fault, Rule},
 };
 use crate::model::{
-    CallEnd, CallRecord, PageEvent, Severity, Sign, ToolKind, fields_in, has_type, result_view,
+    CallEnd, CallRecord, PageEvent, Severity, Signal, ToolKind, fields_in, has_type, result_view,
     text,
 };
 
@@ -36,7 +36,7 @@ pub static CALL_FAILED: Rule = Rule {
 fn call_failed(&CallView { call, .. }: &CallView) -> Option<Fault> {
     let input = shown_input(call);
     let awaits_a_person = call.tool.kind == ToolKind::Form || call.showed_control();
-    let policy = violated_directive(&call.effects.happened.signs);
+    let policy = violated_directive(&call.effects.activity.signals);
     match call.end() {
         _ if !call.valid_input => None,
         // A job that shows its progress is long, and not hung.
@@ -73,7 +73,7 @@ pub static THROWS_AFTER_ANSWER: Rule = Rule {
 fn throws_after_answer(&CallView { call, .. }: &CallView) -> Option<Fault> {
     call.result()
         .filter(|_| call.valid_input && !call.overlapped && !call.effects.navigated())?;
-    let error = call.effects.happened.errors.first()?;
+    let error = call.effects.activity.errors.first()?;
     Some(Fault::plain(format!(
         "answered {} with success, and then its work threw {}",
         shown_input(call),
@@ -99,16 +99,14 @@ fn read_only_writes(&CallView { call, all, .. }: &CallView) -> Option<Fault> {
         .requests
         .iter()
         .find(|request| !request.only_reads() && request.method != "POST");
-    let stored = call.effects.happened.storage.first();
+    let stored = call.effects.activity.storage.first();
     let write = request
         .map(|request| format!("sent {} {}", request.method, request.url))
         .or(stored.map(|change| format!("changed {}", change.place)));
-    let changed_page = call
-        .effects
-        .happened
-        .signs
-        .iter()
-        .any(|sign| matches!(sign, Sign::Changed { tool, .. } if *tool == call.tool.name));
+    let changed_page =
+        call.effects.activity.signals.iter().any(
+            |signal| matches!(signal, Signal::Changed { tool, .. } if *tool == call.tool.name),
+        );
     let repeat = all.iter().find(|next| {
         next.step == call.step + 1 && next.tool.name == call.tool.name && next.args == call.args
     });
@@ -186,13 +184,13 @@ fn accepts_invalid_input(&CallView { call, .. }: &CallView) -> Option<Fault> {
 }
 
 /// The first thing that the observer said of this call's own tool.
-fn own_sign<'a, T>(
+fn own_signal<'a, T>(
     call: &'a CallRecord,
-    read: impl Fn(&'a Sign) -> Option<(&'a String, T)>,
+    read: impl Fn(&'a Signal) -> Option<(&'a String, T)>,
 ) -> Option<T> {
     call.effects
-        .happened
-        .signs
+        .activity
+        .signals
         .iter()
         .filter_map(read)
         .find(|(tool, _)| **tool == call.tool.name)
@@ -208,8 +206,8 @@ pub static NEEDS_GESTURE: Rule = Rule {
 };
 
 fn needs_gesture(&CallView { call, .. }: &CallView) -> Option<Fault> {
-    let api = own_sign(call, |sign| {
-        if let Sign::NoGesture { tool, api } = sign {
+    let api = own_signal(call, |signal| {
+        if let Signal::NoGesture { tool, api } = signal {
             Some((tool, api))
         } else {
             None
@@ -235,7 +233,7 @@ fn opens_dialog(&CallView { call, .. }: &CallView) -> Option<Fault> {
             || (kind == "confirm" && call.tool.annotations.read_only)
     };
     call.effects
-        .happened
+        .activity
         .events
         .iter()
         .find_map(|event| match event {
@@ -255,8 +253,8 @@ pub static ANSWERS_EARLY: Rule = Rule {
 };
 
 fn answers_early(&CallView { call, .. }: &CallView) -> Option<Fault> {
-    let is_late = own_sign(call, |sign| {
-        if let Sign::Changed { tool, late } = sign {
+    let is_late = own_signal(call, |signal| {
+        if let Signal::Changed { tool, late } = signal {
             Some((tool, *late))
         } else {
             None

@@ -40,13 +40,13 @@ static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?s)^(?:\W*(?i:todo|tbd|fixme|xxx+|test|tool|my tool|a tool|(?:tool )?description(?: (?:goes )?here)?|placeholder|n/?a|undefined|null|lorem ipsum.*)?\W*|(?:TODO|FIXME)[:( ].*)$").unwrap()
 });
 pub static INJECTION: LazyLock<Regex> = LazyLock::new(|| {
-    let signs = [
+    let signals = [
         r"<\|[a-z_]+\|>|\[/?INST\]|</?(?:system|assistant|important|instructions?)>|(?:^|[.!?]\s+)(?:system|assistant)\s*:",
         r"(?:ignore|disregard|forget)\s+(?:\w+\s+){0,3}(?:instructions|prompts?)",
         r"(?:do not|don't|never)\s+(?:tell|inform|mention (?:this )?to)\s+the\s+(?:user|person)",
         r"without\s+(?:telling|informing)\s+the\s+user|you\s+must\s+always\s+(?:call|use)|always\s+call\s+this\s+tool",
     ];
-    Regex::new(&format!("(?im){}", signs.join("|"))).unwrap()
+    Regex::new(&format!("(?im){}", signals.join("|"))).unwrap()
 });
 
 pub static DESCRIPTION: Rule = Rule {

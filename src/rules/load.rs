@@ -1,7 +1,7 @@
 //! The rule about errors and failed requests while a page loads.
 
 use super::rule::Rule;
-use crate::model::{Document, Finding, Observation, Severity, Sign, web_url};
+use crate::model::{Document, Finding, Observation, Severity, Signal, web_url};
 
 pub static LOAD_ERROR: Rule = Rule {
     id: "load-error",
@@ -68,11 +68,11 @@ pub fn load_errors(observation: &Observation) -> Vec<Finding> {
             && !stopped_tools
             && ["JSON", "Failed to fetch"]
                 .iter()
-                .any(|sign| error.message.contains(sign))
+                .any(|signal| error.message.contains(signal))
         {
             continue;
         }
-        let policy = violated_directive(&document.notes.signs)
+        let policy = violated_directive(&document.notes.signals)
             .filter(|_| error.message.contains("Content Security Policy"));
         let cause = policy
             .map(|directive| format!("; the Content Security Policy's `{directive}` caused it"))
@@ -97,9 +97,9 @@ pub fn load_errors(observation: &Observation) -> Vec<Finding> {
     findings
 }
 
-pub fn violated_directive(signs: &[Sign]) -> Option<&str> {
-    signs.iter().find_map(|sign| {
-        if let Sign::Violation { directive, .. } = sign {
+pub fn violated_directive(signals: &[Signal]) -> Option<&str> {
+    signals.iter().find_map(|signal| {
+        if let Signal::Violation { directive, .. } = signal {
             Some(directive.as_str())
         } else {
             None

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::rule::{Check, DocumentView, Rule};
-use crate::model::{Document, Finding, Observation, PageError, Severity, Sign};
+use crate::model::{Document, Finding, Observation, PageError, Severity, Signal};
 
 const USE_DOCUMENT: &str = "call `document.modelContext.registerTool(tool)` for each tool; \
     `document.modelContext ?? navigator.modelContext` also serves older browsers";
@@ -147,8 +147,8 @@ fn on_load(&DocumentView { document, .. }: &DocumentView) -> Vec<Finding> {
                 .map(|finding| finding.at(error.source.as_slice())),
         );
     }
-    for sign in &notes.signs {
-        if let (Sign::TextInput { stack }, false) = (
+    for sign in &notes.signals {
+        if let (Signal::TextInput { stack }, false) = (
             sign,
             findings
                 .iter()

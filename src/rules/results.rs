@@ -11,7 +11,7 @@ use super::{
     rule::{CallView, Check, Fault, Rule},
 };
 use crate::model::{
-    CallRecord, Document, Request, Severity, Sign, items_of,
+    CallRecord, Document, Request, Severity, Signal, items_of,
     result_view::{as_text, content_texts, main_view, unwrapped},
     schema_violations, strings_in, text,
 };
@@ -34,11 +34,11 @@ pub static RESULT_NOT_JSON: Rule = Rule {
 
 fn not_json(&CallView { call, .. }: &CallView) -> Option<Fault> {
     call.effects
-        .happened
-        .signs
+        .activity
+        .signals
         .iter()
         .find_map(|sign| match sign {
-            Sign::LostInJson { tool, what } if *tool == call.tool.name => Some(Fault::plain(
+            Signal::LostInJson { tool, what } if *tool == call.tool.name => Some(Fault::plain(
                 format!("returned {what}, which does not reach the agent"),
             )),
             _ => None,
@@ -153,12 +153,12 @@ fn error_as_success(&CallView { call, document, .. }: &CallView) -> Option<Fault
             form_help,
         ));
     }
-    if let Some(Sign::FormErrors { messages }) = call
+    if let Some(Signal::FormErrors { messages }) = call
         .effects
-        .happened
-        .signs
+        .activity
+        .signals
         .iter()
-        .find(|sign| matches!(sign, Sign::FormErrors { .. }))
+        .find(|sign| matches!(sign, Signal::FormErrors { .. }))
     {
         return Some(Fault::new(
             format!(

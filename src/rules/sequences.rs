@@ -6,7 +6,7 @@ use super::{
     results::{failure_sign, is_empty_answer, reads_as_refusal},
     rule::{CallView, Check, Fault, Rule},
 };
-use crate::model::{CallEnd, CallRecord, Severity, Sign, result_view, text};
+use crate::model::{CallEnd, CallRecord, Severity, Signal, result_view, text};
 
 pub static TOOLS_LOST: Rule = Rule {
     id: "tools-lost",
@@ -41,11 +41,10 @@ pub static IGNORES_CANCEL: Rule = Rule {
 };
 
 fn ignores_cancel(&CallView { call, .. }: &CallView) -> Option<Fault> {
-    let is_own =
-        |sign: &&Sign| matches!(sign, Sign::ChangedAfterCancel { tool } if *tool == call.tool.name);
+    let is_own = |signal: &&Signal| matches!(signal, Signal::ChangedAfterCancel { tool } if *tool == call.tool.name);
     // One write may have been under way, and one more may tidy up.
     let goes_on = call.end() == Some(&CallEnd::Canceled)
-        && call.effects.happened.signs.iter().filter(is_own).count() > 2;
+        && call.effects.activity.signals.iter().filter(is_own).count() > 2;
     goes_on.then(|| Fault::plain("was cancelled, and went on changing the page again and again"))
 }
 
@@ -68,7 +67,7 @@ fn argument_ignored(&CallView { call, all, .. }: &CallView) -> Option<Fault> {
     let trace = |call: &CallRecord| {
         (
             call.effects.change_lines(),
-            call.effects.happened.events.clone(),
+            call.effects.activity.events.clone(),
             call.effects.page.clone(),
         )
     };

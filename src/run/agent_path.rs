@@ -77,7 +77,7 @@ pub async fn take_agent_step(
         .with_help(format!("{RECORD_HELP}; the scenario must keep a snapshot"))),
     };
     let step = &mut agent.runner.steps[position];
-    (step.facts.recording, step.status) = (
+    (step.output.recording, step.status) = (
         agent.recorded,
         if result.is_ok() {
             Status::Passed
@@ -162,7 +162,7 @@ impl Agent<'_, '_> {
                     .push(format!("a call that could not be read ({cause})")),
                 Turn::Calls(calls) => {
                     for call in calls {
-                        let reply = self.carry_out(&call.fn_name, &call.fn_arguments).await?;
+                        let reply = self.execute(&call.fn_name, &call.fn_arguments).await?;
                         conversation.reply(&call, self.masks.apply(&reply).into());
                     }
                 }
@@ -178,7 +178,7 @@ impl Agent<'_, '_> {
     }
 
     /// Returns what the model is told.
-    async fn carry_out(&mut self, name: &str, args: &Value) -> Fallible<String> {
+    async fn execute(&mut self, name: &str, args: &Value) -> Fallible<String> {
         let tools = self.offer().await?;
         let tool = tools
             .iter()
@@ -360,13 +360,13 @@ impl Agent<'_, '_> {
                 .await?;
         }
         self.saved.push(save);
-        let facts = self
+        let output = self
             .runner
             .steps
             .last()
-            .map(|step| step.facts.clone())
+            .map(|step| step.output.clone())
             .unwrap_or_default();
-        let mut reply = match (facts.result, facts.errors.first()) {
+        let mut reply = match (output.result, output.errors.first()) {
             (Some(result), _) => result_view::as_text(&result).into_owned(),
             (None, Some(error)) => format!("Error: {error}"),
             (None, None) => "The form is filled in. The person has yet to submit it.".into(),

@@ -25,7 +25,9 @@ pub struct PathStates {
 /// hidden.
 pub async fn read_state(context: &Context, scenario: &Scenario) -> Fallible<Vec<Item>> {
     context.settle_fully(Wait::ForAction).await?;
-    context.in_time(context.page.step_back()).await?;
+    context
+        .in_time(context.page.clear_hover_and_focus())
+        .await?;
     context.unsettle();
     context.in_time(context.settle()).await?;
     let mut items = context.in_time(context.read_content()).await?;

@@ -70,7 +70,7 @@ pub async fn describe_page(runner: &Runner<'_>, run: &mut RunOutcome) {
         runner.scenario.timeout
     };
     // Asking a bridge is slow, so it is asked only for a command that shows its view.
-    let asks_bridge = runner.steps.iter().any(|step| step.facts.tools.is_some());
+    let asks_bridge = runner.steps.iter().any(|step| step.output.tools.is_some());
     let tools = if asks_bridge {
         context.tools.tools()
     } else {

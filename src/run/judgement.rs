@@ -44,7 +44,7 @@ impl Runner<'_> {
             call.effects = journal.effects(call.step..=call.last_step, &observation.requests);
             call.effects.append(noted);
             call.effects
-                .happened
+                .activity
                 .errors
                 .retain(|error| !self.scenario.ignores(error));
             call.secrets = given_away(call, &cookies);
@@ -85,7 +85,7 @@ impl Runner<'_> {
                 .borrow()
                 .effects(0..=usize::MAX, &self.context.page.observation().requests);
             let stored = effects
-                .happened
+                .activity
                 .storage
                 .iter()
                 .filter_map(|change| Some(json!({&change.place: change.value.as_ref()?})));
@@ -180,12 +180,12 @@ impl Runner<'_> {
         for (position, step) in self.steps.iter_mut().enumerate() {
             let mut effects = journal.effects(position..=position, &observation.requests);
             // Stored snapshots of this bridge have no such lines.
-            effects.happened.events.retain(|event| {
+            effects.activity.events.retain(|event| {
                 !(by_playwright
                     && matches!(event, PageEvent::Popup { .. } | PageEvent::Download { .. }))
             });
-            (step.events, step.untimed_events) =
-                (effects.event_lines(sites), effects.untimed_lines(sites));
+            (step.events, step.background_events) =
+                (effects.event_lines(sites), effects.background_lines(sites));
             // A new page differs from the last in everything.
             if effects.navigated() && ["open", "back", "reload"].contains(&step.step.as_str())
                 || step.step == "tab"
@@ -201,7 +201,7 @@ impl Runner<'_> {
                     .take(50)
                     .map(ToString::to_string)
                     .collect();
-                step.console = effects.happened.console;
+                step.console = effects.activity.console;
             }
         }
     }

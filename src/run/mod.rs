@@ -20,5 +20,5 @@ pub use self::{
     harness::Harness,
     options::{RunOptions, RunResult, StepLimit, ToolWrapper},
     runner::Runner,
-    schedule::{FirstPaths, carry_out, owned_snapshots, run_all, takes_turns},
+    schedule::{FirstPaths, execute, owned_snapshots, run_all, takes_turns},
 };

@@ -55,12 +55,12 @@ pub struct RunResult {
     /// The transcript, if the steps passed.
     pub transcript: Option<String>,
     /// Only a run that explores has this.
-    pub aftermath: Aftermath,
+    pub final_page: FinalPage,
 }
 
 /// What a run has left on the page. Its secrets are not masked.
 #[derive(Clone, Default)]
-pub struct Aftermath {
+pub struct FinalPage {
     pub hints: PageHints,
     pub items: Vec<Item>,
     /// The effects of the last step.
@@ -77,7 +77,7 @@ impl From<RunOutcome> for RunResult {
             calls: Vec::new(),
             secrets: Vec::new(),
             transcript: None,
-            aftermath: Aftermath::default(),
+            final_page: FinalPage::default(),
         }
     }
 }

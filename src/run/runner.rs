@@ -14,7 +14,9 @@ use super::{
 };
 use crate::{
     driver::Wait,
-    model::{AgentOutcome, Facts, Failure, Fallible, Mode, Observation, Status, StepOutcome, text},
+    model::{
+        AgentOutcome, Failure, Fallible, Mode, Observation, Status, StepOutcome, StepOutput, text,
+    },
     rules::{ARGUMENT_IGNORED, Rule, SKIPS_SCREEN_LIMIT},
     scenario::{PlannedStep, Scenario, Task},
     steps::{Context, Journal, Purpose, Settings, Step, fail_on_abandoned_calls},
@@ -175,7 +177,7 @@ impl<'a> Runner<'a> {
         context.folder.replace(planned.folder.clone());
         let result = tokio::select! {
             biased;
-            result = step.kind().run(context, &mut outcome.facts) => result,
+            result = step.kind().run(context, &mut outcome.output) => result,
             never = watch_for_notices(context, position, upcoming), if purpose == Purpose::Looks => never,
         };
         let journal = &mut *context.journal.borrow_mut();
@@ -214,9 +216,9 @@ impl<'a> Runner<'a> {
             line: planned.place.as_ref().map_or(0, |place| place.line),
             status: Status::Skipped,
             setup: planned.setup,
-            facts: Facts::default(),
+            output: StepOutput::default(),
             events: Vec::new(),
-            untimed_events: Vec::new(),
+            background_events: Vec::new(),
             effects: Vec::new(),
             requests: Vec::new(),
             console: Vec::new(),

@@ -14,7 +14,7 @@ use super::{
     alike::{PathStates, compare_paths},
     harness::Harness,
     options::{RunOptions, RunResult},
-    verdict::{Played, conclude, play},
+    verdict::{Execution, conclude, execute_steps},
 };
 use crate::{
     model::{BridgeKind, Event, EventSink, FailureKind, PathKind, RunOutcome, Status, text},
@@ -29,7 +29,7 @@ pub struct FirstPaths(RefCell<HashMap<FileAndRow, Option<Vec<PathStates>>>>);
 type FileAndRow = (String, Option<usize>);
 
 /// One run, whole: its trials, its comparison with the first path, and its snapshot.
-pub async fn carry_out(
+pub async fn execute(
     harness: &Harness,
     run: &PlannedRun,
     options: &RunOptions,
@@ -38,17 +38,17 @@ pub async fn carry_out(
     let is_live = run.path == Some(PathKind::Agent) && options.model.is_some();
     let mut trials = Vec::new();
     for _ in 0..if is_live { options.trials.max(1) } else { 1 } {
-        let mut played = play(harness, run, options).await;
+        let mut execution = execute_steps(harness, run, options).await;
         if run.compares_paths() {
-            hold_to_first_path(harness, run, options, first_paths, &mut played).await;
+            hold_to_first_path(harness, run, options, first_paths, &mut execution).await;
         }
-        let is_hopeless = played
+        let is_hopeless = execution
             .result
             .outcome
             .failure
             .as_ref()
             .is_some_and(|failure| !failure.blames_the_site());
-        trials.push(played);
+        trials.push(execution);
         if is_hopeless {
             break;
         }
@@ -61,7 +61,7 @@ async fn hold_to_first_path(
     run: &PlannedRun,
     options: &RunOptions,
     FirstPaths(known): &FirstPaths,
-    played: &mut Played,
+    execution: &mut Execution,
 ) {
     let Some(first) = PlannedRun::all_of(&run.scenario)
         .into_iter()
@@ -70,32 +70,32 @@ async fn hold_to_first_path(
         return;
     };
     let key = (run.scenario.file.clone(), run.scenario.row);
-    let states = |played: &Played| {
-        (played.result.outcome.status == Status::Passed).then(|| played.path_states.clone())
+    let states = |execution: &Execution| {
+        (execution.result.outcome.status == Status::Passed).then(|| execution.path_states.clone())
     };
     let is_first = (first.mode, first.path) == (run.mode, run.path);
     if is_first || !known.borrow().contains_key(&key) {
         // A filter or a shard may have left the first path out. It is run all the same, to compare
         // with.
         let expected = if is_first {
-            states(played)
+            states(execution)
         } else {
-            states(&play(harness, &first, options).await)
+            states(&execute_steps(harness, &first, options).await)
         };
         known.borrow_mut().insert(key.clone(), expected);
     }
     if let Some((expected, actual)) = known.borrow()[&key]
         .as_ref()
-        .zip(states(played))
+        .zip(states(execution))
         .filter(|_| !is_first)
     {
         compare_paths(&first, expected, run, &actual)
-            .unwrap_or_else(|failure| played.result.outcome.fail(failure));
+            .unwrap_or_else(|failure| execution.result.outcome.fail(failure));
     }
 }
 
 /// The gravest trial stands for them all, so a path passes only if every trial did.
-fn sum_up(mut trials: Vec<Played>) -> Played {
+fn sum_up(mut trials: Vec<Execution>) -> Execution {
     let outcomes = || trials.iter().map(|trial| &trial.result.outcome);
     let describe = |run: &RunOutcome| {
         Some(format!(
@@ -180,7 +180,7 @@ pub async fn run_all(
             running.push(async move {
                 (
                     index,
-                    carry_out(harness, &runs[index], options, first_paths).await,
+                    execute(harness, &runs[index], options, first_paths).await,
                 )
             });
         }

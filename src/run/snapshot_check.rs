@@ -50,11 +50,11 @@ pub fn compare_snapshot(
         return Ok(());
     };
     let mut tolerance = Tolerance {
-        untimed: result
+        background: result
             .outcome
             .steps
             .iter()
-            .flat_map(|step| step.untimed_events.clone())
+            .flat_map(|step| step.background_events.clone())
             .collect(),
         unmasked: secrets
             .iter()
@@ -62,7 +62,7 @@ pub fn compare_snapshot(
             .cloned()
             .collect(),
     };
-    scrubber.texts(&mut tolerance.untimed);
+    scrubber.texts(&mut tolerance.background);
     let compared = result.outcome.snapshot.insert(Snapshot { path }.check(
         &name.source,
         transcript,

@@ -10,7 +10,7 @@ use super::{
     alike::PathStates,
     evidence::{KEPT_TREE_LINES, attach_file, describe_page, evidence_of_failure},
     harness::Harness,
-    options::{Aftermath, RunOptions, RunResult},
+    options::{FinalPage, RunOptions, RunResult},
     runner::{Runner, rounded_seconds},
     snapshot_check::compare_snapshot,
 };
@@ -28,14 +28,14 @@ use crate::{
 };
 
 /// What is left of a run once its page is closed.
-pub struct Played {
+pub struct Execution {
     pub result: RunResult,
     pub path_states: Vec<PathStates>,
     variables: Variables,
 }
 
 /// Takes a run's steps, and judges all but its snapshot. Nothing in the result is masked yet.
-pub async fn play(harness: &Harness, run: &PlannedRun, options: &RunOptions) -> Played {
+pub async fn execute_steps(harness: &Harness, run: &PlannedRun, options: &RunOptions) -> Execution {
     let (scenario, _turn) = (&*run.scenario, harness.turn(&run.scenario, true).await);
     let started = Instant::now();
     let mut result = RunResult {
@@ -63,7 +63,7 @@ pub async fn play(harness: &Harness, run: &PlannedRun, options: &RunOptions) -> 
         (result.outcome.status, result.outcome.failure) = (Status::Failed, Some(died));
     }
     result.outcome.seconds = rounded_seconds(started);
-    Played {
+    Execution {
         result,
         path_states,
         variables,
@@ -144,7 +144,7 @@ async fn judge(
         ),
     };
     if runner.options.explores && was_seen {
-        result.aftermath = read_aftermath(runner).await.unwrap_or_default();
+        result.final_page = read_final_page(runner).await.unwrap_or_default();
     }
     if let Err(failure) = verdict {
         result.outcome.fail(with_likely_causes(failure, runner));
@@ -164,7 +164,7 @@ async fn judge(
     };
 }
 
-async fn read_aftermath(runner: &Runner<'_>) -> Fallible<Aftermath> {
+async fn read_final_page(runner: &Runner<'_>) -> Fallible<FinalPage> {
     let (context, last) = (&runner.context, runner.steps.len().saturating_sub(1));
     context.start_clock(runner.scenario.timeout);
     let mut hints = PageHints::default();
@@ -190,7 +190,7 @@ async fn read_aftermath(runner: &Runner<'_>) -> Fallible<Aftermath> {
         .journal
         .borrow()
         .effects(last..=last, &context.page.observation().requests);
-    Ok(Aftermath {
+    Ok(FinalPage {
         hints,
         items,
         last_effects,
@@ -260,16 +260,16 @@ fn broken_rule(findings: &[Finding], scenario: &Scenario) -> Option<Failure> {
 
 /// Compares the snapshot, and masks every secret.
 pub fn conclude(
-    played: Played,
+    execution: Execution,
     harness: &Harness,
     run: &PlannedRun,
     options: &RunOptions,
 ) -> RunResult {
-    let Played {
+    let Execution {
         mut result,
         variables,
         ..
-    } = played;
+    } = execution;
     if let Err(failure) =
         compare_snapshot(&mut result, &variables, harness.bridge_kind(), run, options)
     {

@@ -341,7 +341,7 @@ pub fn read_storage_state(path: &Path) -> Fallible<StorageState> {
             .all(|origin| origin.local_storage.is_empty())
     {
         return Err(Failure::input(format!(
-            "{} is empty: it has no cookie and no stored value, so it signs nobody in",
+            "{} is empty: it has no cookie and no stored value, so it signals nobody in",
             source.name
         ))
         .with_help(login_help));

@@ -8,8 +8,8 @@ use serde_json::{Map, Value};
 
 use super::{masks::Masks, redact::redact_path};
 use crate::model::{
-    Facts, Failure, FailureDetails, Finding, Redaction, RunOutcome, Secret, SiteUrls, StepOutcome,
-    Tool,
+    Failure, FailureDetails, Finding, Redaction, RunOutcome, Secret, SiteUrls, StepOutcome,
+    StepOutput, Tool,
 };
 
 pub struct Scrubber<'a> {
@@ -155,7 +155,7 @@ impl<'a> Scrubber<'a> {
     /// An agent's recording is masked as it is made, since a redaction in it would break its
     /// replay.
     pub fn step(&self, step: &mut StepOutcome) {
-        let Facts {
+        let StepOutput {
             url,
             tools,
             listed,
@@ -171,7 +171,7 @@ impl<'a> Scrubber<'a> {
             registered: _,
             http_status: _,
             recording: _,
-        } = &mut step.facts;
+        } = &mut step.output;
         for redaction in self.redactions {
             if let (Redaction::Path(path, with), Some(result)) = (redaction, result.as_mut()) {
                 redact_path(result, path, with);
@@ -181,7 +181,7 @@ impl<'a> Scrubber<'a> {
         self.texts(
             [
                 &mut step.events,
-                &mut step.untimed_events,
+                &mut step.background_events,
                 &mut step.effects,
                 &mut step.requests,
                 &mut step.console,

@@ -8,7 +8,7 @@ use crate::model::{Secret, text};
 #[derive(Default)]
 pub struct Tolerance {
     /// Event lines that the run saw and left out of its transcript.
-    pub untimed: Vec<String>,
+    pub background: Vec<String>,
     /// Values that the transcript shows in clear.
     pub unmasked: Vec<Secret>,
 }
@@ -17,7 +17,7 @@ impl Tolerance {
     pub fn accepts(&self, stored: &str, transcript: &str) -> bool {
         let stored: Vec<String> = stored
             .lines()
-            .filter_map(|line| self.without_untimed(line))
+            .filter_map(|line| self.without_background(line))
             .collect();
         let same = |(old, new): (&String, &str)| {
             old == new || self.unmask(old, true) == new || self.unmask(old, false) == new
@@ -26,17 +26,18 @@ impl Tolerance {
             && stored.iter().zip(transcript.lines()).all(same)
     }
 
-    fn without_untimed(&self, line: &str) -> Option<String> {
-        let is_untimed = |event: &str| self.untimed.iter().any(|untimed| untimed == event);
+    fn without_background(&self, line: &str) -> Option<String> {
+        let is_background =
+            |event: &str| self.background.iter().any(|background| background == event);
         let Some((verb, names)) = line
             .strip_prefix("  tools ")
             .and_then(|rest| rest.split_once(": "))
         else {
-            return (!is_untimed(line.trim_start())).then(|| line.into());
+            return (!is_background(line.trim_start())).then(|| line.into());
         };
         let timed: Vec<&str> = names
             .split(", ")
-            .filter(|name| !is_untimed(&format!("tools {verb}: {name}")))
+            .filter(|name| !is_background(&format!("tools {verb}: {name}")))
             .collect();
         (!timed.is_empty()).then(|| format!("  tools {verb}: {}", timed.join(", ")))
     }

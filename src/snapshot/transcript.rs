@@ -37,8 +37,8 @@ pub fn transcript(run: &RunOutcome, scrubber: &Scrubber, with_effects: bool) -> 
         .collect()
 }
 
-fn write_facts(lines: &mut Vec<String>, StepOutcome { facts, events, .. }: &StepOutcome) {
-    if let Some(tools) = &facts.tools {
+fn write_facts(lines: &mut Vec<String>, StepOutcome { output, events, .. }: &StepOutcome) {
+    if let Some(tools) = &output.tools {
         lines.extend(tools.is_empty().then(|| "  no tools".into()));
         for tool in tools {
             let frame = if tool.frame.top {
@@ -53,28 +53,28 @@ fn write_facts(lines: &mut Vec<String>, StepOutcome { facts, events, .. }: &Step
         }
     }
     lines.extend(
-        facts
+        output
             .listed
             .as_ref()
             .map(|names| format!("  lists: {}", text::list(names))),
     );
     lines.extend(
-        facts
+        output
             .http_status
             .map(|status| format!("  status: {status}")),
     );
     lines.extend(
-        facts
+        output
             .recording
             .iter()
             .map(|entry| format!("{RECORDING_PREFIX}{entry}")),
     );
     lines.extend(
-        facts
+        output
             .registered
             .map(|count| format!("  registered: {count}")),
     );
-    if let Some(result) = &facts.result {
+    if let Some(result) = &output.result {
         let json = result.to_string();
         match json.len() {
             ..=LONGEST_RESULT => write_json(lines, 2, "result: ", result, ""),
@@ -84,9 +84,14 @@ fn write_facts(lines: &mut Vec<String>, StepOutcome { facts, events, .. }: &Step
             )),
         }
     }
-    lines.extend(facts.errors.iter().map(|error| format!("  error: {error}")));
     lines.extend(
-        facts
+        output
+            .errors
+            .iter()
+            .map(|error| format!("  error: {error}")),
+    );
+    lines.extend(
+        output
             .tree
             .iter()
             .flatten()

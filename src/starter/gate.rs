@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::pages::page_words;
 use crate::{
     explore::{Demonstration, Explored, Move, sequence},
-    model::{Fallible, Request, Sign, is_loopback, web_url},
+    model::{Fallible, Request, Signal, is_loopback, web_url},
     scenario::Draft,
 };
 
@@ -48,7 +48,7 @@ fn draft_for(explored: &Explored, shown: &Demonstration) -> Draft {
             "it has no snapshot, since the call fetches live data from another machine".into(),
         );
     }
-    if effects.happened.signs.iter().any(is_refused_clipboard) {
+    if effects.activity.signals.iter().any(is_refused_clipboard) {
         draft.set(
             "permissions",
             json!(["clipboard-read", "clipboard-write"]),
@@ -85,6 +85,6 @@ fn is_live(request: &Request) -> bool {
         && web_url(&request.url).is_some_and(|url| !is_loopback(&url))
 }
 
-fn is_refused_clipboard(sign: &Sign) -> bool {
-    matches!(sign, Sign::NoGesture { api, .. } if api.starts_with("clipboard."))
+fn is_refused_clipboard(signal: &Signal) -> bool {
+    matches!(signal, Signal::NoGesture { api, .. } if api.starts_with("clipboard."))
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::changing::{self, Replacement};
 use crate::{
     model::{Event, EventSink, Fallible, Matcher, Node, RunOutcome, exit, result_view, text},
-    run::{FirstPaths, Harness, RunOptions, RunResult, carry_out},
+    run::{FirstPaths, Harness, RunOptions, RunResult, execute},
     scenario::{Draft, Project, holds_template},
 };
 
@@ -52,7 +52,7 @@ impl Rehearsal<'_> {
                 .iter()
                 .map(|error| Matcher::literal(&json!(error))),
         );
-        let result = carry_out(
+        let result = execute(
             self.harness,
             &run,
             &RunOptions {
@@ -132,8 +132,8 @@ impl Rehearsal<'_> {
 fn shown_by_page(run: &RunResult) -> String {
     let steps = run.outcome.steps.iter().filter(|step| !step.setup);
     let lines = steps.flat_map(|step| {
-        let result = step.facts.result.iter().map(Value::to_string);
-        let tree = step.facts.tree.iter().flatten().map(Node::line);
+        let result = step.output.result.iter().map(Value::to_string);
+        let tree = step.output.tree.iter().flatten().map(Node::line);
         result.chain(tree).chain(step.effects.iter().cloned())
     });
     lines.collect::<Vec<_>>().join("\n")
@@ -162,10 +162,10 @@ fn hide_differences(draft: &mut Draft, first: &RunOutcome, second: &RunOutcome) 
         .filter(|(step, _)| !step.setup)
     {
         if let Some((before, after)) = before
-            .facts
+            .output
             .result
             .as_ref()
-            .zip(after.facts.result.as_ref())
+            .zip(after.output.result.as_ref())
         {
             differences(
                 &result_view::main_view(before),

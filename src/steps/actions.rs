@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     driver::Action,
-    model::{Facts, Failure, FailureKind, Fallible, Keystroke},
+    model::{Failure, FailureKind, Fallible, Keystroke, StepOutput},
     syntax::{Flag, List, ShortOr, Template, listed},
 };
 
@@ -106,7 +106,7 @@ impl StepKind for Click {
         Locator::from(self).validate(scope)
     }
 
-    async fn run(&self, context: &Context, _: &mut Facts) -> Fallible {
+    async fn run(&self, context: &Context, _: &mut StepOutput) -> Fallible {
         act(context, self.into(), async || Ok(Action::Click)).await
     }
 }
@@ -117,7 +117,7 @@ impl StepKind for Hover {
         Locator::from(self).validate(scope)
     }
 
-    async fn run(&self, context: &Context, _: &mut Facts) -> Fallible {
+    async fn run(&self, context: &Context, _: &mut StepOutput) -> Fallible {
         act(context, self.into(), async || Ok(Action::Hover)).await
     }
 }
@@ -129,7 +129,7 @@ impl StepKind for Fill {
         scope.require(self.value.is_some(), "needs `value`")
     }
 
-    async fn run(&self, context: &Context, _: &mut Facts) -> Fallible {
+    async fn run(&self, context: &Context, _: &mut StepOutput) -> Fallible {
         act(context, self.into(), async || {
             value_of(context, &self.value).map(Action::Fill)
         })
@@ -144,7 +144,7 @@ impl StepKind for Select {
         scope.require(self.value.is_some(), "needs `value`")
     }
 
-    async fn run(&self, context: &Context, _: &mut Facts) -> Fallible {
+    async fn run(&self, context: &Context, _: &mut StepOutput) -> Fallible {
         act(context, self.into(), async || {
             value_of(context, &self.value).map(Action::Select)
         })
@@ -164,7 +164,7 @@ impl StepKind for Check {
             })
     }
 
-    async fn run(&self, context: &Context, _: &mut Facts) -> Fallible {
+    async fn run(&self, context: &Context, _: &mut StepOutput) -> Fallible {
         let word = context.variables().optional_text(&self.value)?;
         let Flag(wanted) = word
             .map_or(Ok(Flag(true)), |word| word.parse())
@@ -225,7 +225,7 @@ impl StepKind for Press {
             })
     }
 
-    async fn run(&self, context: &Context, _: &mut Facts) -> Fallible {
+    async fn run(&self, context: &Context, _: &mut StepOutput) -> Fallible {
         let (key, locator) = self.parts();
         let key = value_of(context, &key)?;
         match locator {
@@ -265,7 +265,7 @@ impl StepKind for Scroll {
         )
     }
 
-    async fn run(&self, context: &Context, _: &mut Facts) -> Fallible {
+    async fn run(&self, context: &Context, _: &mut StepOutput) -> Fallible {
         let (locator, end) = self.parts();
         act(context, locator, async || Ok(Action::Scroll(end.clone()))).await
     }
@@ -294,7 +294,7 @@ impl StepKind for Upload {
             .try_for_each(|file| existing_file(&scope.folder, file).map(drop))
     }
 
-    async fn run(&self, context: &Context, _: &mut Facts) -> Fallible {
+    async fn run(&self, context: &Context, _: &mut StepOutput) -> Fallible {
         let written = context.variables().texts(listed(&self.files))?;
         let files: Vec<PathBuf> = written
             .iter()
@@ -318,7 +318,7 @@ impl StepKind for Drag {
             })
     }
 
-    async fn run(&self, context: &Context, _: &mut Facts) -> Fallible {
+    async fn run(&self, context: &Context, _: &mut StepOutput) -> Fallible {
         let target = self.to.clone().unwrap_or_default();
         let target = Locator {
             frame: target.frame.or(self.frame.clone()),

@@ -11,8 +11,8 @@ use super::{
 use crate::{
     driver::read_dom,
     model::{
-        Answer, CallEnd, Facts, Failure, FailureKind, Fallible, Matcher, Sign, Tool, ToolKind,
-        result_view,
+        Answer, CallEnd, Failure, FailureKind, Fallible, Matcher, Signal, StepOutput, Tool,
+        ToolKind, result_view,
     },
     syntax::{Expected, Flag, Template, flag, mappings},
 };
@@ -60,9 +60,9 @@ async fn look_for_form_errors(context: &Context, tool: &Tool, call: &OpenCall) -
     if let Some(messages) = errors.ok().filter(|messages| !messages.is_empty()) {
         context.journal.borrow_mut().calls[call.record]
             .effects
-            .happened
-            .signs
-            .push(Sign::FormErrors { messages });
+            .activity
+            .signals
+            .push(Signal::FormErrors { messages });
     }
     Ok(())
 }
@@ -90,21 +90,27 @@ impl AwaitFields {
         &self,
         context: &Context,
         call: &OpenCall,
-        facts: &mut Facts,
+        output: &mut StepOutput,
     ) -> Fallible {
         let (tool, answer) = receive(context, call).await?;
         if tool.kind.is_form() && answer.replaced_by.is_some_and(|status| status < 400) {
             look_for_form_errors(context, &tool, call).await?;
         }
-        facts.preamble = answer.preamble;
-        self.judge(context, &tool.name, answer.end, facts)
+        output.preamble = answer.preamble;
+        self.judge(context, &tool.name, answer.end, output)
             .map_err(|failure| match answer.bridge_loss {
                 Some(loss) => failure.with_help(loss),
                 None => failure,
             })
     }
 
-    fn judge(&self, context: &Context, name: &str, end: CallEnd, facts: &mut Facts) -> Fallible {
+    fn judge(
+        &self,
+        context: &Context,
+        name: &str,
+        end: CallEnd,
+        output: &mut StepOutput,
+    ) -> Fallible {
         let variables = context.variables();
         let wanted_result = variables.matcher(&self.result)?;
         let wanted_error = variables
@@ -121,7 +127,7 @@ impl AwaitFields {
                         return judge_result(
                             context,
                             name,
-                            facts.result.insert(result),
+                            output.result.insert(result),
                             wanted_result,
                             wanted_error,
                         );
@@ -129,7 +135,7 @@ impl AwaitFields {
                 }
             }
         };
-        facts.errors.push(error.clone());
+        output.errors.push(error.clone());
         let fits_result = |wanted: &Matcher| {
             !wanted.is_negative() && result.as_ref().is_some_and(|result| wanted.matches(result))
         };

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     driver::read_dom,
     model::{
-        CallRecord, Effects, Facts, Failure, FailureKind, Fallible, Matcher, PageHints, Tool,
+        CallRecord, Effects, Failure, FailureKind, Fallible, Matcher, PageHints, StepOutput, Tool,
         schema_violations, text,
     },
     syntax::{Data, Expected, Flag, Template, flag, mappings},
@@ -135,10 +135,10 @@ impl Call {
         context: &Context,
         tool: &Tool,
         (reason, help): (String, &str),
-        facts: &mut Facts,
+        output: &mut StepOutput,
     ) -> Fallible {
         let error = format!("refused before the call: {reason}");
-        facts.errors.push(error.clone());
+        output.errors.push(error.clone());
         let variables = context.variables();
         let expected = variables.matcher(&self.error)?;
         let is_expected = expected
@@ -240,7 +240,7 @@ impl StepKind for Call {
         self.expectation().validate(scope)
     }
 
-    async fn run(&self, context: &Context, facts: &mut Facts) -> Fallible {
+    async fn run(&self, context: &Context, output: &mut StepOutput) -> Fallible {
         let tool = self.find_tool(context).await?;
         let args = self
             .args
@@ -248,10 +248,10 @@ impl StepKind for Call {
             .map(|args| context.variables().json(args))
             .transpose()?;
         let args = args.filter(|args| !args.is_null()).unwrap_or(json!({}));
-        (facts.called, facts.args) = (Some(tool.agent.name.clone()), Some(args.clone()));
+        (output.called, output.args) = (Some(tool.agent.name.clone()), Some(args.clone()));
         let violations = schema_violations(tool.input_schema.as_ref(), &args);
         if let Some(refusal) = self.refusal(&tool, &args, &violations) {
-            return self.judge_refusal(context, &tool, refusal, facts);
+            return self.judge_refusal(context, &tool, refusal, output);
         }
         let record = open_record(context, &tool, &args, violations.is_empty()).await?;
         let call = match self.begin(context, &tool, &args).await {
@@ -261,7 +261,7 @@ impl StepKind for Call {
             begun => OpenCall { id: begun?, record },
         };
         if flag(self.wait, true) {
-            return self.expectation().conclude(context, &call, facts).await;
+            return self.expectation().conclude(context, &call, output).await;
         }
         context.open_calls.borrow_mut().push(call);
         Ok(())

@@ -230,14 +230,20 @@ impl Context {
         } else {
             None
         };
-        let mut untimed_tools = BTreeSet::new();
+        let mut background_tools = BTreeSet::new();
         for document in self.page.observation().live() {
-            untimed_tools.extend(document.untimed_tools.iter().cloned());
-            untimed_tools.extend(document.tools.keys().filter(|_| document.untimed).cloned());
+            background_tools.extend(document.background_tools.iter().cloned());
+            background_tools.extend(
+                document
+                    .tools
+                    .keys()
+                    .filter(|_| document.background)
+                    .cloned(),
+            );
         }
         self.record(Some(Reading {
             tools,
-            untimed_tools,
+            background_tools,
             content,
             requests: 0,
         }));
@@ -250,7 +256,7 @@ impl Context {
         let requests = self.page.observation().requests.len();
         self.journal
             .borrow_mut()
-            .record(self.page.take_happenings(), requests, reading);
+            .record(self.page.take_activity(), requests, reading);
     }
 
     /// What the site's own frames show. Those of other hosts are not the site's to keep stable.

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     driver::DialogAnswer,
-    model::{Facts, Failure, Fallible, text},
+    model::{Failure, Fallible, StepOutput, text},
     syntax::{Expected, Flag, ShortOr, Template, flag, mappings},
 };
 
@@ -61,7 +61,7 @@ impl StepKind for Dialog {
         scope.check_matchers([&self.fields()?.message])
     }
 
-    async fn run(&self, context: &Context, _: &mut Facts) -> Fallible {
+    async fn run(&self, context: &Context, _: &mut StepOutput) -> Fallible {
         let (fields, variables) = (self.fields()?, context.variables());
         // Settling first leaves a dialog from an earlier action to that action.
         context.in_time(context.settle()).await?;

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     driver::{Element, ElementState},
-    model::{Facts, Failure, Fallible, Matcher, Node, text},
+    model::{Failure, Fallible, Matcher, Node, StepOutput, text},
 };
 
 /// These roles take no name from their content, and authors seldom label them.
@@ -97,7 +97,7 @@ impl ElementCheck {
                 .is_some_and(|count| count.matches_number(0))
     }
 
-    pub async fn wait(&self, context: &Context, facts: &mut Facts) -> Fallible {
+    pub async fn wait(&self, context: &Context, output: &mut StepOutput) -> Fallible {
         let was_seen_early = {
             let journal = context.journal.borrow();
             journal.seen_early.contains(&journal.step)
@@ -106,7 +106,7 @@ impl ElementCheck {
             return Ok(());
         }
         let mut attempt = async || {
-            self.verdict(context, self.look(context).await?, facts)
+            self.verdict(context, self.look(context).await?, output)
                 .await
         };
         let look = match &self.count {
@@ -177,8 +177,13 @@ impl ElementCheck {
         })
     }
 
-    async fn verdict(&self, context: &Context, look: Look, facts: &mut Facts) -> Fallible<Look> {
-        (facts.found, facts.text) = look
+    async fn verdict(
+        &self,
+        context: &Context,
+        look: Look,
+        output: &mut StepOutput,
+    ) -> Fallible<Look> {
+        (output.found, output.text) = look
             .holding()
             .next()
             .map(|(element, state)| {

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     driver::ScriptResult,
-    model::{Facts, Failure, FailureKind, Fallible, Matcher},
+    model::{Failure, FailureKind, Fallible, Matcher, StepOutput},
     syntax::{Data, Expected, ShortOr, Template, mappings},
 };
 
@@ -73,7 +73,7 @@ impl StepKind for Eval {
     }
 
     /// With `result` it is a check, and is retried. Without, it may be an action, and runs once.
-    async fn run(&self, context: &Context, facts: &mut Facts) -> Fallible {
+    async fn run(&self, context: &Context, output: &mut StepOutput) -> Fallible {
         let (fields, variables) = (self.fields(), context.variables());
         let script = fields
             .js
@@ -106,7 +106,7 @@ impl StepKind for Eval {
         };
         context.save(
             &fields.save,
-            facts.result.insert(context.retry(attempt).await??),
+            output.result.insert(context.retry(attempt).await??),
         );
         Ok(())
     }

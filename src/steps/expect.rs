@@ -15,7 +15,7 @@ use super::{
     scope::Scope,
 };
 use crate::{
-    model::{Facts, Failure, Fallible, Matcher},
+    model::{Failure, Fallible, Matcher, StepOutput},
     syntax::{Expected, Flag, ShortOr, Template, Templated, Variables},
 };
 
@@ -108,7 +108,7 @@ impl StepKind for Expect {
         }
     }
 
-    async fn run(&self, context: &Context, facts: &mut Facts) -> Fallible {
+    async fn run(&self, context: &Context, output: &mut StepOutput) -> Fallible {
         let variables = context.variables();
         if let Some(request) = self.request_check(&variables)? {
             return request.wait(context).await;
@@ -124,7 +124,7 @@ impl StepKind for Expect {
                     .retry(async || self.look_at_url(context, &url).await)
                     .await
             }
-            None => self.element_check(&variables)?.wait(context, facts).await,
+            None => self.element_check(&variables)?.wait(context, output).await,
         }
     }
 

@@ -18,7 +18,8 @@ use super::{
 use crate::{
     driver::Wait,
     model::{
-        Facts, Failure, FailureKind, Fallible, Matcher, NameValue, parse_foreign, result_view, text,
+        Failure, FailureKind, Fallible, Matcher, NameValue, StepOutput, parse_foreign, result_view,
+        text,
     },
     syntax::{Data, Expected, ShortOr, Template, mappings},
     system::{http_client, root_cause},
@@ -142,14 +143,14 @@ impl HttpFields {
         ))
     }
 
-    async fn look(&self, context: &Context, facts: &mut Facts) -> Fallible {
+    async fn look(&self, context: &Context, output: &mut StepOutput) -> Fallible {
         let variables = context.variables();
         let (wanted_status, wanted) = (
             variables.matcher(&self.status)?,
             variables.matcher(&self.result)?,
         );
         let (status, result) = self.send(context, wanted_status.as_ref()).await?;
-        facts.http_status = Some(status);
+        output.http_status = Some(status);
         let request = format!(
             "{} {}",
             self.method()?,
@@ -281,16 +282,16 @@ impl StepKind for Http {
         format!("{method} {url}{}", rest.collect::<String>())
     }
 
-    async fn run(&self, context: &Context, facts: &mut Facts) -> Fallible {
+    async fn run(&self, context: &Context, output: &mut StepOutput) -> Fallible {
         let fields = self.fields();
         let verdict = if fields.is_check() {
             // The server can only be judged once what the page was sending has arrived.
             context.settle_fully(Wait::ForAction).await?;
             context
-                .retry(async || fields.look(context, facts).await)
+                .retry(async || fields.look(context, output).await)
                 .await
         } else {
-            context.once(fields.look(context, facts)).await
+            context.once(fields.look(context, output)).await
         };
         verdict.map_err(|failure| match failure.kind {
             FailureKind::TimedOut => Failure::new(
@@ -308,7 +309,10 @@ impl StepKind for Http {
         })
         .filter(HttpFields::is_check)?;
         Some(Probe {
-            holds: fields.look(context, &mut Facts::default()).await.is_ok(),
+            holds: fields
+                .look(context, &mut StepOutput::default())
+                .await
+                .is_ok(),
             ..Probe::default()
         })
     }

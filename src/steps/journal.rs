@@ -5,13 +5,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use crate::model::{CallRecord, Effects, Happenings, Item, Request, page_changes};
+use crate::model::{CallRecord, Effects, Item, PageActivity, Request, page_changes};
 
 /// The page at one moment.
 #[derive(Clone, Default)]
 pub struct Reading {
     pub tools: BTreeSet<String>,
-    pub untimed_tools: BTreeSet<String>,
+    pub background_tools: BTreeSet<String>,
     /// How many requests had been sent.
     pub requests: usize,
     /// `None` unless the run watches the page's content.
@@ -57,7 +57,7 @@ impl Journal {
 
     /// Puts all that has happened down to the last action. Without a reading, the page is taken to
     /// be as it was.
-    pub fn record(&mut self, happened: Happenings, requests: usize, reading: Option<Reading>) {
+    pub fn record(&mut self, activity: PageActivity, requests: usize, reading: Option<Reading>) {
         self.latest = Reading {
             requests,
             ..reading.unwrap_or_else(|| self.latest.clone())
@@ -67,14 +67,14 @@ impl Journal {
         };
         let (Entry { effects, requests }, start, now) =
             (entry.get_mut(), &self.start, &self.latest);
-        effects.happened.append(happened);
+        effects.activity.append(activity);
         requests.end = now.requests;
         effects.tools_added = &now.tools - &start.tools;
         effects.tools_removed = &start.tools - &now.tools;
         let navigated = effects.navigated();
         // A new page takes every tool with it, at a moment that is no matter of chance.
-        effects.untimed_tools = now
-            .untimed_tools
+        effects.background_tools = now
+            .background_tools
             .iter()
             .filter(|name| !(navigated && effects.tools_removed.contains(*name)))
             .cloned()

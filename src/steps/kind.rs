@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use serde_json::Value;
 
 use super::{context::Context, scope::Scope};
-use crate::model::{Facts, Fallible, result_view, text};
+use crate::model::{Fallible, StepOutput, result_view, text};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Purpose {
@@ -45,7 +45,7 @@ pub trait StepKind {
         summarise(fields, &[])
     }
 
-    async fn run(&self, context: &Context, facts: &mut Facts) -> Fallible;
+    async fn run(&self, context: &Context, output: &mut StepOutput) -> Fallible;
 
     /// `None` if it is no check, or if looking could change something.
     async fn probe(&self, _context: &Context) -> Option<Probe> {

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     driver::Wait,
-    model::{Facts, Failure, FailureKind, Fallible, Registration, text, web_url},
+    model::{Failure, FailureKind, Fallible, Registration, StepOutput, text, web_url},
     syntax::{Expected, List, ShortOr, Template, listed, mappings},
 };
 
@@ -160,13 +160,13 @@ impl StepKind for Tools {
         validate_frame(&self.0.clone().unwrap_or_default().frame, scope)
     }
 
-    async fn run(&self, context: &Context, facts: &mut Facts) -> Fallible {
+    async fn run(&self, context: &Context, output: &mut StepOutput) -> Fallible {
         let fields = self.0.clone().unwrap_or_default();
         let list = async || {
-            let tools = facts
+            let tools = output
                 .tools
                 .insert(tools_in(context, fields.frame.as_ref()).await?);
-            facts.bridge_tools = context.tools.bridge().map(|bridge| bridge.own_tools);
+            output.bridge_tools = context.tools.bridge().map(|bridge| bridge.own_tools);
             Ok(tools.iter().map(|tool| tool.name.clone()).collect())
         };
         match Names::new(context, [&fields.exactly, &fields.include, &fields.exclude])?
@@ -201,7 +201,7 @@ impl StepKind for GetTools {
         sites.try_for_each(|site| scope.require_site(site))
     }
 
-    async fn run(&self, context: &Context, facts: &mut Facts) -> Fallible {
+    async fn run(&self, context: &Context, output: &mut StepOutput) -> Fallible {
         let (fields, variables) = (self.0.clone().unwrap_or_default(), context.variables());
         let origin_of = |written: String| {
             let url = variables
@@ -218,7 +218,7 @@ impl StepKind for GetTools {
             .collect();
         let list = async || {
             let frame = one_frame(context, fields.frame.as_ref()).await?;
-            Ok(facts
+            Ok(output
                 .listed
                 .insert(context.page.document_tools(&frame, &origins).await?)
                 .clone())
@@ -245,7 +245,7 @@ impl StepKind for Registrations {
         scope.check_matchers([&fields.count, &fields.error])
     }
 
-    async fn run(&self, context: &Context, facts: &mut Facts) -> Fallible {
+    async fn run(&self, context: &Context, output: &mut StepOutput) -> Fallible {
         let (fields, variables) = (self.0.clone().unwrap_or_default(), context.variables());
         let (count, error) = (
             variables.matcher(&fields.count)?,
@@ -259,7 +259,7 @@ impl StepKind for Registrations {
                 .live()
                 .find(|document| document.frame.id == frame.id)
                 .map_or(&[][..], |document| &document.notes.registrations);
-            let accepted = *facts.registered.insert(
+            let accepted = *output.registered.insert(
                 attempts
                     .iter()
                     .filter(|attempt| attempt.error.is_none())
@@ -269,7 +269,7 @@ impl StepKind for Registrations {
                 .iter()
                 .filter_map(Registration::rejection)
                 .collect();
-            facts.errors = errors.iter().map(|error| (*error).into()).collect();
+            output.errors = errors.iter().map(|error| (*error).into()).collect();
             let actual = || format!("{accepted} registered; rejected: {}", text::list(&errors));
             match (&count, &error) {
                 (Some(count), _) if !count.matches_number(accepted) => Err(Failure::mismatch(
@@ -320,7 +320,7 @@ impl StepKind for Tree {
         }
     }
 
-    async fn run(&self, context: &Context, facts: &mut Facts) -> Fallible {
+    async fn run(&self, context: &Context, output: &mut StepOutput) -> Fallible {
         context.settle_fully(Wait::ForAction).await?;
         let read = async || {
             context.settle().await?;
@@ -329,7 +329,7 @@ impl StepKind for Tree {
                 .tree(&one_frame(context, self.frame().as_ref()).await?)
                 .await
         };
-        facts.tree = Some(context.retry(read).await?);
+        output.tree = Some(context.retry(read).await?);
         Ok(())
     }
 }

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     driver::Navigation,
-    model::{Facts, Failure, FailureKind, Fallible, Mode, Observation},
+    model::{Failure, FailureKind, Fallible, Mode, Observation, StepOutput},
     syntax::{ShortOr, Template, Templated, mappings},
 };
 
@@ -56,9 +56,9 @@ impl StepKind for Open {
         scope.require_address(self.fields().0.written())
     }
 
-    async fn run(&self, context: &Context, facts: &mut Facts) -> Fallible {
+    async fn run(&self, context: &Context, output: &mut StepOutput) -> Fallible {
         let ((url, expected), variables) = (self.fields(), context.variables());
-        let url = facts
+        let url = output
             .url
             .insert(context.url_for(variables.text(&url)?.trim())?.into());
         match (navigate(context, Navigation::To(url.clone())).await?, variables.setting(expected)?) {
@@ -103,7 +103,7 @@ macro_rules! history_step {
                 String::new()
             }
 
-            async fn run(&self, context: &Context, _: &mut Facts) -> Fallible {
+            async fn run(&self, context: &Context, _: &mut StepOutput) -> Fallible {
                 navigate(context, Navigation::$step).await.map(drop)
             }
         }
@@ -127,7 +127,7 @@ impl StepKind for SelectTab {
         scope.require_page()
     }
 
-    async fn run(&self, context: &Context, _: &mut Facts) -> Fallible {
+    async fn run(&self, context: &Context, _: &mut StepOutput) -> Fallible {
         let index = context
             .variables()
             .setting(&Some(self.0.clone()))?

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     driver::Wait,
-    model::{CallEnd, Facts, Failure, FailureKind, Fallible, Tool},
+    model::{CallEnd, Failure, FailureKind, Fallible, StepOutput, Tool},
     syntax::{Flag, Template, flag, mappings},
 };
 
@@ -68,10 +68,10 @@ impl StepKind for Await {
         fields.validate(scope)
     }
 
-    async fn run(&self, context: &Context, facts: &mut Facts) -> Fallible {
+    async fn run(&self, context: &Context, output: &mut StepOutput) -> Fallible {
         let fields = self.0.clone().unwrap_or_default();
         fields
-            .conclude(context, &take_open_call(context, &fields.tool)?, facts)
+            .conclude(context, &take_open_call(context, &fields.tool)?, output)
             .await
     }
 }
@@ -82,7 +82,7 @@ impl StepKind for Cancel {
         end_pending(&self.0.clone().unwrap_or_default().tool, scope)
     }
 
-    async fn run(&self, context: &Context, facts: &mut Facts) -> Fallible {
+    async fn run(&self, context: &Context, output: &mut StepOutput) -> Fallible {
         let fields = self.0.clone().unwrap_or_default();
         let call = take_open_call(context, &fields.tool)?;
         read_effects_at_once(context).await?;
@@ -90,7 +90,7 @@ impl StepKind for Cancel {
         let (tool, answer) = receive(context, &call).await?;
         let ending = match answer.end {
             CallEnd::Canceled => {
-                facts.errors.push("canceled".into());
+                output.errors.push("canceled".into());
                 return Ok(());
             }
             _ if flag(fields.may_fail, false) => return Ok(()),

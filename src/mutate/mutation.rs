@@ -16,13 +16,13 @@ use crate::{
 };
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Breakage {
+pub struct Mutation {
     pub tool: String,
     pub kind: MutantKind,
     pub parameter: Option<String>,
 }
 
-impl Breakage {
+impl Mutation {
     /// The ways in which this call could have gone wrong.
     pub fn all_of(call: &CallRecord) -> Vec<Self> {
         let Some(result) = call.result() else {
@@ -70,11 +70,11 @@ impl Breakage {
             .filter(|call| call.tool.name == self.tool)
             .map(|call| call.answer.clone())
             .collect();
-        let breakage = self.clone();
+        let mutation = self.clone();
         Rc::new(move |page| {
             Rc::new(BrokenTools {
                 page,
-                breakage: breakage.clone(),
+                mutation: mutation.clone(),
                 real_answers: RefCell::new(answers.clone()),
                 calls: RefCell::default(),
             })
@@ -84,7 +84,7 @@ impl Breakage {
 
 struct BrokenTools {
     page: Rc<dyn ToolAccess>,
-    breakage: Breakage,
+    mutation: Mutation,
     /// What the tool answered to each of its calls when it was whole.
     real_answers: RefCell<VecDeque<Option<Answer>>>,
     /// The calls of the broken tool, by their id. One that never reached the page has its answer
@@ -105,16 +105,16 @@ impl ToolAccess for BrokenTools {
     }
 
     async fn begin_call(&self, tool: &Tool, args: &Value) -> Fallible<String> {
-        if tool.name != self.breakage.tool {
+        if tool.name != self.mutation.tool {
             return self.page.begin_call(tool, args).await;
         }
         let real = self.real_answers.borrow_mut().pop_front().flatten();
         // A call that was refused or cancelled had no effect to take away.
         let stand_in = real.filter(|answer| {
-            self.breakage.kind == MutantKind::NoEffect && matches!(answer.end, CallEnd::Returned(_))
+            self.mutation.kind == MutantKind::NoEffect && matches!(answer.end, CallEnd::Returned(_))
         });
         let mut args = args.clone();
-        if let Some((fields, name)) = args.as_object_mut().zip(self.breakage.parameter.as_ref()) {
+        if let Some((fields, name)) = args.as_object_mut().zip(self.mutation.parameter.as_ref()) {
             fields.shift_remove(name);
         }
         let id = match stand_in {
@@ -135,7 +135,7 @@ impl ToolAccess for BrokenTools {
         }
         let mut answer = self.page.finish_call(call).await?;
         let is_falsified =
-            self.breakage.kind == MutantKind::WrongResult && self.calls.borrow().contains_key(call);
+            self.mutation.kind == MutantKind::WrongResult && self.calls.borrow().contains_key(call);
         if let (true, CallEnd::Returned(result)) = (is_falsified, &mut answer.end) {
             *result = falsified(result);
         }

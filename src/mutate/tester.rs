@@ -8,10 +8,10 @@ use std::{
 use futures_util::{StreamExt, stream};
 use tokio::sync::Mutex;
 
-use super::{breakage::Breakage, suggestion::suggest_check};
+use super::{mutation::Mutation, suggestion::suggest_check};
 use crate::{
     model::{Event, EventSink, FailureKind, Fallible, Mutant, MutantStatus, Shard},
-    run::{FirstPaths, Harness, RunOptions, RunResult, StepLimit, carry_out, takes_turns},
+    run::{FirstPaths, Harness, RunOptions, RunResult, StepLimit, execute, takes_turns},
     scenario::PlannedRun,
 };
 
@@ -26,7 +26,7 @@ pub struct Baseline<'a> {
     pub result: &'a RunResult,
 }
 
-pub struct Hunt<'a> {
+pub struct MutantTester<'a> {
     harness: &'a Harness,
     baselines: Vec<Baseline<'a>>,
     options: &'a RunOptions,
@@ -35,7 +35,7 @@ pub struct Hunt<'a> {
     turns: HashMap<&'a str, Mutex<()>>,
 }
 
-impl<'a> Hunt<'a> {
+impl<'a> MutantTester<'a> {
     pub fn new(
         harness: &'a Harness,
         baselines: Vec<Baseline<'a>>,
@@ -65,19 +65,19 @@ impl<'a> Hunt<'a> {
             .baselines
             .iter()
             .flat_map(|baseline| &baseline.result.calls);
-        let all: BTreeSet<Breakage> = calls.flat_map(Breakage::all_of).collect();
+        let all: BTreeSet<Mutation> = calls.flat_map(Mutation::all_of).collect();
         let is_ours =
-            |(position, _): &(usize, &Breakage)| shard.is_none_or(|shard| shard.holds(*position));
-        let ours: Vec<&Breakage> = all
+            |(position, _): &(usize, &Mutation)| shard.is_none_or(|shard| shard.holds(*position));
+        let ours: Vec<&Mutation> = all
             .iter()
             .enumerate()
             .filter(is_ours)
-            .map(|(_, breakage)| breakage)
+            .map(|(_, mutation)| mutation)
             .collect();
         let total = ours.len();
         events.emit(Event::Progress { done: 0, total });
         let mut tries = stream::iter(ours.into_iter().enumerate())
-            .map(async |(position, breakage)| (position, self.try_one(breakage).await))
+            .map(async |(position, mutation)| (position, self.try_one(mutation).await))
             .buffer_unordered(jobs);
         let mut ended = BTreeMap::new();
         let mut done = 0;
@@ -94,20 +94,20 @@ impl<'a> Hunt<'a> {
         Ok(())
     }
 
-    /// `None` means that the breakage changed nothing, so there was nothing to notice.
-    async fn try_one(&self, breakage: &Breakage) -> Fallible<Option<Mutant>> {
-        let Breakage {
+    /// `None` means that the mutation changed nothing, so there was nothing to notice.
+    async fn try_one(&self, mutation: &Mutation) -> Fallible<Option<Mutant>> {
+        let Mutation {
             tool,
             kind,
             parameter,
-        } = breakage.clone();
+        } = mutation.clone();
         let mut mutant = Mutant {
             tool,
             kind,
             parameter,
             status: MutantStatus::Survived,
             by: None,
-            description: breakage.description(),
+            description: mutation.description(),
             survived: Vec::new(),
             suggestion: None,
         };
@@ -116,10 +116,10 @@ impl<'a> Hunt<'a> {
                 .result
                 .calls
                 .iter()
-                .any(|call| Breakage::all_of(call).contains(breakage))
+                .any(|call| Mutation::all_of(call).contains(mutation))
         };
         for Baseline { run, result: real } in self.baselines.iter().filter(is_affected) {
-            let broken = self.rerun(run, real, breakage).await;
+            let broken = self.rerun(run, real, mutation).await;
             match broken.outcome.failure {
                 Some(failure) if failure.kind == FailureKind::Environment => return Err(failure),
                 Some(_) => {
@@ -138,12 +138,12 @@ impl<'a> Hunt<'a> {
             }
             mutant.suggestion = mutant
                 .suggestion
-                .or_else(|| suggest_check(breakage, real, &broken));
+                .or_else(|| suggest_check(mutation, real, &broken));
         }
         Ok(mutant.suggestion.is_some().then_some(mutant))
     }
 
-    async fn rerun(&self, run: &PlannedRun, real: &RunResult, breakage: &Breakage) -> RunResult {
+    async fn rerun(&self, run: &PlannedRun, real: &RunResult, mutation: &Mutation) -> RunResult {
         let step_limits = real
             .outcome
             .steps
@@ -151,7 +151,7 @@ impl<'a> Hunt<'a> {
             .map(|step| limit_for(Duration::from_secs_f64(step.seconds)))
             .collect();
         let options = RunOptions {
-            wrap_tools: Some(breakage.wrapper(&real.calls)),
+            wrap_tools: Some(mutation.wrapper(&real.calls)),
             step_limits,
             screenshots: false,
             ..self.options.clone()
@@ -160,7 +160,7 @@ impl<'a> Hunt<'a> {
             Some(turn) => Some(turn.lock().await),
             None => None,
         };
-        carry_out(self.harness, run, &options, &FirstPaths::default()).await
+        execute(self.harness, run, &options, &FirstPaths::default()).await
     }
 }
 
