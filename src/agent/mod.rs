@@ -14,7 +14,8 @@ use tracing::debug;
 use url::Url;
 
 use crate::{
-    model::{Failure, FailureKind, Fallible, Secret, Tool, text},
+    model::{Answer, Failure, FailureKind, Fallible, Tool, text},
+    secrets::Secret,
     system::http_client,
 };
 

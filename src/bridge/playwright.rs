@@ -13,9 +13,11 @@ use super::{
     dialect::{Dialect, Listing, checked},
     options::PLAYWRIGHT_MCP_VERSION,
 };
-use crate::model::{
-    AgentView, Answer, CallEnd, Failure, Fallible, Launch, Node, Tool, parse_foreign,
-    present_to_agent,
+use crate::{
+    driver::Launch,
+    model::{
+        AgentView, Answer, CallEnd, Failure, Fallible, Node, Tool, parse_foreign, present_to_agent,
+    },
 };
 
 static HEADING: LazyLock<Regex> = LazyLock::new(|| {

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use super::hosts::HostPolicy;
 use crate::{
-    model::{Failure, Fallible, Launch, Mode},
+    driver::Launch,
+    model::{Failure, Fallible, Mode},
     system::platform,
 };
 

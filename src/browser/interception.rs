@@ -9,7 +9,8 @@ use crate::{
         Session, commands,
         events::{RequestInfo, RequestPaused, header},
     },
-    model::{NameValue, NetworkRules, StubResponse},
+    driver::{NetworkRules, StubResponse},
+    model::NameValue,
 };
 
 /// With `blank`, every request is answered with an empty page.

@@ -19,8 +19,9 @@ use crate::{
         commands::{self, Emulation, Page, Runtime},
         events::{Attached, RequestPaused, ResponseReceived},
     },
+    driver::{Geolocation, Profile},
     injected,
-    model::{Failure, FailureKind, Geolocation, Profile, parse_deep},
+    model::{Failure, FailureKind, parse_deep},
 };
 
 const KEPT_POST_BYTES: u32 = 1 << 20;

@@ -7,7 +7,8 @@ use tokio::sync::watch;
 use super::state::{PageState, Shared};
 use crate::{
     cdp::{self, Session, commands::Target},
-    model::{Failure, Fallible, Mode, Profile},
+    driver::Profile,
+    model::{Failure, Fallible, Mode},
 };
 
 pub struct Page {

@@ -22,7 +22,8 @@ use crate::{
         commands::{self, Runtime},
         events::Attached,
     },
-    model::{Failure, Fallible, Launch, Mode, Profile, parse_deep},
+    driver::{Launch, Profile},
+    model::{Failure, Fallible, Mode, parse_deep},
     system::{ProcessGroup, Scratch, Streams, platform},
 };
 

@@ -12,10 +12,8 @@ use url::Url;
 use super::{call_log::CallLog, frames::Frames, network::Network};
 use crate::{
     cdp::{Session, events::FrameInfo},
-    driver::DialogAnswer,
-    model::{
-        Document, Failure, FailureKind, Frame, Observation, PageActivity, PageEvent, Profile, text,
-    },
+    driver::{DialogAnswer, Profile},
+    model::{Document, Failure, FailureKind, Frame, Observation, PageActivity, PageEvent, text},
 };
 
 /// No page that works does this much between two steps.

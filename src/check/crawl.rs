@@ -17,7 +17,7 @@ use crate::{
     rules::{configure, explain_missing},
     run::{Harness, RunOptions},
     scenario::{Scenario, Target},
-    snapshot::Scrubber,
+    secrets::Scrubber,
 };
 
 /// Returns the pages that were checked.

@@ -4,10 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::{
-    model::{Matcher, web_url},
-    rules::Deployment,
-};
+use crate::{matcher::Matcher, model::web_url, rules::Deployment};
 
 #[derive(Clone)]
 pub struct CheckOptions {

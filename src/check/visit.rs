@@ -7,9 +7,10 @@ use serde_json::{Value, json};
 use super::{options::CheckOptions, unfinished_scripts::find_unfinished_scripts};
 use crate::{
     driver::Wait,
+    matcher::Operator,
     model::{
-        Api, Document, FailureKind, Fallible, Finding, Mode, Observation, Operator, Request,
-        RunOutcome, Secret, Severity, Status, Tool, text, web_url,
+        Api, Document, FailureKind, Fallible, Finding, Mode, Observation, Request, RunOutcome,
+        Severity, Status, Tool, text, web_url,
     },
     rules::{
         LOAD_ERROR, ORIGIN_TRIAL, REMOVED_API, configure, findings_on_load, load_errors,
@@ -17,7 +18,7 @@ use crate::{
     },
     run::{Harness, RunOptions, Runner, attach_file, describe_page},
     scenario::{PlannedStep, Scenario},
-    snapshot::Scrubber,
+    secrets::{Scrubber, Secret},
     steps::{Call, Step, frame_at, one_frame},
     syntax::Flag,
 };

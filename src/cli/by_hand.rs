@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use super::session::Session;
 use crate::{
-    model::{Failure, Fallible, Matcher, Mode, Operator, RunOutcome},
+    matcher::{Matcher, Operator},
+    model::{Failure, Fallible, Mode, RunOutcome},
     report::{Lines, pretty_json},
     run::RunOptions,
     scenario::{PlannedRun, PlannedStep, parse_duration},

@@ -12,9 +12,8 @@ use tracing_subscriber::{
 };
 
 use crate::{
-    model::{Secret, credentials_in},
     report::Lines,
-    snapshot::Scrubber,
+    secrets::{Scrubber, Secret, credentials_in},
 };
 
 #[derive(Clone, Default)]

@@ -4,6 +4,7 @@
 //! means "not yet", and promises that no input was sent.
 
 mod page;
+mod profile;
 mod screen;
 mod tools;
 
@@ -11,6 +12,9 @@ pub use self::{
     page::{
         CookieJar, DialogAnswer, Dialogs, Driver, Navigation, Navigator, ScriptResult, Scripts,
         TabInfo, Wait, Watcher,
+    },
+    profile::{
+        Clock, Geolocation, Launch, NetworkRules, ObserverOptions, Profile, Stub, StubResponse,
     },
     screen::{Action, Element, ElementState, Found, Query, Screen, locate, read_dom},
     tools::{BridgeInfo, ToolAccess},

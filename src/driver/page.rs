@@ -7,7 +7,10 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 use super::{screen::Screen, tools::ToolAccess};
-use crate::model::{Fallible, Frame, Matcher, NameValue, Observation, PageActivity};
+use crate::{
+    matcher::Matcher,
+    model::{Fallible, Frame, NameValue, Observation, PageActivity},
+};
 
 /// One run's tabs, in a fresh browser context.
 pub trait Driver:

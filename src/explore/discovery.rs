@@ -15,7 +15,7 @@ use crate::{
     model::{CallRecord, Fallible, Tool, ToolKind, text},
     rules::is_named_as_reader,
     run::RunResult,
-    snapshot::Scrubber,
+    secrets::Scrubber,
 };
 
 /// A tool may need a call that needs another. So long may such a chain be.

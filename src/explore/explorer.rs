@@ -17,7 +17,7 @@ use crate::{
     model::{Event, EventSink, FailureKind, Fallible, Finding, Tool, ToolCoverage, text},
     run::{FirstPaths, Harness, RunOptions, RunResult, execute},
     scenario::{Draft, Project, path_on_site},
-    snapshot::Scrubber,
+    secrets::Scrubber,
 };
 
 /// What is shared by all the pages of one command.

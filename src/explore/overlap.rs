@@ -14,7 +14,7 @@ use crate::{
     rules::LOST_UPDATE,
     run::RunResult,
     scenario::{holds_template, step_text},
-    snapshot::Scrubber,
+    secrets::Scrubber,
 };
 
 pub async fn find_lost_updates(

@@ -9,9 +9,9 @@ use super::{
     moves::{Input, Move},
 };
 use crate::{
-    model::{CallRecord, FieldHint, PageHints, Secret, result_view, text},
+    model::{CallRecord, FieldHint, PageHints, result_view, text},
     scenario::holds_template,
-    snapshot::is_too_common,
+    secrets::{Secret, is_too_common},
 };
 
 const LONGEST_VALUE: usize = 80;

@@ -22,7 +22,7 @@ use crate::{
     rules::configure,
     run::RunResult,
     scenario::{Draft, holds_template, path_on_site},
-    snapshot::Scrubber,
+    secrets::Scrubber,
 };
 
 /// Absence has no event, so the page is watched for this long. It is enough for a clock that ticks

@@ -5,7 +5,11 @@
 
 use serde_json::{Value, json};
 
-use crate::model::{ARIA_ROLES, Matcher, Operator, Profile, Stub, result_view};
+use crate::{
+    driver::{Profile, Stub},
+    matcher::{Matcher, Operator},
+    model::{ARIA_ROLES, result_view},
+};
 
 /// The function through which the observer reports. It deletes it before the page can look.
 pub const BINDING: &str = "__webmcpKitReport";

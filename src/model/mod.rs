@@ -1,7 +1,6 @@
 //! The vocabulary that every other module shares. Nothing here does I/O.
 
 mod call;
-mod comparison;
 mod coverage;
 mod effects;
 mod event;
@@ -9,14 +8,11 @@ mod failure;
 mod finding;
 mod json;
 mod keys;
-mod masking;
-mod matcher;
 mod mode;
 mod notes;
 mod observation;
 mod outcome;
 mod page_state;
-mod profile;
 mod report;
 mod request;
 pub mod result_view;
@@ -30,7 +26,6 @@ mod tree;
 
 pub use self::{
     call::{Answer, CallEnd, CallRecord},
-    comparison::has_type,
     coverage::{ToolCoverage, enum_values, merge_coverage},
     effects::{Effects, PageActivity, PageEvent, abridged_changes},
     event::{Event, EventSink},
@@ -38,8 +33,6 @@ pub use self::{
     finding::{Finding, RuleSetting, Severity, group_findings},
     json::{fields_in, items_of, parse_deep, parse_foreign, replace_lone_surrogates, strings_in},
     keys::Keystroke,
-    masking::{PathStep, Redaction, Secret, credentials_in, parse_result_path},
-    matcher::{Matcher, Operator, compile_pattern},
     mode::{Api, BridgeKind, Mode, PathKind},
     notes::{Note, Registration, ScriptLine, Signal},
     observation::{Blocker, Document, Observation, PageError},
@@ -48,16 +41,12 @@ pub use self::{
         StepOutput, Viewer, Visibility,
     },
     page_state::{Item, PageChange, page_changes},
-    profile::{
-        Clock, Geolocation, Launch, NetworkRules, ObserverOptions, Profile, Stub, StubResponse,
-        is_allowed_host,
-    },
     report::{Gate, Mutant, MutantKind, MutantStatus, REPORT_FORMAT, Report, Shard, Suggestion},
     request::Request,
     schema::{compile_schema, schema_violations},
     site::{
-        Folder, MAIN_SITE, SiteSource, SiteSources, SiteUrls, is_loopback, is_on_site, site_root,
-        web_url,
+        Folder, MAIN_SITE, SiteSource, SiteSources, SiteUrls, is_allowed_host, is_loopback,
+        is_on_site, site_root, web_url,
     },
     storage::{Cookie, NameValue, OriginStorage, StorageState},
     survey::{Field, FieldHint, Form, MetaToken, PageHints, Survey},

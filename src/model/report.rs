@@ -6,12 +6,11 @@ use serde_json::{Map, Value};
 
 use super::{
     coverage::ToolCoverage,
-    failure::{Failure, FailureKind},
+    failure::{Failure, FailureKind, exit},
     finding::{Finding, Severity},
     outcome::{RunOutcome, Status},
     text,
 };
-use crate::model::exit;
 
 pub const REPORT_FORMAT: u32 = 1;
 

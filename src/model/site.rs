@@ -72,3 +72,7 @@ pub fn is_on_site(url: &str, site: &Url) -> bool {
             || (is_loopback(&url) && is_loopback(site) && url.port() == site.port())
     })
 }
+
+pub fn is_allowed_host(url: &Url, hosts: &[String]) -> bool {
+    is_loopback(url) || hosts.iter().any(|host| url.host_str() == Some(host))
+}

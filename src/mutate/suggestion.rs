@@ -7,7 +7,7 @@ use crate::{
     model::{CallRecord, PageChange, Request, Suggestion, result_view, text},
     run::RunResult,
     scenario::{flow, holds_template, path_on_site, step_text},
-    snapshot::Scrubber,
+    secrets::Scrubber,
 };
 
 /// `None` if the broken tool answered and acted just as the real one.

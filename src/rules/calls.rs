@@ -10,9 +10,11 @@ use super::{
     results::{failure_sign, reads_as_refusal},
     rule::{CallView, Check, Fault, Rule},
 };
-use crate::model::{
-    CallEnd, CallRecord, PageEvent, Severity, Signal, ToolKind, fields_in, has_type, result_view,
-    text,
+use crate::{
+    matcher::has_type,
+    model::{
+        CallEnd, CallRecord, PageEvent, Severity, Signal, ToolKind, fields_in, result_view, text,
+    },
 };
 
 /// The words with which the engine, and not the author, throws.

@@ -10,11 +10,12 @@ use crate::{
     agent::{Model, Turn},
     driver::Wait,
     model::{
-        AgentOutcome, Failure, FailureKind, Fallible, Secret, SiteUrls, Status, Tool, ToolKind,
+        AgentOutcome, Failure, FailureKind, Fallible, SiteUrls, Status, Tool, ToolKind,
         result_view, schema_violations, text,
     },
     scenario::{AgentGoal, PlannedStep, Task},
-    snapshot::{Masks, RECORDING_PREFIX, Scrubber},
+    secrets::{Masks, Scrubber, Secret},
+    snapshot::RECORDING_PREFIX,
     steps::{Await, AwaitFields, Call, Click, Step},
     syntax::{Data, Flag, Reference, Template, Templated, listed},
 };

@@ -2,9 +2,9 @@
 
 use crate::{
     driver::Wait,
-    model::{Failure, FailureKind, Fallible, Item, PageChange, Place, Secret, page_changes},
+    model::{Failure, FailureKind, Fallible, Item, PageChange, Place, page_changes},
     scenario::{PlannedRun, Scenario},
-    snapshot::Scrubber,
+    secrets::{Scrubber, Secret},
     steps::Context,
 };
 

@@ -16,10 +16,8 @@ use tokio::{
 use crate::{
     bridge::{Bridge, BridgeOptions, BridgedTools},
     browser::{Browser, LaunchOptions, Page, START_PATIENCE},
-    driver::ToolAccess,
-    model::{
-        BridgeKind, Event, Failure, FailureKind, Fallible, Mode, NetworkRules, Profile, SiteSource,
-    },
+    driver::{NetworkRules, Profile, ToolAccess},
+    model::{BridgeKind, Event, Failure, FailureKind, Fallible, Mode, SiteSource},
     scenario::{PlannedRun, Scenario},
     site::Sites,
     syntax::Variables,

@@ -8,13 +8,13 @@ use tokio::time::timeout;
 use super::{runner::Runner, weak_checks::Weakness};
 use crate::{
     model::{
-        BridgeKind, CallRecord, Finding, Mode, NameValue, PageEvent, Secret, ToolCoverage,
-        credentials_in, merge_coverage,
+        BridgeKind, CallRecord, Finding, Mode, NameValue, PageEvent, ToolCoverage, merge_coverage,
     },
     rules::{
         Deployment, REMOVED_API, Rule, WEAK_CHECK, explain_missing, findings_on_call,
         findings_on_load, no_tools, suspected_removed_api, throws,
     },
+    secrets::{Secret, credentials_in},
 };
 
 /// A shorter cookie is a preference.

@@ -5,7 +5,8 @@ use std::{rc::Rc, time::Duration};
 use crate::{
     agent::Model,
     driver::ToolAccess,
-    model::{CallRecord, Effects, Finding, Item, PageHints, RunOutcome, Secret, ToolCoverage},
+    model::{CallRecord, Effects, Finding, Item, PageHints, RunOutcome, ToolCoverage},
+    secrets::Secret,
     snapshot::Policy,
 };
 

@@ -19,7 +19,7 @@ use super::{
 use crate::{
     model::{BridgeKind, Event, EventSink, FailureKind, PathKind, RunOutcome, Status, text},
     scenario::PlannedRun,
-    snapshot::Scrubber,
+    secrets::Scrubber,
 };
 
 /// The end states of each `alike` scenario's first path, or `None` if that path failed.

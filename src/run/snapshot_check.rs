@@ -2,9 +2,10 @@
 
 use super::options::{RunOptions, RunResult};
 use crate::{
-    model::{BridgeKind, Failure, FailureKind, Fallible, PathKind, Secret, SnapshotState, Status},
+    model::{BridgeKind, Failure, FailureKind, Fallible, PathKind, SnapshotState, Status},
     scenario::PlannedRun,
-    snapshot::{Policy, Scrubber, Snapshot, Tolerance, is_too_common, transcript},
+    secrets::{Scrubber, Secret, is_too_common},
+    snapshot::{Policy, Snapshot, Tolerance, transcript},
     syntax::Variables,
 };
 

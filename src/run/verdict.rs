@@ -22,7 +22,8 @@ use crate::{
     },
     rules::{configure, configured_level},
     scenario::{PlannedRun, Scenario, Task},
-    snapshot::{Scrubber, Snapshot},
+    secrets::Scrubber,
+    snapshot::Snapshot,
     steps::Step,
     syntax::Variables,
 };

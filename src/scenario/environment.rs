@@ -9,11 +9,12 @@ use url::Url;
 
 use super::format::{CookieSpec, StubSpec};
 use crate::{
+    driver::{Geolocation, NetworkRules, ObserverOptions, Profile, Stub, StubResponse},
     model::{
-        Cookie, Failure, Fallible, Geolocation, MAIN_SITE, NameValue, NetworkRules,
-        ObserverOptions, Profile, Secret, StorageState, Stub, StubResponse, credentials_in,
-        is_loopback, strings_in, web_url,
+        Cookie, Failure, Fallible, MAIN_SITE, NameValue, StorageState, is_loopback, strings_in,
+        web_url,
     },
+    secrets::{Secret, credentials_in},
     syntax::{Template, Variables, flag},
 };
 

@@ -6,10 +6,12 @@ use url::Url;
 
 use super::{entry::AgentGoal, environment::Environment};
 use crate::{
+    matcher::Matcher,
     model::{
-        BridgeKind, Matcher, Mode, PageError, PathKind, Place, Redaction, RuleSetting, RunOutcome,
-        Secret, SiteSource, SiteSources,
+        BridgeKind, Mode, PageError, PathKind, Place, RuleSetting, RunOutcome, SiteSource,
+        SiteSources,
     },
+    secrets::{Redaction, Secret},
     steps::{Open, Step},
     syntax::Variables,
 };

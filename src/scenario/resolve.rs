@@ -19,9 +19,9 @@ use super::{
     sites::site_source,
 };
 use crate::{
+    driver::ObserverOptions,
     model::{
-        Failure, Fallible, MAIN_SITE, Mode, ObserverOptions, RuleSetting, SiteSource, SiteSources,
-        result_view,
+        Failure, Fallible, MAIN_SITE, Mode, RuleSetting, SiteSource, SiteSources, result_view,
     },
     steps::Scope,
     syntax::{Data, Flag, List, Located, Source, Template, Variables, flag},

@@ -11,11 +11,14 @@ use super::format::{
     CookieSpec, Credentials, Position, Redact, RuleForTools, RunningClock, Viewport,
 };
 use crate::{
+    driver::{Clock, Geolocation},
+    matcher::{Matcher, compile_pattern},
     model::{
-        Clock, Failure, Fallible, Geolocation, MAIN_SITE, Matcher, Mode, Place, Redaction,
-        RuleSetting, Severity, StorageState, compile_pattern, parse_result_path, text, web_url,
+        Failure, Fallible, MAIN_SITE, Mode, Place, RuleSetting, Severity, StorageState, text,
+        web_url,
     },
     rules::CATALOGUE,
+    secrets::{Redaction, parse_result_path},
     steps::Scope,
     syntax::{Data, Expected, List, ShortOr, Source, Template, Variables, listed},
 };

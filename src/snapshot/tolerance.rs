@@ -3,7 +3,7 @@
 //! The first release recorded events whose step was a matter of chance, and masked values too short
 //! to be secrets. Snapshots that hold either still match.
 
-use crate::model::{Secret, text};
+use crate::{model::text, secrets::Secret};
 
 #[derive(Default)]
 pub struct Tolerance {

@@ -2,10 +2,12 @@
 
 use serde_json::Value;
 
-use super::scrub::Scrubber;
-use crate::model::{
-    RunOutcome, StepOutcome, abridged_changes,
-    text::{self, one_line, quoted},
+use crate::{
+    model::{
+        RunOutcome, StepOutcome, abridged_changes,
+        text::{self, one_line, quoted},
+    },
+    secrets::Scrubber,
 };
 
 pub const TOOL_PREFIX: &str = "  tool ";

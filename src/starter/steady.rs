@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use super::changing::{self, Replacement};
 use crate::{
-    model::{Event, EventSink, Fallible, Matcher, Node, RunOutcome, exit, result_view, text},
+    matcher::Matcher,
+    model::{Event, EventSink, Fallible, Node, RunOutcome, exit, result_view, text},
     run::{FirstPaths, Harness, RunOptions, RunResult, execute},
     scenario::{Draft, Project, holds_template},
 };

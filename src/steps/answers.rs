@@ -10,9 +10,10 @@ use super::{
 };
 use crate::{
     driver::read_dom,
+    matcher::Matcher,
     model::{
-        Answer, CallEnd, Failure, FailureKind, Fallible, Matcher, Signal, StepOutput, Tool,
-        ToolKind, result_view,
+        Answer, CallEnd, Failure, FailureKind, Fallible, Signal, StepOutput, Tool, ToolKind,
+        result_view,
     },
     syntax::{Expected, Flag, Template, flag, mappings},
 };

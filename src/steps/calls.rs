@@ -13,8 +13,9 @@ use super::{
 };
 use crate::{
     driver::read_dom,
+    matcher::Matcher,
     model::{
-        CallRecord, Effects, Failure, FailureKind, Fallible, Matcher, PageHints, StepOutput, Tool,
+        CallRecord, Effects, Failure, FailureKind, Fallible, PageHints, StepOutput, Tool,
         schema_violations, text,
     },
     syntax::{Data, Expected, Flag, Template, flag, mappings},

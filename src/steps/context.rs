@@ -17,10 +17,9 @@ use url::Url;
 
 use super::journal::{Journal, Reading};
 use crate::{
-    driver::{Driver, ToolAccess, Wait, read_dom},
+    driver::{Driver, NetworkRules, ToolAccess, Wait, read_dom},
     model::{
-        Failure, FailureKind, Fallible, Item, MAIN_SITE, Mode, NetworkRules, is_on_site, site_root,
-        text, web_url,
+        Failure, FailureKind, Fallible, Item, MAIN_SITE, Mode, is_on_site, site_root, text, web_url,
     },
     syntax::Variables,
 };

@@ -10,7 +10,8 @@ use super::{
 };
 use crate::{
     driver::{Element, ElementState},
-    model::{Failure, Fallible, Matcher, Node, StepOutput, text},
+    matcher::Matcher,
+    model::{Failure, Fallible, Node, StepOutput, text},
 };
 
 /// These roles take no name from their content, and authors seldom label them.

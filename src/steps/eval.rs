@@ -13,7 +13,8 @@ use super::{
 };
 use crate::{
     driver::ScriptResult,
-    model::{Failure, FailureKind, Fallible, Matcher, StepOutput},
+    matcher::Matcher,
+    model::{Failure, FailureKind, Fallible, StepOutput},
     syntax::{Data, Expected, ShortOr, Template, mappings},
 };
 

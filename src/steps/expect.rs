@@ -15,7 +15,8 @@ use super::{
     scope::Scope,
 };
 use crate::{
-    model::{Failure, Fallible, Matcher, StepOutput},
+    matcher::Matcher,
+    model::{Failure, Fallible, StepOutput},
     syntax::{Expected, Flag, ShortOr, Template, Templated, Variables},
 };
 

@@ -6,10 +6,8 @@ use serde_json::json;
 
 use super::{context::Context, scope::Scope};
 use crate::{
-    model::{
-        Api, Failure, Fallible, Frame, MAIN_SITE, Matcher, Mode, Operator, Tool, ToolKind,
-        is_on_site, text,
-    },
+    matcher::{Matcher, Operator},
+    model::{Api, Failure, Fallible, Frame, MAIN_SITE, Mode, Tool, ToolKind, is_on_site, text},
     syntax::{Expected, ShortOr, Template},
 };
 

@@ -17,9 +17,9 @@ use super::{
 };
 use crate::{
     driver::Wait,
+    matcher::Matcher,
     model::{
-        Failure, FailureKind, Fallible, Matcher, NameValue, StepOutput, parse_foreign, result_view,
-        text,
+        Failure, FailureKind, Fallible, NameValue, StepOutput, parse_foreign, result_view, text,
     },
     syntax::{Data, Expected, ShortOr, Template, mappings},
     system::{http_client, root_cause},

@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use super::{context::Context, scope::Scope};
 use crate::{
-    model::{Failure, Fallible, Matcher, Request},
+    matcher::Matcher,
+    model::{Failure, Fallible, Request},
     syntax::{Data, Expected, ShortOr, Template, Variables, mappings},
 };
 

@@ -14,7 +14,10 @@ use super::{
     template::{Template, references_in},
     variables::Variables,
 };
-use crate::model::{Failure, FailureKind, Fallible, Matcher, Operator, compile_pattern, text};
+use crate::{
+    matcher::{Matcher, Operator, compile_pattern},
+    model::{Failure, FailureKind, Fallible, text},
+};
 
 const OPERATORS: [&str; 11] = [
     "$eq",

@@ -7,10 +7,10 @@ use regex::Regex;
 use crate::support::*;
 
 /// A folder may use only those before it.
-const ORDER: [&str; 21] = [
-    "model", "system", "cdp", "injected", "driver", "browser", "bridge", "syntax", "rules",
-    "steps", "scenario", "site", "snapshot", "agent", "run", "check", "explore", "mutate",
-    "starter", "report", "cli",
+const ORDER: &[&str] = &[
+    "model", "matcher", "secrets", "system", "cdp", "driver", "injected", "browser", "bridge",
+    "syntax", "rules", "steps", "scenario", "site", "snapshot", "agent", "run", "check", "explore",
+    "mutate", "starter", "gate", "report", "cli",
 ];
 
 /// Each Rust file in a folder of `src`: its folder, its name, and its code without the tests.

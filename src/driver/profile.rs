@@ -5,11 +5,9 @@ use std::path::PathBuf;
 use serde::Serialize;
 use url::Url;
 
-use super::{
+use crate::{
     matcher::Matcher,
-    mode::Mode,
-    site::{is_loopback, is_on_site},
-    storage::{NameValue, StorageState},
+    model::{Mode, NameValue, StorageState, is_allowed_host, is_on_site},
 };
 
 /// A browser and its command line.
@@ -70,10 +68,6 @@ impl NetworkRules {
         };
         !["GET", "HEAD"].contains(&method) && !is_allowed_host(&url, hosts)
     }
-}
-
-pub fn is_allowed_host(url: &Url, hosts: &[String]) -> bool {
-    is_loopback(url) || hosts.iter().any(|host| url.host_str() == Some(host))
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]

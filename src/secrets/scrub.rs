@@ -6,10 +6,13 @@ use indexmap::IndexMap;
 use regex::NoExpand;
 use serde_json::{Map, Value};
 
-use super::{masks::Masks, redact::redact_path};
+use super::{
+    credentials::Secret,
+    masks::Masks,
+    redact::{Redaction, redact_path},
+};
 use crate::model::{
-    Failure, FailureDetails, Finding, Redaction, RunOutcome, Secret, SiteUrls, StepOutcome,
-    StepOutput, Tool,
+    Failure, FailureDetails, Finding, RunOutcome, SiteUrls, StepOutcome, StepOutput, Tool,
 };
 
 pub struct Scrubber<'a> {

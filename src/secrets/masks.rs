@@ -6,7 +6,8 @@ use std::{borrow::Cow, cmp::Reverse};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use regex::{Captures, Regex, RegexBuilder};
 
-use crate::model::{Secret, SiteUrls, site_root};
+use super::credentials::Secret;
+use crate::model::{SiteUrls, site_root};
 
 /// A shorter value turns up by chance, and masking it would garble the transcript.
 const SHORTEST_SECRET: usize = 4;

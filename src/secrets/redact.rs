@@ -1,8 +1,11 @@
 //! Hides the part of a result that a path names.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde_json::Value;
 
-use crate::model::{PathStep, result_view};
+use crate::model::result_view;
 
 /// The path also applies inside `content[].text`, `structuredContent` and JSON-LD. A null stays,
 /// since it differs from any id.
@@ -73,6 +76,69 @@ pub fn redact_path(value: &mut Value, path: &[PathStep], with: &str) {
     }
 }
 
+/// Something that changes from run to run, and what to show in its stead.
+#[derive(Debug, Clone)]
+pub enum Redaction {
+    Pattern(Regex, String),
+    Path(Vec<PathStep>, String),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum PathStep {
+    /// A field's name, or an item's position.
+    Key(String),
+    /// `*`
+    Every,
+    /// `..`
+    AnyDepth,
+}
+
+/// Reads the part of JSONPath that `redact` supports. Anything else could never match, and is
+/// refused.
+pub fn parse_result_path(written: &str) -> Result<Vec<PathStep>, String> {
+    static STEP: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"^(\.\.|\.)?(?:\[(\d+|\*)\]|\['([^']+)'\]|\["([^"]+)"\]|([^.\[\]]+))"#)
+            .unwrap()
+    });
+    let refuse = || {
+        format!(
+            "the path `{written}` can never match; write one such as `$.order.id`, `$.items[*].id` or `$..id`"
+        )
+    };
+    let mut rest = written
+        .trim()
+        .strip_prefix('$')
+        .filter(|rest| rest.starts_with(['.', '[']))
+        .unwrap_or(written.trim());
+    let mut steps = Vec::new();
+    while !rest.is_empty() {
+        let found = STEP.captures(rest).ok_or_else(refuse)?;
+        steps.extend(
+            found
+                .get(1)
+                .filter(|dots| dots.len() == 2)
+                .map(|_| PathStep::AnyDepth),
+        );
+        let key = found
+            .iter()
+            .skip(2)
+            .flatten()
+            .next()
+            .map_or("", |key| key.as_str());
+        steps.push(if key == "*" {
+            PathStep::Every
+        } else {
+            PathStep::Key(key.into())
+        });
+        rest = &rest[found.get_match().end()..];
+    }
+    if steps.is_empty() || written.trim() == "$" {
+        Err(refuse())
+    } else {
+        Ok(steps)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -80,10 +146,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::{
-        model::parse_result_path,
-        testing::{any_json, seeded},
-    };
+    use crate::testing::{any_json, seeded};
 
     fn redacted(path: &str, mut value: Value) -> Value {
         redact_path(&mut value, &parse_result_path(path).unwrap(), "X");

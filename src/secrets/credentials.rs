@@ -1,4 +1,4 @@
-//! What reports and snapshots must hide: secrets, and values that change from run to run.
+//! Secrets, and how a credential is recognised inside a value.
 
 use std::sync::LazyLock;
 
@@ -6,10 +6,7 @@ use regex::Regex;
 use serde_json::Value;
 use url::Url;
 
-use super::{
-    json::{fields_in, strings_in},
-    result_view, text,
-};
+use crate::model::{fields_in, result_view, strings_in, text};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Secret {
@@ -80,67 +77,4 @@ fn is_credential(key: &str, text: &str) -> bool {
             .iter()
             .any(|word| text.to_lowercase().contains(word));
     text.len() >= shortest && !is_placeholder
-}
-
-/// Something that changes from run to run, and what to show in its stead.
-#[derive(Debug, Clone)]
-pub enum Redaction {
-    Pattern(Regex, String),
-    Path(Vec<PathStep>, String),
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub enum PathStep {
-    /// A field's name, or an item's position.
-    Key(String),
-    /// `*`
-    Every,
-    /// `..`
-    AnyDepth,
-}
-
-/// Reads the part of JSONPath that `redact` supports. Anything else could never match, and is
-/// refused.
-pub fn parse_result_path(written: &str) -> Result<Vec<PathStep>, String> {
-    static STEP: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"^(\.\.|\.)?(?:\[(\d+|\*)\]|\['([^']+)'\]|\["([^"]+)"\]|([^.\[\]]+))"#)
-            .unwrap()
-    });
-    let refuse = || {
-        format!(
-            "the path `{written}` can never match; write one such as `$.order.id`, `$.items[*].id` or `$..id`"
-        )
-    };
-    let mut rest = written
-        .trim()
-        .strip_prefix('$')
-        .filter(|rest| rest.starts_with(['.', '[']))
-        .unwrap_or(written.trim());
-    let mut steps = Vec::new();
-    while !rest.is_empty() {
-        let found = STEP.captures(rest).ok_or_else(refuse)?;
-        steps.extend(
-            found
-                .get(1)
-                .filter(|dots| dots.len() == 2)
-                .map(|_| PathStep::AnyDepth),
-        );
-        let key = found
-            .iter()
-            .skip(2)
-            .flatten()
-            .next()
-            .map_or("", |key| key.as_str());
-        steps.push(if key == "*" {
-            PathStep::Every
-        } else {
-            PathStep::Key(key.into())
-        });
-        rest = &rest[found.get_match().end()..];
-    }
-    if steps.is_empty() || written.trim() == "$" {
-        Err(refuse())
-    } else {
-        Ok(steps)
-    }
 }

@@ -5,7 +5,7 @@ use std::{cmp::Ordering, fmt};
 use regex::Regex;
 use serde_json::{Value, json};
 
-use super::result_view;
+use crate::model::result_view;
 
 #[derive(Debug, Clone)]
 pub enum Matcher {

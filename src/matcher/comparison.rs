@@ -6,10 +6,10 @@
 use serde_json::Value;
 use url::Url;
 
-use super::{
-    json::strings_in,
-    matcher::{Matcher, Operator},
+use super::operators::{Matcher, Operator};
+use crate::model::{
     result_view::{ENVELOPE_KEYS, as_structure, content_texts, main_view, unwrapped},
+    strings_in,
 };
 
 impl Matcher {
