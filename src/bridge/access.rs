@@ -4,6 +4,7 @@
 use std::{
     cell::RefCell,
     collections::{HashMap, HashSet},
+    fs,
     rc::Rc,
     time::Duration,
 };
@@ -27,7 +28,7 @@ use crate::{
         Answer, BridgeKind, CallEnd, Failure, FailureKind, Fallible, Frame, Node, Tool, ToolKind,
         text,
     },
-    system::{Scratch, write_new},
+    system::{Scratch, cannot_write},
 };
 
 /// A bridge's answer comes after the browser's, so this is only for a call that never reached the
@@ -49,10 +50,9 @@ impl Bridge {
         let dialect: Box<dyn Dialect> = match options.kind {
             BridgeKind::Playwright => {
                 let config = folder.path().join("config.json");
-                write_new(
-                    &config,
-                    &attached_config(endpoint, &folder.path().join("output")).to_string(),
-                )?;
+                let content = attached_config(endpoint, &folder.path().join("output"));
+                fs::write(&config, content.to_string())
+                    .map_err(|error| cannot_write(&config, &error))?;
                 command.arg("--config").arg(config);
                 Box::new(Playwright)
             }

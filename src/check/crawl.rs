@@ -17,7 +17,6 @@ use crate::{
     rules::{configure, explain_missing},
     run::{Harness, RunOptions},
     scenario::{Scenario, Target},
-    secrets::Scrubber,
 };
 
 /// Returns the pages that were checked.
@@ -28,14 +27,7 @@ pub async fn check_site(
     options: &CheckOptions,
     events: &dyn EventSink,
 ) -> Fallible<Vec<Visited>> {
-    let urls = harness
-        .sites
-        .urls(&scenario.sites)
-        .await
-        .map_err(|mut failure| {
-            Scrubber::of_secrets(&scenario.secrets()).failure(&mut failure);
-            failure
-        })?;
+    let urls = harness.sites.urls(&scenario.sites).await?;
     let mut pages = first_pages(target, &urls[MAIN_SITE], options.crawl)?;
     pages.retain(|page| !options.excludes(page));
     let named = pages.len();

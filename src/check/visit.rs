@@ -18,7 +18,7 @@ use crate::{
     },
     run::{Harness, RunOptions, Runner, attach_file, describe_page},
     scenario::{PlannedStep, Scenario},
-    secrets::{Scrubber, Secret},
+    secrets::Secret,
     steps::{Call, Step, frame_at, one_frame},
     syntax::Flag,
 };
@@ -26,7 +26,6 @@ use crate::{
 const LINKS: &str = "() => [...document.links].filter(link => !link.hasAttribute('download')).map(link => link.href)";
 
 pub struct Visited {
-    /// The page's address, with no secret masked.
     pub url: String,
     pub outcome: RunOutcome,
     pub findings: Vec<Finding>,
@@ -34,7 +33,6 @@ pub struct Visited {
     pub no_tools: Option<Finding>,
     pub links: Vec<String>,
     pub notes: Vec<String>,
-    secrets: Vec<Secret>,
 }
 
 pub struct Visitor<'a> {
@@ -91,11 +89,10 @@ impl Visitor<'_> {
             no_tools: None,
             links: Vec::new(),
             notes: Vec::new(),
-            secrets: self.scenario.secrets(),
         };
-        visited
+        self.harness
             .secrets
-            .extend(web_url(url).and_then(|url| Secret::password_of(&url)));
+            .add(web_url(url).and_then(|url| Secret::password_of(&url)));
         if let Err(failure) = self.examine(url, &mut visited).await {
             visited.outcome.fail(failure);
         }
@@ -106,12 +103,8 @@ impl Visitor<'_> {
             .urls(&self.scenario.sites)
             .await
             .unwrap_or_default();
-        let masks = Scrubber::of_secrets(&visited.secrets);
-        masks.run(&mut visited.outcome);
-        masks.texts(&mut visited.notes);
         for finding in visited.findings.iter_mut().chain(&mut visited.no_tools) {
             attach_file(finding, self.scenario, &urls);
-            masks.finding(finding);
         }
         visited
     }
@@ -366,7 +359,7 @@ impl Visitor<'_> {
                 .iter()
                 .flat_map(|call| runner.call_findings(&calls, call))
                 .collect();
-            visited.secrets.extend(runner.secrets(&calls));
+            self.harness.secrets.add(runner.secrets(&calls));
             match verdict {
                 Err(failure) if findings.is_empty() && failure.kind != FailureKind::TimedOut => {
                     return Err(failure);

@@ -9,7 +9,6 @@ use super::session::Session;
 use crate::{
     matcher::{Matcher, Operator},
     model::{Failure, Fallible, Mode, RunOutcome},
-    report::{Lines, pretty_json},
     run::RunOptions,
     scenario::{PlannedRun, PlannedStep, parse_duration},
     steps::{Call, Step, Tools, frame_at},
@@ -74,13 +73,13 @@ async fn take(
         )
         .await?;
     let report = session.report();
-    let mut lines = Lines::default();
-    lines.run_details(&report.runs[0]);
-    report
-        .findings
-        .iter()
-        .for_each(|finding| lines.finding(finding));
-    lines.write_to(std::io::stderr());
+    session.terminal.print_error(|lines| {
+        lines.run_details(&report.runs[0]);
+        report
+            .findings
+            .iter()
+            .for_each(|finding| lines.finding(finding));
+    });
     Ok(report.runs[0].clone())
 }
 
@@ -131,6 +130,6 @@ pub async fn call(session: &Session, arguments: CallArguments) -> Fallible {
     if session.terminal.is_silent() {
         Ok(())
     } else {
-        session.print_file(pretty_json(result).as_bytes())
+        session.print_json(result.clone())
     }
 }

@@ -109,7 +109,7 @@ pub async fn explore(session: &Session, arguments: Arguments) -> Fallible {
 
 fn save_scenarios(session: &Session, folder: &Path) -> Fallible {
     let mut taken = HashSet::new();
-    for finding in session.report().findings {
+    for finding in &session.report().findings {
         let Some(scenario) = &finding.scenario else {
             continue;
         };
@@ -127,11 +127,13 @@ fn save_scenarios(session: &Session, folder: &Path) -> Fallible {
                 + ".yaml",
         );
         let shown = display_path(&path);
-        session.note(if write_new(&path, scenario)? {
-            format!("wrote {shown}")
-        } else {
-            format!("kept {shown}, which exists")
-        });
+        session.note(
+            if write_new(&path, &session.secrets.mask(scenario.clone()))? {
+                format!("wrote {shown}")
+            } else {
+                format!("kept {shown}, which exists")
+            },
+        );
     }
     Ok(())
 }

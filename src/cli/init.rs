@@ -311,7 +311,10 @@ impl Files<'_> {
 
     fn write(&mut self, name: &str, content: &str) -> Fallible<bool> {
         let path = self.root.join(name);
-        let (is_new, shown) = (write_new(&path, content)?, display_path(&path));
+        let (is_new, shown) = (
+            write_new(&path, &self.session.secrets.mask(content.to_owned()))?,
+            display_path(&path),
+        );
         self.session.terminal.print(|lines| {
             lines.line(
                 0,

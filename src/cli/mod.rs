@@ -54,10 +54,11 @@ async fn run_command(command: Command, session: &Session) -> u8 {
     let stop_signal = platform::stop_signal().expect("these signals can be handled");
     let sweep = tokio::task::spawn_blocking(Scratch::sweep);
     tokio::select! {
-        biased;
-        code = stop_signal => session.emit(Event::Signalled(code)),
-        result = dispatch(command, session) => result.unwrap_or_else(|failure| session.emit(Event::Failed(failure))),
-    }
+            biased;
+    () = session.terminal.tell_progress_now_and_then() => {}
+            code = stop_signal => session.emit(Event::Signalled(code)),
+            result = dispatch(command, session) => result.unwrap_or_else(|failure| session.emit(Event::Failed(failure))),
+        }
     let code = session.close().await;
     let _ = sweep.await;
     code

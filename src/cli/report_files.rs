@@ -11,6 +11,7 @@ use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, value_parser};
 use crate::{
     model::{Failure, Fallible, Report},
     report::{FILE_FORMATS, FileFormat, github},
+    secrets::Masked,
     system::{cannot_write, write_atomically},
 };
 
@@ -26,10 +27,10 @@ impl ReportFiles {
     }
 
     /// One file that cannot be written does not cost the others.
-    pub fn write(&self, report: &Report) -> Vec<Failure> {
+    pub fn write(&self, report: &Masked<Report>) -> Vec<Failure> {
         self.0
             .iter()
-            .map(|(format, path)| write_atomically(path, (format.render)(report).as_bytes()))
+            .map(|(format, path)| write_atomically(path, &report.render(format.render)))
             .filter_map(Result::err)
             .collect()
     }
@@ -68,7 +69,7 @@ impl FromArgMatches for ReportFiles {
 }
 
 /// Adds to the summary of the GitHub job, where the runner names a file for it.
-pub fn append_github_summary(report: &Report) -> Fallible {
+pub fn append_github_summary(report: &Masked<Report>) -> Fallible {
     let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) else {
         return Ok(());
     };
@@ -76,6 +77,6 @@ pub fn append_github_summary(report: &Report) -> Fallible {
         .create(true)
         .append(true)
         .open(&path)
-        .and_then(|mut file| file.write_all(github::summary(report).as_bytes()))
+        .and_then(|mut file| file.write_all(report.render(github::summary).as_bytes()))
         .map_err(|error| cannot_write(Path::new(&path), &error))
 }

@@ -2,12 +2,10 @@
 
 use std::{
     cell::{Cell, RefCell},
-    io::Write,
-    path::Path,
     rc::Rc,
 };
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
     log::Log,
@@ -18,16 +16,19 @@ use super::{
 use crate::{
     browser::{self, HostPolicy, LaunchOptions},
     model::{Event, EventSink, Failure, Fallible, Report, exit},
-    report::{self, Lines},
+    report,
     run::{Collector, Harness, RunOptions, RunResult, run_all},
     scenario::{PlannedRun, Project, Scenario},
-    system::cannot_write,
+    secrets::{Masked, SecretStore},
+    system::print,
 };
 
+/// The options, the report and the browsers of one command. Every event is masked as it arrives.
 pub struct Session {
+    pub secrets: SecretStore,
     pub options: Options,
     pub terminal: Terminal,
-    pub log: Log,
+    log: Log,
     /// Whether the findings and the tally are printed at the end.
     pub summarises: Cell<bool>,
     command: String,
@@ -39,16 +40,23 @@ pub struct Session {
 
 impl EventSink for Session {
     fn emit(&self, event: Event) {
+        let event = self.secrets.mask(event);
         self.terminal.show(&event);
-        self.collector.borrow_mut().apply(event);
+        self.collector.borrow_mut().apply(event.into_inner());
     }
 }
 
 impl Session {
     pub fn new(command: &str, options: Options) -> Self {
+        let secrets = SecretStore::default();
         Self {
-            terminal: Terminal::new(options.format == Format::Json, options.verbose == 0),
-            log: Log::start(options.verbose),
+            terminal: Terminal::new(
+                options.format == Format::Json,
+                options.verbose == 0,
+                secrets.clone(),
+            ),
+            log: Log::start(options.verbose, secrets.clone()),
+            secrets,
             options,
             summarises: Cell::new(false),
             command: command.into(),
@@ -58,12 +66,12 @@ impl Session {
         }
     }
 
-    /// The report as it stands.
-    pub fn report(&self) -> Report {
+    /// The report as it stands. It is masked again, since a later run may have found more secrets.
+    pub fn report(&self) -> Masked<Report> {
         if let Some(harness) = &*self.harness.borrow() {
             self.emit(harness.versions());
         }
-        self.collector.borrow().report()
+        self.secrets.mask(self.collector.borrow().report())
     }
 
     pub fn begin_new_report(&self) {
@@ -95,12 +103,8 @@ impl Session {
 
     /// Keeps the running browsers, unless these scenarios need other hosts.
     pub async fn harness(&self, scenarios: &[&Scenario]) -> Fallible<Rc<Harness>> {
-        self.log.hide(
-            scenarios
-                .iter()
-                .flat_map(|scenario| scenario.secrets())
-                .collect(),
-        );
+        self.secrets
+            .add(scenarios.iter().flat_map(|scenario| scenario.secrets()));
         let hosts = HostPolicy::new(
             self.options.offline,
             scenarios
@@ -120,7 +124,11 @@ impl Session {
             .bridge_kind()
             .map(|kind| self.options.bridge(kind))
             .transpose()?;
-        let harness = Rc::new(Harness::new(self.launch_options(hosts)?, bridge));
+        let harness = Rc::new(Harness::new(
+            self.launch_options(hosts)?,
+            bridge,
+            self.secrets.clone(),
+        ));
         self.harness.replace(Some(harness.clone()));
         Ok(harness)
     }
@@ -194,14 +202,14 @@ impl Session {
         self.emit(Event::Note(note.into()));
     }
 
-    pub fn print_file(&self, content: &[u8]) -> Fallible {
+    /// Prints a document that takes the place of the report.
+    pub fn print_file(&self, content: &Masked<String>) -> Fallible {
         self.printed_file.set(true);
-        match std::io::stdout().write_all(content) {
-            Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
-                Err(cannot_write(Path::new("the output"), &error))
-            }
-            _ => Ok(()),
-        }
+        print(content)
+    }
+
+    pub fn print_json(&self, value: Value) -> Fallible {
+        self.print_file(&self.secrets.mask(value).render(report::pretty_json))
     }
 
     /// It is kept until it has stopped, since a signal may come meanwhile.
@@ -222,6 +230,7 @@ impl Session {
     }
 
     pub fn publish(&self) -> u8 {
+        self.log.write_held_lines();
         let report = self.report();
         let mut errors: Vec<Failure> = report.error.iter().cloned().collect();
         for failure in self.write_files(&report) {
@@ -237,23 +246,20 @@ impl Session {
         }
         let printed = match self.options.format {
             _ if self.printed_file.get() => Ok(()),
-            Format::Json => self.print_file(report::pretty_json(&report).as_bytes()),
-            Format::Github => self.print_file(report::github::annotations(&report).as_bytes()),
+            Format::Json => self.print_file(&report.render(report::pretty_json)),
+            Format::Github => self.print_file(&report.render(report::github::annotations)),
             Format::Human => Ok(()),
         };
         self.printed_file.set(false);
-        let mut lines = Lines::default();
-        errors
-            .iter()
-            .chain(printed.as_ref().err())
-            .for_each(|error| lines.failure(0, error));
-        lines.write_to(std::io::stderr());
+        errors.extend(printed.clone().err());
+        self.terminal
+            .print_error(|lines| errors.iter().for_each(|error| lines.failure(0, error)));
         report
             .exit_code
             .max(printed.map_or(exit::COULD_NOT_RUN, |()| exit::HELD))
     }
 
-    fn write_files(&self, report: &Report) -> Vec<Failure> {
+    fn write_files(&self, report: &Masked<Report>) -> Vec<Failure> {
         let mut failures = self.options.report_files.write(report);
         if self.options.format == Format::Github {
             failures.extend(append_github_summary(report).err());

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use clap::CommandFactory;
+use serde_json::json;
 
 use super::{arguments::Cli, session::Session};
 use crate::{
     model::{Fallible, MAIN_SITE, REPORT_FORMAT, text::count},
-    report::pretty_json,
     scenario::{Target, file_schema},
     site::{Sites, kit},
     snapshot,
@@ -73,15 +73,13 @@ pub async fn serve(session: &Session, target: Option<String>) -> Fallible {
         lines.line(0, "serving; Ctrl-C ends");
     });
     if session.terminal.is_silent() {
-        session.print_file(
-            pretty_json(&serde_json::json!({"format": REPORT_FORMAT, "sites": urls})).as_bytes(),
-        )?;
+        session.print_json(json!({"format": REPORT_FORMAT, "sites": urls}))?;
     }
     std::future::pending().await
 }
 
 pub fn schema(session: &Session, for_config: bool) -> Fallible {
-    session.print_file(pretty_json(&file_schema(for_config)).as_bytes())
+    session.print_json(file_schema(for_config))
 }
 
 pub fn completions(session: &Session, shell: clap_complete::Shell) -> Fallible {
@@ -92,5 +90,9 @@ pub fn completions(session: &Session, shell: clap_complete::Shell) -> Fallible {
         env!("CARGO_PKG_NAME"),
         &mut script,
     );
-    session.print_file(&script)
+    session.print_file(
+        &session
+            .secrets
+            .mask(String::from_utf8_lossy(&script).into()),
+    )
 }

@@ -1,9 +1,10 @@
-//! Shows events as they come. Off a terminal the progress bar stays hidden, and only the lines are
-//! printed.
+//! Shows events as they come. Off a terminal, a line now and then takes the place of the progress
+//! bar.
 
 use std::{
     cell::{Cell, RefCell},
     collections::BTreeMap,
+    time::{Duration, Instant},
 };
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
@@ -11,9 +12,17 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use crate::{
     model::{Event, RunOutcome},
     report::Lines,
+    secrets::{Masked, SecretStore},
+    system::{print, print_error},
 };
 
+/// Off a terminal, work that has printed nothing for this long says how far it is.
+const LONGEST_SILENCE: Duration = Duration::from_secs(10);
+
+/// What a person watching the command sees.
 pub struct Terminal {
+    secrets: SecretStore,
+    last_line_at: Cell<Instant>,
     bar: ProgressBar,
     /// With `--format json`, the document is all that stdout gets.
     silent: bool,
@@ -25,10 +34,12 @@ pub struct Terminal {
 }
 
 impl Terminal {
-    pub fn new(silent: bool, shows_progress: bool) -> Self {
+    pub fn new(silent: bool, shows_progress: bool, secrets: SecretStore) -> Self {
         let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed}")
             .expect("the template is valid");
         Self {
+            secrets,
+            last_line_at: Cell::new(Instant::now()),
             bar: ProgressBar::hidden().with_style(style),
             silent,
             shows_progress,
@@ -44,14 +55,44 @@ impl Terminal {
 
     pub fn print(&self, write: impl FnOnce(&mut Lines)) {
         if !self.silent {
-            let mut lines = Lines::default();
-            write(&mut lines);
-            self.bar.suspend(|| lines.write_to(std::io::stdout()));
+            // The closing report says so if stdout cannot be written.
+            let _ = self.bar.suspend(|| print(&self.text(write)));
         }
     }
 
-    pub fn show(&self, event: &Event) {
-        match event {
+    pub fn print_error(&self, write: impl FnOnce(&mut Lines)) {
+        self.bar.suspend(|| print_error(&self.text(write)));
+    }
+
+    fn text(&self, write: impl FnOnce(&mut Lines)) -> Masked<String> {
+        let mut lines = Lines::default();
+        write(&mut lines);
+        self.last_line_at.set(Instant::now());
+        self.secrets.mask(lines.into_text())
+    }
+
+    /// Never ends. CI services stop a job that is silent for too long, and people think that it hangs.
+    pub async fn tell_progress_now_and_then(&self) {
+        let mut ticks = tokio::time::interval(Duration::from_secs(1));
+        loop {
+            ticks.tick().await;
+            let Some(total) = self.bar.length().filter(|_| !self.bar.is_finished()) else {
+                continue;
+            };
+            if self.bar.is_hidden() && self.last_line_at.get().elapsed() >= LONGEST_SILENCE {
+                let (done, seconds) = (self.bar.position(), self.bar.elapsed().as_secs());
+                self.print_error(|lines| {
+                    lines.line(
+                        0,
+                        format!("working: {done} of {total} done after {seconds} s"),
+                    )
+                });
+            }
+        }
+    }
+
+    pub fn show(&self, event: &Masked<Event>) {
+        match &**event {
             Event::Planned(_) => self.next.set(0),
             Event::Progress { done, total } => self.show_progress(*done, *total),
             Event::RunEnded(position, run) if self.lists_runs.get() => {

@@ -100,8 +100,8 @@ impl History {
             session
                 .report()
                 .runs
-                .into_iter()
-                .map(|run| (run.title(), run.files)),
+                .iter()
+                .map(|run| (run.title(), run.files.clone())),
         );
         self.last_runs = due;
         Ok(true)

@@ -15,7 +15,7 @@ use crate::{
     model::{CallRecord, Fallible, Tool, ToolKind, text},
     rules::is_named_as_reader,
     run::RunResult,
-    secrets::Scrubber,
+    secrets::{Scrub, Scrubber},
 };
 
 /// A tool may need a call that needs another. So long may such a chain be.
@@ -337,6 +337,6 @@ fn obstacle(record: &CallRecord, run: &RunResult) -> String {
                 failure.message.clone()
             }),
     };
-    Scrubber::of_secrets(&run.secrets).text(&mut reason);
+    reason.scrub(&Scrubber::of_secrets(&run.secrets));
     text::shorten(&reason, 300)
 }

@@ -243,8 +243,9 @@ impl Explorer<'_> {
             json!({&finding.rule: "error"}),
             "This makes the finding fail the run.",
         );
-        let mut scenario = draft.text(self.expedition.site_line.as_deref());
-        Scrubber::of_secrets(&run.secrets).text(&mut scenario);
+        let scenario = Scrubber::of_secrets(&run.secrets)
+            .mask(draft.text(self.expedition.site_line.as_deref()))
+            .into_inner();
         Finding {
             scenario: Some(scenario),
             ..finding

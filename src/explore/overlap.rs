@@ -14,7 +14,6 @@ use crate::{
     rules::LOST_UPDATE,
     run::RunResult,
     scenario::{holds_template, step_text},
-    secrets::Scrubber,
 };
 
 pub async fn find_lost_updates(
@@ -107,11 +106,11 @@ async fn find_lost_update(
         first.tool.name,
         step_text(&check)
     );
-    let mut finding = Finding {
+    let finding = Finding {
         tool: Some(first.tool.name.clone()),
         ..LOST_UPDATE.finding_on_page(&explorer.url, message)
     };
-    Scrubber::of_secrets(&overlapped.secrets).finding(&mut finding);
+
     Ok(Some(explorer.report(
         finding,
         &Trial::of_steps(&recipe.lead, [together, vec![check]].concat()),

@@ -22,7 +22,7 @@ use crate::{
     rules::configure,
     run::RunResult,
     scenario::{Draft, holds_template, path_on_site},
-    secrets::Scrubber,
+    secrets::{Scrub, Scrubber},
 };
 
 /// Absence has no event, so the page is watched for this long. It is enough for a clock that ticks
@@ -172,7 +172,7 @@ async fn watch_idle_page(explorer: &mut Explorer<'_>) -> Fallible<RunResult> {
             .filter(|text| !holds_template(text))
     };
     let mut noise: Vec<String> = changes.chain(requests).chain(stored).collect();
-    Scrubber::of_secrets(&idle.secrets).texts(&mut noise);
+    noise.scrub(&Scrubber::of_secrets(&idle.secrets));
     explorer.opening.add_to(
         "ignore_effects",
         usable(noise),

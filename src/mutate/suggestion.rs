@@ -7,7 +7,6 @@ use crate::{
     model::{CallRecord, PageChange, Request, Suggestion, result_view, text},
     run::RunResult,
     scenario::{flow, holds_template, path_on_site, step_text},
-    secrets::Scrubber,
 };
 
 /// `None` if the broken tool answered and acted just as the real one.
@@ -23,13 +22,13 @@ pub fn suggest_check(
         .position(|(call, _)| call.tool.name == mutation.tool)?;
     pairs.drain(..first);
     pairs.sort_by_key(|(call, _)| call.tool.name != mutation.tool);
-    let (call, (mut message, mut check)) = pairs.into_iter().find_map(|(call, wrong)| {
+    let (call, (message, check)) = pairs.into_iter().find_map(|(call, wrong)| {
         Some((
             call,
             effect_check(call, wrong).or_else(|| result_check(call, wrong))?,
         ))
     })?;
-    Scrubber::of_secrets(&real.secrets).texts([&mut message].into_iter().chain(&mut check));
+
     let line = real
         .outcome
         .steps

@@ -1,7 +1,5 @@
 //! Text for terminals and CI logs.
 
-use std::io::Write;
-
 use colored::ColoredString;
 
 use crate::model::text::{one_line, shorten};
@@ -20,6 +18,7 @@ pub fn inert(text: &str) -> String {
     }
 }
 
+/// Builds text line by line, and makes each part inert as it is added.
 #[derive(Default)]
 pub struct Lines {
     text: String,
@@ -58,10 +57,5 @@ impl Lines {
 
     pub fn into_text(self) -> String {
         self.text
-    }
-
-    /// A reader that has gone, as `head` does, is no reason to stop a run.
-    pub fn write_to(&self, mut stream: impl Write) {
-        let _ = stream.write_all(self.text.as_bytes());
     }
 }

@@ -14,7 +14,7 @@ use crate::{
         result_view, schema_violations, text,
     },
     scenario::{AgentGoal, PlannedStep, Task},
-    secrets::{Masks, Scrubber, Secret},
+    secrets::{Masks, Scrub, Scrubber, Secret},
     snapshot::RECORDING_PREFIX,
     steps::{Await, AwaitFields, Call, Click, Step},
     syntax::{Data, Flag, Reference, Template, Templated, listed},
@@ -95,7 +95,7 @@ struct Agent<'r, 'a> {
     goal: &'r AgentGoal,
     /// Keeps the scenario's secrets from the model.
     masks: Masks,
-    for_recording: Scrubber<'r>,
+    for_recording: Scrubber,
     recorded: Vec<Value>,
     /// A checksum of each tool that was last offered, by its name.
     offered: Value,
@@ -118,7 +118,7 @@ impl Agent<'_, '_> {
             .await?;
         let checksum = |tool: &Tool| {
             let mut contract = Value::from(tool.contract());
-            self.for_recording.value(&mut contract);
+            contract.scrub(&self.for_recording);
             contract.sort_all_objects();
             (
                 tool.name.clone(),
@@ -201,7 +201,7 @@ impl Agent<'_, '_> {
         }
         let mut args = args.clone();
         self.refer_to_results(&mut args);
-        self.for_recording.value(&mut args);
+        args.scrub(&self.for_recording);
         self.call(tool, args).await
     }
 
@@ -372,7 +372,9 @@ impl Agent<'_, '_> {
             (None, Some(error)) => format!("Error: {error}"),
             (None, None) => "The form is filled in. The person has yet to submit it.".into(),
         };
-        Scrubber::of_secrets(&self.runner.secrets(&self.runner.calls().await)).text(&mut reply);
+        reply.scrub(&Scrubber::of_secrets(
+            &self.runner.secrets(&self.runner.calls().await),
+        ));
         Ok(reply)
     }
 }

@@ -4,7 +4,7 @@ use crate::{
     driver::Wait,
     model::{Failure, FailureKind, Fallible, Item, PageChange, Place, page_changes},
     scenario::{PlannedRun, Scenario},
-    secrets::{Scrubber, Secret},
+    secrets::{Scrub, Scrubber, Secret},
     steps::Context,
 };
 
@@ -38,11 +38,10 @@ pub async fn read_state(context: &Context, scenario: &Scenario) -> Fallible<Vec<
         &scenario.redactions,
     );
     for item in &mut items {
-        scrubber.texts(
-            [&mut item.label, &mut item.text, &mut item.style]
-                .into_iter()
-                .chain(item.properties.values_mut()),
-        );
+        [&mut item.label, &mut item.text, &mut item.style]
+            .into_iter()
+            .chain(item.properties.values_mut())
+            .for_each(|text| text.scrub(&scrubber));
     }
     Ok(items)
 }

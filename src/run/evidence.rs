@@ -23,7 +23,7 @@ use crate::{
 
 /// The page may be hung, and a failure must not wait for it.
 const PATIENCE: Duration = Duration::from_millis(1000);
-pub const KEPT_TREE_LINES: usize = 300;
+const KEPT_TREE_LINES: usize = 300;
 
 pub async fn evidence_of_failure(page: &dyn Driver, with_screenshot: bool) -> Evidence {
     let frames = page.frames().await.unwrap_or_default();
@@ -51,6 +51,7 @@ pub async fn evidence_of_failure(page: &dyn Driver, with_screenshot: bool) -> Ev
             .flatten()
             .unwrap_or_default()
             .iter()
+            .take(KEPT_TREE_LINES)
             .map(Node::line)
             .collect(),
         console: page.observation().console.clone(),

@@ -19,6 +19,7 @@ use crate::{
     driver::{NetworkRules, Profile, ToolAccess},
     model::{BridgeKind, Event, Failure, FailureKind, Fallible, Mode, SiteSource},
     scenario::{PlannedRun, Scenario},
+    secrets::SecretStore,
     site::Sites,
     syntax::Variables,
 };
@@ -62,6 +63,8 @@ pub struct Harness {
     pub launch: LaunchOptions,
     pub bridge: Option<BridgeOptions>,
     pub sites: Sites,
+    /// Runs add the secrets that they meet, and the command masks its output with them.
+    pub secrets: SecretStore,
     browsers: HashMap<Mode, Mutex<Option<Fallible<Rc<Browser>>>>>,
     /// Kept here, so that a run that is interrupted still has its bridge stopped.
     bridged: RefCell<Vec<Rc<BridgedBrowser>>>,
@@ -77,10 +80,11 @@ pub struct Harness {
 }
 
 impl Harness {
-    pub fn new(launch: LaunchOptions, bridge: Option<BridgeOptions>) -> Self {
+    pub fn new(launch: LaunchOptions, bridge: Option<BridgeOptions>, secrets: SecretStore) -> Self {
         Self {
             launch,
             bridge,
+            secrets,
             sites: Sites::default(),
             browsers: [Mode::Native, Mode::Off, Mode::Visitor]
                 .map(|mode| (mode, Mutex::default()))

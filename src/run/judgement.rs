@@ -14,11 +14,8 @@ use crate::{
         Deployment, REMOVED_API, Rule, WEAK_CHECK, explain_missing, findings_on_call,
         findings_on_load, no_tools, suspected_removed_api, throws,
     },
-    secrets::{Secret, credentials_in},
+    secrets::{SHORTEST_TOKEN, Secret, credentials_in},
 };
-
-/// A shorter cookie is a preference.
-const SHORTEST_SECRET_COOKIE: usize = 16;
 
 impl Runner<'_> {
     /// Each call so far, with what it did and what its result gave away.
@@ -213,9 +210,9 @@ fn given_away(call: &CallRecord, cookies: &[NameValue]) -> Vec<(String, String)>
         return Vec::new();
     };
     let (text, args) = (result.to_string(), call.args.to_string());
-    let leaked = cookies.iter().filter(|cookie| {
-        cookie.value.len() >= SHORTEST_SECRET_COOKIE && text.contains(&cookie.value)
-    });
+    let leaked = cookies
+        .iter()
+        .filter(|cookie| cookie.value.len() >= SHORTEST_TOKEN && text.contains(&cookie.value));
     let mut secrets = credentials_in(result);
     secrets.extend(leaked.map(|cookie| {
         (

@@ -6,8 +6,8 @@ use crate::{
     agent::Model,
     driver::ToolAccess,
     model::{CallRecord, Effects, Finding, Item, PageHints, RunOutcome, ToolCoverage},
-    secrets::Secret,
-    snapshot::Policy,
+    secrets::{Masked, Secret},
+    snapshot::{Policy, Transcript},
 };
 
 /// Puts something between the steps and a page's tools.
@@ -50,16 +50,16 @@ pub struct RunResult {
     pub findings: Vec<Finding>,
     pub coverage: Vec<ToolCoverage>,
     pub notes: Vec<String>,
-    /// Their secrets are not masked.
+
     pub calls: Vec<CallRecord>,
     pub secrets: Vec<Secret>,
     /// The transcript, if the steps passed.
-    pub transcript: Option<String>,
+    pub transcript: Option<Masked<Transcript>>,
     /// Only a run that explores has this.
     pub final_page: FinalPage,
 }
 
-/// What a run has left on the page. Its secrets are not masked.
+/// What a run has left on the page.
 #[derive(Clone, Default)]
 pub struct FinalPage {
     pub hints: PageHints,

@@ -19,7 +19,6 @@ use super::{
 use crate::{
     model::{BridgeKind, Event, EventSink, FailureKind, PathKind, RunOutcome, Status, text},
     scenario::PlannedRun,
-    secrets::Scrubber,
 };
 
 /// The end states of each `alike` scenario's first path, or `None` if that path failed.
@@ -104,7 +103,7 @@ fn sum_up(mut trials: Vec<Execution>) -> Execution {
             run.failure.as_ref()?.message
         ))
     };
-    let mut failures: Vec<String> = outcomes().filter_map(describe).collect();
+    let failures: Vec<String> = outcomes().filter_map(describe).collect();
     let tokens = outcomes()
         .filter_map(|run| run.agent.as_ref()?.tokens)
         .reduce(|sum, more| sum + more);
@@ -114,13 +113,6 @@ fn sum_up(mut trials: Vec<Execution>) -> Execution {
             .filter(|run| run.status == Status::Passed)
             .count(),
     );
-    Scrubber::of_secrets(
-        &trials
-            .iter()
-            .flat_map(|trial| trial.result.secrets.clone())
-            .collect::<Vec<_>>(),
-    )
-    .texts(&mut failures);
     trials.sort_by_key(|trial| {
         trial
             .result

@@ -4,8 +4,8 @@ use super::options::{RunOptions, RunResult};
 use crate::{
     model::{BridgeKind, Failure, FailureKind, Fallible, PathKind, SnapshotState, Status},
     scenario::PlannedRun,
-    secrets::{Scrubber, Secret, is_too_common},
-    snapshot::{Policy, Snapshot, Tolerance, transcript},
+    secrets::{Scrub, Scrubber, Secret, is_too_common},
+    snapshot::{Policy, Snapshot, Tolerance, Transcript},
     syntax::Variables,
 };
 
@@ -25,13 +25,11 @@ pub fn compare_snapshot(
         !(is_agent && bridge.is_some())
             && (!is_live || matches!(policy, Policy::Update | Policy::Create))
     });
-    let stored = policy
-        .zip(run.snapshot_path(bridge))
-        .zip(scenario.snapshot.as_ref());
+    let stored = policy.zip(run.snapshot_path(bridge));
     if result.outcome.status != Status::Passed {
         stored
             .into_iter()
-            .for_each(|((policy, path), _)| Snapshot { path }.withdraw(policy));
+            .for_each(|(policy, path)| Snapshot { path }.withdraw(policy));
         return Ok(());
     }
     if stored.is_none() && !options.keeps_calls {
@@ -43,11 +41,13 @@ pub fn compare_snapshot(
     ]
     .concat();
     let scrubber = Scrubber::new(&secrets, &variables.sites, &scenario.redactions);
-    let transcript =
-        result
-            .transcript
-            .insert(transcript(&result.outcome, &scrubber, scenario.effects));
-    let Some(((policy, path), name)) = stored else {
+    let source = scenario.snapshot.as_ref().map_or("", |name| &name.source);
+    let transcript = result.transcript.insert(scrubber.mask(Transcript::new(
+        source,
+        &result.outcome,
+        scenario.effects,
+    )));
+    let Some((policy, path)) = stored else {
         return Ok(());
     };
     let mut tolerance = Tolerance {
@@ -63,13 +63,11 @@ pub fn compare_snapshot(
             .cloned()
             .collect(),
     };
-    scrubber.texts(&mut tolerance.background);
-    let compared = result.outcome.snapshot.insert(Snapshot { path }.check(
-        &name.source,
-        transcript,
-        &tolerance,
-        policy,
-    )?);
+    tolerance.background.scrub(&scrubber);
+    let compared = result
+        .outcome
+        .snapshot
+        .insert(Snapshot { path }.check(transcript, &tolerance, policy)?);
     let message = match compared.state {
         SnapshotState::Matches | SnapshotState::Written => return Ok(()),
         SnapshotState::Missing => format!("the snapshot {} is missing", compared.file),

@@ -8,7 +8,7 @@ use tokio::time::{Instant, timeout};
 use super::{
     agent_path::{read_recordings, take_agent_step},
     alike::PathStates,
-    evidence::{KEPT_TREE_LINES, attach_file, describe_page, evidence_of_failure},
+    evidence::{attach_file, describe_page, evidence_of_failure},
     harness::Harness,
     options::{FinalPage, RunOptions, RunResult},
     runner::{Runner, rounded_seconds},
@@ -22,7 +22,6 @@ use crate::{
     },
     rules::{configure, configured_level},
     scenario::{PlannedRun, Scenario, Task},
-    secrets::Scrubber,
     snapshot::Snapshot,
     steps::Step,
     syntax::Variables,
@@ -35,7 +34,7 @@ pub struct Execution {
     variables: Variables,
 }
 
-/// Takes a run's steps, and judges all but its snapshot. Nothing in the result is masked yet.
+/// Takes a run's steps, and judges all but its snapshot.
 pub async fn execute_steps(harness: &Harness, run: &PlannedRun, options: &RunOptions) -> Execution {
     let (scenario, _turn) = (&*run.scenario, harness.turn(&run.scenario, true).await);
     let started = Instant::now();
@@ -63,6 +62,7 @@ pub async fn execute_steps(harness: &Harness, run: &PlannedRun, options: &RunOpt
     if let Err(died) = harness.sites.check_alive(&scenario.sites).await {
         (result.outcome.status, result.outcome.failure) = (Status::Failed, Some(died));
     }
+    harness.secrets.add(result.secrets.clone());
     result.outcome.seconds = rounded_seconds(started);
     Execution {
         result,
@@ -259,7 +259,7 @@ fn broken_rule(findings: &[Finding], scenario: &Scenario) -> Option<Failure> {
     )
 }
 
-/// Compares the snapshot, and masks every secret.
+/// Compares the snapshot, and readies the findings for the report.
 pub fn conclude(
     execution: Execution,
     harness: &Harness,
@@ -276,23 +276,13 @@ pub fn conclude(
     {
         result.outcome.fail(failure);
     }
-    let masks = Scrubber::of_secrets(&result.secrets);
-    masks.run(&mut result.outcome);
-    masks.texts(&mut result.notes);
     for finding in &mut result.findings {
         // Only what fails the run reads as an error.
         if !options.explores && !fails_the_run(finding, &run.scenario) {
             finding.severity = Severity::Warning;
         }
         attach_file(finding, &run.scenario, &variables.sites);
-        masks.finding(finding);
     }
-    // It is cut only after masking, which needs whole lines.
-    result
-        .outcome
-        .evidence
-        .iter_mut()
-        .for_each(|evidence| evidence.tree.truncate(KEPT_TREE_LINES));
     if result.outcome.status == Status::Failed && !options.rerun.is_empty() {
         result.outcome.rerun = rerun_command(run, options);
     }

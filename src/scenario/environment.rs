@@ -14,12 +14,9 @@ use crate::{
         Cookie, Failure, Fallible, MAIN_SITE, NameValue, StorageState, is_loopback, strings_in,
         web_url,
     },
-    secrets::{Secret, credentials_in},
+    secrets::{SHORTEST_TOKEN, Secret, credentials_in},
     syntax::{Template, Variables, flag},
 };
-
-/// A shorter cookie or stored value is a preference, and masking it would garble the transcript.
-const SHORTEST_TOKEN: usize = 16;
 
 #[derive(Debug, Clone, Default)]
 pub struct Environment {

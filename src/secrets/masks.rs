@@ -18,6 +18,7 @@ const COMMON_WORDS: [&str; 12] = [
     "object", "button",
 ];
 
+/// Finds every secret and site address in a text in one pass, and puts its label in its place.
 #[derive(Default)]
 pub struct Masks {
     /// One group for each label, so that nothing is replaced twice.
@@ -89,12 +90,6 @@ impl Masks {
 
     pub fn is_empty(&self) -> bool {
         self.finder.is_none()
-    }
-
-    pub fn finds(&self, text: &str) -> bool {
-        self.finder
-            .as_ref()
-            .is_some_and(|finder| finder.is_match(text))
     }
 
     pub fn apply<'t>(&self, text: &'t str) -> Cow<'t, str> {

@@ -7,6 +7,15 @@ use serde_json::Value;
 
 use crate::model::result_view;
 
+/// Applies the entries of `redact` that are paths.
+pub fn redact_result(result: &mut Value, redactions: &[Redaction]) {
+    for redaction in redactions {
+        if let Redaction::Path(path, with) = redaction {
+            redact_path(result, path, with);
+        }
+    }
+}
+
 /// The path also applies inside `content[].text`, `structuredContent` and JSON-LD. A null stays,
 /// since it differs from any id.
 pub fn redact_path(value: &mut Value, path: &[PathStep], with: &str) {

@@ -1,6 +1,6 @@
-//! Applies masks and redactions to every text that a run reports.
+//! Applies masks and redactions to a value, and marks the result as fit to be shown.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::BTreeSet, ops::Deref};
 
 use indexmap::IndexMap;
 use regex::NoExpand;
@@ -8,249 +8,183 @@ use serde_json::{Map, Value};
 
 use super::{
     credentials::Secret,
-    masks::Masks,
-    redact::{Redaction, redact_path},
+    masks::{Masks, is_too_common},
+    redact::Redaction,
 };
-use crate::model::{
-    Failure, FailureDetails, Finding, RunOutcome, SiteUrls, StepOutcome, StepOutput, Tool,
-};
+use crate::model::SiteUrls;
 
-pub struct Scrubber<'a> {
-    masks: Masks,
-    redactions: &'a [Redaction],
+/// A value whose texts can be rewritten in place. An implementation names every field, so that a new
+/// one cannot be forgotten.
+pub trait Scrub {
+    fn scrub(&mut self, scrubber: &Scrubber);
 }
 
-impl<'a> Scrubber<'a> {
-    pub fn new(secrets: &[Secret], sites: &SiteUrls, redactions: &'a [Redaction]) -> Self {
+/// Scrubs each of the values that follow the scrubber.
+macro_rules! scrub_each {
+    ($scrubber:expr; $($value:expr),+ $(,)?) => {{ $($crate::secrets::Scrub::scrub($value, $scrubber);)+ }};
+}
+pub(crate) use scrub_each;
+
+/// A value that a `Scrubber` has been over. Output takes nothing else.
+#[derive(Clone)]
+pub struct Masked<T>(T);
+
+impl<T> Masked<T> {
+    /// `render` is a plain function, so that it has nothing but the masked value to draw on.
+    pub fn render<U>(&self, render: fn(&T) -> U) -> Masked<U> {
+        Masked(render(&self.0))
+    }
+
+    pub fn into_inner(self) -> T {
+        self.0
+    }
+}
+
+impl<T> Deref for Masked<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+/// Replaces secrets with their labels, and for a transcript also hides addresses and `redact` entries.
+#[derive(Default)]
+pub struct Scrubber {
+    pub masks: Masks,
+    pub redactions: Vec<Redaction>,
+}
+
+impl Scrubber {
+    pub fn new(secrets: &[Secret], sites: &SiteUrls, redactions: &[Redaction]) -> Self {
         Self {
             masks: Masks::new(secrets, sites),
-            redactions,
+            redactions: redactions.to_vec(),
         }
     }
 
-    /// For reports, which show addresses and changing values as they were.
+    /// For reports, which show addresses and changing values as they were. It may be applied to the
+    /// same text again.
     pub fn of_secrets(secrets: &[Secret]) -> Self {
-        Self::new(secrets, &SiteUrls::new(), &[])
+        // A label stands for itself, since it may hold its own secret, as `{{env.PASSWORD}}` can.
+        let labels = secrets.iter().filter(|secret| !is_too_common(secret));
+        let labels = labels.map(|secret| Secret::new(&secret.label, &secret.label));
+        Self::new(
+            &Vec::from_iter(labels.chain(secrets.to_vec())),
+            &SiteUrls::new(),
+            &[],
+        )
     }
 
-    pub fn text(&self, text: &mut String) {
-        if let Cow::Owned(masked) = self.masks.apply(text) {
-            *text = masked;
+    pub fn mask<T: Scrub>(&self, mut value: T) -> Masked<T> {
+        value.scrub(self);
+        Masked(value)
+    }
+}
+
+impl Scrub for String {
+    fn scrub(&mut self, scrubber: &Scrubber) {
+        if let Cow::Owned(masked) = scrubber.masks.apply(self) {
+            *self = masked;
         }
-        for redaction in self.redactions {
+        for redaction in &scrubber.redactions {
             if let Redaction::Pattern(pattern, with) = redaction {
-                *text = pattern.replace_all(text, NoExpand(with)).into();
+                *self = pattern.replace_all(self, NoExpand(with)).into();
             }
         }
     }
+}
 
-    pub fn texts<'t>(&self, texts: impl IntoIterator<Item = &'t mut String>) {
-        texts.into_iter().for_each(|text| self.text(text));
+impl<T: Scrub> Scrub for Option<T> {
+    fn scrub(&mut self, scrubber: &Scrubber) {
+        self.iter_mut().for_each(|value| value.scrub(scrubber));
     }
+}
 
-    pub fn value(&self, value: &mut Value) {
-        match value {
-            Value::String(text) => self.text(text),
+impl<T: Scrub> Scrub for Vec<T> {
+    fn scrub(&mut self, scrubber: &Scrubber) {
+        self.iter_mut().for_each(|value| value.scrub(scrubber));
+    }
+}
+
+impl Scrub for BTreeSet<String> {
+    fn scrub(&mut self, scrubber: &Scrubber) {
+        *self = std::mem::take(self)
+            .into_iter()
+            .map(|text| scrubber.mask(text).0)
+            .collect();
+    }
+}
+
+impl Scrub for Value {
+    fn scrub(&mut self, scrubber: &Scrubber) {
+        match self {
+            Value::String(text) => text.scrub(scrubber),
             Value::Number(number) => {
-                let mut digits = number.to_string();
-                self.text(&mut digits);
+                let digits = scrubber.mask(number.to_string()).0;
                 if digits != number.to_string() {
-                    *value = digits.into();
+                    *self = digits.into();
                 }
             }
-            Value::Array(items) => items.iter_mut().for_each(|item| self.value(item)),
-            Value::Object(fields) => *fields = self.fields(std::mem::take(fields)),
+            Value::Array(items) => items.scrub(scrubber),
+            Value::Object(fields) => fields.scrub(scrubber),
             Value::Null | Value::Bool(_) => {}
         }
     }
+}
 
-    /// Keys that are hidden alike are numbered, so that no value is lost. Their values decide the
-    /// order, since the keys are what changes.
-    fn fields(&self, fields: Map<String, Value>) -> Map<String, Value> {
+/// Keys that are hidden alike are numbered, so that no value is lost. Their values decide the order,
+/// since the keys are what changes.
+impl Scrub for Map<String, Value> {
+    fn scrub(&mut self, scrubber: &Scrubber) {
         let mut groups: IndexMap<String, Vec<Value>> = IndexMap::new();
-        for (mut key, mut field) in fields {
-            self.text(&mut key);
-            self.value(&mut field);
+        for (mut key, mut field) in std::mem::take(self) {
+            scrub_each!(scrubber; &mut key, &mut field);
             groups.entry(key).or_default().push(field);
         }
-        let mut scrubbed = Map::new();
         for (key, mut values) in groups {
             values.sort_by_cached_key(Value::to_string);
             for (index, value) in values.into_iter().enumerate() {
-                scrubbed.insert(
-                    if index == 0 {
-                        key.clone()
-                    } else {
-                        format!("{key} #{}", index + 1)
-                    },
-                    value,
-                );
+                let numbered = if index == 0 {
+                    key.clone()
+                } else {
+                    format!("{key} #{}", index + 1)
+                };
+                self.insert(numbered, value);
             }
         }
-        scrubbed
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn masked(secrets: &[&str], value: Value) -> Value {
+        let secrets: Vec<Secret> = secrets
+            .iter()
+            .map(|value| Secret::new(value, "[secret]"))
+            .collect();
+        Scrubber::of_secrets(&secrets).mask(value).into_inner()
     }
 
-    pub fn failure(&self, failure: &mut Failure) {
-        let FailureDetails {
-            message,
-            step,
-            expected,
-            actual,
-            help,
-            details,
-            place,
-            kind: _,
-        } = &mut **failure;
-        self.texts(
-            [step, expected, actual, help]
-                .into_iter()
-                .flatten()
-                .chain(details),
-        );
-        self.texts(
-            [message]
-                .into_iter()
-                .chain(place.as_mut().map(|place| &mut place.excerpt)),
+    #[test]
+    fn a_secret_is_masked_as_a_text_a_number_and_a_key() {
+        let value = json!({"a": ["x 48214821"], "b": 48_214_821, "48214821": true});
+        assert_eq!(
+            masked(&["48214821"], value),
+            json!({"a": ["x [secret]"], "b": "[secret]", "[secret]": true})
         );
     }
 
-    pub fn finding(&self, finding: &mut Finding) {
-        let Finding {
-            message,
-            help,
-            url,
-            frame,
-            tool,
-            source,
-            pages,
-            scenario,
-            ..
-        } = finding;
-        self.texts([message, help, url].into_iter().chain(pages));
-        self.texts([frame, tool, source, scenario].into_iter().flatten());
-    }
-
-    fn tool(&self, tool: &mut Tool) {
-        let Tool {
-            name,
-            title,
-            description,
-            input_schema,
-            exposed_to,
-            frame,
-            agent,
-            ..
-        } = tool;
-        self.texts([
-            name,
-            description,
-            &mut frame.url,
-            &mut frame.origin,
-            &mut agent.name,
-            &mut agent.description,
-        ]);
-        self.texts(title.iter_mut().chain(exposed_to));
-        input_schema
-            .iter_mut()
-            .for_each(|schema| self.value(schema));
-    }
-
-    /// An agent's recording is masked as it is made, since a redaction in it would break its
-    /// replay.
-    pub fn step(&self, step: &mut StepOutcome) {
-        let StepOutput {
-            url,
-            tools,
-            listed,
-            called,
-            args,
-            preamble,
-            result,
-            errors,
-            tree,
-            found,
-            text,
-            bridge_tools: _,
-            registered: _,
-            http_status: _,
-            recording: _,
-        } = &mut step.output;
-        for redaction in self.redactions {
-            if let (Redaction::Path(path, with), Some(result)) = (redaction, result.as_mut()) {
-                redact_path(result, path, with);
-            }
-        }
-        self.text(&mut step.summary);
-        self.texts(
-            [
-                &mut step.events,
-                &mut step.background_events,
-                &mut step.effects,
-                &mut step.requests,
-                &mut step.console,
-                errors,
-            ]
-            .into_iter()
-            .flatten(),
+    #[test]
+    fn keys_that_are_masked_alike_lose_no_value() {
+        let value = json!({"first-token": 2, "second-token": 1});
+        assert_eq!(
+            masked(&["first-token", "second-token"], value),
+            json!({"[secret]": 1, "[secret] #2": 2})
         );
-        self.texts(
-            [url, called, preamble, found, text]
-                .into_iter()
-                .flatten()
-                .chain(listed.iter_mut().flatten()),
-        );
-        self.texts(
-            tree.iter_mut()
-                .flatten()
-                .flat_map(|node| [&mut node.name, &mut node.value]),
-        );
-        args.iter_mut()
-            .chain(result)
-            .for_each(|value| self.value(value));
-        tools.iter_mut().flatten().for_each(|tool| self.tool(tool));
-    }
-
-    pub fn run(&self, run: &mut RunOutcome) {
-        if self.masks.is_empty() && self.redactions.is_empty() {
-            return;
-        }
-        run.steps.iter_mut().for_each(|step| self.step(step));
-        run.failure
-            .iter_mut()
-            .for_each(|failure| self.failure(failure));
-        run.tools.iter_mut().for_each(|tool| self.tool(tool));
-        self.texts(
-            run.viewers
-                .iter_mut()
-                .flat_map(|viewer| [&mut viewer.frame.url, &mut viewer.frame.origin]),
-        );
-        self.texts(
-            run.blocked
-                .iter_mut()
-                .chain(&mut run.page_errors)
-                .chain([&mut run.scenario]),
-        );
-        self.texts(
-            run.snapshot
-                .iter_mut()
-                .flat_map(|snapshot| snapshot.diff.iter_mut().chain(&mut snapshot.changes)),
-        );
-        self.texts(
-            run.agent
-                .iter_mut()
-                .flat_map(|agent| agent.calls.iter_mut().chain(&mut agent.answer)),
-        );
-        if let Some(evidence) = &mut run.evidence {
-            // Pixels cannot be masked.
-            if !self.masks.is_empty()
-                && evidence
-                    .on_screen
-                    .take()
-                    .is_none_or(|text| self.masks.finds(&text))
-            {
-                evidence.screenshot = None;
-            }
-            self.texts(evidence.tree.iter_mut().chain(&mut evidence.console));
-        }
     }
 }

@@ -9,6 +9,7 @@ use include_dir::{Dir, DirEntry, include_dir};
 
 use crate::{
     model::{Failure, Fallible, Folder, MAIN_SITE, SiteSource, SiteSources},
+    secrets::Scrubber,
     system::{Scratch, display_path, has_extension, write_new},
 };
 
@@ -66,9 +67,9 @@ pub fn write(folder: &Path) -> Fallible<usize> {
         ))
         .with_help("name an empty folder; nothing was written"));
     }
-    files
-        .iter()
-        .try_for_each(|(path, content)| write_new(path, content).map(drop))?;
+    for (path, content) in &files {
+        write_new(path, &Scrubber::default().mask(content.clone()))?;
+    }
     Ok(files.len())
 }
 

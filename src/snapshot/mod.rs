@@ -1,4 +1,7 @@
-//! Transcripts: hiding what must not show, writing them out, and comparing them with snapshots.
+//! Transcripts, and the snapshots that they are compared with.
+//!
+//! A transcript is rendered from a run's steps once they have been masked. Stored snapshots hold its
+//! lines, so a line that has been released never changes: new content goes behind a new key.
 
 pub mod changes;
 mod store;
@@ -10,5 +13,5 @@ pub use store::accept;
 pub use self::{
     store::{Policy, Snapshot, orphans},
     tolerance::Tolerance,
-    transcript::{RECORDING_PREFIX, transcript},
+    transcript::{RECORDING_PREFIX, Transcript},
 };

@@ -7,11 +7,12 @@ use std::{
     time::Duration,
 };
 
-use super::{changes, tolerance::Tolerance};
+use super::{changes, tolerance::Tolerance, transcript::Transcript};
 use crate::{
     model::{Failure, Fallible, Place, SnapshotOutcome, SnapshotState, text},
+    secrets::Masked,
     system::{
-        Scratch, cannot_read, cannot_write, display_path, files_below, has_extension,
+        Scratch, cannot_read, cannot_write, display_path, files_below, has_extension, utf8_text,
         write_atomically,
     },
 };
@@ -38,10 +39,11 @@ impl Snapshot {
 
     /// The stored transcript, or `None` if there is no file.
     pub fn read(&self) -> Fallible<Option<String>> {
-        let content = match fs::read_to_string(&self.path) {
+        let bytes = match fs::read(&self.path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-            content => content.map_err(|error| cannot_read(&self.path, error))?,
+            bytes => bytes.map_err(|error| cannot_read(&self.path, error))?,
         };
+        let content = utf8_text(&self.path, bytes)?;
         let refuse = |message: &str, index: usize| {
             let excerpt = text::shorten(content.lines().nth(index).unwrap_or_default(), 200);
             Failure::input(message)
@@ -72,7 +74,7 @@ impl Snapshot {
             scratch.path().join("copy.snap")
         });
         if copy.is_some() {
-            write_atomically(&path, tidied.as_bytes())?;
+            fs::write(&path, &tidied).map_err(|error| cannot_write(&path, &error))?;
         }
         let parsed = insta::Snapshot::from_file(&path)
             .map_err(|error| refuse(&format!("this snapshot's header is broken: {error}"), 1))?;
@@ -86,8 +88,7 @@ impl Snapshot {
 
     pub fn check(
         &self,
-        source: &str,
-        transcript: &str,
+        transcript: &Masked<Transcript>,
         tolerance: &Tolerance,
         policy: Policy,
     ) -> Fallible<SnapshotOutcome> {
@@ -95,30 +96,23 @@ impl Snapshot {
             Err(_) if policy == Policy::Update => None,
             stored => stored?,
         };
-        let (old, new) = (stored.as_deref().unwrap_or_default(), tidy(transcript));
+        let (old, new) = (
+            stored.as_deref().unwrap_or_default(),
+            tidy(&transcript.text()),
+        );
         let state = match (&stored, policy) {
             _ if old == new || tolerance.accepts(old, &new) => SnapshotState::Matches,
             (_, Policy::Update) | (None, Policy::Create) => SnapshotState::Written,
             (None, _) => SnapshotState::Missing,
             (Some(_), _) => SnapshotState::Differs,
         };
-        let is_plain = source
-            .chars()
-            .all(|letter| letter.is_alphanumeric() || "/._-".contains(letter));
-        let file = format!(
-            "---\nsource: {}\n---\n{transcript}",
-            if is_plain {
-                source.into()
-            } else {
-                text::quoted(source)
-            }
-        );
+        let file = transcript.render(Transcript::file);
         match (state, policy) {
             (SnapshotState::Written, _) => {
-                write_atomically(&self.path, file.as_bytes()).map(|()| self.withdraw(policy))?
+                write_atomically(&self.path, &file).map(|()| self.withdraw(policy))?
             }
             (SnapshotState::Matches, _) => self.withdraw(policy),
-            (_, Policy::Propose) => write_atomically(&self.proposal(), file.as_bytes())?,
+            (_, Policy::Propose) => write_atomically(&self.proposal(), &file)?,
             _ => {}
         }
         let (changes, diff) = match state {

@@ -7,7 +7,7 @@ use crate::{
         RunOutcome, StepOutcome, abridged_changes,
         text::{self, one_line, quoted},
     },
-    secrets::Scrubber,
+    secrets::{Scrub, Scrubber},
 };
 
 pub const TOOL_PREFIX: &str = "  tool ";
@@ -17,29 +17,73 @@ const LONGEST_RESULT: usize = 64 << 10;
 
 pub const RECORDING_PREFIX: &str = "  recorded: ";
 
-pub fn transcript(run: &RunOutcome, scrubber: &Scrubber, with_effects: bool) -> String {
-    let mut lines = vec![format!("mode: {}", run.variant())];
-    lines.extend(run.api.map(|api| format!("tools: {api}")));
-    for step in run.steps.iter().filter(|step| !step.setup) {
-        let mut step = step.clone();
-        scrubber.step(&mut step);
-        lines.extend([String::new(), format!("{} {}", step.step, step.summary)]);
-        write_facts(&mut lines, &step);
-        if with_effects {
-            lines.extend(
-                abridged_changes(&step.effects)
-                    .iter()
-                    .map(|effect| format!("  {effect}")),
-            );
-        }
-    }
-    lines
-        .iter()
-        .map(|line| one_line(line).trim_end().to_owned() + "\n")
-        .collect()
+/// What a snapshot holds of one run.
+#[derive(Clone)]
+pub struct Transcript {
+    /// The scenario's path from the project's root.
+    source: String,
+    header: Vec<String>,
+    steps: Vec<StepOutcome>,
+    with_effects: bool,
 }
 
-fn write_facts(lines: &mut Vec<String>, StepOutcome { output, events, .. }: &StepOutcome) {
+impl Scrub for Transcript {
+    fn scrub(&mut self, scrubber: &Scrubber) {
+        self.steps.scrub(scrubber);
+    }
+}
+
+impl Transcript {
+    pub fn new(source: &str, run: &RunOutcome, with_effects: bool) -> Self {
+        let api = run.api.map(|api| format!("tools: {api}"));
+        Self {
+            source: source.into(),
+            header: [format!("mode: {}", run.variant())]
+                .into_iter()
+                .chain(api)
+                .collect(),
+            steps: run
+                .steps
+                .iter()
+                .filter(|step| !step.setup)
+                .cloned()
+                .collect(),
+            with_effects,
+        }
+    }
+
+    pub fn text(&self) -> String {
+        let mut lines = self.header.clone();
+        for step in &self.steps {
+            lines.extend([String::new(), format!("{} {}", step.step, step.summary)]);
+            write_output(&mut lines, step);
+            if self.with_effects {
+                lines.extend(
+                    abridged_changes(&step.effects)
+                        .iter()
+                        .map(|effect| format!("  {effect}")),
+                );
+            }
+        }
+        lines
+            .iter()
+            .map(|line| one_line(line).trim_end().to_owned() + "\n")
+            .collect()
+    }
+
+    /// The text under insta's header.
+    pub fn file(&self) -> String {
+        let is_plain = |letter: char| letter.is_alphanumeric() || "/._-".contains(letter);
+        let source = if self.source.chars().all(is_plain) {
+            self.source.clone()
+        } else {
+            quoted(&self.source)
+        };
+        format!("---\nsource: {source}\n---\n{}", self.text())
+    }
+}
+
+fn write_output(lines: &mut Vec<String>, StepOutcome { output, events, .. }: &StepOutcome) {
     if let Some(tools) = &output.tools {
         lines.extend(tools.is_empty().then(|| "  no tools".into()));
         for tool in tools {

@@ -69,11 +69,12 @@ fn port_in(script: &str) -> Option<u16> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::system::write_new;
 
     fn choice(file: &str, content: &str) -> String {
         let root = tempfile::tempdir().unwrap();
-        write_new(&root.path().join(file), content).unwrap();
+        let path = root.path().join(file);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, content).unwrap();
         detect_site(root.path())
             .map_or_else(|failure| failure.message.clone(), |(_, choice)| choice)
     }

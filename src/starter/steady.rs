@@ -88,7 +88,8 @@ impl Rehearsal<'_> {
             }
             self.ignore_load_errors(&mut draft, &first.outcome);
             let shown = shown_by_page(&first);
-            let is_steady = first.transcript == second.transcript;
+            let is_steady = first.transcript.as_ref().map(|it| it.text())
+                == second.transcript.as_ref().map(|it| it.text());
             let has_hidden = hide_patterns(&mut draft, &changing::fleeting(&shown))
                 || (!is_steady && hide_patterns(&mut draft, &changing::made_up(&shown)));
             if is_steady {

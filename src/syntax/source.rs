@@ -8,7 +8,7 @@ use std::{
 
 use crate::{
     model::{Failure, Fallible, Place, text},
-    system::{cannot_read, display_path},
+    system::{cannot_read, display_path, utf8_text},
 };
 
 const MAX_BYTES: u64 = 2 << 20;
@@ -50,19 +50,7 @@ impl Source {
             ))
             .with_help("split it into several files"));
         }
-        let text = String::from_utf8(bytes).map_err(|error| {
-            let line = error.as_bytes()[..error.utf8_error().valid_up_to()]
-                .split(|byte| *byte == b'\n')
-                .count();
-            let place = Place {
-                file: name,
-                line,
-                excerpt: String::new(),
-            };
-            Failure::input("this file is not UTF-8")
-                .with_help("save it as UTF-8")
-                .at(place)
-        })?;
+        let text = utf8_text(path, bytes)?;
         Ok(Self::new(path, &text))
     }
 

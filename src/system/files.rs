@@ -9,10 +9,14 @@ use std::{
 use tempfile::NamedTempFile;
 
 use super::platform;
-use crate::model::{Failure, Fallible};
+use crate::{
+    model::{Failure, Fallible, Place},
+    secrets::Masked,
+};
 
 /// Replaces `path` whole or not at all.
-pub fn write_atomically(path: &Path, content: &[u8]) -> Fallible {
+pub fn write_atomically(path: &Path, content: &Masked<String>) -> Fallible {
+    let content = content.as_bytes();
     let write = || -> io::Result<()> {
         // A rename would replace `/dev/stdout` or a link, where the user meant to write through it.
         let path = match fs::metadata(path) {
@@ -29,7 +33,7 @@ pub fn write_atomically(path: &Path, content: &[u8]) -> Fallible {
 }
 
 /// Writes a file only if there is none, and says whether it did.
-pub fn write_new(path: &Path, content: &str) -> Fallible<bool> {
+pub fn write_new(path: &Path, content: &Masked<String>) -> Fallible<bool> {
     let write = || -> io::Result<()> {
         Ok(draft_for(path, content.as_bytes())?
             .persist_noclobber(path)
@@ -84,9 +88,19 @@ pub fn entries_below(
         .follow_links(true)
         .sort_by_file_name()
         .into_iter();
-    entries.filter_entry(move |entry| {
-        entry.depth() == 0 || !is_skipped(&entry.file_name().to_string_lossy())
-    })
+    let is_kept = move |depth: usize, path: &Path| {
+        depth == 0 || !is_skipped(&path.file_name().unwrap_or_default().to_string_lossy())
+    };
+    // An editor's lock file is a hidden link to nowhere, which fails before the filter can see it.
+    entries
+        .filter_entry(move |entry| is_kept(entry.depth(), entry.path()))
+        .filter(move |entry| {
+            entry
+                .as_ref()
+                .err()
+                .and_then(|error| Some((error.depth(), error.path()?)))
+                .is_none_or(|(depth, path)| is_kept(depth, path))
+        })
 }
 
 pub fn files_below(root: &Path, wanted: impl Fn(&Path) -> bool) -> Fallible<Vec<PathBuf>> {
@@ -105,5 +119,20 @@ pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
         extensions
             .iter()
             .any(|wanted| found.eq_ignore_ascii_case(wanted))
+    })
+}
+
+/// The text of the file at `path`, or a failure that names its first line that is not UTF-8.
+pub fn utf8_text(path: &Path, bytes: Vec<u8>) -> Fallible<String> {
+    String::from_utf8(bytes).map_err(|error| {
+        let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+        let place = Place {
+            file: display_path(path),
+            line: valid.split(|byte| *byte == b'\n').count(),
+            excerpt: String::new(),
+        };
+        Failure::input("this file is not UTF-8")
+            .with_help("save it as UTF-8")
+            .at(place)
     })
 }

@@ -5,6 +5,7 @@
 
 mod files;
 mod http;
+mod output;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 pub mod platform;
@@ -14,9 +15,10 @@ mod scratch;
 pub use self::{
     files::{
         cannot_read, cannot_write, display_path, entries_below, files_below, has_extension,
-        write_atomically, write_new,
+        utf8_text, write_atomically, write_new,
     },
     http::{http_client, root_cause},
+    output::{print, print_error},
     process_group::{ProcessGroup, Streams},
     scratch::Scratch,
 };

@@ -81,6 +81,13 @@ fn a_folder_uses_only_the_folders_below_it() {
                     .any(|call| code.contains(call)),
             "{folder}/{file} calls Unix"
         );
+        assert!(
+            file == "output"
+                || !["io::stdout()", "io::stderr()", "println!", "print!"]
+                    .iter()
+                    .any(|call| code.contains(call)),
+            "{folder}/{file} prints text that is not masked"
+        );
     }
 }
 

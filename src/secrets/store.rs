@@ -1,0 +1,86 @@
+//! The secrets that a command has met so far.
+
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use indexmap::IndexMap;
+
+use super::{
+    credentials::Secret,
+    scrub::{Masked, Scrub, Scrubber},
+};
+
+/// Shared by everything that learns a secret and everything that writes output. Clones share one
+/// list.
+#[derive(Clone, Default)]
+pub struct SecretStore(Arc<Mutex<Known>>);
+
+#[derive(Default)]
+struct Known {
+    secrets: IndexMap<String, Secret>,
+    /// Built when it is first needed, since that compiles a pattern for each secret.
+    scrubber: Option<Arc<Scrubber>>,
+}
+
+impl SecretStore {
+    fn known(&self) -> MutexGuard<'_, Known> {
+        self.0.lock().expect("masking does not panic")
+    }
+
+    /// A value that is known already keeps its first label.
+    pub fn add(&self, secrets: impl IntoIterator<Item = Secret>) {
+        let known = &mut *self.known();
+        for secret in secrets {
+            if !known.secrets.contains_key(&secret.value) {
+                known.secrets.insert(secret.value.clone(), secret);
+                known.scrubber = None;
+            }
+        }
+    }
+
+    pub fn all(&self) -> Vec<Secret> {
+        self.known().secrets.values().cloned().collect()
+    }
+
+    pub fn scrubber(&self) -> Arc<Scrubber> {
+        let Known { secrets, scrubber } = &mut *self.known();
+        let build = || Scrubber::of_secrets(&Vec::from_iter(secrets.values().cloned())).into();
+        scrubber.get_or_insert_with(build).clone()
+    }
+
+    pub fn mask<T: Scrub>(&self, value: T) -> Masked<T> {
+        self.scrubber().mask(value)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn masked(store: &SecretStore, text: &str) -> String {
+        store.mask(text.to_owned()).to_string()
+    }
+
+    #[test]
+    fn a_secret_that_comes_later_is_masked_from_then_on() {
+        let store = SecretStore::default();
+        assert_eq!(masked(&store, "plum-4821"), "plum-4821");
+        store.clone().add([Secret::new("plum-4821", "[secret]")]);
+        assert_eq!(masked(&store, "plum-4821"), "[secret]");
+    }
+
+    #[test]
+    fn a_value_keeps_its_first_label() {
+        let store = SecretStore::default();
+        store.add(["{{env.KEY}}", "[secret]"].map(|label| Secret::new("plum-4821", label)));
+        assert_eq!(masked(&store, "plum-4821"), "{{env.KEY}}");
+    }
+
+    #[test]
+    fn masking_twice_changes_nothing_though_the_label_holds_the_secret() {
+        let store = SecretStore::default();
+        store.add([Secret::new("password", "{{env.PASSWORD}}")]);
+        let once = masked(&store, "typed password");
+        assert_eq!(once, "typed {{env.PASSWORD}}");
+        assert_eq!(masked(&store, &once), once);
+    }
+}
