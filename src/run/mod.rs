@@ -5,13 +5,13 @@ mod agent_path;
 mod alike;
 mod collector;
 mod evidence;
+mod execution;
+mod findings;
 mod harness;
-mod judgement;
 mod options;
 mod runner;
 mod schedule;
 mod snapshot_check;
-mod verdict;
 mod weak_checks;
 
 pub use self::{

@@ -12,9 +12,9 @@ use futures_util::{StreamExt, stream::FuturesUnordered};
 
 use super::{
     alike::{PathStates, compare_paths},
+    execution::{Execution, conclude, execute_steps},
     harness::Harness,
     options::{RunOptions, RunResult},
-    verdict::{Execution, conclude, execute_steps},
 };
 use crate::{
     model::{BridgeKind, Event, EventSink, FailureKind, PathKind, RunOutcome, Status, text},
