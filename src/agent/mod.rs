@@ -14,7 +14,7 @@ use tracing::debug;
 use url::Url;
 
 use crate::{
-    model::{Answer, Failure, FailureKind, Fallible, Tool, text},
+    model::{Failure, FailureKind, Fallible, Tool, text},
     secrets::Secret,
     system::http_client,
 };

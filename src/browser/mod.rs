@@ -33,4 +33,5 @@ pub use self::{
     hosts::HostPolicy,
     page::Page,
     process::{Browser, START_PATIENCE},
+    state::Shared,
 };

@@ -55,32 +55,20 @@ pub async fn check_site(
             visited
                 .links
                 .iter()
-                .filter_map(|link| followable(link, &urls[MAIN_SITE]))
+                .filter_map(|link| followable(&link.url, &urls[MAIN_SITE]))
                 .filter(|page| !options.excludes(page)),
         );
         visited
             .notes
             .iter()
             .for_each(|note| events.emit(Event::Note(note.clone())));
-        match &visited.outcome.failure {
-            // A dead link is not a WebMCP fault.
-            Some(failure) if failure.kind == FailureKind::HttpError && position >= named => {
-                events.emit(Event::Note(format!("not checked: {}", failure.message)));
-                if may_be_route(&visited.outcome.scenario, &scenario.sites[MAIN_SITE]) {
-                    events.emit(Event::Note("some links have no file; if they are the routes of a single-page app, add --spa to check them".into()));
-                }
-                continue;
-            }
-            Some(failure) if failure.kind == FailureKind::HttpError => {
-                return Err(Failure::new(FailureKind::Unreachable, &failure.message)
-                    .with_help("check the target; a login goes in the config"));
-            }
-            Some(failure)
-                if matches!(failure.kind, FailureKind::Environment | FailureKind::Input) =>
-            {
-                return Err(failure.clone());
-            }
-            _ => {}
+        if !was_checked(
+            &visited,
+            position < named,
+            &scenario.sites[MAIN_SITE],
+            events,
+        )? {
+            continue;
         }
         events.emit(Event::Found(visited.findings.clone()));
         events.emit(Event::RunAdded(Box::new(visited.outcome.clone())));
@@ -109,6 +97,30 @@ pub async fn check_site(
         )));
     }
     Ok(checked)
+}
+
+/// A dead link is no WebMCP fault, so it only gets a note. A page that the user named must open.
+fn was_checked(
+    visited: &Visited,
+    is_named: bool,
+    site: &SiteSource,
+    events: &dyn EventSink,
+) -> Fallible<bool> {
+    let Some(failure) = &visited.outcome.failure else {
+        return Ok(true);
+    };
+    if !is_named && failure.is_dead_link() {
+        events.emit(Event::Note(format!("not checked: {}", failure.message)));
+        if may_be_route(&visited.url, site) {
+            events.emit(Event::Note("some links have no file; if they are the routes of a single-page app, add --spa to check them".into()));
+        }
+        return Ok(false);
+    }
+    if failure.kind == FailureKind::HttpError {
+        return Err(Failure::new(FailureKind::Unreachable, &failure.message)
+            .with_help("check the target; a login goes in the config"));
+    }
+    visited.outcome.verdict().site_failure().map(|_| true)
 }
 
 fn may_be_route(url: &str, site: &SiteSource) -> bool {

@@ -6,24 +6,22 @@ use serde_json::{Value, json};
 
 use super::{options::CheckOptions, unfinished_scripts::find_unfinished_scripts};
 use crate::{
-    driver::Wait,
+    driver::{Wait, read_dom},
     matcher::Operator,
     model::{
-        Api, Document, FailureKind, Fallible, Finding, Mode, Observation, Request, RunOutcome,
-        Severity, Status, Tool, text, web_url,
+        Api, Document, FailureKind, Fallible, Finding, Link, Mode, Observation, Request,
+        RunOutcome, Severity, Status, Tool, text, web_url,
     },
     rules::{
         LOAD_ERROR, ORIGIN_TRIAL, REMOVED_API, configure, findings_on_load, load_errors,
         no_controls, no_tools, offered_removed_api, samples, throws, visitors, without_echoes,
     },
-    run::{Harness, RunOptions, Runner, attach_file, describe_page},
+    run::{Access, Harness, RunOptions, Runner, attach_file, describe_page},
     scenario::{PlannedStep, Scenario},
     secrets::Secret,
     steps::{Call, Step, frame_at, one_frame},
     syntax::Flag,
 };
-
-const LINKS: &str = "() => [...document.links].filter(link => !link.hasAttribute('download')).map(link => link.href)";
 
 pub struct Visited {
     pub url: String,
@@ -31,7 +29,7 @@ pub struct Visited {
     pub findings: Vec<Finding>,
     /// Set if this page has no tool; it is raised only if no other page has one.
     pub no_tools: Option<Finding>,
-    pub links: Vec<String>,
+    pub links: Vec<Link>,
     pub notes: Vec<String>,
 }
 
@@ -62,22 +60,24 @@ impl Loaded<'_> {
         seen
     }
 
-    async fn evaluate(&self, function: &str, argument: Value) -> Fallible<Value> {
+    async fn links(&self) -> Fallible<Vec<Link>> {
         let context = &self.runner.context;
         context.start_clock(self.runner.scenario.timeout);
-        let answer = context.in_time(async {
-            context
-                .page
-                .evaluate(&one_frame(context, None).await?, function, &argument)
-                .await
-        });
-        Ok(answer.await?.unwrap_or_default())
+        let read = async || {
+            read_dom(
+                &*context.page,
+                &one_frame(context, None).await?,
+                "describeLinks",
+                Value::Null,
+            )
+            .await
+        };
+        context.retry(read).await
     }
 }
 
 impl Visitor<'_> {
     pub async fn visit(&self, url: &str) -> Visited {
-        let _turn = self.harness.turn(self.scenario, false).await;
         let outcome = RunOutcome {
             status: Status::Passed,
             ..RunOutcome::skipped(url.into(), Mode::Native, None)
@@ -93,7 +93,20 @@ impl Visitor<'_> {
         self.harness
             .secrets
             .add(web_url(url).and_then(|url| Secret::password_of(&url)));
-        if let Err(failure) = self.examine(url, &mut visited).await {
+        let work = async {
+            let _turn = self
+                .harness
+                .turns
+                .wait(&self.scenario.sites, Access::of(self.scenario, &[]))
+                .await;
+            let verdict = self.examine(url, &mut visited).await;
+            self.harness
+                .sites
+                .check_alive(&self.scenario.sites)
+                .await
+                .and(verdict)
+        };
+        if let Err(failure) = self.harness.until_interrupted(work).await {
             visited.outcome.fail(failure);
         }
         visited.findings = configure(&self.scenario.rules, without_echoes(visited.findings));
@@ -119,14 +132,14 @@ impl Visitor<'_> {
         );
         let off = self.load(self.scenario, url, Mode::Off, Duration::ZERO, |_| true);
         // One load's `before_each` could reset the server under the other.
-        let (on, off) = if self.scenario.serial {
+        let (on, off) = if self.scenario.serial == Some(true) {
             let off = off.await;
             (on.await, off)
         } else {
             tokio::join!(on, off)
         };
         let on = on?;
-        describe_page(&on.runner, &mut visited.outcome).await;
+        describe_page(&on.runner, &mut visited.outcome).await?;
         let mut seen = on.observation();
         find_unfinished_scripts(&on.runner.context, &mut seen).await;
         visited.findings = [
@@ -143,8 +156,7 @@ impl Visitor<'_> {
                 || finding.message.starts_with("a request")
         });
         if self.options.crawl {
-            visited.links =
-                serde_json::from_value(on.evaluate(LINKS, Value::Null).await?).unwrap_or_default();
+            visited.links = on.links().await?;
         }
         visited
             .findings
@@ -207,6 +219,7 @@ impl Visitor<'_> {
             opened => opened?,
         }
         runner.linger_for(linger, enough).await?;
+        runner.require_servers().await?;
         Ok(Loaded { runner, earlier })
     }
 
@@ -230,12 +243,7 @@ impl Visitor<'_> {
             let (context, mut tree) = (&off.runner.context, Vec::new());
             context.start_clock(self.scenario.timeout);
             for frame in context.page.frames().await? {
-                tree.extend(
-                    context
-                        .in_time(context.page.tree(&frame))
-                        .await
-                        .unwrap_or_default(),
-                );
+                tree.extend(context.in_time(context.page.tree(&frame)).await?);
             }
             findings.extend(no_controls(on, &tree));
         }
@@ -354,14 +362,18 @@ impl Visitor<'_> {
                 }
             }
             runner.context.record(None);
-            let calls = runner.calls().await;
+            runner.require_servers().await?;
+            let calls = runner.calls(&runner.cookies().await?);
             let findings: Vec<Finding> = calls[earlier_calls..]
                 .iter()
                 .flat_map(|call| runner.call_findings(&calls, call))
                 .collect();
             self.harness.secrets.add(runner.secrets(&calls));
             match verdict {
-                Err(failure) if findings.is_empty() && failure.kind != FailureKind::TimedOut => {
+                Err(failure)
+                    if failure.kind == FailureKind::BrowserLost
+                        || (findings.is_empty() && failure.kind != FailureKind::TimedOut) =>
+                {
                     return Err(failure);
                 }
                 Ok(()) if !has_moved(runner) => current = Some(loaded),

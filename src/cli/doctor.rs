@@ -11,7 +11,7 @@ use crate::{
     },
     browser::HostPolicy,
     model::{
-        BridgeKind, Failure, FailureKind, Fallible, Mode, PathKind, Status, exit,
+        BridgeKind, Failure, FailureKind, Fallible, Mode, PathKind, Status, Verdict,
         result_view::as_text, text,
     },
     report::pretty_json,
@@ -49,7 +49,7 @@ fn blame_the_machine(session: &Session) -> Fallible {
     else {
         return Ok(());
     };
-    if failure.kind.exit_code() == exit::SITE_WRONG {
+    if let Verdict::SiteFailed(_) = Verdict::of(Some(&failure)) {
         failure.help = Some(match session.options.bridge_kind() {
             Some(_) => format!("this bridge and this browser do not fit, or the bridge runs with --no-webmcp; Playwright MCP {PLAYWRIGHT_MCP_VERSION} and chrome-devtools-mcp {DEVTOOLS_MCP_VERSION} fit Chromium 156"),
             None => {

@@ -20,9 +20,10 @@ mod small_commands;
 mod terminal;
 mod watch;
 
-use std::process::ExitCode;
+use std::{process::ExitCode, time::Duration};
 
 use clap::{ColorChoice, CommandFactory, FromArgMatches};
+use tokio::time::timeout;
 
 use self::{
     arguments::{Cli, Command},
@@ -32,6 +33,9 @@ use crate::{
     model::{Event, EventSink, Fallible},
     system::{Scratch, platform},
 };
+
+/// After a signal, a command that draws conclusions from its runs gets this long to report them.
+const TIME_TO_REPORT: Duration = Duration::from_secs(3);
 
 pub fn main() -> ExitCode {
     let matches = Cli::command().get_matches();
@@ -53,12 +57,22 @@ pub fn main() -> ExitCode {
 async fn run_command(command: Command, session: &Session) -> u8 {
     let stop_signal = platform::stop_signal().expect("these signals can be handled");
     let sweep = tokio::task::spawn_blocking(Scratch::sweep);
-    tokio::select! {
-            biased;
-    () = session.terminal.tell_progress_now_and_then() => {}
-            code = stop_signal => session.emit(Event::Signalled(code)),
-            result = dispatch(command, session) => result.unwrap_or_else(|failure| session.emit(Event::Failed(failure))),
+    let stops_by_itself = matches!(
+        command,
+        Command::Explore(_) | Command::Init(_) | Command::Mutate(_)
+    );
+    let interrupt = async {
+        session.interrupt(stop_signal.await);
+        if stops_by_itself {
+            let _ = timeout(TIME_TO_REPORT, std::future::pending::<()>()).await;
         }
+    };
+    tokio::select! {
+    biased;
+    () = interrupt => {}
+    result = dispatch(command, session) => result.unwrap_or_else(|failure| session.emit(Event::Failed(failure))),
+    () = session.terminal.tell_progress_now_and_then() => {}
+    }
     let code = session.close().await;
     let _ = sweep.await;
     code

@@ -46,13 +46,14 @@ pub async fn mutate(session: &Session, selection: Selection) -> Fallible {
     ));
     let baselines = results
         .iter()
-        .map(|(position, result)| Baseline {
-            run: &runs[*position],
-            result,
-        })
+        .map(|(position, result)| Baseline::new(&runs[*position], result))
         .collect();
     let harness = session.harness_for(&runs).await?;
-    MutantTester::new(&harness, baselines, &options)
-        .try_all(shard, session.options.jobs(), session)
-        .await
+    MutantTester {
+        harness: &harness,
+        baselines,
+        options: &options,
+    }
+    .try_all(shard, session.options.jobs(), session)
+    .await
 }

@@ -74,6 +74,15 @@ impl Session {
         self.secrets.mask(self.collector.borrow().report())
     }
 
+    /// Ends every run with `FailureKind::Stopped`. `code` is the signal's exit code.
+    pub fn interrupt(&self, code: u8) {
+        self.emit(Event::Signalled(code));
+        self.harness
+            .borrow()
+            .iter()
+            .for_each(|harness| harness.interrupt());
+    }
+
     pub fn begin_new_report(&self) {
         self.collector.replace(Collector::new(&self.command));
     }

@@ -14,8 +14,8 @@ use super::{
     options::ExploreOptions,
 };
 use crate::{
-    model::{Event, EventSink, FailureKind, Fallible, Finding, Tool, ToolCoverage, text},
-    run::{FirstPaths, Harness, RunOptions, RunResult, execute},
+    model::{Event, EventSink, Fallible, Finding, Tool, ToolCoverage, text},
+    run::{Harness, RunOptions, RunResult, execute},
     scenario::{Draft, Project, path_on_site},
     secrets::Scrubber,
 };
@@ -145,12 +145,9 @@ impl Explorer<'_> {
             keeps_calls: true,
             ..RunOptions::default()
         };
-        let result = execute(harness, &run, &options, &FirstPaths::default()).await;
+        let result = execute(harness, &run, &options).await;
         advance(1, 0);
-        match &result.outcome.failure {
-            Some(failure) if failure.kind == FailureKind::Environment => Err(failure.clone()),
-            _ => Ok(result),
-        }
+        result
     }
 
     /// As `run`, unless the trial would go beyond `--max-calls`.

@@ -207,13 +207,24 @@ function readScreen() {
     .toWellFormed();
 }
 
+/** Each link with the name that a person knows it by. A hidden one has only its text. */
+function describeLinks() {
+  const links = /** @type {HTMLAnchorElement[]} */ (
+    queryDeep(document, ':is(a, area)[href]:not([download])')
+  );
+  return links
+    .filter(link => typeof link.href === 'string')
+    .map(link => ({
+      url: link.href,
+      name: accessibleName(link) || collapseSpace(link.textContent ?? ''),
+      clickable: isVisible(link) && link.target !== '_blank',
+    }));
+}
+
 /** What `explore` learns from a page: its fields with their limits, its links, its submit buttons, and values that may be ids. */
 function describeHints() {
   const fields = /** @type {HTMLInputElement[]} */ (
     queryDeep(document, 'input:not([type=hidden], [type=password]), select, textarea')
-  );
-  const links = /** @type {HTMLAnchorElement[]} */ (
-    queryDeep(document, 'a[href]:not([download], [target=_blank])')
   );
   const marked = queryDeep(document, 'body *').filter(
     element => element instanceof HTMLElement && Object.keys(element.dataset).length,
@@ -233,10 +244,7 @@ function describeHints() {
       max: limit(field.max),
       maxLength: field.maxLength > 0 ? field.maxLength : null,
     })),
-    links: links
-      .filter(link => typeof link.href === 'string' && isVisible(link))
-      .slice(0, 200)
-      .map(link => ({ url: link.href, name: accessibleName(link) })),
+    links: describeLinks().filter(link => link.clickable),
     data: marked
       .slice(0, 200)
       .flatMap(element => Object.entries(/** @type {HTMLElement} */ (element).dataset)),

@@ -132,6 +132,23 @@ impl Effects {
             || self.requests.iter().any(|request| !request.only_reads())
     }
 
+    /// Whether two calls did the same, as far as anyone could see.
+    pub fn are_like(&self, other: &Self) -> bool {
+        (
+            &self.page,
+            &self.activity.events,
+            &self.tools_added,
+            &self.tools_removed,
+            self.change_lines(),
+        ) == (
+            &other.page,
+            &other.activity.events,
+            &other.tools_added,
+            &other.tools_removed,
+            other.change_lines(),
+        )
+    }
+
     pub fn navigated(&self) -> bool {
         self.activity
             .events

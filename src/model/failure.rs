@@ -37,13 +37,17 @@ pub enum FailureKind {
     Unreachable,
     BrowserLost,
     Environment,
+    /// A signal ended the run. No report holds this, since such a run stays skipped.
+    Stopped,
 }
 
 impl FailureKind {
     pub fn exit_code(self) -> u8 {
         match self {
             Self::Input | Self::Unsupported => exit::INPUT_WRONG,
-            Self::Unreachable | Self::BrowserLost | Self::Environment => exit::COULD_NOT_RUN,
+            Self::Unreachable | Self::BrowserLost | Self::Environment | Self::Stopped => {
+                exit::COULD_NOT_RUN
+            }
             _ => exit::SITE_WRONG,
         }
     }
@@ -104,6 +108,10 @@ impl Failure {
             .with_help("look for an out-of-memory kill; nothing was replayed, and later runs get a new browser")
     }
 
+    pub fn stopped() -> Self {
+        Self::new(FailureKind::Stopped, "a signal stopped the command")
+    }
+
     pub fn mismatch(message: impl Into<String>) -> Self {
         Self::new(FailureKind::Mismatch, message)
     }
@@ -134,14 +142,15 @@ impl Failure {
         Self::new(kind, format!("cannot open {url}: {cause}")).with_help(help)
     }
 
+    /// Whether an address has no page, or leads to a host that cannot be found, while the site is up.
+    pub fn is_dead_link(&self) -> bool {
+        self.kind == FailureKind::HttpError
+            || (self.kind == FailureKind::Unreachable && self.message.contains("ERR_NAME"))
+    }
+
     /// Whether a check or an action that failed in this way may hold a moment later.
     pub fn is_worth_retrying(&self) -> bool {
         matches!(self.kind, FailureKind::Mismatch | FailureKind::FrameGone)
-    }
-
-    /// Whether the site is at fault, and not the user's files or the machine.
-    pub fn blames_the_site(&self) -> bool {
-        self.kind.exit_code() == exit::SITE_WRONG
     }
 
     pub fn comparing(mut self, expected: impl ToString, actual: impl ToString) -> Self {

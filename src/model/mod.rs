@@ -23,6 +23,7 @@ mod survey;
 pub mod text;
 mod tool;
 mod tree;
+mod verdict;
 
 pub use self::{
     call::{Answer, CallEnd, CallRecord},
@@ -49,7 +50,8 @@ pub use self::{
         is_on_site, site_root, web_url,
     },
     storage::{Cookie, NameValue, OriginStorage, StorageState},
-    survey::{Field, FieldHint, Form, MetaToken, PageHints, Survey},
+    survey::{Field, FieldHint, Form, Link, MetaToken, PageHints, Survey},
     tool::{AgentView, Frame, Hints, MAX_TOOLS_PER_PAGE, Tool, ToolKind, present_to_agent},
     tree::{ARIA_ROLES, Node},
+    verdict::Verdict,
 };

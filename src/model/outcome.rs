@@ -10,6 +10,7 @@ use super::{
     mode::{Api, Mode, PathKind},
     tool::{Frame, Tool},
     tree::Node,
+    verdict::Verdict,
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -77,9 +78,17 @@ impl RunOutcome {
         }
     }
 
+    /// The first failure stands, unless a later one shows that the run could not be made.
     pub fn fail(&mut self, failure: Failure) {
         self.status = Status::Failed;
-        self.failure.get_or_insert(failure);
+        let is_graver = |known: &Failure| failure.kind.exit_code() > known.kind.exit_code();
+        if self.failure.as_ref().is_none_or(is_graver) {
+            self.failure = Some(failure);
+        }
+    }
+
+    pub fn verdict(&self) -> Verdict<'_> {
+        Verdict::of(self.failure.as_ref())
     }
 
     /// Such as `nativo, by screen`.

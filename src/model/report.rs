@@ -86,10 +86,18 @@ impl Report {
         })
     }
 
-    pub fn survivors(&self) -> impl Iterator<Item = &Mutant> {
+    pub fn count_mutants(&self, status: MutantStatus) -> usize {
         self.mutants
             .iter()
-            .filter(|mutant| mutant.status == MutantStatus::Survived)
+            .filter(|mutant| mutant.status == status)
+            .count()
+    }
+
+    /// Those that survived, and those that are inconclusive.
+    pub fn uncaught_mutants(&self) -> impl Iterator<Item = &Mutant> {
+        self.mutants
+            .iter()
+            .filter(|mutant| mutant.status != MutantStatus::Caught)
     }
 
     pub fn called_tools(&self) -> usize {
@@ -126,7 +134,7 @@ impl Report {
             .max()
             .unwrap_or(exit::HELD);
         let site_is_wrong =
-            self.gating_findings().next().is_some() || self.survivors().next().is_some();
+            self.gating_findings().next().is_some() || self.uncaught_mutants().next().is_some();
         gravest.max(if site_is_wrong {
             exit::SITE_WRONG
         } else {
@@ -176,6 +184,8 @@ impl MutantKind {
 pub enum MutantStatus {
     Caught,
     Survived,
+    /// Its run failed for another reason than the break.
+    Inconclusive,
 }
 
 /// One way in which one tool was broken, and what the scenarios made of it.
@@ -193,6 +203,9 @@ pub struct Mutant {
     /// The scenarios that let it through.
     pub survived: Vec<String>,
     pub suggestion: Option<Suggestion>,
+    /// Why it is inconclusive, and what to do about that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Failure>,
 }
 
 /// The check that would catch a survivor.

@@ -113,8 +113,11 @@ impl FieldHint {
     }
 }
 
+/// A link that opens a page.
 #[derive(Debug, Clone, Deserialize)]
 pub struct Link {
+    /// A person can see it, and it opens in the same tab.
+    pub clickable: bool,
     pub url: String,
     pub name: String,
 }

@@ -11,10 +11,14 @@ use serde_json::{Map, Value, json};
 
 use crate::{
     driver::{BridgeInfo, ToolAccess},
-    model::{Answer, CallEnd, CallRecord, Fallible, Frame, MutantKind, Node, Tool, result_view},
-    run::ToolWrapper,
+    model::{
+        Answer, CallEnd, CallRecord, Fallible, Frame, Mutant, MutantKind, MutantStatus, Node, Tool,
+        result_view,
+    },
+    run::{RunResult, ToolWrapper},
 };
 
+/// What is broken, in every call of one tool.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Mutation {
     pub tool: String,
@@ -63,19 +67,31 @@ impl Mutation {
         }
     }
 
-    /// `real` holds the calls of the same run with nothing broken.
-    pub fn wrapper(&self, real: &[CallRecord]) -> ToolWrapper {
-        let answers: VecDeque<Option<Answer>> = real
-            .iter()
-            .filter(|call| call.tool.name == self.tool)
-            .map(|call| call.answer.clone())
-            .collect();
+    /// Its entry in the report, before any scenario has been tried.
+    pub fn survivor(&self) -> Mutant {
+        Mutant {
+            tool: self.tool.clone(),
+            kind: self.kind,
+            parameter: self.parameter.clone(),
+            status: MutantStatus::Survived,
+            by: None,
+            description: self.description(),
+            survived: Vec::new(),
+            suggestion: None,
+            reason: None,
+        }
+    }
+
+    /// `real` is the same run with nothing broken.
+    pub fn wrapper(&self, real: &RunResult) -> ToolWrapper {
+        let calls = real.calls.iter().filter(|call| call.tool.name == self.tool);
+        let real_calls: VecDeque<CallRecord> = calls.cloned().collect();
         let mutation = self.clone();
         Rc::new(move |page| {
             Rc::new(BrokenTools {
                 page,
                 mutation: mutation.clone(),
-                real_answers: RefCell::new(answers.clone()),
+                real_calls: RefCell::new(real_calls.clone()),
                 calls: RefCell::default(),
             })
         })
@@ -85,8 +101,8 @@ impl Mutation {
 struct BrokenTools {
     page: Rc<dyn ToolAccess>,
     mutation: Mutation,
-    /// What the tool answered to each of its calls when it was whole.
-    real_answers: RefCell<VecDeque<Option<Answer>>>,
+    /// The calls of the tool when it was whole.
+    real_calls: RefCell<VecDeque<CallRecord>>,
     /// The calls of the broken tool, by their id. One that never reached the page has its answer
     /// here.
     calls: RefCell<HashMap<String, Option<Answer>>>,
@@ -108,11 +124,10 @@ impl ToolAccess for BrokenTools {
         if tool.name != self.mutation.tool {
             return self.page.begin_call(tool, args).await;
         }
-        let real = self.real_answers.borrow_mut().pop_front().flatten();
-        // A call that was refused or cancelled had no effect to take away.
-        let stand_in = real.filter(|answer| {
-            self.mutation.kind == MutantKind::NoEffect && matches!(answer.end, CallEnd::Returned(_))
-        });
+        let real = self.real_calls.borrow_mut().pop_front();
+        let stand_in = real
+            .filter(|_| self.mutation.kind == MutantKind::NoEffect)
+            .and_then(|real| repeated_answer(&real, args));
         let mut args = args.clone();
         if let Some((fields, name)) = args.as_object_mut().zip(self.mutation.parameter.as_ref()) {
             fields.shift_remove(name);
@@ -155,6 +170,38 @@ impl ToolAccess for BrokenTools {
 
     fn bridge(&self) -> Option<BridgeInfo> {
         self.page.bridge()
+    }
+}
+
+/// The answer of a real call, as it would read for this run's arguments, which may hold another
+/// `{{run.id}}` or another saved id. A call that was refused or cancelled had no effect to take away.
+fn repeated_answer(real: &CallRecord, args: &Value) -> Option<Answer> {
+    let mut answer = real.answer.clone()?;
+    let CallEnd::Returned(result) = &mut answer.end else {
+        return None;
+    };
+    let pairs = result_view::leaves(&real.args)
+        .into_iter()
+        .zip(result_view::leaves(args));
+    for ((_, old), (_, new)) in pairs.filter(|(old, new)| old != new) {
+        replace_value(result, &old, &new);
+    }
+    Some(answer)
+}
+
+fn replace_value(within: &mut Value, old: &Value, new: &Value) {
+    match within {
+        _ if within == old => *within = new.clone(),
+        Value::String(text) => {
+            *text = text.replace(&*result_view::as_text(old), &result_view::as_text(new))
+        }
+        Value::Array(items) => items
+            .iter_mut()
+            .for_each(|item| replace_value(item, old, new)),
+        Value::Object(fields) => fields
+            .values_mut()
+            .for_each(|field| replace_value(field, old, new)),
+        _ => {}
     }
 }
 
@@ -203,6 +250,41 @@ fn falsified(value: &Value) -> Value {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::testing::call;
+
+    fn kinds(call: &CallRecord) -> Vec<&'static str> {
+        Mutation::all_of(call)
+            .iter()
+            .map(|mutation| mutation.kind.name())
+            .collect()
+    }
+
+    #[test]
+    fn a_repeated_answer_holds_this_run_s_arguments() {
+        let real = call(
+            "add",
+            json!({"note": "r1", "id": 7}),
+            json!({"said": "Added r1", "id": 7}),
+        );
+        let answer = repeated_answer(&real, &json!({"note": "r2", "id": 8})).unwrap();
+        assert_eq!(
+            answer.end,
+            CallEnd::Returned(json!({"said": "Added r2", "id": 8}))
+        );
+    }
+
+    #[test]
+    fn an_acting_call_can_be_broken_in_every_way() {
+        assert_eq!(
+            kinds(&call("add", json!({"note": "a"}), json!("done"))),
+            ["no-effect", "wrong-result", "dropped-argument"]
+        );
+    }
+
+    #[test]
+    fn a_refused_call_has_no_mutant() {
+        assert!(kinds(&call("add", json!({}), json!({"isError": true}))).is_empty());
+    }
 
     #[test]
     fn a_wrong_result_keeps_its_envelope() {

@@ -1,17 +1,21 @@
 //! Reruns the scenarios against each mutant.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet},
     time::Duration,
 };
 
 use futures_util::{StreamExt, stream};
-use tokio::sync::Mutex;
+use tokio::sync::OnceCell;
 
-use super::{mutation::Mutation, suggestion::suggest_check};
+use super::{
+    blame::{not_repeatable, other_cause},
+    mutation::Mutation,
+    suggestion::suggest_check,
+};
 use crate::{
-    model::{Event, EventSink, FailureKind, Fallible, Mutant, MutantStatus, Shard},
-    run::{FirstPaths, Harness, RunOptions, RunResult, StepLimit, execute, takes_turns},
+    model::{CallRecord, Event, EventSink, Failure, Fallible, Mutant, MutantStatus, Shard},
+    run::{Harness, RunOptions, RunResult, StepLimit, execute},
     scenario::PlannedRun,
 };
 
@@ -22,38 +26,46 @@ const QUIET_MARGIN: Duration = Duration::from_millis(200);
 
 /// A run that passed with nothing broken.
 pub struct Baseline<'a> {
-    pub run: &'a PlannedRun,
-    pub result: &'a RunResult,
+    run: &'a PlannedRun,
+    result: &'a RunResult,
+    /// How it failed when it was first repeated with nothing broken, if it did.
+    first_control: OnceCell<Fallible<Option<Failure>>>,
 }
 
-pub struct MutantTester<'a> {
-    harness: &'a Harness,
-    baselines: Vec<Baseline<'a>>,
-    options: &'a RunOptions,
-    /// A lock for each file whose runs take turns. A mutant that failed on what another left on the
-    /// server would count as caught.
-    turns: HashMap<&'a str, Mutex<()>>,
-}
-
-impl<'a> MutantTester<'a> {
-    pub fn new(
-        harness: &'a Harness,
-        baselines: Vec<Baseline<'a>>,
-        options: &'a RunOptions,
-    ) -> Self {
-        let turns = baselines
-            .iter()
-            .filter(|baseline| takes_turns(baseline.run))
-            .map(|baseline| (baseline.run.scenario.file.as_str(), Mutex::default()))
-            .collect();
+impl<'a> Baseline<'a> {
+    pub fn new(run: &'a PlannedRun, result: &'a RunResult) -> Self {
         Self {
-            harness,
-            baselines,
-            options,
-            turns,
+            run,
+            result,
+            first_control: OnceCell::new(),
         }
     }
 
+    fn mutations(&self) -> impl Iterator<Item = Mutation> {
+        self.result.calls.iter().flat_map(Mutation::all_of)
+    }
+
+    /// Whether each run starts from what the last one left on a server.
+    fn keeps_state(&self) -> bool {
+        self.run.scenario.shared_servers().next().is_some() && !self.run.scenario.resets
+    }
+}
+
+/// What one scenario made of one mutant.
+enum Rerun {
+    Passed(Box<RunResult>),
+    Caught,
+    Inconclusive(Failure),
+}
+
+/// Tries every mutant of a set of passing runs.
+pub struct MutantTester<'a> {
+    pub harness: &'a Harness,
+    pub baselines: Vec<Baseline<'a>>,
+    pub options: &'a RunOptions,
+}
+
+impl MutantTester<'_> {
     /// Reports the mutants in their own order, whichever ends first.
     pub async fn try_all(
         &self,
@@ -61,11 +73,11 @@ impl<'a> MutantTester<'a> {
         jobs: usize,
         events: &dyn EventSink,
     ) -> Fallible {
-        let calls = self
+        let all: BTreeSet<Mutation> = self
             .baselines
             .iter()
-            .flat_map(|baseline| &baseline.result.calls);
-        let all: BTreeSet<Mutation> = calls.flat_map(Mutation::all_of).collect();
+            .flat_map(Baseline::mutations)
+            .collect();
         let is_ours =
             |(position, _): &(usize, &Mutation)| shard.is_none_or(|shard| shard.holds(*position));
         let ours: Vec<&Mutation> = all
@@ -76,92 +88,128 @@ impl<'a> MutantTester<'a> {
             .collect();
         let total = ours.len();
         events.emit(Event::Progress { done: 0, total });
-        let mut tries = stream::iter(ours.into_iter().enumerate())
+        // A control run says something about a mutant only if no other run has come between the two.
+        let jobs = if self.baselines.iter().any(Baseline::keeps_state) {
+            1
+        } else {
+            jobs
+        };
+        let mut tries = stream::iter(ours.iter().enumerate())
             .map(async |(position, mutation)| (position, self.try_one(mutation).await))
             .buffer_unordered(jobs);
-        let mut ended = BTreeMap::new();
-        let mut done = 0;
-        while let Some((position, mutant)) = tries.next().await {
-            ended.insert(position, mutant?);
-            while let Some(mutant) = ended.remove(&done) {
-                if let Some(mutant) = mutant {
-                    events.emit(Event::Mutant(mutant));
-                }
+        let (mut ended, mut done, mut verdict) = (BTreeMap::new(), 0, Ok(()));
+        while verdict.is_ok()
+            && let Some((position, mutant)) = tries.next().await
+        {
+            verdict = mutant
+                .map(|mutant| drop(ended.insert(position, event_for(ours[position], mutant))));
+            while let Some(event) = ended.remove(&done) {
                 done += 1;
+                events.emit(event);
                 events.emit(Event::Progress { done, total });
             }
         }
-        Ok(())
+        ended.into_values().for_each(|event| events.emit(event));
+        verdict
     }
 
     /// `None` means that the mutation changed nothing, so there was nothing to notice.
     async fn try_one(&self, mutation: &Mutation) -> Fallible<Option<Mutant>> {
-        let Mutation {
-            tool,
-            kind,
-            parameter,
-        } = mutation.clone();
-        let mut mutant = Mutant {
-            tool,
-            kind,
-            parameter,
-            status: MutantStatus::Survived,
-            by: None,
-            description: mutation.description(),
-            survived: Vec::new(),
-            suggestion: None,
-        };
-        let is_affected = |baseline: &&Baseline| {
-            baseline
-                .result
-                .calls
-                .iter()
-                .any(|call| Mutation::all_of(call).contains(mutation))
-        };
-        for Baseline { run, result: real } in self.baselines.iter().filter(is_affected) {
-            let broken = self.rerun(run, real, mutation).await;
-            match broken.outcome.failure {
-                Some(failure) if failure.kind == FailureKind::Environment => return Err(failure),
-                Some(_) => {
+        let (mut mutant, mut changed_something) = (mutation.survivor(), false);
+        let is_affected =
+            |baseline: &&Baseline| baseline.mutations().any(|other| other == *mutation);
+        for baseline in self.baselines.iter().filter(is_affected) {
+            let file = &baseline.run.scenario.file;
+            match self.rerun(baseline, mutation).await? {
+                Rerun::Caught => {
                     return Ok(Some(Mutant {
                         status: MutantStatus::Caught,
-                        by: Some(run.scenario.file.clone()),
-                        survived: Vec::new(),
-                        suggestion: None,
-                        ..mutant
+                        by: Some(file.clone()),
+                        ..mutation.survivor()
                     }));
                 }
-                None => {}
+                Rerun::Inconclusive(reason) => {
+                    (mutant.status, mutant.reason) = (MutantStatus::Inconclusive, Some(reason))
+                }
+                Rerun::Passed(broken) => {
+                    changed_something |= behaved_differently(baseline.result, &broken);
+                    mutant.suggestion = mutant
+                        .suggestion
+                        .or_else(|| suggest_check(mutation, baseline.result, &broken));
+                    if !mutant.survived.contains(file) {
+                        mutant.survived.push(file.clone());
+                    }
+                }
             }
-            if !mutant.survived.contains(&run.scenario.file) {
-                mutant.survived.push(run.scenario.file.clone());
-            }
-            mutant.suggestion = mutant
-                .suggestion
-                .or_else(|| suggest_check(mutation, real, &broken));
         }
-        Ok(mutant.suggestion.is_some().then_some(mutant))
+        Ok((changed_something || mutant.reason.is_some()).then_some(mutant))
     }
 
-    async fn rerun(&self, run: &PlannedRun, real: &RunResult, mutation: &Mutation) -> RunResult {
-        let step_limits = real
+    async fn rerun(&self, baseline: &Baseline<'_>, mutation: &Mutation) -> Fallible<Rerun> {
+        let first_control = baseline
+            .first_control
+            .get_or_init(|| self.control(baseline))
+            .await
+            .clone()?;
+        let options = RunOptions {
+            wrap_tools: Some(mutation.wrapper(baseline.result)),
+            ..self.options_for(baseline)
+        };
+        let broken = execute(self.harness, baseline.run, &options).await?;
+        let Some(failure) = &broken.outcome.failure else {
+            return Ok(Rerun::Passed(Box::new(broken)));
+        };
+        let unbroken_failure = match first_control {
+            None if baseline.keeps_state() => self.control(baseline).await?,
+            known => known,
+        };
+        let reason =
+            unbroken_failure.map(|failure| not_repeatable(&broken.outcome.scenario, &failure));
+        Ok(reason
+            .or_else(|| other_cause(mutation, &broken, failure))
+            .map_or(Rerun::Caught, Rerun::Inconclusive))
+    }
+
+    /// Repeats a run with nothing broken, under a mutant's conditions.
+    async fn control(&self, baseline: &Baseline<'_>) -> Fallible<Option<Failure>> {
+        Ok(
+            execute(self.harness, baseline.run, &self.options_for(baseline))
+                .await?
+                .outcome
+                .failure,
+        )
+    }
+
+    fn options_for(&self, Baseline { result, .. }: &Baseline) -> RunOptions {
+        let durations = result
             .outcome
             .steps
             .iter()
-            .map(|step| limit_for(Duration::from_secs_f64(step.seconds)))
-            .collect();
-        let options = RunOptions {
-            wrap_tools: Some(mutation.wrapper(&real.calls)),
-            step_limits,
+            .map(|step| Duration::from_secs_f64(step.seconds));
+        RunOptions {
+            step_limits: durations.map(limit_for).collect(),
+            unbroken_paths: Some(result.path_states.clone()),
             screenshots: false,
             ..self.options.clone()
-        };
-        let _turn = match self.turns.get(run.scenario.file.as_str()) {
-            Some(turn) => Some(turn.lock().await),
-            None => None,
-        };
-        execute(self.harness, run, &options, &FirstPaths::default()).await
+        }
     }
+}
+
+fn event_for(mutation: &Mutation, mutant: Option<Mutant>) -> Event {
+    let left_out = || {
+        Event::Note(format!(
+            "left out, since it changes nothing that can be seen: {}",
+            mutation.description()
+        ))
+    };
+    mutant.map_or_else(left_out, Event::Mutant)
+}
+
+fn behaved_differently(real: &RunResult, broken: &RunResult) -> bool {
+    let differs = |(call, other): (&CallRecord, &CallRecord)| {
+        call.end() != other.end() || !call.effects.are_like(&other.effects)
+    };
+    real.calls.len() != broken.calls.len() || real.calls.iter().zip(&broken.calls).any(differs)
 }
 
 fn limit_for(unbroken: Duration) -> StepLimit {

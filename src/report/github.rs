@@ -66,7 +66,7 @@ pub fn annotations(report: &Report) -> String {
             &message,
         );
     }
-    for mutant in report.survivors() {
+    for mutant in report.uncaught_mutants() {
         let place = mutant
             .suggestion
             .as_ref()
@@ -152,8 +152,8 @@ pub fn summary(report: &Report) -> String {
         ),
         ("Failures", failures.into_text()),
         (
-            "Mutants that survived",
-            report.survivors().map(mutant_text).collect(),
+            "Mutants that were not caught",
+            report.uncaught_mutants().map(mutant_text).collect(),
         ),
         ("Findings and notes", remarks.into_text()),
         ("Coverage", coverage_table(report)),

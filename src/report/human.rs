@@ -8,7 +8,8 @@ use super::{
 };
 use crate::model::{
     Api, Failure, Finding, Mutant, Place, Report, RunOutcome, Severity, SnapshotOutcome,
-    SnapshotState, Status, Suggestion, Tool, exit, text, text::count,
+    SnapshotState, Status, Suggestion, Tool, exit,
+    text::{self, count},
 };
 
 const SHOWN_DIFF_LINES: usize = 200;
@@ -164,6 +165,10 @@ impl Lines {
                     format!(" · by {scenario}").dimmed(),
                 ],
             );
+        }
+        if let Some(reason) = &mutant.reason {
+            self.styled(0, ["INCONCLUSIVE ".yellow().bold(), title]);
+            return self.failure(2, reason);
         }
         self.styled(0, ["SURVIVED ".red().bold(), title]);
         self.field(2, "passed", &text::list(&mutant.survived));

@@ -9,7 +9,10 @@ use super::{
     human::{explanation, mutant_text},
     lines::Lines,
 };
-use crate::model::{MutantStatus, Report, Status, exit, text, text::one_line};
+use crate::model::{
+    MutantStatus, Report, Status, exit,
+    text::{self, one_line},
+};
 
 /// One suite for each scenario, and one case for each run.
 pub fn render(report: &Report) -> String {
@@ -39,6 +42,9 @@ pub fn render(report: &Report) -> String {
     for mutant in &report.mutants {
         let status = match mutant.status {
             MutantStatus::Caught => TestCaseStatus::success(),
+            MutantStatus::Inconclusive => {
+                not_passed(exit::SITE_WRONG, "inconclusive", mutant_text(mutant))
+            }
             MutantStatus::Survived => {
                 not_passed(exit::SITE_WRONG, "no scenario noticed", mutant_text(mutant))
             }

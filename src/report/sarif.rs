@@ -17,14 +17,14 @@ pub fn render(report: &Report) -> String {
         .map(|rule| describe_rule(rule.id, rule.summary, rule.help, rule.level))
         .collect();
     let mut results: Vec<Value> = report.findings.iter().map(finding_result).collect();
-    if report.survivors().next().is_some() {
+    if report.uncaught_mutants().next().is_some() {
         rules.push(describe_rule(
             SURVIVOR,
             "A broken tool passed every scenario",
             "add the check that the message gives",
             Severity::Error,
         ));
-        results.extend(report.survivors().filter_map(survivor_result));
+        results.extend(report.uncaught_mutants().filter_map(survivor_result));
     }
     pretty_json(&json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::lines::inert;
-use crate::model::{AgentOutcome, Finding, Report, Severity, Status, text};
+use crate::model::{AgentOutcome, Finding, MutantStatus, Report, Severity, Status, text};
 
 /// Still valid JSON, and safe to print in a terminal or a CI log.
 pub fn pretty_json(value: &impl serde::Serialize) -> String {
@@ -42,12 +42,19 @@ pub fn tally(report: &Report) -> String {
         );
     }
     if !report.mutants.is_empty() || report.command == "mutate" {
-        let (all, survived) = (report.mutants.len(), report.survivors().count());
+        let [caught, survived, inconclusive] = [
+            MutantStatus::Caught,
+            MutantStatus::Survived,
+            MutantStatus::Inconclusive,
+        ]
+        .map(|status| report.count_mutants(status));
         tally += &format!(
-            "; {}: {} caught, {survived} survived",
-            text::count(all, "mutant"),
-            all - survived
+            "; {}: {caught} caught, {survived} survived",
+            text::count(report.mutants.len(), "mutant")
         );
+        if inconclusive > 0 {
+            tally += &format!(", {inconclusive} inconclusive");
+        }
     }
     if !report.findings.is_empty() {
         tally += &format!("; findings: {errors}, {warnings}");

@@ -373,7 +373,9 @@ impl Agent<'_, '_> {
             (None, None) => "The form is filled in. The person has yet to submit it.".into(),
         };
         reply.scrub(&Scrubber::of_secrets(
-            &self.runner.secrets(&self.runner.calls().await),
+            &self
+                .runner
+                .secrets(&self.runner.calls(&self.runner.cookies().await?)),
         ));
         Ok(reply)
     }

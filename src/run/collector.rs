@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use indexmap::IndexSet;
 
-use crate::model::{Event, Gate, Report, exit, group_findings, merge_coverage, text};
+use crate::model::{Event, FailureKind, Gate, Report, exit, group_findings, merge_coverage, text};
 
 pub struct Collector {
     report: Report,
@@ -42,6 +42,7 @@ impl Collector {
             Event::Answer(key, value) => drop(report.answer.insert(key.into(), value)),
             Event::Gate(gate) => report.gate = gate,
             Event::Merged(stored) => self.merge(*stored),
+            Event::Failed(failure) if failure.kind == FailureKind::Stopped => {}
             Event::Failed(failure) => drop(report.error.get_or_insert(failure)),
             Event::Signalled(code) => {
                 self.least_exit_code = code;

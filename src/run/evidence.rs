@@ -14,8 +14,8 @@ use super::runner::Runner;
 use crate::{
     driver::{Driver, read_dom},
     model::{
-        Document, Evidence, Finding, Folder, Node, RunOutcome, SiteSource, SiteUrls, Status, Tool,
-        Viewer, Visibility, web_url,
+        Document, Evidence, Fallible, Finding, Folder, Node, RunOutcome, SiteSource, SiteUrls,
+        Status, Tool, Viewer, Visibility, web_url,
     },
     scenario::Scenario,
     system::display_path,
@@ -63,25 +63,24 @@ pub async fn evidence_of_failure(page: &dyn Driver, with_screenshot: bool) -> Ev
 }
 
 /// Fills in the page's tools, who sees them, and what was blocked.
-pub async fn describe_page(runner: &Runner<'_>, run: &mut RunOutcome) {
+pub async fn describe_page(runner: &Runner<'_>, run: &mut RunOutcome) -> Fallible {
     let context = &runner.context;
-    let patience = if run.status == Status::Failed || context.has_open_calls() {
-        Duration::from_millis(100)
-    } else {
-        runner.scenario.timeout
-    };
-    // Asking a bridge is slow, so it is asked only for a command that shows its view.
-    let asks_bridge = runner.steps.iter().any(|step| step.output.tools.is_some());
-    let tools = if asks_bridge {
-        context.tools.tools()
-    } else {
-        context.page.tools()
-    };
-    run.tools = timeout(patience, tools)
+    // Asking a bridge is slow, so it is asked only if its view is shown, and it is free to answer.
+    let asks_bridge = runner.steps.iter().any(|step| step.output.tools.is_some())
+        && runner
+            .steps
+            .iter()
+            .all(|step| step.status == Status::Passed)
+        && !context.has_open_calls();
+    context.start_clock(runner.scenario.timeout);
+    let tools = context
+        .in_time(if asks_bridge {
+            context.tools.tools()
+        } else {
+            context.page.tools()
+        })
         .await
-        .ok()
-        .and_then(Result::ok)
-        .unwrap_or_default();
+        .map(|tools| run.tools = tools);
     let (seen, sites) = (context.page.observation(), &context.variables().sites);
     run.api = seen
         .top()
@@ -112,6 +111,7 @@ pub async fn describe_page(runner: &Runner<'_>, run: &mut RunOutcome) {
         .iter()
         .flat_map(|request| files_behind(&request.url, runner.scenario, sites))
         .collect();
+    tools
 }
 
 fn viewer(document: &Document, tools: &[Tool]) -> Viewer {

@@ -7,37 +7,28 @@ use tokio::time::{Instant, timeout};
 
 use super::{
     agent_path::{read_recordings, take_agent_step},
-    alike::PathStates,
     evidence::{attach_file, describe_page, evidence_of_failure},
+    final_page::read_final_page,
     harness::Harness,
-    options::{FinalPage, RunOptions, RunResult},
+    options::{RunOptions, RunResult},
     runner::{Runner, rounded_seconds},
     snapshot_check::compare_snapshot,
+    turns::Access,
 };
 use crate::{
-    driver::read_dom,
     model::{
-        Failure, FailureKind, Fallible, Finding, Observation, PageHints, PathKind, RunOutcome,
-        Severity, Status, text,
+        CallRecord, Failure, FailureKind, Fallible, Finding, Observation, PathKind, RunOutcome,
+        Severity, Status, Verdict, text,
     },
     rules::{configure, configured_level},
     scenario::{PlannedRun, Scenario, Task},
     snapshot::Snapshot,
     steps::Step,
-    syntax::Variables,
 };
 
-/// What is left of a run once its page is closed.
-pub struct Execution {
-    pub result: RunResult,
-    pub path_states: Vec<PathStates>,
-    variables: Variables,
-}
-
-/// Takes a run's steps, and judges all but its snapshot.
-pub async fn execute_steps(harness: &Harness, run: &PlannedRun, options: &RunOptions) -> Execution {
-    let (scenario, _turn) = (&*run.scenario, harness.turn(&run.scenario, true).await);
-    let started = Instant::now();
+/// Takes a run's steps in its turn, and judges all but its snapshot.
+pub async fn execute_steps(harness: &Harness, run: &PlannedRun, options: &RunOptions) -> RunResult {
+    let scenario = &*run.scenario;
     let mut result = RunResult {
         secrets: scenario.secrets(),
         ..RunOutcome {
@@ -46,29 +37,30 @@ pub async fn execute_steps(harness: &Harness, run: &PlannedRun, options: &RunOpt
         }
         .into()
     };
-    let (mut path_states, mut variables) = Default::default();
-    match Runner::open(harness, scenario, run.mode, options).await {
-        Ok(mut runner) => {
-            let verdict = take_steps(&mut runner, run).await;
-            judge(&mut runner, run, verdict, &mut result).await;
-            (path_states, variables) = (
-                std::mem::take(&mut runner.path_states),
-                Variables::clone(&runner.context.variables()),
-            );
-            runner.close(result.outcome.status == Status::Passed).await;
-        }
-        Err(failure) => result.outcome.fail(failure),
-    }
-    if let Err(died) = harness.sites.check_alive(&scenario.sites).await {
-        (result.outcome.status, result.outcome.failure) = (Status::Failed, Some(died));
+    let work = async {
+        let _turn = harness
+            .turns
+            .wait(&scenario.sites, Access::of(scenario, run.steps()))
+            .await;
+        let started = Instant::now();
+        let mut runner = Runner::open(harness, scenario, run.mode, options).await?;
+        take_and_judge(&mut runner, run, &mut result).await;
+        let servers = runner.require_servers().await;
+        runner.close(result.outcome.status == Status::Passed).await;
+        result.outcome.seconds = rounded_seconds(started);
+        servers
+    };
+    if let Err(failure) = harness.until_interrupted(work).await {
+        // This is the cause of whatever else went wrong.
+        (result.outcome.status, result.outcome.failure) = (Status::Failed, Some(failure));
     }
     harness.secrets.add(result.secrets.clone());
-    result.outcome.seconds = rounded_seconds(started);
-    Execution {
-        result,
-        path_states,
-        variables,
-    }
+    result
+}
+
+pub async fn take_and_judge(runner: &mut Runner<'_>, run: &PlannedRun, result: &mut RunResult) {
+    let verdict = take_steps(runner, run).await;
+    judge(runner, verdict, result).await;
 }
 
 /// Stops at the first failure, and marks the rest as skipped.
@@ -114,93 +106,73 @@ fn stored_recordings(run: &PlannedRun) -> Fallible<VecDeque<Vec<Value>>> {
         .unwrap_or_default())
 }
 
-async fn judge(
-    runner: &mut Runner<'_>,
-    run: &PlannedRun,
-    verdict: Fallible,
-    result: &mut RunResult,
-) {
-    let scenario = &*run.scenario;
+async fn judge(runner: &mut Runner<'_>, verdict: Fallible, result: &mut RunResult) {
     if verdict.is_err() {
-        let _ = timeout(Duration::from_millis(300), runner.context.read_effects())
-            .await
-            .map_err(|_| ());
+        // The page may be hung, and the run has failed whatever this reading gives.
+        let _ = timeout(Duration::from_millis(300), runner.context.read_effects()).await;
         runner.context.record(None);
     }
-    let calls = runner.calls().await;
     let was_seen = verdict
         .as_ref()
         .err()
         .is_none_or(|failure| failure.kind == FailureKind::Mismatch);
-    result.findings = configure(&scenario.rules, runner.findings(&calls, was_seen));
-    let page_error = uncaught_error(&runner.context.page.observation(), scenario);
-    let verdict = match (verdict, page_error) {
-        (Err(failure), Some(error)) => {
-            Err(failure.with_details([format!("also, {}", error.message)]))
-        }
-        (verdict, error) => verdict.and(
-            error
-                .or_else(|| broken_rule(&result.findings, scenario))
-                .map_or(Ok(()), Err),
-        ),
-    };
+    let cookies = runner.cookies().await;
+    let calls = runner.calls(cookies.as_deref().unwrap_or_default());
+    result.findings = configure(&runner.scenario.rules, runner.findings(&calls, was_seen));
+    let mut failures = vec![
+        with_page_faults(verdict, runner, &result.findings),
+        cookies.map(drop),
+    ];
     if runner.options.explores && was_seen {
-        result.final_page = read_final_page(runner).await.unwrap_or_default();
+        failures.push(
+            read_final_page(&runner.context, runner.scenario.timeout)
+                .await
+                .map(|page| result.final_page = page),
+        );
     }
-    if let Err(failure) = verdict {
+    failures.push(describe_page(runner, &mut result.outcome).await);
+    for failure in failures.into_iter().filter_map(Result::err) {
         result.outcome.fail(with_likely_causes(failure, runner));
+    }
+    let has_failed = result.outcome.status == Status::Failed;
+    if has_failed {
         result.outcome.evidence =
             Some(evidence_of_failure(&*runner.context.page, runner.options.screenshots).await);
     }
-    describe_page(runner, &mut result.outcome).await;
-    runner.describe_steps(result.outcome.status == Status::Failed);
+    runner.describe_steps(has_failed);
+    hand_over(runner, calls, result);
+}
+
+/// Moves what the runner has gathered into the result.
+fn hand_over(runner: &mut Runner<'_>, calls: Vec<CallRecord>, result: &mut RunResult) {
     (result.coverage, result.secrets) = (runner.coverage(&calls), runner.secrets(&calls));
     (result.outcome.steps, result.outcome.agent) =
         (std::mem::take(&mut runner.steps), runner.agent.take());
     result.notes = std::mem::take(&mut runner.notes);
-    result.calls = if runner.options.keeps_calls {
-        calls
-    } else {
-        Vec::new()
-    };
+    result.path_states = std::mem::take(&mut runner.path_states);
+    result.variables = runner.context.variables();
+    if runner.options.keeps_calls {
+        result.calls = calls;
+    }
 }
 
-async fn read_final_page(runner: &Runner<'_>) -> Fallible<FinalPage> {
-    let (context, last) = (&runner.context, runner.steps.len().saturating_sub(1));
-    context.start_clock(runner.scenario.timeout);
-    let mut hints = PageHints::default();
-    for frame in context.in_time(context.page.frames()).await? {
-        let seen: PageHints = context
-            .in_time(read_dom(
-                &*context.page,
-                &frame,
-                "describeHints",
-                Value::Null,
-            ))
-            .await?;
-        hints.fields.extend(seen.fields);
-        hints.data.extend(seen.data);
-        hints.words.extend(seen.words);
-        hints.submitters.extend(seen.submitters);
-        hints
-            .links
-            .extend(seen.links.into_iter().filter(|_| frame.top));
+/// An uncaught error, or a rule that the scenario makes an error, fails a run whose steps passed.
+fn with_page_faults(verdict: Fallible, runner: &Runner, findings: &[Finding]) -> Fallible {
+    match (
+        verdict,
+        uncaught_error(&runner.context.page.observation(), runner.scenario),
+    ) {
+        (Err(failure), Some(error)) => {
+            Err(failure.with_details([format!("also, {}", error.message)]))
+        }
+        (Err(failure), None) | (Ok(()), Some(failure)) => Err(failure),
+        (Ok(()), None) => broken_rule(findings, runner.scenario).map_or(Ok(()), Err),
     }
-    let items = context.in_time(context.read_content()).await?;
-    let last_effects = context
-        .journal
-        .borrow()
-        .effects(last..=last, &context.page.observation().requests);
-    Ok(FinalPage {
-        hints,
-        items,
-        last_effects,
-    })
 }
 
 /// Things that are no faults, and that the author may not know of.
 fn with_likely_causes(failure: Failure, runner: &Runner) -> Failure {
-    if !failure.blames_the_site() {
+    if let Verdict::CouldNotRun(_) = Verdict::of(Some(&failure)) {
         return failure;
     }
     let advice = if runner.scenario.environment.keeps_popups {
@@ -261,19 +233,12 @@ fn broken_rule(findings: &[Finding], scenario: &Scenario) -> Option<Failure> {
 
 /// Compares the snapshot, and readies the findings for the report.
 pub fn conclude(
-    execution: Execution,
+    mut result: RunResult,
     harness: &Harness,
     run: &PlannedRun,
     options: &RunOptions,
 ) -> RunResult {
-    let Execution {
-        mut result,
-        variables,
-        ..
-    } = execution;
-    if let Err(failure) =
-        compare_snapshot(&mut result, &variables, harness.bridge_kind(), run, options)
-    {
+    if let Err(failure) = compare_snapshot(&mut result, harness.bridge_kind(), run, options) {
         result.outcome.fail(failure);
     }
     for finding in &mut result.findings {
@@ -281,7 +246,7 @@ pub fn conclude(
         if !options.explores && !fails_the_run(finding, &run.scenario) {
             finding.severity = Severity::Warning;
         }
-        attach_file(finding, &run.scenario, &variables.sites);
+        attach_file(finding, &run.scenario, &result.variables.sites);
     }
     if result.outcome.status == Status::Failed && !options.rerun.is_empty() {
         result.outcome.rerun = rerun_command(run, options);
@@ -312,4 +277,181 @@ fn rerun_command(run: &PlannedRun, options: &RunOptions) -> Option<String> {
             .flat_map(|row| ["--row".into(), row.to_string()]),
     );
     shlex::try_join(words.iter().map(String::as_str)).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::testing::{FakePage, tool};
+
+    fn shop() -> FakePage {
+        let schema = json!({"properties": {"count": {"type": "integer"}}, "required": ["count"]});
+        let mut wipe = tool("wipe", json!({}));
+        wipe.annotations.consequential = true;
+        FakePage::default()
+            .tool("echo", |args| Ok(args.clone()))
+            .tool("refuse", |_| Err("Error: sold out".into()))
+            .tool("decline", |_| {
+                Ok(json!({"isError": true, "content": [{"type": "text", "text": "sold out"}]}))
+            })
+            .offering(tool("order", schema), |_| Ok("ordered".into()))
+            .offering(wipe, |_| Ok("wiped".into()))
+    }
+
+    fn failure_of(steps: &str) -> Option<FailureKind> {
+        shop()
+            .run(steps)
+            .outcome
+            .failure
+            .map(|failure| failure.kind)
+    }
+
+    #[test]
+    fn a_result_is_held_to_its_matcher() {
+        assert_eq!(
+            failure_of("call: { tool: echo, args: { a: 1 }, result: { a: 1 } }"),
+            None
+        );
+        assert_eq!(
+            failure_of("call: { tool: echo, args: { a: 1 }, result: { a: 2 } }"),
+            Some(FailureKind::Mismatch)
+        );
+    }
+
+    #[test]
+    fn a_refusal_fails_a_call_unless_it_is_expected() {
+        for tool in ["refuse", "decline"] {
+            assert_eq!(
+                failure_of(&format!("call: {{ tool: {tool} }}")),
+                Some(FailureKind::CallFailed)
+            );
+            assert_eq!(
+                failure_of(&format!("call: {{ tool: {tool}, error: sold out }}")),
+                None
+            );
+            assert_eq!(
+                failure_of(&format!("call: {{ tool: {tool}, may_fail: true }}")),
+                None
+            );
+        }
+    }
+
+    #[test]
+    fn another_error_or_none_is_not_the_expected_one() {
+        assert_eq!(
+            failure_of("call: { tool: refuse, error: closed }"),
+            Some(FailureKind::Mismatch)
+        );
+        assert_eq!(
+            failure_of("call: { tool: echo, error: true }"),
+            Some(FailureKind::Mismatch)
+        );
+    }
+
+    #[test]
+    fn a_consequential_tool_is_not_called_without_consent() {
+        assert!(
+            shop()
+                .run("call: { tool: wipe, may_fail: true }")
+                .calls
+                .is_empty()
+        );
+        assert_eq!(
+            failure_of("call: { tool: wipe }"),
+            Some(FailureKind::Refused)
+        );
+        assert_eq!(failure_of("call: { tool: wipe, consent: true }"), None);
+    }
+
+    #[test]
+    fn input_that_the_schema_forbids_is_sent_only_on_request() {
+        assert_eq!(
+            failure_of("call: { tool: order }"),
+            Some(FailureKind::Refused)
+        );
+        assert_eq!(
+            failure_of("call: { tool: order, error: true }"),
+            Some(FailureKind::Refused)
+        );
+        assert_eq!(failure_of("call: { tool: order, validate: false }"), None);
+    }
+
+    #[test]
+    fn a_missing_tool_is_named_with_its_near_match() {
+        let failure = shop().run("call: { tool: ecko }").outcome.failure.unwrap();
+        assert!(
+            failure.message.contains("did you mean `echo`"),
+            "{failure:?}"
+        );
+    }
+
+    #[test]
+    fn the_list_of_tools_is_held_to_each_key() {
+        assert_eq!(
+            failure_of("tools: { include: [echo], exclude: [pay] }"),
+            None
+        );
+        for wrong in ["include: [pay]", "exclude: [echo]", "exactly: [echo]"] {
+            assert_eq!(
+                failure_of(&format!("tools: {{ {wrong} }}")),
+                Some(FailureKind::Mismatch),
+                "{wrong}"
+            );
+        }
+    }
+
+    #[test]
+    fn the_steps_after_a_failure_are_skipped() {
+        let steps = shop()
+            .run("call: { tool: refuse }, call: { tool: echo }")
+            .outcome
+            .steps;
+        assert_eq!(
+            Vec::from_iter(steps.iter().map(|step| step.status)),
+            [Status::Passed, Status::Failed, Status::Skipped]
+        );
+    }
+
+    #[test]
+    fn a_pending_call_may_not_be_left_failed() {
+        assert_eq!(
+            failure_of("call: { tool: refuse, wait: false }"),
+            Some(FailureKind::CallFailed)
+        );
+        assert_eq!(
+            failure_of("call: { tool: refuse, wait: false }, await: { error: sold }"),
+            None
+        );
+    }
+
+    #[test]
+    fn a_saved_value_keeps_its_type() {
+        let run = shop().run(r#"call: { tool: echo, args: { n: 3 }, save: first }, call: { tool: order, args: { count: "{{saved.first.n}}" } }"#);
+        assert_eq!(run.calls[1].args, json!({"count": 3}));
+    }
+
+    #[test]
+    fn a_saved_value_from_the_page_is_never_a_template() {
+        let page = shop().tool("ask", |_| Ok("{{env.HOME}}".into()));
+        let run = page.run(r#"call: { tool: ask, save: word }, call: { tool: echo, args: { a: "{{saved.word}}" } }"#);
+        assert_eq!(run.calls[1].args, json!({"a": "{{env.HOME}}"}));
+    }
+
+    #[test]
+    fn a_read_that_fails_is_no_empty_value() {
+        let run = shop()
+            .with_unreadable_cookies(Failure::browser_died())
+            .run("call: { tool: echo }");
+        assert!(matches!(run.outcome.verdict(), Verdict::CouldNotRun(_)));
+    }
+
+    #[test]
+    fn a_credential_in_a_result_becomes_a_secret_of_the_run() {
+        let run = shop()
+            .tool("get_me", |_| Ok(json!({"api_key": "k7Qx92mZpL04vTn8"})))
+            .run("call: { tool: get_me }");
+        assert_eq!(run.secrets[0].value, "k7Qx92mZpL04vTn8");
+    }
 }

@@ -1,14 +1,12 @@
 //! Turns what a runner has seen into calls with their effects, findings and coverage.
 
-use std::time::Duration;
-
 use serde_json::{Value, json};
-use tokio::time::timeout;
 
 use super::{runner::Runner, weak_checks::Weakness};
 use crate::{
     model::{
-        BridgeKind, CallRecord, Finding, Mode, NameValue, PageEvent, ToolCoverage, merge_coverage,
+        BridgeKind, CallRecord, Fallible, Finding, Mode, NameValue, PageEvent, ToolCoverage,
+        merge_coverage,
     },
     rules::{
         Deployment, REMOVED_API, Rule, WEAK_CHECK, explain_missing, findings_on_call,
@@ -18,20 +16,28 @@ use crate::{
 };
 
 impl Runner<'_> {
-    /// Each call so far, with what it did and what its result gave away.
-    pub async fn calls(&self) -> Vec<CallRecord> {
-        let mut calls = self.context.journal.borrow().calls.clone();
-        let mut cookies = Vec::new();
-        if let Some(call) = calls.iter().rfind(|call| call.result().is_some()) {
-            cookies = timeout(
-                Duration::from_secs(1),
-                self.context.page.cookies_for(&call.tool.frame.url),
-            )
+    /// The cookies that the calls' results could have given away.
+    pub async fn cookies(&self) -> Fallible<Vec<NameValue>> {
+        let answered = self
+            .context
+            .journal
+            .borrow()
+            .calls
+            .iter()
+            .rfind(|call| call.result().is_some())
+            .map(|call| call.tool.frame.url.clone());
+        let Some(url) = answered else {
+            return Ok(Vec::new());
+        };
+        self.context.start_clock(self.scenario.timeout);
+        self.context
+            .in_time(self.context.page.cookies_for(&url))
             .await
-            .ok()
-            .and_then(Result::ok)
-            .unwrap_or_default();
-        }
+    }
+
+    /// Each call so far, with what it did and what its result gave away.
+    pub fn calls(&self, cookies: &[NameValue]) -> Vec<CallRecord> {
+        let mut calls = self.context.journal.borrow().calls.clone();
         let (journal, observation) = (
             self.context.journal.borrow(),
             self.context.page.observation(),
@@ -44,7 +50,7 @@ impl Runner<'_> {
                 .activity
                 .errors
                 .retain(|error| !self.scenario.ignores(error));
-            call.secrets = given_away(call, &cookies);
+            call.secrets = given_away(call, cookies);
         }
         calls
     }

@@ -2,22 +2,22 @@
 
 use std::{
     cell::{Cell, OnceCell, RefCell},
-    collections::{BTreeMap, HashMap},
+    collections::HashMap,
     rc::Rc,
-    sync::Arc,
 };
 
 use futures_util::future::join_all;
 use tokio::{
-    sync::{Mutex, OwnedMutexGuard, OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLock},
+    sync::{Mutex, watch},
     time::timeout,
 };
 
+use super::turns::Turns;
 use crate::{
     bridge::{Bridge, BridgeOptions, BridgedTools},
     browser::{Browser, LaunchOptions, Page, START_PATIENCE},
-    driver::{NetworkRules, Profile, ToolAccess},
-    model::{BridgeKind, Event, Failure, FailureKind, Fallible, Mode, SiteSource},
+    driver::{Driver, NetworkRules, Profile, ToolAccess},
+    model::{BridgeKind, Event, Failure, FailureKind, Fallible, Mode},
     scenario::{PlannedRun, Scenario},
     secrets::SecretStore,
     site::Sites,
@@ -44,21 +44,31 @@ impl BridgedBrowser {
 
 /// A fresh page, and the way to its tools.
 pub struct Lease {
-    pub page: Rc<Page>,
+    pub page: Rc<dyn Driver>,
     pub tools: Rc<dyn ToolAccess>,
     pub variables: Variables,
     pub network: NetworkRules,
     bridged: Option<(Rc<BridgedBrowser>, Rc<BridgedTools>)>,
 }
 
-/// While it is held, no run that must not overlap this one does.
-#[derive(Default)]
-pub struct Turn {
-    _scenario: Option<OwnedMutexGuard<()>>,
-    shared: Vec<OwnedRwLockReadGuard<()>>,
-    alone: Vec<OwnedRwLockWriteGuard<()>>,
+impl Lease {
+    /// For a page whose tools are reached with no bridge.
+    pub fn direct(
+        page: Rc<impl Driver + 'static>,
+        variables: Variables,
+        network: NetworkRules,
+    ) -> Self {
+        Self {
+            tools: page.clone(),
+            page,
+            variables,
+            network,
+            bridged: None,
+        }
+    }
 }
 
+/// Starts browsers and sites when a run first needs them, and gives each run a fresh page.
 pub struct Harness {
     pub launch: LaunchOptions,
     pub bridge: Option<BridgeOptions>,
@@ -72,9 +82,9 @@ pub struct Harness {
     unused_pages: RefCell<Vec<Page>>,
     /// Those whose runs are over. `None` until pages are opened ahead, since only then does idle
     /// time follow.
-    spent_pages: RefCell<Option<Vec<Rc<Page>>>>,
-    scenario_locks: RefCell<HashMap<String, Arc<Mutex<()>>>>,
-    site_locks: RefCell<HashMap<SiteSource, Arc<RwLock<()>>>>,
+    spent_pages: RefCell<Option<Vec<Rc<dyn Driver>>>>,
+    pub turns: Turns,
+    interrupted: watch::Sender<bool>,
     browser_version: RefCell<Option<String>>,
     bridge_version: RefCell<Option<String>>,
 }
@@ -92,8 +102,8 @@ impl Harness {
             bridged: RefCell::default(),
             unused_pages: RefCell::default(),
             spent_pages: RefCell::default(),
-            scenario_locks: RefCell::default(),
-            site_locks: RefCell::default(),
+            turns: Turns::default(),
+            interrupted: watch::Sender::new(false),
             browser_version: RefCell::default(),
             bridge_version: RefCell::default(),
         }
@@ -111,38 +121,22 @@ impl Harness {
         self.bridge.as_ref().map(|options| options.kind)
     }
 
-    /// With `one_at_a_time`, the runs of one file take turns on a server that keeps state.
-    pub async fn turn(&self, scenario: &Scenario, one_at_a_time: bool) -> Turn {
-        let mut turn = Turn::default();
-        if one_at_a_time && scenario.shared_servers().next().is_some() {
-            let lock = self
-                .scenario_locks
-                .borrow_mut()
-                .entry(scenario.file.clone())
-                .or_default()
-                .clone();
-            turn._scenario = Some(lock.lock_owned().await);
+    /// Tells the runs that are under way, and all later ones, to end at once.
+    pub fn interrupt(&self) {
+        self.interrupted.send_replace(true);
+    }
+
+    /// Does `work`, unless a signal comes first.
+    pub async fn until_interrupted<T>(
+        &self,
+        work: impl Future<Output = Fallible<T>>,
+    ) -> Fallible<T> {
+        let mut interrupted = self.interrupted.subscribe();
+        tokio::select! {
+            biased;
+            _ = interrupted.wait_for(|interrupted| *interrupted) => Err(Failure::stopped()),
+            result = work => result,
         }
-        // Every run takes its locks in the same order, so none can wait for another in a circle.
-        let sites: BTreeMap<String, &SiteSource> = scenario
-            .sites
-            .values()
-            .map(|site| (format!("{site:?}"), site))
-            .collect();
-        for site in sites.into_values() {
-            let lock = self
-                .site_locks
-                .borrow_mut()
-                .entry(site.clone())
-                .or_default()
-                .clone();
-            if scenario.serial {
-                turn.alone.push(lock.write_owned().await);
-            } else {
-                turn.shared.push(lock.read_owned().await);
-            }
-        }
-        turn
     }
 
     /// Starts the mode's browser on first use, and again if it has died.
@@ -180,14 +174,7 @@ impl Harness {
             return self.lease_bridged(options, scenario, mode).await;
         }
         let (page, variables, profile) = self.fresh_page(scenario, mode).await?;
-        let page = Rc::new(page);
-        Ok(Lease {
-            tools: page.clone(),
-            page,
-            variables,
-            network: profile.network,
-            bridged: None,
-        })
+        Ok(Lease::direct(Rc::new(page), variables, profile.network))
     }
 
     async fn fresh_page(

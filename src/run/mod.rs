@@ -6,19 +6,24 @@ mod alike;
 mod collector;
 mod evidence;
 mod execution;
+mod final_page;
 mod findings;
 mod harness;
 mod options;
 mod runner;
 mod schedule;
+mod servers;
 mod snapshot_check;
+mod turns;
 mod weak_checks;
 
 pub use self::{
     collector::Collector,
     evidence::{attach_file, describe_page},
-    harness::Harness,
+    execution::take_and_judge,
+    harness::{Harness, Lease},
     options::{RunOptions, RunResult, StepLimit, ToolWrapper},
     runner::Runner,
-    schedule::{FirstPaths, execute, owned_snapshots, run_all, takes_turns},
+    schedule::{execute, owned_snapshots, run_all},
+    turns::Access,
 };

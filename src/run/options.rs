@@ -2,17 +2,20 @@
 
 use std::{rc::Rc, time::Duration};
 
+use super::{alike::PathStates, final_page::FinalPage};
 use crate::{
     agent::Model,
     driver::ToolAccess,
-    model::{CallRecord, Effects, Finding, Item, PageHints, RunOutcome, ToolCoverage},
+    model::{CallRecord, Finding, RunOutcome, ToolCoverage},
     secrets::{Masked, Secret},
     snapshot::{Policy, Transcript},
+    syntax::Variables,
 };
 
 /// Puts something between the steps and a page's tools.
 pub type ToolWrapper = Rc<dyn Fn(Rc<dyn ToolAccess>) -> Rc<dyn ToolAccess>>;
 
+/// What a command asks of its runs, beyond what their scenarios say.
 #[derive(Clone, Default)]
 pub struct RunOptions {
     /// `None` leaves snapshots out.
@@ -35,8 +38,11 @@ pub struct RunOptions {
     pub wrap_tools: Option<ToolWrapper>,
     /// A shorter time than the scenario's for each step, by its position.
     pub step_limits: Vec<StepLimit>,
+    /// What `alike` compares a mutant's path with: the same path with nothing broken.
+    pub unbroken_paths: Option<Vec<PathStates>>,
 }
 
+/// How long one step may take in a mutant's run.
 #[derive(Clone, Copy)]
 pub struct StepLimit {
     /// From then on, a check that still fails on a quiet page has failed.
@@ -44,6 +50,7 @@ pub struct StepLimit {
     pub at_most: Duration,
 }
 
+/// All that one run has shown. Only `outcome` goes into the report as it is.
 #[derive(Clone)]
 pub struct RunResult {
     pub outcome: RunOutcome,
@@ -57,15 +64,10 @@ pub struct RunResult {
     pub transcript: Option<Masked<Transcript>>,
     /// Only a run that explores has this.
     pub final_page: FinalPage,
-}
-
-/// What a run has left on the page.
-#[derive(Clone, Default)]
-pub struct FinalPage {
-    pub hints: PageHints,
-    pub items: Vec<Item>,
-    /// The effects of the last step.
-    pub last_effects: Effects,
+    /// One for each `paths` block with `alike`.
+    pub path_states: Vec<PathStates>,
+    /// As they were when the run ended.
+    pub variables: Rc<Variables>,
 }
 
 impl From<RunOutcome> for RunResult {
@@ -79,6 +81,8 @@ impl From<RunOutcome> for RunResult {
             secrets: Vec::new(),
             transcript: None,
             final_page: FinalPage::default(),
+            path_states: Vec::new(),
+            variables: Rc::default(),
         }
     }
 }

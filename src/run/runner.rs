@@ -10,6 +10,7 @@ use super::{
     alike::{PathStates, read_state},
     harness::{Harness, Lease},
     options::RunOptions,
+    servers::require_live_servers,
     weak_checks::{Weakness, held_before, stopped_holding, watch_for_notices},
 };
 use crate::{
@@ -22,6 +23,7 @@ use crate::{
     steps::{Context, Journal, Purpose, Settings, Step, fail_on_abandoned_calls},
 };
 
+/// One run while its page is open.
 pub struct Runner<'a> {
     pub harness: &'a Harness,
     pub scenario: &'a Scenario,
@@ -47,6 +49,16 @@ impl<'a> Runner<'a> {
         options: &'a RunOptions,
     ) -> Fallible<Self> {
         let lease = harness.lease(scenario, mode).await?;
+        Ok(Self::on(lease, harness, scenario, mode, options))
+    }
+
+    pub fn on(
+        lease: Lease,
+        harness: &'a Harness,
+        scenario: &'a Scenario,
+        mode: Mode,
+        options: &'a RunOptions,
+    ) -> Self {
         let names = |rule: &Rule| {
             options.explores || scenario.rules.iter().any(|setting| setting.rule == rule.id)
         };
@@ -72,7 +84,7 @@ impl<'a> Runner<'a> {
             lease.variables.clone(),
             Journal::ignoring(scenario.ignore_effects.clone()),
         );
-        Ok(Self {
+        Self {
             harness,
             scenario,
             options,
@@ -85,7 +97,14 @@ impl<'a> Runner<'a> {
             agent: None,
             passed_checks: Vec::new(),
             path_is_fresh: false,
-        })
+        }
+    }
+
+    /// Fails if one of the run's servers has died, which would otherwise read as the site's fault.
+    pub async fn require_servers(&self) -> Fallible {
+        self.harness.sites.check_alive(&self.scenario.sites).await?;
+        let requests = self.context.page.observation().requests.clone();
+        require_live_servers(&self.context.variables().sites, &requests).await
     }
 
     pub async fn close(self, passed: bool) {

@@ -2,100 +2,123 @@
 //! it ends.
 
 use std::{
-    cell::RefCell,
+    cell::{Cell, RefCell},
     collections::{BTreeMap, HashMap, HashSet},
     path::PathBuf,
     rc::Rc,
 };
 
-use futures_util::{StreamExt, stream::FuturesUnordered};
+use futures_util::{StreamExt, stream};
+use tokio::sync::OnceCell;
 
 use super::{
     alike::{PathStates, compare_paths},
-    execution::{Execution, conclude, execute_steps},
+    execution::{conclude, execute_steps},
     harness::Harness,
     options::{RunOptions, RunResult},
 };
 use crate::{
-    model::{BridgeKind, Event, EventSink, FailureKind, PathKind, RunOutcome, Status, text},
+    model::{
+        BridgeKind, Event, EventSink, FailureKind, Fallible, PathKind, RunOutcome, Status, Verdict,
+        text,
+    },
     scenario::PlannedRun,
 };
 
-/// The end states of each `alike` scenario's first path, or `None` if that path failed.
+/// For each scenario with `alike`, what its first path did, or `None` if that path failed. The other
+/// paths wait for it.
 #[derive(Default)]
-pub struct FirstPaths(RefCell<HashMap<FileAndRow, Option<Vec<PathStates>>>>);
+pub struct FirstPaths(RefCell<HashMap<FileAndRow, Rc<OnceCell<Option<Vec<PathStates>>>>>>);
 
 type FileAndRow = (String, Option<usize>);
 
-/// One run, whole: its trials, its comparison with the first path, and its snapshot.
+/// One run, whole, for a command that makes runs one by one. A run that could not be made is an error.
 pub async fn execute(
+    harness: &Harness,
+    run: &PlannedRun,
+    options: &RunOptions,
+) -> Fallible<RunResult> {
+    let result = execute_trials(harness, run, options, &FirstPaths::default()).await;
+    result.outcome.verdict().site_failure()?;
+    Ok(result)
+}
+
+/// A run's trials, each compared with the first path, and then its snapshot.
+async fn execute_trials(
     harness: &Harness,
     run: &PlannedRun,
     options: &RunOptions,
     first_paths: &FirstPaths,
 ) -> RunResult {
     let is_live = run.path == Some(PathKind::Agent) && options.model.is_some();
-    let mut trials = Vec::new();
+    let mut trials: Vec<RunResult> = Vec::new();
     for _ in 0..if is_live { options.trials.max(1) } else { 1 } {
-        let mut execution = execute_steps(harness, run, options).await;
-        if run.compares_paths() {
-            hold_to_first_path(harness, run, options, first_paths, &mut execution).await;
-        }
-        let is_hopeless = execution
-            .result
-            .outcome
-            .failure
-            .as_ref()
-            .is_some_and(|failure| !failure.blames_the_site());
-        trials.push(execution);
-        if is_hopeless {
+        trials.push(if run.compares_paths() {
+            execute_alike(harness, run, options, first_paths).await
+        } else {
+            execute_steps(harness, run, options).await
+        });
+        if trials
+            .iter()
+            .any(|trial| matches!(trial.outcome.verdict(), Verdict::CouldNotRun(_)))
+        {
             break;
         }
     }
     conclude(sum_up(trials), harness, run, options)
 }
 
-async fn hold_to_first_path(
+async fn execute_alike(
     harness: &Harness,
     run: &PlannedRun,
     options: &RunOptions,
     FirstPaths(known): &FirstPaths,
-    execution: &mut Execution,
-) {
-    let Some(first) = PlannedRun::all_of(&run.scenario)
+) -> RunResult {
+    let first = PlannedRun::all_of(&run.scenario)
         .into_iter()
         .min_by_key(|run| run.path)
-    else {
-        return;
-    };
-    let key = (run.scenario.file.clone(), run.scenario.row);
-    let states = |execution: &Execution| {
-        (execution.result.outcome.status == Status::Passed).then(|| execution.path_states.clone())
-    };
+        .unwrap_or_else(|| run.clone());
     let is_first = (first.mode, first.path) == (run.mode, run.path);
-    if is_first || !known.borrow().contains_key(&key) {
-        // A filter or a shard may have left the first path out. It is run all the same, to compare
-        // with.
-        let expected = if is_first {
-            states(execution)
-        } else {
-            states(&execute_steps(harness, &first, options).await)
-        };
-        known.borrow_mut().insert(key.clone(), expected);
-    }
-    if let Some((expected, actual)) = known.borrow()[&key]
-        .as_ref()
-        .zip(states(execution))
-        .filter(|_| !is_first)
+    let key = (run.scenario.file.clone(), run.scenario.row);
+    let cell = known.borrow_mut().entry(key).or_default().clone();
+    let mut first_result = None;
+    // A filter or a shard may have left the first path out. It is run all the same, to compare with.
+    let execute_first = async || {
+        let result = first_result.insert(execute_steps(harness, &first, options).await);
+        (result.outcome.status == Status::Passed).then(|| result.path_states.clone())
+    };
+    let expected = match &options.unbroken_paths {
+        Some(states) => Some(states),
+        None => cell.get_or_init(execute_first).await.as_ref(),
+    };
+    if let Some(result) = first_result
+        .filter(|result| is_first || matches!(result.outcome.verdict(), Verdict::CouldNotRun(_)))
     {
-        compare_paths(&first, expected, run, &actual)
-            .unwrap_or_else(|failure| execution.result.outcome.fail(failure));
+        return RunResult {
+            outcome: RunOutcome {
+                mode: run.mode,
+                path: run.path,
+                ..result.outcome
+            },
+            ..result
+        };
     }
+    let mut result = execute_steps(harness, run, options).await;
+    let reference = if options.unbroken_paths.is_some() {
+        run
+    } else {
+        &first
+    };
+    if let Some(expected) = expected.filter(|_| result.outcome.status == Status::Passed) {
+        compare_paths(reference, expected, run, &result.path_states)
+            .unwrap_or_else(|failure| result.outcome.fail(failure));
+    }
+    result
 }
 
 /// The gravest trial stands for them all, so a path passes only if every trial did.
-fn sum_up(mut trials: Vec<Execution>) -> Execution {
-    let outcomes = || trials.iter().map(|trial| &trial.result.outcome);
+fn sum_up(mut trials: Vec<RunResult>) -> RunResult {
+    let outcomes = || trials.iter().map(|trial| &trial.outcome);
     let describe = |run: &RunOutcome| {
         Some(format!(
             "chose {}, and {}",
@@ -115,24 +138,17 @@ fn sum_up(mut trials: Vec<Execution>) -> Execution {
     );
     trials.sort_by_key(|trial| {
         trial
-            .result
             .outcome
             .failure
             .as_ref()
             .map(|failure| failure.kind.exit_code())
     });
     let mut gravest = trials.pop().expect("there is at least one trial");
-    if let Some(agent) = &mut gravest.result.outcome.agent {
+    if let Some(agent) = &mut gravest.outcome.agent {
         (agent.trials, agent.passed, agent.failures, agent.tokens) =
             (count, passed, failures, tokens);
     }
     gravest
-}
-
-/// Against a server that keeps state, or where paths are compared, a scenario's runs take turns,
-/// the tool's first.
-pub fn takes_turns(run: &PlannedRun) -> bool {
-    run.scenario.shared_servers().next().is_some() || run.compares_paths()
 }
 
 /// Returns the result of each run that began, with its position in `runs`, in that order.
@@ -150,51 +166,30 @@ pub async fn run_all(
         done: 0,
         total: runs.len(),
     });
-    let mut waiting: Vec<usize> = (0..runs.len()).collect();
-    for same_scenario in waiting
-        .chunk_by_mut(|left, right| Rc::ptr_eq(&runs[*left].scenario, &runs[*right].scenario))
-    {
-        same_scenario.sort_by_key(|index| runs[*index].path.filter(|_| takes_turns(&runs[*index])));
-    }
-    let first_paths = &FirstPaths::default();
-    let (mut running, mut busy_files, mut ended) =
-        (FuturesUnordered::new(), HashSet::new(), BTreeMap::new());
-    loop {
-        while running.len() < jobs {
-            let Some(next) = waiting
-                .iter()
-                .position(|index| !busy_files.contains(&runs[*index].scenario.file))
-            else {
-                break;
-            };
-            let index = waiting.remove(next);
-            busy_files.extend(takes_turns(&runs[index]).then_some(&runs[index].scenario.file));
-            running.push(async move {
-                (
-                    index,
-                    execute(harness, &runs[index], options, first_paths).await,
-                )
+    let (first_paths, is_over) = (&FirstPaths::default(), &Cell::new(false));
+    let mut running = stream::iter(starting_order(runs))
+        .take_while(|_| std::future::ready(!is_over.get()))
+        .map(async |index| {
+            (
+                index,
+                execute_trials(harness, &runs[index], options, first_paths).await,
+            )
+        })
+        .buffer_unordered(jobs);
+    let mut ended = BTreeMap::new();
+    while let Some((index, result)) = running.next().await {
+        let kind = result.outcome.failure.as_ref().map(|failure| failure.kind);
+        // Without a browser, a site or a bridge, every other run would fail in the same words.
+        let is_fatal = matches!(kind, Some(FailureKind::Environment | FailureKind::Stopped));
+        is_over.update(|is_over| is_over || is_fatal || (options.fail_fast && kind.is_some()));
+        if kind != Some(FailureKind::Stopped) {
+            events.emit(Event::RunEnded(index, Box::new(result.outcome.clone())));
+            ended.insert(index, result);
+            events.emit(Event::Progress {
+                done: ended.len(),
+                total: runs.len(),
             });
         }
-        let Some((index, result)) = running.next().await else {
-            break;
-        };
-        busy_files.remove(&runs[index].scenario.file);
-        // Without a browser, a site or a bridge, every other run would fail in the same words.
-        if result
-            .outcome
-            .failure
-            .as_ref()
-            .is_some_and(|failure| options.fail_fast || failure.kind == FailureKind::Environment)
-        {
-            waiting.clear();
-        }
-        events.emit(Event::RunEnded(index, Box::new(result.outcome.clone())));
-        ended.insert(index, result);
-        events.emit(Event::Progress {
-            done: ended.len(),
-            total: runs.len(),
-        });
     }
     // These come in the order of the plan, whichever run ended first.
     for result in ended.values() {
@@ -213,4 +208,16 @@ pub fn owned_snapshots(runs: &[PlannedRun]) -> HashSet<PathBuf> {
     runs.iter()
         .flat_map(|run| drivers().filter_map(|bridge| run.snapshot_path(bridge)))
         .collect()
+}
+
+/// The positions of the runs, with each scenario's path by tool first. The other paths are compared
+/// with it, and on a server they could otherwise do its work for it.
+fn starting_order(runs: &[PlannedRun]) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..runs.len()).collect();
+    for same_scenario in
+        order.chunk_by_mut(|left, right| Rc::ptr_eq(&runs[*left].scenario, &runs[*right].scenario))
+    {
+        same_scenario.sort_by_key(|index| runs[*index].path);
+    }
+    order
 }

@@ -6,17 +6,16 @@ use crate::{
     scenario::PlannedRun,
     secrets::{Scrub, Scrubber, Secret, is_too_common},
     snapshot::{Policy, Snapshot, Tolerance, Transcript},
-    syntax::Variables,
 };
 
 pub fn compare_snapshot(
     result: &mut RunResult,
-    variables: &Variables,
+
     bridge: Option<BridgeKind>,
     run: &PlannedRun,
     options: &RunOptions,
 ) -> Fallible {
-    let scenario = &run.scenario;
+    let (scenario, variables) = (&run.scenario, result.variables.clone());
     // A model may choose otherwise each time, so its run is only ever recorded. A recording is made
     // with no bridge.
     let is_agent = run.path == Some(PathKind::Agent);

@@ -12,7 +12,7 @@ use crate::{
         SiteSources,
     },
     secrets::{Redaction, Secret},
-    steps::{Open, Step},
+    steps::{Open, Purpose, Step},
     syntax::Variables,
 };
 
@@ -56,6 +56,15 @@ impl PlannedStep {
         Self::new(Open::new(url))
     }
 
+    /// Whether it could change the page or the server.
+    pub fn may_act(&self) -> bool {
+        match &self.task {
+            Task::Step(step) => step.kind().purpose() == Purpose::Acts,
+            Task::Agent(_) => true,
+            Task::BeginPaths { .. } | Task::EndPaths { .. } => false,
+        }
+    }
+
     pub fn step(&self) -> Option<&Step> {
         if let Task::Step(step) = &self.task {
             Some(step)
@@ -79,7 +88,10 @@ pub struct Scenario {
     pub paths: Vec<(Option<PathKind>, Vec<PlannedStep>)>,
     pub snapshot: Option<SnapshotName>,
     pub timeout: Duration,
-    pub serial: bool,
+    /// `None` leaves it to the steps whether other runs may overlap this one.
+    pub serial: Option<bool>,
+    /// It has `before_each` steps, which are taken to reset the server.
+    pub resets: bool,
     pub effects: bool,
     pub ignore_effects: Vec<String>,
     pub redactions: Vec<Redaction>,
@@ -133,6 +145,10 @@ impl Scenario {
             place.file.clone_from(&file);
         }
         self.file = file;
+    }
+
+    pub fn makes_several_runs(&self) -> bool {
+        self.row.is_some() || self.modes.len() > 1 || self.paths.len() > 1
     }
 
     /// The sites whose state outlives a run: dev servers and deployments.

@@ -121,16 +121,11 @@ impl<'a> Resolver<'a> {
                     |time| parse_duration(time).map_err(Failure::input),
                 )?
                 .unwrap_or(DEFAULT_TIMEOUT),
-            serial: self.flag(
-                |file| &file.serial,
-                self.layers.iter().any(|layer| {
-                    layer
-                        .file
-                        .before_each
-                        .as_ref()
-                        .is_some_and(|steps| !steps.is_empty())
-                }),
-            ),
+            serial: self
+                .pick(|file| &file.serial)
+                .map(|(_, Flag(serial))| *serial)
+                .or(self.has_before_each().then_some(true)),
+            resets: self.has_before_each(),
             effects,
             ignore_effects: self
                 .list_setting(
@@ -169,6 +164,16 @@ impl<'a> Resolver<'a> {
             variables: planner.scope.variables,
             environment,
             ..scenario
+        })
+    }
+
+    fn has_before_each(&self) -> bool {
+        self.layers.iter().any(|layer| {
+            layer
+                .file
+                .before_each
+                .as_ref()
+                .is_some_and(|steps| !steps.is_empty())
         })
     }
 

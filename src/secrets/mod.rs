@@ -19,5 +19,3 @@ pub use self::{
     scrub::{Masked, Scrub, Scrubber},
     store::SecretStore,
 };
-
-pub(crate) use self::scrub::scrub_each;

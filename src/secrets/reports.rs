@@ -28,7 +28,7 @@ scrub_fields! {
     FailureDetails { message, step, place, expected, actual, help, details; kind }
     Finding { message, help, url, frame, tool, source, script, pages, scenario; rule, severity, file, line }
     Frame { url, origin; id, top }
-    Mutant { tool, parameter, description, suggestion; kind, status, by, survived }
+    Mutant { tool, parameter, description, suggestion, reason; kind, status, by, survived }
     Node { name, value; depth, role, states }
     Place { excerpt; file, line }
     Report { runs, findings, notes, error, coverage, mutants, answer; format, browser, command, bridge, shard, orphans, exit_code, gate }

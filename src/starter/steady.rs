@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use super::changing::{self, Replacement};
 use crate::{
     matcher::Matcher,
-    model::{Event, EventSink, Fallible, Node, RunOutcome, exit, result_view, text},
-    run::{FirstPaths, Harness, RunOptions, RunResult, execute},
+    model::{Event, EventSink, Fallible, Node, RunOutcome, result_view, text},
+    run::{Harness, RunOptions, RunResult, execute},
     scenario::{Draft, Project, holds_template},
 };
 
@@ -53,22 +53,15 @@ impl Rehearsal<'_> {
                 .iter()
                 .map(|error| Matcher::literal(&json!(error))),
         );
-        let result = execute(
+        execute(
             self.harness,
             &run,
             &RunOptions {
                 keeps_calls: true,
                 ..RunOptions::default()
             },
-            &FirstPaths::default(),
         )
-        .await;
-        match &result.outcome.failure {
-            Some(failure) if failure.kind.exit_code() == exit::COULD_NOT_RUN => {
-                Err(failure.clone())
-            }
-            _ => Ok(result),
-        }
+        .await
     }
 
     async fn steady(&self, mut draft: Draft) -> Fallible<Draft> {

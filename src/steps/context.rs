@@ -10,6 +10,7 @@ use std::{
     time::Duration,
 };
 
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout, timeout_at};
 use tracing::debug;
@@ -19,7 +20,8 @@ use super::journal::{Journal, Reading};
 use crate::{
     driver::{Driver, NetworkRules, ToolAccess, Wait, read_dom},
     model::{
-        Failure, FailureKind, Fallible, Item, MAIN_SITE, Mode, is_on_site, site_root, text, web_url,
+        Failure, FailureKind, Fallible, Frame, Item, MAIN_SITE, Mode, is_on_site, site_root, text,
+        web_url,
     },
     syntax::Variables,
 };
@@ -258,35 +260,49 @@ impl Context {
             .record(self.page.take_activity(), requests, reading);
     }
 
-    /// What the site's own frames show. Those of other hosts are not the site's to keep stable.
+    /// Calls a function of the DOM library in each of the site's own frames. Those of other hosts are not
+    /// the site's to keep stable. A child frame may go at any moment, and the top one is read again.
+    pub async fn read_frames<T: DeserializeOwned>(
+        &self,
+        function: &str,
+    ) -> Fallible<Vec<(Frame, T)>> {
+        let sites = self.variables().sites.clone();
+        let is_own =
+            |frame: &Frame| frame.top || sites.values().any(|site| is_on_site(&frame.origin, site));
+        let read_all = async || {
+            let mut answers = Vec::new();
+            for frame in self.page.frames().await?.into_iter().filter(is_own) {
+                match read_dom(&*self.page, &frame, function, Value::Null).await {
+                    Ok(answer) => answers.push((frame, answer)),
+                    Err(failure) if !frame.top && failure.is_worth_retrying() => {}
+                    Err(failure) => return Err(failure),
+                }
+            }
+            Ok(answers)
+        };
+        self.retry(read_all).await
+    }
+
+    /// What the site's own frames show.
     pub async fn read_content(&self) -> Fallible<Vec<Item>> {
         let sites = self.variables().sites.clone();
         let mut content = Vec::new();
-        for frame in self.page.frames().await? {
-            if !frame.top && !sites.values().any(|site| is_on_site(&frame.origin, site)) {
-                continue;
+        for (frame, mut items) in self.read_frames::<Vec<Item>>("describeContent").await? {
+            let path = web_url(&frame.url)
+                .filter(|_| !frame.top)
+                .map(|url| url.path().to_owned());
+            let site = sites
+                .iter()
+                .find(|(name, site)| *name != MAIN_SITE && is_on_site(&frame.origin, site));
+            let choice =
+                path.map(|path| site.map_or(json!({"url": path}), |(name, _)| json!(name)));
+            for (locator, choice) in items
+                .iter_mut()
+                .filter_map(|item| item.locator.as_mut().zip(choice.as_ref()))
+            {
+                locator["frame"] = choice.clone();
             }
-            match read_dom::<Vec<Item>>(&*self.page, &frame, "describeContent", Value::Null).await {
-                Ok(mut items) => {
-                    let path = web_url(&frame.url)
-                        .filter(|_| !frame.top)
-                        .map(|url| url.path().to_owned());
-                    let site = sites
-                        .iter()
-                        .find(|(name, site)| *name != MAIN_SITE && is_on_site(&frame.origin, site));
-                    let choice =
-                        path.map(|path| site.map_or(json!({"url": path}), |(name, _)| json!(name)));
-                    for (locator, choice) in items
-                        .iter_mut()
-                        .filter_map(|item| item.locator.as_mut().zip(choice.as_ref()))
-                    {
-                        locator["frame"] = choice.clone();
-                    }
-                    content.extend(items);
-                }
-                Err(failure) if failure.is_worth_retrying() => {}
-                Err(failure) => return Err(failure),
-            }
+            content.extend(items);
         }
         Ok(content)
     }

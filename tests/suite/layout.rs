@@ -10,7 +10,7 @@ use crate::support::*;
 const ORDER: &[&str] = &[
     "model", "matcher", "secrets", "system", "cdp", "driver", "injected", "browser", "bridge",
     "syntax", "rules", "steps", "scenario", "site", "snapshot", "agent", "run", "check", "explore",
-    "mutate", "starter", "gate", "report", "cli",
+    "mutate", "starter", "gate", "report", "cli", "testing",
 ];
 
 /// Each Rust file in a folder of `src`: its folder, its name, and its code without the tests.

@@ -1,0 +1,53 @@
+//! Reads what a run has left on the page, for a command that explores.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::{
+    driver::read_dom,
+    model::{Effects, Fallible, Item, PageHints},
+    steps::Context,
+};
+
+/// What a run has left on the page.
+#[derive(Clone, Default)]
+pub struct FinalPage {
+    pub hints: PageHints,
+    pub items: Vec<Item>,
+    /// The effects of the last step.
+    pub last_effects: Effects,
+}
+
+pub async fn read_final_page(context: &Context, timeout: Duration) -> Fallible<FinalPage> {
+    let last = context.journal.borrow().step;
+    context.start_clock(timeout);
+    let mut hints = PageHints::default();
+    for frame in context.in_time(context.page.frames()).await? {
+        let seen: PageHints = context
+            .in_time(read_dom(
+                &*context.page,
+                &frame,
+                "describeHints",
+                Value::Null,
+            ))
+            .await?;
+        hints.fields.extend(seen.fields);
+        hints.data.extend(seen.data);
+        hints.words.extend(seen.words);
+        hints.submitters.extend(seen.submitters);
+        hints
+            .links
+            .extend(seen.links.into_iter().filter(|_| frame.top));
+    }
+    let items = context.in_time(context.read_content()).await?;
+    let last_effects = context
+        .journal
+        .borrow()
+        .effects(last..=last, &context.page.observation().requests);
+    Ok(FinalPage {
+        hints,
+        items,
+        last_effects,
+    })
+}

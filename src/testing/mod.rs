@@ -1,0 +1,11 @@
+//! What the unit tests share: builders for plain values, and a page that needs no browser.
+
+mod builders;
+mod fake_page;
+mod properties;
+
+pub use self::{
+    builders::{call, planned_run, tool},
+    fake_page::FakePage,
+    properties::{any_json, seeded},
+};
