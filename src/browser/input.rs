@@ -50,13 +50,7 @@ impl Screen for Page {
             Action::Click => self.click(element).await,
             Action::Hover => self.move_pointer_onto(element, true).await.map(drop),
             Action::Fill(text) => self.fill(element, text).await,
-            Action::Select(wanted) => {
-                self.hover(element).await?;
-                let value = self
-                    .on_element(element, "optionValue", json!(wanted))
-                    .await?;
-                self.pick(element, value).await
-            }
+            Action::Select(wanted) => self.select(element, wanted).await,
             Action::Check(wanted) => match self.inspect(element, &[]).await?.checked {
                 Some(checked) if checked == *wanted => Ok(()),
                 Some(_) => self.click(element).await,
@@ -138,7 +132,7 @@ impl Screen for Page {
 }
 
 impl Page {
-    async fn fill(&self, element: &Element, text: &str) -> Fallible {
+    pub async fn fill(&self, element: &Element, text: &str) -> Fallible {
         let method: String = self.on_element(element, "fillMethod", Value::Null).await?;
         self.hover(element).await?;
         if method == "pick" {
@@ -192,7 +186,7 @@ impl Page {
         )))
     }
 
-    async fn pick(&self, element: &Element, value: Value) -> Fallible {
+    pub async fn pick(&self, element: &Element, value: Value) -> Fallible {
         delivered(self.on_element::<bool>(element, "pick", value).await)
     }
 

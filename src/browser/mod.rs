@@ -23,6 +23,7 @@ mod pointer;
 mod process;
 mod runtime_events;
 mod scripts;
+mod select;
 mod settle;
 mod state;
 
@@ -33,5 +34,4 @@ pub use self::{
     hosts::HostPolicy,
     page::Page,
     process::{Browser, START_PATIENCE},
-    state::Shared,
 };

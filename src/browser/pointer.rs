@@ -13,6 +13,8 @@ use crate::{
 /// A drag passes through so many points, since libraries begin one only after the pointer has
 /// moved.
 const DRAG_STEPS: u32 = 5;
+/// In pixels. The browser takes a shorter move for a shaking hand.
+const DRAG_THRESHOLD: f64 = 6.0;
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Point {
@@ -38,6 +40,13 @@ impl Page {
         let from = self.hover(element).await?;
         let session = self.session()?;
         self.guarded(session.send(mouse("mousePressed", from, true)))
+            .await?;
+        // The drag must begin before the page scrolls to the target, or it would begin on something else.
+        let nudged = Point {
+            x: from.x + DRAG_THRESHOLD,
+            ..from
+        };
+        self.guarded(session.send(mouse("mouseMoved", nudged, true)))
             .await?;
         let (_, to) = match self.aim(target, true).await {
             Ok(points) => points,

@@ -259,19 +259,47 @@ function pick(element, value) {
   return { value: true };
 }
 
-/** The value of the option with that value or label. @param {Element} element @param {string} wanted */
-function optionValue(element, wanted) {
-  if (!(element instanceof HTMLSelectElement))
-    return { obstacle: 'is not a <select>; click it, then click the option' };
-  const options = [...element.options].filter(option => !option.matches(':disabled'));
-  const found =
-    options.find(option => option.value === wanted) ??
-    options.find(option => option.label.trim().toLowerCase() === wanted.toLowerCase());
-  return found
-    ? { value: found.value }
-    : {
-        obstacle: `has no option "${wanted}", only ${options.map(option => `"${option.label}"`).join(', ')}`,
-      };
+/** Says whether a choice is made in a `<select>`, or by clicking an option that a script draws. @param {Element} element */
+function selectMethod(element) {
+  if (element instanceof HTMLSelectElement) return { value: 'pick' };
+  if (roleOf(element) === 'listbox') return { value: 'click' };
+  if (roleOf(element) !== 'combobox' && !element.matches('[aria-haspopup=listbox]'))
+    return { obstacle: 'is not a <select>, a combobox or a listbox' };
+  if (element.matches(':read-write')) return { value: 'type' };
+  return { value: element.ariaExpanded === 'true' ? 'click' : 'open' };
+}
+
+/** @param {{ value: string | null, label: string }[]} options @param {string} wanted */
+function optionPosition(options, wanted) {
+  const byValue = options.findIndex(option => option.value === wanted);
+  const position =
+    byValue < 0
+      ? options.findIndex(option => option.label.trim().toLowerCase() === wanted.toLowerCase())
+      : byValue;
+  const labels = options.map(option => `"${option.label}"`).join(', ');
+  return { position, obstacle: `has no option "${wanted}"${labels && `, only ${labels}`}` };
+}
+
+/** The value of the option with that value or label. @param {HTMLSelectElement} select @param {string} wanted */
+function optionValue(select, wanted) {
+  const options = [...select.options].filter(isEnabled);
+  const { position, obstacle } = optionPosition(options, wanted);
+  return position < 0 ? { obstacle } : { value: options[position].value };
+}
+
+/** The shown option of a listbox, or of the list that a combobox has opened. @param {Element} element @param {string} wanted */
+function findOption(element, wanted) {
+  const named = [...(element.ariaControlsElements ?? [])];
+  const lists = roleOf(element) === 'listbox' ? [element] : named.length ? named : [document];
+  const options = lists
+    .flatMap(list => queryDrawn(list, '[role=option]'))
+    .filter(option => isVisible(option) && isEnabled(option));
+  const described = options.map(option => ({
+    value: option.getAttribute('data-value') ?? option.getAttribute('value'),
+    label: accessibleName(option),
+  }));
+  const { position, obstacle } = optionPosition(described, wanted);
+  return position < 0 ? { obstacle } : { value: handleOf(options[position], labelOf) };
 }
 
 /** Scrolls the element into view, or what it holds to one end. @param {Element} element @param {'top' | 'bottom' | null} end */
@@ -293,6 +321,13 @@ function fileField(element) {
 /** Says whether files go straight into a field, or through the chooser that a click opens. @param {Element} element @param {number} count */
 function uploadMethod(element, count) {
   const field = fileField(element);
+  // Sites hide a file field behind its label, so only what closes the way to both counts.
+  const isClosed = (/** @type {Element} */ other) =>
+    other.matches('details:not([open])') ||
+    (other.matches('dialog, [popover], [role$=dialog], [role=tabpanel]') && !isRendered(other));
+  if (field && selfAndAncestors(element).some(isClosed))
+    return { obstacle: 'is inside a dialog or a panel that is closed' };
+  if (field && isInert(element)) return { obstacle: 'is behind a modal dialog' };
   if (field?.disabled) return { obstacle: 'is disabled' };
   if (field && count > 1 && !field.multiple) return { obstacle: 'takes only one file' };
   return { value: field ? 'field' : 'chooser' };

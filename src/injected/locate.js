@@ -12,6 +12,22 @@ function queryDeep(root, css) {
   return [...root.querySelectorAll(css), ...hosts.flatMap(shadow => queryDeep(shadow, css))];
 }
 
+/**
+ * The matches that are drawn inside `root`, so also those that its slots show.
+ * @param {Document | Element} root @param {string} css @returns {Element[]}
+ */
+function queryDrawn(root, css) {
+  if (root instanceof Document) return queryDeep(root, css);
+  const slotted = [root, ...root.querySelectorAll('slot')].flatMap(slot =>
+    slot instanceof HTMLSlotElement ? slot.assignedElements({ flatten: true }) : [],
+  );
+  const inSlots = slotted.flatMap(element => [
+    ...(element.matches(css) ? [element] : []),
+    ...queryDrawn(element, css),
+  ]);
+  return [...queryDeep(root, css), ...inSlots];
+}
+
 /** An accent may be one character or two, and nobody can see which. @param {string} text */
 function tidyText(text) {
   return collapseSpace(text.normalize('NFC'));
@@ -88,7 +104,7 @@ function byText(all, text, exact) {
 /** @param {(Document | Element)[]} roots @param {Query} query */
 function candidates(roots, query) {
   const matching = (/** @type {string} */ css) => [
-    ...new Set(roots.flatMap(root => queryDeep(root, css))),
+    ...new Set(roots.flatMap(root => queryDrawn(root, css))),
   ];
   if (query.css !== undefined) return matching(query.css);
   if (query.testId !== undefined) return matching(`[data-testid="${CSS.escape(query.testId)}"]`);
@@ -128,11 +144,16 @@ function locate(query) {
   return {
     // Where `within` finds nothing, the locator can match nothing, whatever the page does inside.
     scopeIsMissing: !found.length && query.within !== undefined && !findAll(query.within).length,
-    elements: found.map(element => ({
-      handle: handles.push(new WeakRef(element)) - 1,
-      label: labelOfMatch(element),
-      inert: isInert(element),
-    })),
+    elements: found.map(element => handleOf(element, labelOfMatch)),
+  };
+}
+
+/** What the harness needs to come back to an element. @param {Element} element @param {(element: Element) => string} label */
+function handleOf(element, label) {
+  return {
+    handle: handles.push(new WeakRef(element)) - 1,
+    label: label(element),
+    inert: isInert(element),
   };
 }
 

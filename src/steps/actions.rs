@@ -30,7 +30,7 @@ with_locator! {
         pub value: Template,
     }
 
-    /// Chooses an option of a `<select>`.
+    /// Chooses an option of a `<select>`, a combobox or a listbox.
     pub struct Select {
         /// The option's value or label.
         pub value: Template,
