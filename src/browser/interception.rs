@@ -3,7 +3,7 @@
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
-use super::network::Intercepted;
+use super::network::{Intercepted, Network};
 use crate::{
     cdp::{
         Session, commands,
@@ -13,12 +13,13 @@ use crate::{
     model::NameValue,
 };
 
-/// With `blank`, every request is answered with an empty page.
 pub fn intercept(
     session: &Session,
     rules: &NetworkRules,
     paused: &RequestPaused,
-    blank: bool,
+    &Network {
+        blank, ref guard, ..
+    }: &Network,
 ) -> Intercepted {
     let (request, request_id) = (&paused.request, paused.request_id.clone());
     let preflight_for = header(&request.headers, "access-control-request-method");
@@ -29,7 +30,9 @@ pub fn intercept(
         .find(|stub| stub.answers(method, &request.url));
     let stubbed = blank || stub.is_some();
     let blocked = !stubbed
-        && (rules.forbids(method, &request.url) || rules.forbids(&request.method, &request.url));
+        && [method, &request.method]
+            .iter()
+            .any(|method| rules.forbids(guard.as_ref(), method, &request.url));
     let html = NameValue {
         name: "content-type".into(),
         value: "text/html".into(),

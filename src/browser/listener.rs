@@ -221,12 +221,7 @@ fn apply(
         ("Network", event) => apply_network_event(state, session, event, params)?,
         ("Fetch", "requestPaused") => {
             let paused: RequestPaused = parse_deep(params)?;
-            let learnt = intercept(
-                session,
-                &shared.profile.network,
-                &paused,
-                state.network.blank,
-            );
+            let learnt = intercept(session, &shared.profile.network, &paused, &state.network);
             state
                 .network
                 .intercepted(&mut state.observation.requests, paused.network_id, learnt);

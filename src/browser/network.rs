@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use crate::{
     cdp::events::{RequestEvent, RequestSent, ResponseReceived, header},
-    driver::Wait,
+    driver::{Wait, WriteGuard},
     model::Request,
 };
 
@@ -60,6 +60,7 @@ pub struct Network {
     pub documents: HashMap<String, DocumentResponse>,
     /// Answers everything with an empty page, while storage is being filled.
     pub blank: bool,
+    pub guard: Option<WriteGuard>,
     /// The position of each id among the recorded requests.
     positions: HashMap<String, usize>,
     in_flight: HashMap<String, InFlight>,
@@ -146,6 +147,7 @@ impl Network {
             method: request.method,
             url: request.url,
             kind,
+            background: initiator == Initiator::Background,
             ..Request::default()
         };
         let is_awaited = !ENDLESS_KINDS.contains(&record.kind.as_str())

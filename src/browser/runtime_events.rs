@@ -17,6 +17,10 @@ use crate::{
     },
 };
 
+/// The protocol leaves out a schema whose objects and arrays nest deeper than this.
+const MAX_SCHEMA_DEPTH: usize = 295;
+/// The depth that the observer gives a schema with a cycle, which the browser itself rejects.
+const CYCLIC_DEPTH: usize = 1000;
 const KEPT_ERRORS: usize = 1000;
 
 pub fn apply_runtime_event(
@@ -89,6 +93,18 @@ fn add_note(state: &mut PageState, session: &Session, context: i64, note: Note) 
         }
         Note::Unawaited { running: false } => {
             state.in_background_work.remove(session.id());
+        }
+        Note::Registering(given)
+            if (MAX_SCHEMA_DEPTH + 1..CYCLIC_DEPTH).contains(&given.schema_depth) =>
+        {
+            let message = format!(
+                "the input schema of `{}` nests {} deep, and the limit is {MAX_SCHEMA_DEPTH}; the browser tells no agent of a deeper one",
+                given.name, given.schema_depth
+            );
+            state.fail(
+                Failure::new(FailureKind::OverLimit, message)
+                    .with_help("flatten the schema; each level of `properties` counts twice"),
+            );
         }
         Note::Socket { url, blocked } => {
             let status = (!blocked).then_some(101);
@@ -245,6 +261,7 @@ fn add_tool(state: &mut PageState, info: ToolInfo) {
         Some(_) => ToolKind::Form,
     };
     let annotations = Hints {
+        malformed: false,
         read_only,
         consequential,
         untrusted_content,

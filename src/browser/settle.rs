@@ -22,7 +22,7 @@ use crate::{
         self, Session,
         commands::{self, Target},
     },
-    driver::{DialogAnswer, Dialogs, Wait, Watcher},
+    driver::{DialogAnswer, Dialogs, Wait, Watcher, WriteGuard},
     injected,
     model::{
         Blocker, Document, Failure, FailureKind, Fallible, Frame, Observation, PageActivity,
@@ -82,11 +82,16 @@ impl Watcher for Page {
 
     fn abandon_work(&self) {
         self.update(|state| state.network.abandon());
-        self.tell_observers("abandon");
+        self.tell_observers("abandon", &Value::Null);
     }
 
     fn begin_action(&self) {
-        self.tell_observers("beginAction");
+        self.tell_observers("beginAction", &Value::Null);
+    }
+
+    fn guard_writes(&self, guard: &WriteGuard) {
+        self.update(|state| state.network.guard = Some(guard.clone()));
+        self.tell_observers("guardSockets", &json!(guard));
     }
 
     async fn changed(&self) {
@@ -333,13 +338,13 @@ impl Page {
     }
 
     /// Nobody waits for the replies: a session takes its commands in order.
-    fn tell_observers(&self, control: &str) {
+    fn tell_observers(&self, control: &str, argument: &Value) {
         let frames: Vec<String> = self.state().frames.by_id.keys().cloned().collect();
         for frame in frames {
-            drop(self.send_to_page_world(&frame, injected::observer_call(control), &Value::Null));
+            drop(self.send_to_page_world(&frame, injected::observer_call(control), argument));
         }
         for worker in &self.state().workers {
-            let expression = injected::observer_expression(control, "");
+            let expression = injected::observer_expression(control, &argument.to_string());
             worker.session.post(commands::Evaluate {
                 expression,
                 context_id: None,

@@ -3,10 +3,13 @@
 use std::path::Path;
 
 use futures_util::{StreamExt, stream::FuturesOrdered};
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
+use url::Url;
 
 use super::{
+    links::{address_pattern, may_act, page_address},
     options::CheckOptions,
+    route::Route,
     visit::{Visited, Visitor},
 };
 use crate::{
@@ -19,6 +22,9 @@ use crate::{
     scenario::{Scenario, Target},
 };
 
+/// The pages that are known, by their address, in the order in which they are visited.
+type Queue = IndexMap<String, Route>;
+
 /// Returns the pages that were checked.
 pub async fn check_site(
     harness: &Harness,
@@ -28,9 +34,14 @@ pub async fn check_site(
     events: &dyn EventSink,
 ) -> Fallible<Vec<Visited>> {
     let urls = harness.sites.urls(&scenario.sites).await?;
-    let mut pages = first_pages(target, &urls[MAIN_SITE], options.crawl)?;
-    pages.retain(|page| !options.excludes(page));
+    let named = first_pages(target, &urls[MAIN_SITE], options.crawl)?
+        .into_iter()
+        .filter(|page| !options.excludes(page));
+    let mut pages: Queue = named.map(|page| (page, Route::default())).collect();
     let named = pages.len();
+    let mut scenario = scenario.clone();
+    scenario.environment.intercepts |= options.crawl || options.call_read_only;
+    let scenario = &scenario;
     let visitor = &Visitor {
         harness,
         scenario,
@@ -40,8 +51,11 @@ pub async fn check_site(
     let (mut visits, mut checked, mut begun) = (FuturesOrdered::new(), Vec::new(), 0);
     for position in 0.. {
         while begun < pages.len().min(options.max_pages) && visits.len() < options.jobs {
-            let url = pages[begun].clone();
-            visits.push_back(async move { visitor.visit(&url).await });
+            let (url, route) = pages
+                .get_index(begun)
+                .map(|(url, route)| (url.clone(), route.clone()))
+                .unwrap_or_default();
+            visits.push_back(async move { visitor.visit(url, route).await });
             begun += 1;
         }
         events.emit(Event::Progress {
@@ -51,13 +65,7 @@ pub async fn check_site(
         let Some(visited) = visits.next().await else {
             break;
         };
-        pages.extend(
-            visited
-                .links
-                .iter()
-                .filter_map(|link| followable(&link.url, &urls[MAIN_SITE]))
-                .filter(|page| !options.excludes(page)),
-        );
+        queue_links(&mut pages, &visited, &urls[MAIN_SITE], options, events);
         visited
             .notes
             .iter()
@@ -97,6 +105,34 @@ pub async fn check_site(
         )));
     }
     Ok(checked)
+}
+
+fn queue_links(
+    pages: &mut Queue,
+    from: &Visited,
+    site: &Url,
+    options: &CheckOptions,
+    events: &dyn EventSink,
+) {
+    for link in &from.links {
+        let Some(page) = page_address(&link.url, site)
+            .filter(|page| !options.excludes(page) && !pages.contains_key(page))
+        else {
+            continue;
+        };
+        let is_of_its_kind = |other: &&String| address_pattern(other) == address_pattern(&page);
+        if may_act(link) {
+            events.emit(Event::Note(format!(
+                "not followed, since it may sign out or delete: the link {}",
+                text::quoted(&link.name)
+            )));
+        } else if options
+            .pages_of_a_kind
+            .is_none_or(|most| pages.keys().filter(is_of_its_kind).count() < most)
+        {
+            pages.insert(page, from.route.then(&from.url, link));
+        }
+    }
 }
 
 /// A dead link is no WebMCP fault, so it only gets a note. A page that the user named must open.
@@ -154,37 +190,4 @@ fn first_pages(target: &Target, site: &url::Url, crawl: bool) -> Fallible<IndexS
             .map(String::from)
     };
     Ok(paths.iter().filter_map(absolute).collect())
-}
-
-/// The page that a link leads to, if it is on the site and safe to open.
-pub fn followable(link: &str, site: &url::Url) -> Option<String> {
-    let mut url = web_url(link).filter(|url| url.origin() == site.origin())?;
-    if !url
-        .fragment()
-        .is_some_and(|fragment| fragment.starts_with(['/', '!']))
-    {
-        url.set_fragment(None);
-    }
-    let path = url
-        .path()
-        .strip_suffix("/index.html")
-        .map_or(url.path().to_owned(), |folder| format!("{folder}/"));
-    url.set_path(&path);
-    let name = path
-        .rsplit('/')
-        .find(|part| !part.is_empty())
-        .unwrap_or_default()
-        .to_lowercase();
-    let files = [
-        "pdf", "zip", "gz", "png", "jpg", "jpeg", "gif", "svg", "webp", "mp3", "mp4", "xml",
-        "json", "txt", "csv", "ics", "js", "css",
-    ];
-    let is_file = name
-        .rsplit_once('.')
-        .is_some_and(|(_, extension)| files.contains(&extension));
-    // Following it would end the session that the other pages share.
-    let logs_out = ["logout", "signout", "logoff"]
-        .iter()
-        .any(|word| name.replace(['-', '_'], "").starts_with(word));
-    (!is_file && !logs_out).then(|| url.into())
 }

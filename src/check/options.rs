@@ -6,12 +6,15 @@ use serde_json::json;
 
 use crate::{matcher::Matcher, model::web_url, rules::Deployment};
 
+/// Which pages are visited, and what is done on each.
 #[derive(Clone)]
 pub struct CheckOptions {
     /// How long a quiet page with no tool is given to register one.
     pub wait: Duration,
     pub crawl: bool,
     pub max_pages: usize,
+    /// So many pages are visited of those whose addresses differ only by an id or a query.
+    pub pages_of_a_kind: Option<usize>,
     /// URLs to leave out of a crawl: parts of them, or paths with `*` for anything.
     pub exclude: Vec<String>,
     pub jobs: usize,

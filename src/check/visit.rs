@@ -4,9 +4,14 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{options::CheckOptions, unfinished_scripts::find_unfinished_scripts};
+use super::{
+    loading::{Loaded, Loader},
+    options::CheckOptions,
+    route::Route,
+    unfinished_scripts::find_unfinished_scripts,
+};
 use crate::{
-    driver::{Wait, read_dom},
+    driver::{Wait, WriteGuard},
     matcher::Operator,
     model::{
         Api, Document, FailureKind, Fallible, Finding, Link, Mode, Observation, Request,
@@ -19,11 +24,13 @@ use crate::{
     run::{Access, Harness, RunOptions, Runner, attach_file, describe_page},
     scenario::{PlannedStep, Scenario},
     secrets::Secret,
-    steps::{Call, Step, frame_at, one_frame},
+    steps::{Call, frame_at},
     syntax::Flag,
 };
 
+/// What `check` found on one page.
 pub struct Visited {
+    pub route: Route,
     pub url: String,
     pub outcome: RunOutcome,
     pub findings: Vec<Finding>,
@@ -33,6 +40,7 @@ pub struct Visited {
     pub notes: Vec<String>,
 }
 
+/// Checks the pages of one site.
 pub struct Visitor<'a> {
     pub harness: &'a Harness,
     pub scenario: &'a Scenario,
@@ -40,50 +48,21 @@ pub struct Visitor<'a> {
     pub run_options: RunOptions,
 }
 
-/// A page that has loaded and settled.
-struct Loaded<'a> {
-    runner: Runner<'a>,
-    /// How many documents and requests belong to the login before it.
-    earlier: (usize, usize),
-}
-
-impl Loaded<'_> {
-    fn observation(&self) -> Observation {
-        let mut seen = self.runner.context.page.observation().clone();
-        seen.documents.drain(..self.earlier.0);
-        seen.requests.drain(..self.earlier.1);
-        seen.documents.iter_mut().for_each(|document| {
-            document
-                .errors
-                .retain(|error| !self.runner.scenario.ignores(error))
-        });
-        seen
-    }
-
-    async fn links(&self) -> Fallible<Vec<Link>> {
-        let context = &self.runner.context;
-        context.start_clock(self.runner.scenario.timeout);
-        let read = async || {
-            read_dom(
-                &*context.page,
-                &one_frame(context, None).await?,
-                "describeLinks",
-                Value::Null,
-            )
-            .await
-        };
-        context.retry(read).await
-    }
-}
-
 impl Visitor<'_> {
-    pub async fn visit(&self, url: &str) -> Visited {
+    pub async fn visit(&self, url: String, route: Route) -> Visited {
+        let page = &Loader {
+            harness: self.harness,
+            options: &self.run_options,
+            url: &url,
+            route: &route,
+        };
         let outcome = RunOutcome {
             status: Status::Passed,
-            ..RunOutcome::skipped(url.into(), Mode::Native, None)
+            ..RunOutcome::skipped(url.clone(), Mode::Native, None)
         };
         let mut visited = Visited {
-            url: url.into(),
+            url: url.clone(),
+            route: route.clone(),
             outcome,
             findings: Vec::new(),
             no_tools: None,
@@ -92,14 +71,14 @@ impl Visitor<'_> {
         };
         self.harness
             .secrets
-            .add(web_url(url).and_then(|url| Secret::password_of(&url)));
+            .add(web_url(&url).and_then(|url| Secret::password_of(&url)));
         let work = async {
             let _turn = self
                 .harness
                 .turns
                 .wait(&self.scenario.sites, Access::of(self.scenario, &[]))
                 .await;
-            let verdict = self.examine(url, &mut visited).await;
+            let verdict = self.examine(page, &mut visited).await;
             self.harness
                 .sites
                 .check_alive(&self.scenario.sites)
@@ -122,15 +101,14 @@ impl Visitor<'_> {
         visited
     }
 
-    async fn examine(&self, url: &str, visited: &mut Visited) -> Fallible {
-        let on = self.load(
+    async fn examine(&self, page: &Loader<'_>, visited: &mut Visited) -> Fallible {
+        let on = page.load(
             self.scenario,
-            url,
             Mode::Native,
             self.options.wait,
             Observation::offers_tools,
         );
-        let off = self.load(self.scenario, url, Mode::Off, Duration::ZERO, |_| true);
+        let off = page.load(self.scenario, Mode::Off, Duration::ZERO, |_| true);
         // One load's `before_each` could reset the server under the other.
         let (on, off) = if self.scenario.serial == Some(true) {
             let off = off.await;
@@ -161,11 +139,22 @@ impl Visitor<'_> {
         visited
             .findings
             .extend(self.with_api_off(&seen, off?).await?);
-        self.with_removed_api(url, &seen, visited).await?;
-        self.as_visitor(url, &seen, visited).await?;
+        if let Some(request) = seen
+            .requests
+            .iter()
+            .find(|request| request.blocked && page.route.is_followed && !request.is_telemetry())
+        {
+            // The errors of a page that was kept from its data are not the page's own.
+            visited
+                .findings
+                .retain(|finding| !LOAD_ERROR.raised(finding) && finding.rule != "fallback-throws");
+            visited.notes.push(format!("{} was checked only in part: a link that is followed may send only GET and HEAD, so its {} {} was blocked; name the page as the target to check it whole", page.url, request.method, request.url));
+        }
+        self.with_removed_api(page, &seen, visited).await?;
+        self.as_visitor(page, &seen, visited).await?;
         if self.options.call_read_only {
             drop(on);
-            self.call_read_only_tools(url, visited).await?;
+            self.call_read_only_tools(page, visited).await?;
         }
         Ok(())
     }
@@ -187,40 +176,6 @@ impl Visitor<'_> {
             },
             None => finding,
         }
-    }
-
-    async fn load<'a>(
-        &'a self,
-        scenario: &'a Scenario,
-        url: &str,
-        mode: Mode,
-        linger: Duration,
-        enough: fn(&Observation) -> bool,
-    ) -> Fallible<Loaded<'a>> {
-        let mut runner = Runner::open(self.harness, scenario, mode, &self.run_options).await?;
-        let setup = scenario.setup();
-        // A login by tool cannot happen with the API off.
-        let needs_api = setup
-            .iter()
-            .any(|planned| matches!(planned.step(), Some(Step::Call(_) | Step::Tools(_))));
-        runner
-            .take_all(if needs_api && mode != Mode::Native {
-                &[]
-            } else {
-                &setup
-            })
-            .await?;
-        let earlier = {
-            let seen = runner.context.page.observation();
-            (seen.documents.len(), seen.requests.len())
-        };
-        match runner.take(&PlannedStep::open(url), &[]).await {
-            Err(failure) if failure.kind == FailureKind::InsecurePage => {}
-            opened => opened?,
-        }
-        runner.linger_for(linger, enough).await?;
-        runner.require_servers().await?;
-        Ok(Loaded { runner, earlier })
     }
 
     async fn with_api_off(&self, on: &Observation, mut off: Loaded<'_>) -> Fallible<Vec<Finding>> {
@@ -253,7 +208,7 @@ impl Visitor<'_> {
     /// Looking for an old name proves nothing, so a further load offers it and sees what it gets.
     async fn with_removed_api(
         &self,
-        url: &str,
+        page: &Loader<'_>,
         today: &Observation,
         visited: &mut Visited,
     ) -> Fallible {
@@ -276,8 +231,8 @@ impl Visitor<'_> {
         };
         let proven = offered_removed_api(
             today,
-            &self
-                .load(&scenario, url, Mode::Native, self.options.wait, enough)
+            &page
+                .load(&scenario, Mode::Native, self.options.wait, enough)
                 .await?
                 .observation(),
         );
@@ -290,12 +245,17 @@ impl Visitor<'_> {
         Ok(())
     }
 
-    async fn as_visitor(&self, url: &str, on: &Observation, visited: &mut Visited) -> Fallible {
+    async fn as_visitor(
+        &self,
+        page: &Loader<'_>,
+        on: &Observation,
+        visited: &mut Visited,
+    ) -> Fallible {
         let token_is_broken = visited
             .findings
             .iter()
             .any(|finding| ORIGIN_TRIAL.raised(finding) && finding.severity == Severity::Error);
-        if !self.options.deployment.serves_visitors(url)
+        if !self.options.deployment.serves_visitors(page.url)
             || visited.no_tools.is_some()
             || token_is_broken
         {
@@ -304,26 +264,21 @@ impl Visitor<'_> {
         let has_tools = |seen: &Observation| {
             seen.documents.iter().any(Document::had_tools) || seen.api() == Api::Absent
         };
-        let visitor = self
-            .load(
-                self.scenario,
-                url,
-                Mode::Visitor,
-                self.options.wait,
-                has_tools,
-            )
+        let visitor = page
+            .load(self.scenario, Mode::Visitor, self.options.wait, has_tools)
             .await?
             .observation();
         let count: usize = visitor.live().map(|document| document.tools.len()).sum();
         visited.notes.push(format!(
-            "visitors to {url} get {count} of {}",
+            "visitors to {} get {count} of {}",
+            page.url,
             text::count(visited.outcome.tools.len(), "tool")
         ));
         visited.findings.extend(visitors(on, &visitor));
         Ok(())
     }
 
-    async fn call_read_only_tools(&self, url: &str, visited: &mut Visited) -> Fallible {
+    async fn call_read_only_tools(&self, page: &Loader<'_>, visited: &mut Visited) -> Fallible {
         let mut current = None;
         for tool in visited
             .outcome
@@ -338,9 +293,8 @@ impl Visitor<'_> {
             let mut loaded = match current.take() {
                 Some(loaded) => loaded,
                 None => {
-                    self.load(
+                    page.load(
                         self.scenario,
-                        url,
                         Mode::Native,
                         self.options.wait,
                         Observation::offers_tools,
@@ -393,6 +347,19 @@ async fn call_once(runner: &mut Runner<'_>, tool: &Tool, args: &Value) -> Fallib
         may_fail: Some(Flag(true)),
         ..Call::new(&tool.agent.name, args)
     };
-    runner.take(&PlannedStep::new(call), &[]).await?;
+    let hosts = runner.scenario.environment.allowed_hosts.clone();
+    let own = web_url(&tool.frame.url).and_then(|url| url.host_str().map(String::from));
+    let guard = Some(WriteGuard::BeyondHosts(
+        hosts.into_iter().flatten().chain(own).collect(),
+    ));
+    runner
+        .take(
+            &PlannedStep {
+                guard,
+                ..PlannedStep::new(call)
+            },
+            &[],
+        )
+        .await?;
     runner.catch_up(Wait::Brief).await
 }

@@ -82,6 +82,7 @@ impl Arguments {
         CheckOptions {
             wait: self.wait,
             crawl: self.crawl,
+            pages_of_a_kind: None,
             max_pages: self.max_pages.get(),
             exclude: self.site.exclude.clone(),
             jobs: session.options.jobs(),

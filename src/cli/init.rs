@@ -157,6 +157,7 @@ fn check_options(session: &Session, target: &Target, arguments: &Arguments) -> C
         wait: WAIT_FOR_TOOLS,
         crawl: target.whole_folder,
         max_pages: MAX_PAGES,
+        pages_of_a_kind: Some(3),
         exclude: arguments.site.exclude.clone(),
         jobs: session.options.jobs(),
         call_read_only: false,

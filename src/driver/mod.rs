@@ -15,6 +15,7 @@ pub use self::{
     },
     profile::{
         Clock, Geolocation, Launch, NetworkRules, ObserverOptions, Profile, Stub, StubResponse,
+        WriteGuard,
     },
     screen::{Action, Element, ElementState, Found, Query, Screen, locate, read_dom},
     tools::{BridgeInfo, ToolAccess},

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use serde_json::Value;
 use tokio::time::Instant;
 
-use super::{screen::Screen, tools::ToolAccess};
+use super::{profile::WriteGuard, screen::Screen, tools::ToolAccess};
 use crate::{
     matcher::Matcher,
     model::{Fallible, Frame, NameValue, Observation, PageActivity},
@@ -85,6 +85,9 @@ pub trait Watcher {
     fn abandon_work(&self);
     /// What the page begins from now on is the work of a new action.
     fn begin_action(&self);
+    /// Holds from now on, until another is set. The profile must ask for interception.
+    fn guard_writes(&self, guard: &WriteGuard);
+
     /// Resolves when the page does something.
     async fn changed(&self);
     /// The selected tab's frames, the top one first.

@@ -44,13 +44,23 @@ pub struct NetworkRules {
     pub sites: Vec<Url>,
     /// If set, only GET and HEAD may leave loopback, except for these hosts.
     pub allowed_hosts: Option<Vec<String>>,
-    /// The browser shows some bodies only to whoever intercepts the request.
-    pub needs_bodies: bool,
+    /// A `WriteGuard` may be set, or bodies are read, some of which show only to whoever intercepts.
+    pub intercepts: bool,
+}
+
+/// Where nothing but GET and HEAD may go, while a command takes a step that nobody wrote.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum WriteGuard {
+    /// For following a link.
+    Everywhere,
+    /// For a call: everywhere but loopback and these hosts.
+    BeyondHosts(Vec<String>),
 }
 
 impl NetworkRules {
     pub fn needs_interception(&self) -> bool {
-        self.needs_bodies
+        self.intercepts
             || !self.stubs.is_empty()
             || !self.headers.is_empty()
             || self.allowed_hosts.is_some()
@@ -61,12 +71,20 @@ impl NetworkRules {
         if is_own { &self.headers } else { &[] }
     }
 
-    /// Whether the request could change something on a host that the user has not allowed.
-    pub fn forbids(&self, method: &str, url: &str) -> bool {
-        let (Some(hosts), Ok(url)) = (&self.allowed_hosts, Url::parse(url)) else {
+    /// Whether the request could change something where the scenario or `guard` does not allow that.
+    pub fn forbids(&self, guard: Option<&WriteGuard>, method: &str, url: &str) -> bool {
+        let Some(url) = Url::parse(url)
+            .ok()
+            .filter(|_| !["GET", "HEAD"].contains(&method))
+        else {
             return false;
         };
-        !["GET", "HEAD"].contains(&method) && !is_allowed_host(&url, hosts)
+        let is_beyond = |hosts: &Vec<String>| !is_allowed_host(&url, hosts);
+        self.allowed_hosts.as_ref().is_some_and(is_beyond)
+            || guard.is_some_and(|guard| match guard {
+                WriteGuard::Everywhere => true,
+                WriteGuard::BeyondHosts(hosts) => is_beyond(hosts),
+            })
     }
 }
 
@@ -116,4 +134,43 @@ pub struct StubResponse {
     pub status: u16,
     pub headers: Vec<NameValue>,
     pub body: String,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn forbids(guard: &WriteGuard, method: &str, host: &str) -> bool {
+        NetworkRules::default().forbids(Some(guard), method, &format!("http://{host}/a"))
+    }
+
+    #[test]
+    fn a_link_may_only_read_even_on_loopback() {
+        assert!(
+            ["POST", "DELETE", "PUT", "OPTIONS"]
+                .iter()
+                .all(|method| forbids(&WriteGuard::Everywhere, method, "localhost"))
+        );
+        assert!(!forbids(&WriteGuard::Everywhere, "GET", "shop.example"));
+    }
+
+    #[test]
+    fn a_call_may_write_to_loopback_and_to_allowed_hosts() {
+        let guard = WriteGuard::BeyondHosts(vec!["api.example".into()]);
+        assert!(!forbids(&guard, "POST", "127.0.0.1") && !forbids(&guard, "POST", "api.example"));
+        assert!(forbids(&guard, "POST", "other.example"));
+    }
+
+    #[test]
+    fn a_guard_never_widens_the_scenario_s_own_hosts() {
+        let rules = NetworkRules {
+            allowed_hosts: Some(Vec::new()),
+            ..NetworkRules::default()
+        };
+        assert!(rules.forbids(
+            Some(&WriteGuard::BeyondHosts(vec!["api.example".into()])),
+            "POST",
+            "http://api.example/"
+        ));
+    }
 }

@@ -12,7 +12,7 @@ use super::{
     moves::Move,
     recipe::{Recipe, Variation},
 };
-use crate::model::{CallRecord, Fallible, PageChange, enum_values, text};
+use crate::model::{CallRecord, Fallible, PageChange, enum_values, words};
 
 /// So many other tools are called to give a tool something to work on.
 const MAX_BUILDERS: usize = 5;
@@ -150,7 +150,7 @@ fn fuller_lead(recipe: &Recipe, all: &[Recipe]) -> Vec<Move> {
 }
 
 fn builds_state(recipe: &Recipe) -> bool {
-    let words = text::words(&recipe.call.tool.name);
+    let words = words::split(&recipe.call.tool.name);
     let effects = &recipe.record.effects;
     recipe.is_repeatable
         && !recipe.reads()

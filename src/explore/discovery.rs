@@ -12,7 +12,7 @@ use super::{
     recipe::Recipe,
 };
 use crate::{
-    model::{CallRecord, Fallible, Tool, ToolKind, text},
+    model::{CallRecord, Fallible, Tool, ToolKind, text, words},
     rules::is_named_as_reader,
     run::RunResult,
     secrets::{Scrub, Scrubber},
@@ -299,7 +299,7 @@ fn kinship(situation: &Situation, tool: &Tool) -> usize {
     let Some(last) = situation.lead.last() else {
         return 0;
     };
-    let (own, theirs) = (text::words(&tool.name), text::words(&last.tool.name));
+    let (own, theirs) = (words::split(&tool.name), words::split(&last.tool.name));
     let creates = theirs.iter().any(|word| {
         [
             "add", "create", "new", "start", "book", "open", "search", "login", "sign",

@@ -11,7 +11,7 @@ use super::{
     pool::Pool,
 };
 use crate::{
-    model::{Tool, enum_values, items_of, schema_violations, text},
+    model::{Tool, enum_values, items_of, schema_violations, words},
     rules::samples,
     scenario::holds_template,
 };
@@ -228,7 +228,7 @@ impl InputMaker<'_> {
         // An id has to be one that exists, and a limit has to fall among the values that it limits.
         // An amount that the page already shows would change nothing.
         let needs_known = |word: &String| ["id", "ids", "min", "max"].contains(&word.as_str());
-        if text::words(name).iter().any(needs_known) {
+        if words::split(name).iter().any(needs_known) {
             known.chain(invented).collect()
         } else {
             invented.chain(known).collect()

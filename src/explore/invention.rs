@@ -4,7 +4,7 @@ use rand::{RngExt, SeedableRng, rngs::StdRng};
 use regex::Regex;
 use serde_json::Value;
 
-use crate::model::text;
+use crate::model::words;
 
 /// Two values for each kind of parameter, by a word of its name or by its format.
 const BY_WORD: [(&[&str], [&str; 2]); 14] = [
@@ -57,7 +57,7 @@ pub struct Inventor {
 impl Inventor {
     pub fn texts(&self, name: &str, schema: &Value) -> Vec<String> {
         let format = schema["format"].as_str().unwrap_or_default();
-        let words = [text::words(format), text::words(name)].concat();
+        let words = [words::split(format), words::split(name)].concat();
         let by_word = words.iter().filter_map(|word| {
             BY_WORD
                 .iter()
@@ -79,7 +79,7 @@ impl Inventor {
             texts.extend(self.matching(pattern.as_str()));
         }
         if texts.is_empty() {
-            let subject = text::words(name).join(" ");
+            let subject = words::split(name).join(" ");
             texts.extend(
                 ["Sample", "Another"]
                     .map(|adjective| fit_length(&format!("{adjective} {subject}"), schema)),

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::explorer::{Explorer, Trial};
 use crate::{
-    check::followable,
+    check::{may_act, page_address},
     model::{Fallible, Finding, Status, text, web_url},
     rules::TOOLS_LOST,
     run::RunResult,
@@ -32,8 +32,10 @@ pub async fn find_lost_tools(
         .iter()
         .filter(|link| !link.name.is_empty() && !link.name.contains("{{"))
     {
-        if let Some(page) = followable(&link.url, &here).filter(|page| {
-            Some(page) != followable(&explorer.url, &here).as_ref() && !is_excluded(page)
+        if let Some(page) = page_address(&link.url, &here).filter(|page| {
+            !may_act(link)
+                && Some(page) != page_address(&explorer.url, &here).as_ref()
+                && !is_excluded(page)
         }) {
             links.entry(page).or_insert(&link.name);
         }

@@ -9,7 +9,7 @@ use super::{
     moves::{Input, Move},
 };
 use crate::{
-    model::{CallRecord, FieldHint, PageHints, result_view, text},
+    model::{CallRecord, FieldHint, PageHints, result_view, words},
     scenario::holds_template,
     secrets::{Secret, is_too_common},
 };
@@ -156,7 +156,7 @@ impl Pool {
 }
 
 fn singular_words(name: &str) -> Vec<String> {
-    let words = text::words(name)
+    let words = words::split(name)
         .into_iter()
         .filter(|word| word.parse::<usize>().is_err());
     words

@@ -21,10 +21,12 @@ function observeWorker(bindingName, options) {
   const causes = followCauses(report);
   const pending = watchPendingWork(causes);
   watchAsyncApis(pending, causes);
+  const guardSockets = guardMessages(report);
   watchSockets(options.sockets, report);
   return {
     settle: pending.finish,
     abandon: pending.abandon,
+    guardSockets,
     beginAction() {
       causes.beginAction();
       pending.forgetEndedLoops();
@@ -68,6 +70,7 @@ function observePage(bindingName, options) {
   const tokens = watchMetaTokens();
   const takeStorageChanges = watchStorage();
   watchAsyncApis(pending, causes);
+  const guardSockets = guardMessages(report);
   watchSockets(options.sockets, report);
   hideStandIns();
 
@@ -108,6 +111,7 @@ function observePage(bindingName, options) {
       return survey(native, round.restored, () => finishWork(round));
     },
     abandon: pending.abandon,
+    guardSockets,
     beginAction() {
       causes.beginAction();
       pending.forgetEndedLoops();

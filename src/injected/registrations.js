@@ -1,5 +1,8 @@
 // Sees every call of registerTool, and how it ended: a rejection that the page catches raises no event.
 
+const HINTS = ['readOnlyHint', 'consequentialHint', 'untrustedContentHint'];
+const MOST_NESTING = 1000;
+
 /**
  * A view of `source` that records what the browser reads, so getters run once and dropped keys show.
  * @param {any} source
@@ -12,7 +15,7 @@ function recordReads(source, nested, trace) {
   const isObject = typeof source === 'object' && source !== null;
   const record = {
     read,
-    /** @type {{ unread: () => string[] } | undefined} */
+    /** @type {{ read: Map<PropertyKey, any>, unread: () => string[] } | undefined} */
     inner: undefined,
     unread: () =>
       isObject && read.size
@@ -52,6 +55,16 @@ function jsonOrNull(value) {
   }
 }
 
+/** How many objects and arrays lie inside each other. A cycle counts as `MOST_NESTING`. @param {unknown} value */
+function nestingOf(value) {
+  const isObject = (/** @type {unknown} */ item) => typeof item === 'object' && item !== null;
+  const childrenOf = (/** @type {any} */ item) => Object.keys(item).map(key => own(item, key));
+  let depth = 0;
+  for (let level = [value].filter(isObject); level.length && depth < MOST_NESTING; depth++)
+    level = [...new Set(level.flatMap(childrenOf).filter(isObject))];
+  return depth;
+}
+
 /** @param {unknown} value */
 function textOrNull(value) {
   return typeof value === 'string' ? value : null;
@@ -66,8 +79,10 @@ function describeRegistration(tool, options, firstArgument) {
   const exposedTo = options.read.get('exposedTo');
   const unreadHints = tool.inner?.unread() ?? [];
   const hints = tool.read.get('annotations');
-  const isDenied = (/** @type {string} */ hint) =>
-    typeof hints === 'object' && hints !== null && own(hints, hint) === false;
+  const givenHint = (/** @type {string} */ hint) =>
+    tool.inner?.read.get(hint) ?? own(Object(hints), hint);
+  const isDenied = (/** @type {string} */ hint) => givenHint(hint) === false;
+  const isBooleanOrAbsent = (/** @type {unknown} */ value) => typeof (value ?? false) === 'boolean';
   return {
     name: textOrNull(tool.read.get('name') ?? firstArgument) ?? '',
     title: textOrNull(tool.read.get('title')),
@@ -76,6 +91,12 @@ function describeRegistration(tool, options, firstArgument) {
       unreadHints.includes('consequentialHint') &&
       Boolean(own(tool.read.get('annotations'), 'consequentialHint')),
     deniedHints: ['readOnlyHint', 'consequentialHint'].filter(isDenied),
+    nonBooleanHints: HINTS.filter(hint => !isBooleanOrAbsent(givenHint(hint))).map(hint => [
+      hint,
+      jsonOrNull(givenHint(hint)) ?? typeof givenHint(hint),
+    ]),
+    debugging: givenHint('debugging') === true,
+    schemaDepth: nestingOf(tool.read.get('inputSchema')),
     outputSchema: jsonOrNull(
       tool.read.get('outputSchema') ?? own(Object(firstArgument), 'outputSchema'),
     ),

@@ -63,13 +63,31 @@ function standInSocket(NativeSocket, url, message) {
   return socket;
 }
 
+/** @param {URL} url @param {string[]} hosts */
+function isAllowedHost({ hostname }, hosts) {
+  return /^(127(\.\d+){3}|\[::1\]|(.+\.)?localhost)$/.test(hostname) || hosts.includes(hostname);
+}
+
+/**
+ * Returns the function that sets a guard. An open socket could carry a write, so a guard drops what is sent on it.
+ * @param {Reporter} report
+ */
+function guardMessages(report) {
+  /** @type {WriteGuard | undefined} */
+  let guard;
+  intercept(WebSocket.prototype, 'send', (original, socket, args) => {
+    const mayWrite =
+      !guard || (guard !== 'everywhere' && isAllowedHost(new URL(socket.url), guard.beyondHosts));
+    if (mayWrite) return apply(original, socket, args);
+    return report('socket', { url: socket.url, blocked: true });
+  });
+  return (/** @type {WriteGuard} */ given) => void (guard = given);
+}
+
 /** @param {SocketOptions} options @param {Reporter} report */
 function watchSockets({ stubs, allowedHosts }, report) {
   if (!stubs.length && !allowedHosts) return;
-  const isLoopback = (/** @type {string} */ host) =>
-    /^(127(\.\d+){3}|\[::1\]|(.+\.)?localhost)$/.test(host);
-  const isForbidden = (/** @type {URL} */ { hostname }) =>
-    Boolean(allowedHosts) && !isLoopback(hostname) && !allowedHosts?.includes(hostname);
+  const isForbidden = (/** @type {URL} */ url) => allowedHosts && !isAllowedHost(url, allowedHosts);
   for (const name of ['WebSocket', 'WebSocketStream', 'WebTransport']) {
     const NativeSocket = Reflect.get(globalThis, name);
     if (!NativeSocket) continue;

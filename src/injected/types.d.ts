@@ -47,6 +47,9 @@ interface SocketOptions {
   allowedHosts: string[] | null;
 }
 
+/** Where nothing may be sent while the harness follows a link or makes a call of its own. */
+type WriteGuard = 'everywhere' | { beyondHosts: string[] };
+
 interface SocketRule {
   patterns: { source: string; negated: boolean }[];
   message: string | null;

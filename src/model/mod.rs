@@ -24,6 +24,7 @@ pub mod text;
 mod tool;
 mod tree;
 mod verdict;
+pub mod words;
 
 pub use self::{
     call::{Answer, CallEnd, CallRecord},

@@ -161,6 +161,12 @@ pub struct Registration {
     pub consequential: bool,
     /// The author wrote `readOnlyHint: false` or `consequentialHint: false`.
     pub denied_hints: Vec<String>,
+    /// Each hint that is neither `true` nor `false`, with its value as JSON text.
+    pub non_boolean_hints: Vec<(String, String)>,
+    /// It has the `debugging` hint.
+    pub debugging: bool,
+    /// How deeply its input schema nests.
+    pub schema_depth: usize,
     /// As JSON text, since browsers before 159 drop it.
     pub output_schema: Option<String>,
     pub exposed_to: Vec<String>,

@@ -170,6 +170,8 @@ impl Document {
                 tool.title.clone_from(&registration.title);
                 tool.exposed_to.clone_from(&registration.exposed_to);
                 tool.annotations.consequential |= registration.consequential;
+                tool.annotations.malformed = !registration.non_boolean_hints.is_empty();
+                tool.debugging = registration.debugging;
                 tool.output_schema = registration
                     .output_schema
                     .as_ref()

@@ -2,8 +2,14 @@
 
 use std::fmt;
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use url::Url;
 
+use super::{result_view, site::web_url, words};
+
+/// One request, and how it ended.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Request {
@@ -20,6 +26,9 @@ pub struct Request {
     pub stubbed: bool,
     /// The harness kept it from a host that the user has not allowed.
     pub blocked: bool,
+    /// A loop or a long timer sent it, as a poll does.
+    #[serde(skip)]
+    pub background: bool,
 }
 
 impl Request {
@@ -30,6 +39,59 @@ impl Request {
 
     pub fn only_reads(&self) -> bool {
         ["GET", "HEAD", "OPTIONS"].contains(&self.method.as_str())
+    }
+
+    /// Whether it is a beacon, or goes to an address that is named like one that counts visits.
+    pub fn is_telemetry(&self) -> bool {
+        let names_telemetry = |url: Url| {
+            url.host_str()
+                .into_iter()
+                .flat_map(|host| host.split('.'))
+                .chain(url.path().split('/'))
+                .any(|part| words::TELEMETRY.end(part))
+        };
+        self.kind == "Ping"
+            || (self.method == "POST" && web_url(&self.url).is_some_and(names_telemetry))
+    }
+
+    /// Whether it asks a server to change something. Polls, telemetry and GraphQL queries do not.
+    pub fn acts(&self) -> bool {
+        let body = self.body.as_deref().and_then(result_view::as_structure);
+        let is_query = body.is_some_and(|body| {
+            body["query"].as_str().is_some_and(|query| {
+                query.trim_start().starts_with("query") || query.trim_start().starts_with('{')
+            })
+        });
+        !(self.only_reads() || self.background || self.is_telemetry() || is_query)
+    }
+
+    /// The body as a value, whether it was sent as JSON, as a form or as text.
+    pub fn body_value(&self) -> Option<Value> {
+        let body = self.body.as_deref().filter(|body| !body.is_empty())?;
+        let is_form =
+            body.starts_with("--") || (body.contains('=') && !body.contains(char::is_whitespace));
+        let Some(fields) = self.form_fields().filter(|_| is_form) else {
+            return Some(result_view::as_structure(body).unwrap_or_else(|| body.into()));
+        };
+        let mut values: IndexMap<String, Vec<String>> = IndexMap::new();
+        fields
+            .into_iter()
+            .for_each(|(name, value)| values.entry(name).or_default().push(value));
+        Some(
+            values
+                .into_iter()
+                .map(|(name, mut all)| {
+                    (
+                        name,
+                        if all.len() == 1 {
+                            Value::from(all.remove(0))
+                        } else {
+                            all.into()
+                        },
+                    )
+                })
+                .collect(),
+        )
     }
 
     /// A request that the page itself gave up on has not failed.
@@ -90,5 +152,62 @@ impl fmt::Display for Request {
             (None, Some(cause)) => write!(out, "({cause})"),
             (None, None) => out.write_str("(no answer)"),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn post(path: &str, body: &str) -> Request {
+        Request {
+            method: "POST".into(),
+            url: format!("http://localhost{path}"),
+            body: Some(body.into()),
+            ..Request::default()
+        }
+    }
+
+    #[test]
+    fn a_write_acts_and_a_poll_a_beacon_or_a_query_does_not() {
+        assert!(
+            post("/api/pay", "").acts()
+                && post("/graphql", r#"{"query": "mutation { pay }"}"#).acts()
+        );
+        assert!(
+            !post("/graphql", r#"{"query": "query { cart }"}"#).acts()
+                && !post("/api/metrics/hit", "").acts()
+        );
+        assert!(
+            !Request {
+                background: true,
+                ..post("/api/news", "")
+            }
+            .acts()
+        );
+    }
+
+    #[test]
+    fn a_body_reads_the_same_in_every_encoding() {
+        let multipart =
+            "--b\r\nContent-Disposition: form-data; name=\"note\"\r\n\r\na b\r\n--b--\r\n";
+        for body in ["note=a+b", r#"{"note": "a b"}"#, multipart] {
+            assert_eq!(
+                post("/", body).body_value(),
+                Some(json!({"note": "a b"})),
+                "{body}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_repeated_field_and_plain_text_lose_nothing() {
+        assert_eq!(
+            post("/", "a=1&a=2").body_value(),
+            Some(json!({"a": ["1", "2"]}))
+        );
+        assert_eq!(post("/", "a = b").body_value(), Some(json!("a = b")));
     }
 }

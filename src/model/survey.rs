@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{text, tool::Tool};
+use super::{tool::Tool, words};
 
 /// A document's state when it last settled.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -109,7 +109,7 @@ impl FieldHint {
     pub fn is_named(&self, parameter: &str) -> bool {
         self.names
             .iter()
-            .any(|name| text::words(name) == text::words(parameter))
+            .any(|name| words::split(name) == words::split(parameter))
     }
 }
 

@@ -1,8 +1,6 @@
 //! Small text helpers for messages.
 
-use std::{fmt::Write, sync::LazyLock};
-
-use regex::Regex;
+use std::fmt::Write;
 
 /// Characters that move the cursor, reorder text or take no room.
 pub fn is_hidden(character: char) -> bool {
@@ -51,14 +49,6 @@ pub fn checksum(text: &str) -> String {
         (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)
     });
     format!("{hash:016x}")
-}
-
-/// The words of a name in any usual style, in lower case: `getUserId` gives `get`, `user` and `id`.
-pub fn words(name: &str) -> Vec<String> {
-    static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\p{Lu}?\p{Ll}+|\p{Lu}+").unwrap());
-    WORD.find_iter(name)
-        .map(|word| word.as_str().to_lowercase())
-        .collect()
 }
 
 /// A part of a file's name. `text` may come from a page, so only its letters and digits are kept.

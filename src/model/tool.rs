@@ -28,6 +28,9 @@ pub struct Hints {
     pub consequential: bool,
     #[serde(rename = "untrustedContentHint")]
     pub untrusted_content: bool,
+    /// The page gave a hint that is no boolean. The browser reads `"false"` as true, so none is believed.
+    #[serde(skip)]
+    pub malformed: bool,
 }
 
 impl Hints {
@@ -73,6 +76,9 @@ pub struct Tool {
     pub agent: AgentView,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output_schema: Option<Value>,
+    /// It is meant for developers, and not for agents.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub debugging: bool,
 }
 
 /// A tool as an MCP bridge presents it to an agent.
@@ -97,7 +103,11 @@ impl AgentView {
 impl Tool {
     /// Whether it may be called with nobody's consent.
     pub fn only_reads(&self) -> bool {
-        self.annotations.read_only && !self.annotations.consequential
+        self.is_marked_read_only() && !self.annotations.consequential
+    }
+
+    pub fn is_marked_read_only(&self) -> bool {
+        self.annotations.read_only && !self.annotations.malformed
     }
 
     /// The name and the schema of each parameter.

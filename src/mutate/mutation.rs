@@ -39,7 +39,7 @@ impl Mutation {
         };
         let mut all = Vec::new();
         // A tool that acts may keep its effect out of sight, where only a later call finds it.
-        if !call.tool.annotations.read_only || call.effects.changed_something() {
+        if !call.tool.is_marked_read_only() || call.effects.changed_something() {
             all.push(of_kind(MutantKind::NoEffect));
         }
         if falsified(result) != *result && !call.effects.navigated() {

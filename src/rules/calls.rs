@@ -14,6 +14,7 @@ use crate::{
     matcher::has_type,
     model::{
         CallEnd, CallRecord, PageEvent, Severity, Signal, ToolKind, fields_in, result_view, text,
+        words,
     },
 };
 
@@ -92,7 +93,7 @@ pub static READ_ONLY_WRITES: Rule = Rule {
 };
 
 fn read_only_writes(&CallView { call, all, .. }: &CallView) -> Option<Fault> {
-    if !call.tool.annotations.read_only || call.overlapped {
+    if !call.tool.is_marked_read_only() || call.overlapped {
         return None;
     }
     // Searches and GraphQL queries go by POST.
@@ -134,7 +135,7 @@ fn has_counted(first: &CallRecord, second: &CallRecord) -> bool {
     let numbers = |call: &CallRecord| -> Vec<i64> {
         let result = json!({"result": call.result().map(result_view::main_view)});
         let is_timing = |key: &str| {
-            text::words(key)
+            words::split(key)
                 .iter()
                 .any(|word| ["ms", "took", "time", "duration", "elapsed"].contains(&word.as_str()))
         };
@@ -160,7 +161,7 @@ pub static ACCEPTS_INVALID_INPUT: Rule = Rule {
 
 fn accepts_invalid_input(&CallView { call, .. }: &CallView) -> Option<Fault> {
     call.result().filter(|result| {
-        call.tool.annotations.read_only
+        call.tool.is_marked_read_only()
             && !call.valid_input
             && failure_sign(result).is_none()
             && !reads_as_refusal(result)
@@ -232,7 +233,7 @@ fn opens_dialog(&CallView { call, .. }: &CallView) -> Option<Fault> {
     let blocks = |kind: &str| {
         kind == "alert"
             || kind == "prompt"
-            || (kind == "confirm" && call.tool.annotations.read_only)
+            || (kind == "confirm" && call.tool.is_marked_read_only())
     };
     call.effects
         .activity

@@ -14,6 +14,7 @@ pub static CATALOGUE: &[&Rule] = &[
     &registration::POLYFILL_SHADOWS_NATIVE,
     &forms::FORM_NOT_REGISTERED,
     &schemas::SCHEMA_INVALID,
+    &contracts::HINT_NOT_BOOLEAN,
     &fallback::FALLBACK_THROWS,
     &origin_trial::ORIGIN_TRIAL,
     &load::LOAD_ERROR,

@@ -10,31 +10,12 @@ use super::{
     tool_set::twins,
 };
 use crate::model::{
-    Finding, Observation, Severity, Tool, enum_values, fields_in, strings_in, text,
+    Finding, Observation, Severity, Tool, enum_values, fields_in, strings_in, text, words,
 };
 
 const NAME_BUDGET: usize = 30;
 const DESCRIPTION_BUDGET: usize = 500;
 const PARAMETER_BUDGET: usize = 150;
-const READING_VERBS: [&str; 13] = [
-    "get",
-    "list",
-    "search",
-    "find",
-    "count",
-    "read",
-    "lookup",
-    "query",
-    "describe",
-    "consultar",
-    "listar",
-    "buscar",
-    "pesquisar",
-];
-const GRAVE_VERBS: [&str; 12] = [
-    "pay", "purchase", "buy", "checkout", "delete", "erase", "destroy", "refund", "pagar",
-    "comprar", "excluir", "apagar",
-];
 
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?s)^(?:\W*(?i:todo|tbd|fixme|xxx+|test|tool|my tool|a tool|(?:tool )?description(?: (?:goes )?here)?|placeholder|n/?a|undefined|null|lorem ipsum.*)?\W*|(?:TODO|FIXME)[:( ].*)$").unwrap()
@@ -145,12 +126,12 @@ pub static ANNOTATIONS: Rule = Rule {
 
 /// Whether its name promises that it only looks something up.
 pub fn is_named_as_reader(tool: &Tool) -> bool {
-    let words = text::words(&tool.name);
+    let words = words::split(&tool.name);
     let does_two_things = words.iter().any(|word| word == "and" || word == "or");
     !does_two_things
         && words
             .first()
-            .is_some_and(|first| READING_VERBS.contains(&first.as_str()))
+            .is_some_and(|first| words::READING.contains(first))
 }
 
 fn hints(
@@ -158,19 +139,14 @@ fn hints(
         tool, registration, ..
     }: &ToolView,
 ) -> Vec<Fault> {
-    let words = text::words(&tool.name);
-    let begins_with = |verbs: &[&str]| {
-        words
-            .first()
-            .is_some_and(|first| verbs.contains(&first.as_str()))
-    };
+    let words = words::split(&tool.name);
     let is_denied = |hint: &str| {
         registration.is_some_and(|given| given.denied_hints.iter().any(|denied| denied == hint))
     };
-    let is_grave = begins_with(&GRAVE_VERBS) || words == ["place", "order"];
+    let is_grave = words::GRAVE.begin(&tool.name) || words == ["place", "order"];
     let (problem, help) = match (tool.annotations.read_only, tool.annotations.consequential) {
         // A form has no way to give hints.
-        _ if tool.kind.is_form() => return Vec::new(),
+        _ if tool.kind.is_form() || tool.annotations.malformed => return Vec::new(),
         (true, true) => (
             "is marked both read-only and consequential",
             "keep the one that is true",
@@ -188,6 +164,32 @@ fn hints(
     vec![Fault::new(format!("`{}` {problem}", tool.name), help)]
 }
 
+pub static HINT_NOT_BOOLEAN: Rule = Rule {
+    id: "hint-not-boolean",
+    level: Severity::Error,
+    summary: "A hint is neither true nor false",
+    help: "write `true` or `false`, with no quotes; the browser reads any text as true",
+    checks: &[Check::Tool(non_boolean_hints)],
+};
+
+fn non_boolean_hints(
+    &ToolView {
+        tool, registration, ..
+    }: &ToolView,
+) -> Vec<Fault> {
+    let hints = registration
+        .iter()
+        .flat_map(|given| &given.non_boolean_hints);
+    hints
+        .map(|(hint, value)| {
+            Fault::plain(format!(
+                "`{}` has `{hint}: {value}`, which is no boolean",
+                tool.name
+            ))
+        })
+        .collect()
+}
+
 pub static INJECTION_TEXT: Rule = Rule {
     id: "injection-text",
     level: Severity::Warning,
@@ -197,7 +199,7 @@ pub static INJECTION_TEXT: Rule = Rule {
 };
 
 fn injection(&ToolView { tool, .. }: &ToolView) -> Vec<Fault> {
-    let spoken_name = text::words(&tool.name).join(" ");
+    let spoken_name = words::split(&tool.name).join(" ");
     let own = [
         spoken_name.as_str(),
         &tool.description,

@@ -63,7 +63,7 @@ pub fn no_controls(on: &Observation, tree_when_off: &[Node]) -> Option<Finding> 
     let acting = on
         .live()
         .flat_map(|document| document.tools.values())
-        .find(|tool| !tool.annotations.read_only)?;
+        .find(|tool| !tool.is_marked_read_only())?;
     let message = format!(
         "`{}` is not read-only, but with the API off the page has no button, field or link",
         acting.name

@@ -61,7 +61,7 @@ fn argument_ignored(&CallView { call, all, .. }: &CallView) -> Option<Fault> {
         call.valid_input && !is_empty_answer(result) && failure_sign(result).is_none()
     })?;
     // A tool that acts and shows nothing may keep the value where nobody can see it.
-    if !call.tool.annotations.read_only && !call.effects.changed_something() {
+    if !call.tool.is_marked_read_only() && !call.effects.changed_something() {
         return None;
     }
     let trace = |call: &CallRecord| {
@@ -115,7 +115,7 @@ pub static SKIPS_SCREEN_LIMIT: Rule = Rule {
 fn skips_screen_limit(&CallView { call, .. }: &CallView) -> Option<Fault> {
     let result = call.result().filter(|result| {
         call.valid_input
-            && !call.tool.annotations.read_only
+            && !call.tool.is_marked_read_only()
             && failure_sign(result).is_none()
             && !reads_as_refusal(result)
     })?;

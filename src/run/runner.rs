@@ -192,6 +192,11 @@ impl<'a> Runner<'a> {
         if !planned.setup && self.steps.last().is_some_and(|step| step.setup) {
             context.journal.borrow_mut().first_request = context.page.observation().requests.len();
         }
+        if let Some(guard) = &planned.guard {
+            // What the step before began is still its own work.
+            context.in_time(context.settle()).await?;
+            context.page.guard_writes(guard);
+        }
         context.journal.borrow_mut().step = position;
         context.folder.replace(planned.folder.clone());
         let result = tokio::select! {

@@ -34,7 +34,7 @@ pub struct Environment {
     pub geolocation: Option<Geolocation>,
     pub allowed_hosts: Option<Vec<String>>,
     pub keeps_popups: bool,
-    pub needs_bodies: bool,
+    pub intercepts: bool,
 }
 
 impl Environment {
@@ -67,7 +67,7 @@ impl Environment {
             headers,
             sites: variables.sites.values().cloned().collect(),
             allowed_hosts: self.allowed_hosts.clone(),
-            needs_bodies: self.needs_bodies,
+            intercepts: self.intercepts,
         };
         Ok(Profile {
             locale: self.locale.clone(),

@@ -109,6 +109,7 @@ impl Planner {
             place: Some(place.clone()),
             folder: section.source.folder().into(),
             setup: section.setup,
+            guard: None,
         });
     }
 

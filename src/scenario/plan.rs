@@ -6,6 +6,7 @@ use url::Url;
 
 use super::{entry::AgentGoal, environment::Environment};
 use crate::{
+    driver::WriteGuard,
     matcher::Matcher,
     model::{
         BridgeKind, Mode, PageError, PathKind, Place, RuleSetting, RunOutcome, SiteSource,
@@ -40,6 +41,8 @@ pub struct PlannedStep {
     pub folder: PathBuf,
     /// It comes from `before_each` or `setup`.
     pub setup: bool,
+    /// A command sets this on the steps that it makes up.
+    pub guard: Option<WriteGuard>,
 }
 
 impl PlannedStep {
@@ -49,6 +52,7 @@ impl PlannedStep {
             place: None,
             folder: PathBuf::new(),
             setup: false,
+            guard: None,
         }
     }
 

@@ -44,10 +44,7 @@ impl Project {
     /// Looks for the config from the working folder upwards.
     pub fn discover() -> Fallible<Self> {
         let here = std::env::current_dir().map_err(|error| cannot_read(Path::new("."), error))?;
-        let mut candidates = here
-            .ancestors()
-            .flat_map(|folder| CONFIG_NAMES.map(|name| folder.join(name)));
-        let Some(path) = candidates.find(|path| path.is_file()) else {
+        let Some(path) = here.ancestors().find_map(config_in) else {
             return Ok(Self::without_config(here));
         };
         let config = Parsed::new(Source::read(&path)?)?;
@@ -125,7 +122,9 @@ impl Project {
         let is_scenario = |path: &Path| {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             has_extension(path, &EXTENSIONS)
-                && !CONFIG_NAMES.contains(&&*name)
+                && !CONFIG_NAMES
+                    .iter()
+                    .any(|config| name.eq_ignore_ascii_case(config))
                 && !name.ends_with(".schema.json")
         };
         let mut files = indexmap::IndexSet::new();
@@ -319,4 +318,26 @@ fn refuse_shared_snapshots(scenarios: &[Rc<Scenario>]) -> Fallible {
         }
     }
     Ok(())
+}
+
+/// The name's letter case does not count, as it does not on macOS and Windows.
+fn config_in(folder: &Path) -> Option<PathBuf> {
+    let listed: Vec<PathBuf> = folder
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .collect();
+    CONFIG_NAMES.into_iter().find_map(|name| {
+        let is_named = |path: &&PathBuf| {
+            path.file_name()
+                .is_some_and(|own| own.eq_ignore_ascii_case(name))
+        };
+        [folder.join(name)]
+            .iter()
+            .chain(listed.iter().filter(is_named))
+            .find(|path| path.is_file())
+            .cloned()
+    })
 }

@@ -156,7 +156,7 @@ impl<'a> Resolver<'a> {
         let mut planner = Planner::new(self.scope.clone());
         scenario.paths = planner.plan(&self.sections())?;
         scenario.inputs.extend(planner.included.into_keys());
-        (environment.keeps_popups, environment.needs_bodies) = (
+        (environment.keeps_popups, environment.intercepts) = (
             planner.scope.selects_tabs,
             planner.scope.checks_bodies || effects,
         );
@@ -334,7 +334,7 @@ impl<'a> Resolver<'a> {
                 |host, _| parse_host(host).map_err(Failure::input),
             )?,
             keeps_popups: false,
-            needs_bodies: false,
+            intercepts: false,
         })
     }
 

@@ -306,20 +306,7 @@ pub fn read_rule_setting(
 pub fn read_storage_state(path: &Path) -> Fallible<StorageState> {
     let source = Source::read(path)?;
     let login_help = "save it again while signed in, or log in with `setup` steps instead";
-    let state: StorageState = serde_json::from_str(&source.text).map_err(|error| {
-        // Neither the line nor the value is shown, since either could hold a secret.
-        let cause = error.to_string();
-        let cause = cause
-            .split(['"', ':'])
-            .next()
-            .and_then(|cause| cause.split(" at line").next())
-            .unwrap_or_default();
-        Failure::input(format!("this is not a storage state in JSON: {cause}")).at(Place {
-            file: source.name.clone(),
-            line: error.line().max(1),
-            excerpt: String::new(),
-        })
-    })?;
+    let state = parse_storage_state(&source)?;
     let mut others = state
         .origins
         .iter()
@@ -350,4 +337,25 @@ pub fn read_storage_state(path: &Path) -> Fallible<StorageState> {
         .with_help(login_help));
     }
     Ok(state)
+}
+
+/// A failure shows neither the line nor the value, since either could hold a secret.
+fn parse_storage_state(source: &Source) -> Fallible<StorageState> {
+    static VALUE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"(invalid \w+: [a-z ]+?) ["`].*["`],| at line.*"#).unwrap());
+    let refuse = |field: String, error: &serde_json::Error| {
+        let cause = VALUE.replace_all(&error.to_string(), "$1").into_owned();
+        Failure::input(format!(
+            "this is not a storage state in JSON: {field}{cause}"
+        ))
+        .at(Place {
+            file: source.name.clone(),
+            line: error.line().max(1),
+            excerpt: String::new(),
+        })
+    };
+    serde_json::from_str::<serde::de::IgnoredAny>(&source.text)
+        .map_err(|error| refuse(String::new(), &error))?;
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(&source.text))
+        .map_err(|error| refuse(format!("in `{}`, ", error.path()), error.inner()))
 }

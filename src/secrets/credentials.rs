@@ -6,7 +6,7 @@ use regex::Regex;
 use serde_json::Value;
 use url::Url;
 
-use crate::model::{fields_in, items_of, result_view, strings_in, text};
+use crate::model::{fields_in, items_of, result_view, strings_in, words};
 
 /// A shorter cookie or stored value is a preference, and masking it would garble the output.
 pub const SHORTEST_TOKEN: usize = 16;
@@ -61,7 +61,7 @@ pub fn credentials_in(value: &Value) -> Vec<(String, String)> {
 }
 
 fn is_credential(key: &str, text: &str) -> bool {
-    let words = text::words(key);
+    let words = words::split(key);
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
     let shortest = match words[..] {
         [.., "password" | "passwd" | "passphrase" | "senha"] => 6,

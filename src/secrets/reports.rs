@@ -36,7 +36,7 @@ scrub_fields! {
     SnapshotOutcome { changes, diff; file, state }
     StepOutcome { summary, output, events, background_events, effects, requests, console; step, line, status, setup, seconds }
     Suggestion { message, check; file, line }
-    Tool { name, title, description, input_schema, output_schema, exposed_to, frame, agent; annotations, kind }
+    Tool { name, title, description, input_schema, output_schema, exposed_to, frame, agent; annotations, kind, debugging }
     ToolCoverage { tool, used_parameters, unused_parameters, used_values, unused_values; calls }
     Viewer { frame; sees }
 }

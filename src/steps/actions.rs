@@ -15,7 +15,7 @@ use super::{
 use crate::{
     driver::Action,
     model::{Failure, FailureKind, Fallible, Keystroke, StepOutput},
-    syntax::{Flag, List, ShortOr, Template, listed},
+    syntax::{Flag, List, ShortOr, Template, Templated, listed},
 };
 
 with_locator! {
@@ -61,6 +61,19 @@ with_locator! {
     /// Drags an element onto another.
     pub struct Drag {
         pub to: Locator,
+    }
+}
+
+impl Click {
+    /// For the first link with this name, which comes from a page.
+    pub fn link(name: &str) -> Self {
+        Self {
+            role: Some(Template::literal("link")),
+            name: Some(Template::literal(name)),
+            exact: Some(Flag(true)),
+            nth: Some(Templated::Value(0)),
+            ..Self::default()
+        }
     }
 }
 

@@ -242,6 +242,9 @@ impl StepKind for Call {
     }
 
     async fn run(&self, context: &Context, output: &mut StepOutput) -> Fallible {
+        for key in self.args.iter().flat_map(Data::blank_keys) {
+            context.note_weakness(format!("the argument `{key}` has no value, so null is sent; put a text that holds a comma in quotes, or write `null`"));
+        }
         let tool = self.find_tool(context).await?;
         let args = self
             .args

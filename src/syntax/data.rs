@@ -17,8 +17,11 @@ use super::{
     template::{Reference, Template},
 };
 
+/// A JSON value whose texts are templates.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Data {
+    /// Nothing was written after a key, which YAML reads as null.
+    Blank,
     /// Null, a boolean or a number. `text` is its spelling, such as `10.50`.
     Scalar {
         value: Value,
@@ -74,6 +77,7 @@ impl Data {
     /// Its templates stay as they were written.
     pub fn to_json(&self) -> Value {
         match self {
+            Self::Blank => Value::Null,
             Self::Scalar { value, .. } => value.clone(),
             Self::Text(template) => template.written().into(),
             Self::List(items) => items.iter().map(Self::to_json).collect(),
@@ -93,6 +97,24 @@ impl Data {
         }
     }
 
+    /// The keys, at any depth, that were written with no value.
+    pub fn blank_keys(&self) -> Vec<&str> {
+        match self {
+            Self::List(items) => items.iter().flat_map(Self::blank_keys).collect(),
+            Self::Map(fields) => fields
+                .iter()
+                .flat_map(|(key, field)| {
+                    if *field == Self::Blank {
+                        vec![key.as_str()]
+                    } else {
+                        field.blank_keys()
+                    }
+                })
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
+
     pub fn child(&self, key: &str) -> Option<&Self> {
         match self {
             Self::Map(fields) => fields.get(key),
@@ -108,6 +130,9 @@ impl Data {
             return spanned.value;
         };
         let length = usize::try_from(spanned.defined.span().len()).unwrap_or_default();
+        if value.is_null() && length == 0 {
+            return Self::Blank;
+        }
         if !value.is_f64() || length <= text.len() || text.contains('e') {
             return spanned.value;
         }

@@ -98,6 +98,7 @@ struct Builder<'a> {
 impl Builder<'_> {
     fn matcher(&self, written: &Data) -> Fallible<Matcher> {
         Ok(match written {
+            Data::Blank => Matcher::literal(&Value::Null),
             Data::Scalar { value, text } => Matcher::Scalar {
                 value: value.clone(),
                 text: text.clone(),

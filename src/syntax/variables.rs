@@ -63,7 +63,7 @@ impl Variables {
     /// The same data with no reference left in it.
     pub fn fill(&self, data: &Data) -> Fallible<Data> {
         Ok(match data {
-            Data::Scalar { .. } => data.clone(),
+            Data::Blank | Data::Scalar { .. } => data.clone(),
             Data::Text(template) => match template.sole_reference() {
                 Some(reference) => self.value_of(reference)?,
                 None => Data::Text(Template::literal(&self.text(template)?)),

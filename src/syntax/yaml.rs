@@ -48,6 +48,8 @@ fn pasted_debris(source: &Source) -> Option<Failure> {
         ))
         .unwrap()
     });
+    static COMMENT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"^(?:[^"/]|"(?:[^"\\]|\\.)*")*/[/*]"#).unwrap());
     source.text.lines().enumerate().find_map(|(index, line)| {
         let failure = if line.starts_with("<<<<<<<") {
             Failure::input("this file has a merge conflict")
@@ -55,6 +57,9 @@ fn pasted_debris(source: &Source) -> Option<Failure> {
         } else if line.starts_with("```") || line.starts_with("~~~") {
             Failure::input("this line is a Markdown code fence, not YAML")
                 .with_help("remove the fences that were pasted with the text")
+        } else if has_extension(&source.path, &["json"]) && COMMENT.is_match(line) {
+            Failure::input("this line has a comment, which JSON does not allow")
+                .with_help("remove it, or write the file as YAML, where `#` begins a comment")
         } else {
             let space = FALSE_SPACE.find(line)?.as_str().chars().next_back()?;
             Failure::input(format!(

@@ -13,6 +13,7 @@ use crate::{
     driver::{
         Action, CookieJar, DialogAnswer, Dialogs, Element, ElementState, Navigation, Navigator,
         NetworkRules, Screen, ScriptResult, Scripts, TabInfo, ToolAccess, Wait, Watcher,
+        WriteGuard,
     },
     model::{
         Answer, CallEnd, Document, Failure, FailureKind, Fallible, Frame, MAIN_SITE, NameValue,
@@ -192,6 +193,8 @@ impl Watcher for FakePage {
     fn abandon_work(&self) {}
 
     fn begin_action(&self) {}
+
+    fn guard_writes(&self, _: &WriteGuard) {}
 
     async fn changed(&self) {
         std::future::pending().await
