@@ -4,6 +4,7 @@
 //! which.
 
 mod agent;
+mod behaviour;
 mod bridge;
 mod browser;
 mod cdp;

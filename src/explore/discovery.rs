@@ -13,7 +13,6 @@ use super::{
 };
 use crate::{
     model::{CallRecord, Fallible, Tool, ToolKind, text, words},
-    rules::is_named_as_reader,
     run::RunResult,
     secrets::{Scrub, Scrubber},
 };
@@ -74,7 +73,7 @@ impl<'a> Discovery<'a> {
         });
         // Tools that read go first, since they tell the ids that the others need.
         discovery
-            .round(|tool| tool.only_reads() || is_named_as_reader(tool))
+            .round(|tool| tool.only_reads() || tool.is_named_as_reader())
             .await?;
         for _ in 0..2 * MAX_ROUNDS {
             if !discovery.round(|_| true).await? {

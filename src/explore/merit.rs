@@ -2,7 +2,7 @@
 
 use crate::{
     model::{CallRecord, Signal},
-    rules::{failure_sign, is_empty_answer, is_named_as_reader, reads_as_refusal},
+    rules::{failure_sign, is_empty_answer, reads_as_refusal},
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,5 +35,5 @@ pub fn merit(call: &CallRecord) -> Merit {
 
 /// Many sites give no hints, so a `get_cart` that changed nothing counts too.
 pub fn only_read(call: &CallRecord) -> bool {
-    call.tool.only_reads() || (is_named_as_reader(&call.tool) && !call.effects.changed_something())
+    call.tool.only_reads() || (call.tool.is_named_as_reader() && !call.effects.changed_something())
 }

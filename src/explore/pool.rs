@@ -54,7 +54,6 @@ impl Pool {
             .filter(|phrase| is_usable(&json!(phrase), secrets));
         self.phrases.splice(..0, phrases.cloned());
         self.fields.splice(..0, hints.fields.iter().cloned());
-        self.submitters.extend(hints.submitters.clone());
     }
 
     /// A tool that acts may make a new id each time, so its values are referred to and not copied.

@@ -67,6 +67,26 @@ function showsControl({ type, target, addedNodes, attributeName }) {
   );
 }
 
+/** Returns a function that tells outline.js whose texts a poll or a clock has changed, and when other work has written over them. */
+function markBackgroundChanges() {
+  const { dispatchEvent } = EventTarget.prototype;
+  const NativeEvent = Event;
+  /** @type {WeakSet<Node>} */
+  const marked = new WeakSet();
+  const textOf = (/** @type {NodeList} */ nodes) => [...nodes].map(node => node.textContent).join('');
+  return (/** @type {MutationRecord[]} */ records, /** @type {boolean} */ isBackground) => {
+    for (const { type, target, addedNodes, removedNodes } of records) {
+      const element = type === 'characterData' ? target.parentNode : target;
+      if (!element || type === 'attributes' || !(isBackground || marked.has(element))) continue;
+      const isRedrawn = type === 'childList' && textOf(addedNodes) === textOf(removedNodes);
+      if (isBackground && isRedrawn) continue;
+      marked.add(element);
+      const options = { cancelable: isBackground, composed: true };
+      apply(dispatchEvent, element, [new NativeEvent('webmcp-kit-change', options)]);
+    }
+  };
+}
+
 /**
  * @param {Reporter} report
  * @param {Causes} causes
@@ -77,6 +97,7 @@ function watchCalls(report, causes, pending, setTimeout) {
   const { then } = NativePromise.prototype;
   /** @type {CallTrace | undefined} */
   let latest;
+  const markChanges = markBackgroundChanges();
   /** @param {string} signal @param {Record<string, unknown>} fields */
   const reportSignal = (signal, fields) => report('signal', { signal, ...fields });
 
@@ -84,6 +105,7 @@ function watchCalls(report, causes, pending, setTimeout) {
   const changes = new MutationObserver(records => {
     const cause = causes.current();
     if (cause.action > 0) pending.noteChange();
+    markChanges(records, cause.background && !cause.call);
     const call = cause.call ?? (cause.background ? undefined : latest);
     if (!call) return;
     if (call.canceled && call.resumed) reportSignal('changedAfterCancel', { tool: call.tool });
@@ -157,6 +179,7 @@ function watchCalls(report, causes, pending, setTimeout) {
   /** @param {CallTrace} call @param {unknown} result */
   function noteAnswer(call, result) {
     call.answered = true;
+    if (causes.current() !== call.firstTask) reportSignal('waited', { tool: call.tool });
     const what = findLostValue(result);
     if (what) reportSignal('lostInJson', { tool: call.tool, what });
     setTimeout(() => Object.assign(call, { overdue: true, resumed: false }), ANSWER_GRACE);
@@ -188,6 +211,7 @@ function watchCalls(report, causes, pending, setTimeout) {
             Object.assign(call, { canceled: true, resumed: false }),
           );
           causes.enter({ ...causes.current(), call });
+          call.firstTask = causes.current();
           const result = apply(original, receiver, args);
           if (result instanceof NativePromise) {
             apply(then, result, [

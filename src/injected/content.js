@@ -99,22 +99,56 @@ function stateProperties(element) {
   return properties;
 }
 
-/** @param {HTMLElement} element @returns {Record<string, string>} */
-function styleProperties(element) {
+/** The styles that a person sees, where they are not the usual ones. @param {HTMLElement} element @returns {Record<string, string>} */
+function computedStyles(element) {
   const style = getComputedStyle(element);
   const parent = drawnParent(element);
   const inherited = parent && getComputedStyle(parent);
-  const entries = [
+  const names = [
     ...Object.keys(SEEN_STYLES).filter(name => style.getPropertyValue(name) !== SEEN_STYLES[name]),
     ...INHERITED_STYLES.filter(
       name => style.getPropertyValue(name) !== inherited?.getPropertyValue(name),
     ),
     ...(parseFloat(style.borderTopWidth) ? ['border-top-color'] : []),
-  ].map(name => [name, style.getPropertyValue(name).slice(0, 200)]);
+  ];
+  return Object.fromEntries(names.map(name => [name, style.getPropertyValue(name)]));
+}
+
+/** @param {HTMLElement} element @returns {Record<string, string>} */
+function styleProperties(element) {
+  const computed = Object.entries(computedStyles(element)).map(([name, value]) => [
+    name,
+    value.slice(0, 200),
+  ]);
   const inline = INLINE_STYLES.map(name => [name, element.style?.getPropertyValue(name)]).filter(
     ([, value]) => value,
   );
-  return Object.fromEntries([...entries, ...inline]);
+  return Object.fromEntries([...computed, ...inline]);
+}
+
+/** The text that stands directly in an element. @param {Element} element */
+function ownText(element) {
+  if (element.matches('textarea')) return '';
+  const parts = drawnChildren(element).map(child => (child instanceof Text ? child.data : ' '));
+  return collapseSpace(parts.join(''));
+}
+
+/** Frameworks make up ids such as `:r3:`, which change with each build. @param {Element} element */
+function steadyId(element) {
+  return /^[a-z][a-z_-]*\d{0,2}$/i.test(element.id) ? element.id : '';
+}
+
+/** Its tag, with its id or else a plain class. @param {Element} element */
+function selectorOf(element) {
+  const id = steadyId(element);
+  const className = [...element.classList].find(word => /^[a-z][a-z-]*$/.test(word));
+  return element.localName + (id ? `#${id}` : className ? `.${className}` : '');
+}
+
+/** An animation that is still running on a quiet page is endless. */
+function animatedElements() {
+  const endless = document.getAnimations().filter(animation => animation.playState === 'running');
+  return new Set(endless.map(animation => /** @type {KeyframeEffect} */ (animation.effect).target));
 }
 
 /** How a script has placed, sized or coloured an element. @param {Element} element @param {boolean} isAnimated */
@@ -130,22 +164,14 @@ function inlineStyle(element, isAnimated) {
 /** @param {Element} element @param {boolean} isAnimated An endless animation makes its style a matter of chance. */
 function describeItem(element, isAnimated) {
   const role = roleOf(element);
-  const text = element.matches('textarea')
-    ? ''
-    : collapseSpace(
-        drawnChildren(element)
-          .map(child => (child instanceof Text ? child.data : ' '))
-          .join(''),
-      );
+  const text = ownText(element);
   // A name that comes from the content is the content again.
   const name =
     NAMED_BY_CONTENT.includes(role) && !element.matches('input, [aria-label]')
       ? ''
       : role && accessibleName(element);
-  // Frameworks make up ids such as `:r3:`, which change with each build.
-  const id = /^[a-z][a-z_-]*\d{0,2}$/i.test(element.id) ? element.id : '';
-  const className = [...element.classList].find(word => /^[a-z][a-z-]*$/.test(word));
-  const tag = element.localName + (id ? `#${id}` : className ? `.${className}` : '');
+  const id = steadyId(element);
+  const tag = selectorOf(element);
   const hasRole =
     role && !['paragraph', 'presentation', 'document', 'strong', 'emphasis'].includes(role);
   const style = inlineStyle(element, isAnimated);
@@ -173,10 +199,7 @@ function describeItem(element, isAnimated) {
 }
 
 function describeContent() {
-  const endless = document.getAnimations().filter(animation => animation.playState === 'running');
-  const animated = new Set(
-    endless.map(animation => /** @type {KeyframeEffect} */ (animation.effect).target),
-  );
+  const animated = animatedElements();
   /** @type {object[]} */
   const items = [{ label: 'title', text: collapseSpace(document.title) }];
   /** @param {Element} element */
@@ -205,84 +228,4 @@ function readScreen() {
   ]
     .join('\n')
     .toWellFormed();
-}
-
-/** Each link with the name that a person knows it by. A hidden one has only its text. */
-function describeLinks() {
-  const links = /** @type {HTMLAnchorElement[]} */ (
-    queryDeep(document, ':is(a, area)[href]:not([download])')
-  );
-  return links
-    .filter(link => typeof link.href === 'string')
-    .map(link => ({
-      url: link.href,
-      name: accessibleName(link) || collapseSpace(link.textContent ?? ''),
-      clickable: isVisible(link) && link.target !== '_blank',
-    }));
-}
-
-/** What `explore` learns from a page: its fields with their limits, its links, its submit buttons, and values that may be ids. */
-function describeHints() {
-  const fields = /** @type {HTMLInputElement[]} */ (
-    queryDeep(document, 'input:not([type=hidden], [type=password]), select, textarea')
-  );
-  const marked = queryDeep(document, 'body *').filter(
-    element => element instanceof HTMLElement && Object.keys(element.dataset).length,
-  );
-  const limit = (/** @type {string} */ text) =>
-    text && Number.isFinite(Number(text)) ? Number(text) : null;
-  return {
-    fields: fields.map(field => ({
-      names: [field.name, field.id, accessibleName(field)].filter(Boolean),
-      values: [
-        ...(field instanceof HTMLSelectElement ? field.options : (field.list?.options ?? [field])),
-      ]
-        .map(option => option.value)
-        .filter(Boolean)
-        .slice(0, MOST_LISTED),
-      min: limit(field.min),
-      max: limit(field.max),
-      maxLength: field.maxLength > 0 ? field.maxLength : null,
-    })),
-    links: describeLinks().filter(link => link.clickable),
-    data: marked
-      .slice(0, 200)
-      .flatMap(element => Object.entries(/** @type {HTMLElement} */ (element).dataset)),
-    words: queryDeep(document, 'li, td, h2, h3, h4, option')
-      .filter(isRendered)
-      .slice(0, 200)
-      .map(element => collapseSpace(drawnText(element).trim().split('\n')[0]))
-      .filter(text => text && text.length <= 40),
-    submitters: Object.fromEntries(
-      queryDeep(document, 'form[toolname]').map(form => {
-        const button = form.querySelector(
-          'button:not([type=button], [type=reset]), input[type=submit]',
-        );
-        return [
-          Element.prototype.getAttribute.call(form, 'toolname'),
-          button ? accessibleName(button) : '',
-        ];
-      }),
-    ),
-  };
-}
-
-/** The errors that a server wrote into a form that it shows again. @param {string} tool */
-function formErrors(tool) {
-  const form = queryDeep(document, `form[toolname="${CSS.escape(tool)}"]`)[0];
-  if (!form) return [];
-  const marks =
-    '[role=alert], .error, .errors, .errorlist, .field-error, .form-error, .error-message, .invalid-feedback, .alert-danger, .alert-error';
-  const readsAsError = (/** @type {Element} */ mark) =>
-    /error|danger|invalid/i.test(mark.className) ||
-    /\b(error|erro|invalid|inválid|required|obrigatóri|must|failed|cannot|wrong|incorrect|taken|already|too (short|long))/i.test(
-      drawnText(mark),
-    );
-  const messages = queryDeep(document, marks)
-    .filter(mark => isVisible(mark) && readsAsError(mark))
-    .map(mark => collapseSpace(drawnText(mark)));
-  const invalid = queryDeep(form, '[aria-invalid=true], .is-invalid').map(
-    field => `${labelOf(field)} is marked invalid`,
-  );
-  return [...messages, ...invalid].filter(Boolean).slice(0, 3);
 }

@@ -40,6 +40,8 @@ const DOM_SOURCE: &str = concat!(
     include_str!("locate.js"),
     include_str!("element.js"),
     include_str!("content.js"),
+    include_str!("outline.js"),
+    include_str!("hints.js"),
 );
 
 pub fn page_observer(profile: &Profile) -> String {

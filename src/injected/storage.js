@@ -31,7 +31,7 @@ function watchStorage() {
       const now = { ...known.area };
       for (const key of Object.keys({ ...known.copy, ...now })) {
         if (now[key] !== known.copy[key])
-          changes.set(`${name} ${stringify(key)}`, now[key]?.slice(0, 10_000) ?? '(removed)');
+          changes.set(`${name} ${stringify(key)}`, now[key] ?? '(removed)');
       }
       known.copy = now;
     }

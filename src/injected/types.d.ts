@@ -75,6 +75,8 @@ interface CallTrace {
   tool: string;
   changed: boolean;
   answered?: boolean;
+  /** The cause of the task in which it began. */
+  firstTask?: Cause;
   /** How often its own work changed the page before it answered. */
   progress: number;
   /** It has shown a control, and so may be waiting for a person. */

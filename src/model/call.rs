@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::{effects::Effects, notes::Signal, result_view, survey::FieldHint, tool::Tool};
 
+/// How a call ended, as the browser reports it.
 #[derive(Debug, Clone, PartialEq)]
 pub enum CallEnd {
     Returned(Value),
@@ -37,6 +38,7 @@ impl From<CallEnd> for Answer {
     }
 }
 
+/// One call that reached the page: its input, its answer, and what it did.
 #[derive(Debug, Clone)]
 pub struct CallRecord {
     pub tool: Tool,
@@ -58,6 +60,10 @@ pub struct CallRecord {
     /// The page's fields just before it, in a run that compares tools with them.
     pub fields: Vec<FieldHint>,
     pub effects: Effects,
+    /// Its step leaves it in the snapshot.
+    pub recorded: bool,
+    /// Its step holds its answer to a matcher.
+    pub checked: bool,
     /// Credentials that its result gives away, each with what it is.
     pub secrets: Vec<(String, String)>,
 }
@@ -101,6 +107,16 @@ impl CallRecord {
         signals.iter().any(
             |signal| matches!(signal, Signal::ShowedProgress { tool } if *tool == self.tool.name),
         )
+    }
+
+    /// Whether the step at this position began it, ended it, or came in between.
+    pub fn spans(&self, position: usize) -> bool {
+        (self.step..=self.last_step).contains(&position)
+    }
+
+    /// Whether it is marked or named as a tool that only looks something up.
+    pub fn is_of_reader(&self) -> bool {
+        self.tool.only_reads() || self.tool.is_named_as_reader()
     }
 
     pub fn replaced_by(&self) -> Option<u16> {

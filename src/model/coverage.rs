@@ -14,6 +14,8 @@ use super::{json::items_of, result_view, tool::Tool};
 pub struct ToolCoverage {
     pub tool: String,
     pub calls: usize,
+    /// A passing run holds its answer or its effect to a snapshot or a check.
+    pub verified: bool,
     pub used_parameters: BTreeSet<String>,
     pub unused_parameters: BTreeSet<String>,
     /// Enum values, each written as `parameter=value`.
@@ -62,6 +64,7 @@ impl ToolCoverage {
 
     fn add(&mut self, other: Self) {
         self.calls += other.calls;
+        self.verified |= other.verified;
         self.used_parameters.extend(other.used_parameters);
         self.used_values.extend(other.used_values);
         self.unused_parameters =

@@ -1,16 +1,14 @@
 //! What a call or an action did: everything that happened from its start until the next action.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    fmt,
-};
+use std::{collections::BTreeSet, fmt};
 
 use super::{
+    change::{Change, Delta, Fact},
     notes::Signal,
     observation::PageError,
     page_state::PageChange,
     request::Request,
-    site::{SiteUrls, is_on_site},
+    site::{SiteUrls, is_on_site, web_url},
     survey::StorageChange,
     text,
 };
@@ -84,6 +82,7 @@ impl PageActivity {
     }
 }
 
+/// All that one action did, as values. Lines are made of them only for a transcript or a report.
 #[derive(Debug, Clone, Default)]
 pub struct Effects {
     pub activity: PageActivity,
@@ -92,13 +91,13 @@ pub struct Effects {
     pub tools_removed: BTreeSet<String>,
     /// Those among them whose step is a matter of chance.
     pub background_tools: BTreeSet<String>,
-    /// Empty unless the run watches the page's content.
+    /// The page's changes element by element, where the run reads them for `effects: true`.
     pub page: Vec<PageChange>,
+    /// The page's changes by row and region, where the run reads them for `effects: behaviour`.
+    pub changes: Vec<Change>,
+    /// The address before the action.
+    pub left_address: String,
 }
-
-/// So many changes of the page are listed, and the rest are summed up.
-const LISTED_CHANGES: usize = 25;
-const LONGEST_VALUE: usize = 200;
 
 impl Effects {
     /// Adds what a later step did, for a call that was pending over several.
@@ -108,6 +107,7 @@ impl Effects {
         self.tools_added.extend(later.tools_added);
         self.tools_removed.extend(later.tools_removed);
         self.page.extend(later.page);
+        self.changes.extend(later.changes);
     }
 
     /// Leaves out the changes, requests and stored values whose line holds one of these texts.
@@ -115,6 +115,17 @@ impl Effects {
         let is_kept = |line: String| !parts.iter().any(|part| line.contains(part));
         self.page
             .retain(|change| is_kept(format!("page: {change}")));
+        let is_fact_kept = |fact: &Fact| {
+            is_kept(fact.to_string()) && !parts.contains(&format!("element: {}", fact.element))
+        };
+        for change in &mut self.changes {
+            if let Delta::SectionAdded(_, facts) = &mut change.delta {
+                facts.retain(is_fact_kept);
+            }
+        }
+        self.changes.retain(|change| {
+            is_kept(format!("page: {change}")) && change.fact().is_none_or(is_fact_kept)
+        });
         self.requests
             .retain(|request| request.blocked || is_kept(format!("request: {request}")));
         self.activity
@@ -125,6 +136,7 @@ impl Effects {
     /// Whether anything changed that a person or a server could notice.
     pub fn changed_something(&self) -> bool {
         !self.page.is_empty()
+            || !self.changes.is_empty()
             || !self.activity.events.is_empty()
             || !self.activity.storage.is_empty()
             || !self.tools_added.is_empty()
@@ -136,17 +148,68 @@ impl Effects {
     pub fn are_like(&self, other: &Self) -> bool {
         (
             &self.page,
+            &self.changes,
             &self.activity.events,
-            &self.tools_added,
-            &self.tools_removed,
-            self.change_lines(),
+            &self.activity.storage,
         ) == (
             &other.page,
+            &other.changes,
             &other.activity.events,
-            &other.tools_added,
-            &other.tools_removed,
-            other.change_lines(),
-        )
+            &other.activity.storage,
+        ) && (&self.tools_added, &self.tools_removed, self.sent_data())
+            == (&other.tools_added, &other.tools_removed, other.sent_data())
+    }
+
+    /// The method, address and body of each request that carries data or could act.
+    fn sent_data(&self) -> BTreeSet<(&str, &str, Option<String>)> {
+        let sent = self.requests.iter().filter(|request| {
+            !request.background
+                && request.kind != "Ping"
+                && (request.is_for_data() || !request.only_reads())
+        });
+        sent.map(|request| (&*request.method, &*request.url, request.steady_body()))
+            .collect()
+    }
+
+    /// The texts and values that the action put on the page, sent or stored.
+    pub fn new_values(&self) -> Vec<String> {
+        let on_page = self
+            .page
+            .iter()
+            .map(ToString::to_string)
+            .chain(self.changes.iter().map(ToString::to_string));
+        let sent = self.sent_data().into_iter().map(|(_, url, body)| {
+            format!(
+                "{} {}",
+                &url[url.find('?').unwrap_or(url.len())..],
+                body.unwrap_or_default()
+            )
+        });
+        on_page
+            .chain(sent)
+            .chain(
+                self.activity
+                    .storage
+                    .iter()
+                    .filter_map(|change| change.value.clone()),
+            )
+            .collect()
+    }
+
+    /// Whether the page is at another path now. A query or a plain fragment is the same page's state.
+    pub fn opened_another_page(&self) -> bool {
+        let page = |address: &str| {
+            web_url(address).map(|url| {
+                (
+                    url.path().to_owned(),
+                    url.fragment()
+                        .filter(|route| route.starts_with(['/', '!']))
+                        .map(String::from),
+                )
+            })
+        };
+        self.address()
+            .is_some_and(|address| page(address) != page(&self.left_address))
     }
 
     pub fn navigated(&self) -> bool {
@@ -206,71 +269,6 @@ impl Effects {
             );
         }
         lines
-    }
-
-    /// The lines that `effects: true` adds: the page's content, requests and storage.
-    pub fn change_lines(&self) -> Vec<String> {
-        let mut lines: Vec<String> = self
-            .page
-            .iter()
-            .map(|change| format!("page: {change}"))
-            .collect();
-        // Requests race with each other, so they are sorted, and one that is repeated is listed
-        // once.
-        let is_telling = |request: &&Request| {
-            request.kind != "Ping"
-                && (request.is_for_data() || request.kind == "WebSocket" || !request.only_reads())
-        };
-        lines.extend(
-            self.requests
-                .iter()
-                .filter(is_telling)
-                .map(describe_request)
-                .collect::<BTreeSet<_>>(),
-        );
-        let stored: BTreeMap<&String, &Option<String>> = self
-            .activity
-            .storage
-            .iter()
-            .map(|change| (&change.place, &change.value))
-            .collect();
-        lines.extend(stored.into_iter().map(|(place, value)| match value {
-            Some(value) => format!(
-                "storage: {place} = {}",
-                text::shorten_at_word(value, LONGEST_VALUE)
-            ),
-            None => format!("storage: {place} changed"),
-        }));
-        lines
-    }
-}
-
-/// The lines of `change_lines`, short enough to read. The checksum lets a snapshot notice a change
-/// among those that are left out, so whatever is to be hidden must be hidden first.
-pub fn abridged_changes(lines: &[String]) -> Vec<String> {
-    let on_page = lines
-        .iter()
-        .take_while(|line| line.starts_with("page: "))
-        .count();
-    if on_page <= LISTED_CHANGES {
-        return lines.to_vec();
-    }
-    let left_out = &lines[LISTED_CHANGES..on_page];
-    let summary = format!(
-        "page: and {}, checksum {}",
-        text::count(left_out.len(), "more change"),
-        text::checksum(&left_out.join("\n"))
-    );
-    [&lines[..LISTED_CHANGES], &[summary], &lines[on_page..]].concat()
-}
-
-fn describe_request(request: &Request) -> String {
-    match request.steady_body() {
-        Some(body) => format!(
-            "request: {request} {}",
-            text::shorten_at_word(&body, LONGEST_VALUE)
-        ),
-        None => format!("request: {request}"),
     }
 }
 

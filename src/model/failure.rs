@@ -77,6 +77,9 @@ pub struct FailureDetails {
     pub help: Option<String>,
     /// Further lines: near matches, a process's output.
     pub details: Vec<String>,
+    /// What it comes down to. Two failures that share an entry are reported as one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub causes: Vec<String>,
 }
 
 pub type Fallible<T = ()> = Result<T, Failure>;
@@ -92,6 +95,7 @@ impl Failure {
             actual: None,
             help: None,
             details: Vec::new(),
+            causes: Vec::new(),
         }))
     }
 

@@ -1,6 +1,7 @@
 //! The vocabulary that every other module shares. Nothing here does I/O.
 
 mod call;
+mod change;
 mod coverage;
 mod effects;
 mod event;
@@ -13,8 +14,10 @@ mod notes;
 mod observation;
 mod outcome;
 mod page_state;
+mod released_effects;
 mod report;
 mod request;
+mod result_path;
 pub mod result_view;
 mod schema;
 mod site;
@@ -28,8 +31,9 @@ pub mod words;
 
 pub use self::{
     call::{Answer, CallEnd, CallRecord},
+    change::{Change, Delta, Fact, FactKind, PlaceName},
     coverage::{ToolCoverage, enum_values, merge_coverage},
-    effects::{Effects, PageActivity, PageEvent, abridged_changes},
+    effects::{Effects, PageActivity, PageEvent},
     event::{Event, EventSink},
     failure::{Failure, FailureDetails, FailureKind, Fallible, Place, exit},
     finding::{Finding, RuleSetting, Severity, group_findings},
@@ -43,15 +47,17 @@ pub use self::{
         StepOutput, Viewer, Visibility,
     },
     page_state::{Item, PageChange, page_changes},
+    released_effects::abridged_changes,
     report::{Gate, Mutant, MutantKind, MutantStatus, REPORT_FORMAT, Report, Shard, Suggestion},
     request::Request,
-    schema::{compile_schema, schema_violations},
+    result_path::{ResultPath, escape_for_path},
+    schema::{as_type_of, compile_schema, schema_violations},
     site::{
         Folder, MAIN_SITE, SiteSource, SiteSources, SiteUrls, is_allowed_host, is_loopback,
         is_on_site, site_root, web_url,
     },
     storage::{Cookie, NameValue, OriginStorage, StorageState},
-    survey::{Field, FieldHint, Form, Link, MetaToken, PageHints, Survey},
+    survey::{Field, FieldHint, Form, Link, MetaToken, PageHints, StorageChange, Survey},
     tool::{AgentView, Frame, Hints, MAX_TOOLS_PER_PAGE, Tool, ToolKind, present_to_agent},
     tree::{ARIA_ROLES, Node},
     verdict::Verdict,

@@ -59,6 +59,10 @@ pub enum Signal {
         tool: String,
         late: bool,
     },
+    /// A call answered in a later task than it began in, so another call could have come in between.
+    Waited {
+        tool: String,
+    },
     ChangedAfterCancel {
         tool: String,
     },

@@ -118,6 +118,12 @@ pub struct StepOutcome {
     pub status: Status,
     /// It came from `setup`, and stays out of the snapshot.
     pub setup: bool,
+    /// It belongs to a call with `record: false`, and stays out of the snapshot.
+    #[serde(skip)]
+    pub prepares: bool,
+    /// It holds the page or the server to something.
+    #[serde(skip)]
+    pub is_check: bool,
     #[serde(flatten)]
     pub output: StepOutput,
     /// What the page did between this action and the next.
@@ -143,6 +149,26 @@ pub struct StepOutcome {
 }
 
 impl StepOutcome {
+    /// For a step that has not been taken yet.
+    pub fn new(key: &str, summary: String) -> Self {
+        Self {
+            step: key.into(),
+            summary,
+            line: 0,
+            status: Status::Skipped,
+            setup: false,
+            prepares: false,
+            is_check: false,
+            output: StepOutput::default(),
+            events: Vec::new(),
+            background_events: Vec::new(),
+            effects: Vec::new(),
+            requests: Vec::new(),
+            console: Vec::new(),
+            seconds: 0.0,
+        }
+    }
+
     /// Such as `click button "Save"`.
     pub fn title(&self) -> String {
         format!("{} {}", self.step, self.summary).trim_end().into()

@@ -64,6 +64,17 @@ pub fn schema_violations(schema: Option<&Value>, value: &Value) -> Vec<String> {
         .collect()
 }
 
+/// A number as text, or a text of digits as a number, where the schema asks for that type.
+pub fn as_type_of(schema: &Value, value: Value) -> Value {
+    match (schema["type"].as_str(), &value) {
+        (Some("string"), Value::Number(number)) => number.to_string().into(),
+        (Some("integer" | "number"), Value::String(text)) => {
+            text.parse().map_or(value, Value::Number)
+        }
+        _ => value,
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,7 +1,5 @@
 //! What the injected observer says of a document each time that it settles.
 
-use std::collections::HashMap;
-
 use serde::{Deserialize, Serialize};
 
 use super::{tool::Tool, words};
@@ -90,8 +88,18 @@ pub struct PageHints {
     pub data: Vec<(String, String)>,
     /// The short texts of its lists, cells and headings.
     pub words: Vec<String>,
-    /// The name of the button that submits each form, by the form's tool.
-    pub submitters: HashMap<String, String>,
+    pub controls: Vec<Control>,
+}
+
+/// A field or a button that a person can use.
+#[derive(Debug, Clone, Deserialize)]
+pub struct Control {
+    pub role: String,
+    pub name: String,
+    /// Its `name` attribute, or its id.
+    pub field: String,
+    /// The tool that its form is.
+    pub form: Option<String>,
 }
 
 #[derive(Debug, Clone, Deserialize)]

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::json::items_of;
+use super::{json::items_of, words};
 
 pub const MAX_TOOLS_PER_PAGE: usize = 10_000;
 
@@ -104,6 +104,11 @@ impl Tool {
     /// Whether it may be called with nobody's consent.
     pub fn only_reads(&self) -> bool {
         self.is_marked_read_only() && !self.annotations.consequential
+    }
+
+    /// Whether its name promises that it only looks something up.
+    pub fn is_named_as_reader(&self) -> bool {
+        words::READING.begin(&self.name) && !words::Words("and or").occur_in(&self.name)
     }
 
     pub fn is_marked_read_only(&self) -> bool {

@@ -8,7 +8,11 @@ pub struct Words(pub &'static str);
 
 impl Words {
     pub fn contains(self, word: &str) -> bool {
-        self.0.split(' ').any(|own| own == word)
+        self.position(word).is_some()
+    }
+
+    pub fn position(self, word: &str) -> Option<usize> {
+        self.0.split(' ').position(|own| own == word)
     }
 
     pub fn begin(self, name: &str) -> bool {
@@ -57,9 +61,8 @@ pub const IDS: Words = Words("id ids uuid guid pk sku");
 pub const NAMES: Words = Words(
     "name title label subject summary text headline nome titulo nombre nom description email",
 );
-pub const TELEMETRY: Words = Words(
-    "analytics metrics telemetry beacon collect track tracking pixel rum vitals heartbeat ping envelope",
-);
+pub const TELEMETRY: Words =
+    Words("analytics metrics telemetry beacon collect track rum vitals heartbeat");
 /// Fields that differ with each form or each request, and say nothing about what it does.
 pub const REQUEST_TOKENS: Words = Words(
     "csrf xsrf csrfmiddlewaretoken csrftoken authenticity nonce idempotency requestverificationtoken verification wpnonce viewstate",

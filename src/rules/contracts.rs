@@ -124,16 +124,6 @@ pub static ANNOTATIONS: Rule = Rule {
     checks: &[Check::Tool(hints)],
 };
 
-/// Whether its name promises that it only looks something up.
-pub fn is_named_as_reader(tool: &Tool) -> bool {
-    let words = words::split(&tool.name);
-    let does_two_things = words.iter().any(|word| word == "and" || word == "or");
-    !does_two_things
-        && words
-            .first()
-            .is_some_and(|first| words::READING.contains(first))
-}
-
 fn hints(
     &ToolView {
         tool, registration, ..
@@ -151,7 +141,7 @@ fn hints(
             "is marked both read-only and consequential",
             "keep the one that is true",
         ),
-        (false, false) if is_named_as_reader(tool) && !is_denied("readOnlyHint") => (
+        (false, false) if tool.is_named_as_reader() && !is_denied("readOnlyHint") => (
             "seems only to read, but has no `readOnlyHint`",
             "add `annotations: { readOnlyHint: true }`; bridges call every other tool destructive",
         ),

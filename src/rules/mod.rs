@@ -25,7 +25,6 @@ pub use self::{
         without_echoes,
     },
     catalogue::CATALOGUE,
-    contracts::is_named_as_reader,
     deployment::Deployment,
     fallback::{no_controls, throws},
     load::{LOAD_ERROR, load_errors},

@@ -64,13 +64,6 @@ fn argument_ignored(&CallView { call, all, .. }: &CallView) -> Option<Fault> {
     if !call.tool.is_marked_read_only() && !call.effects.changed_something() {
         return None;
     }
-    let trace = |call: &CallRecord| {
-        (
-            call.effects.change_lines(),
-            call.effects.activity.events.clone(),
-            call.effects.page.clone(),
-        )
-    };
     call.tool
         .parameters()
         .map(|(name, _)| name)
@@ -88,7 +81,7 @@ fn argument_ignored(&CallView { call, all, .. }: &CallView) -> Option<Fault> {
             let is_same = |other: &&CallRecord| {
                 other.step > call.step
                     && other.result() == Some(result)
-                    && trace(other) == trace(call)
+                    && other.effects.are_like(&call.effects)
             };
             let values = text::list(
                 [call]
@@ -145,7 +138,7 @@ fn skips_screen_limit(&CallView { call, .. }: &CallView) -> Option<Fault> {
             regex::escape(&result_view::as_text(given))
         ))
         .ok()?;
-        let effects = call.effects.change_lines();
+        let effects = call.effects.new_values();
         let went_through = if effects.is_empty() {
             shown.is_match(&result.to_string())
         } else {

@@ -16,8 +16,8 @@ use crate::{
     scenario::{AgentGoal, PlannedStep, Task},
     secrets::{Masks, Scrub, Scrubber, Secret},
     snapshot::RECORDING_PREFIX,
-    steps::{Await, AwaitFields, Call, Click, Step},
-    syntax::{Data, Flag, Reference, Template, Templated, listed},
+    steps::{Await, AwaitFields, Call, Click, Save, Step},
+    syntax::{Data, Flag, Reference, ShortOr, Template, Templated, listed},
 };
 
 pub const MOST_TURNS: usize = 10;
@@ -309,7 +309,7 @@ impl Agent<'_, '_> {
         };
         self.recorded
             .push(json!({"call": tool.agent.name, "args": args}));
-        let (may_fail, name) = (Some(Flag(true)), Some(save.clone()));
+        let (may_fail, name) = (Some(Flag(true)), Some(Save(ShortOr::Short(save.clone()))));
         let steps: Vec<Step> = match tool.kind {
             ToolKind::Form if self.has_consent(tool) => {
                 let submit = Click {

@@ -11,14 +11,16 @@ use super::{
     final_page::read_final_page,
     harness::Harness,
     options::{RunOptions, RunResult},
+    recording::record_behaviour,
     runner::{Runner, rounded_seconds},
     snapshot_check::compare_snapshot,
     turns::Access,
+    verification::HeldTools,
 };
 use crate::{
     model::{
         CallRecord, Failure, FailureKind, Fallible, Finding, Observation, PathKind, RunOutcome,
-        Severity, Status, Verdict, text,
+        Severity, Status, StepOutcome, Verdict, text,
     },
     rules::{configure, configured_level},
     scenario::{PlannedRun, Scenario, Task},
@@ -146,6 +148,17 @@ async fn judge(runner: &mut Runner<'_>, verdict: Fallible, result: &mut RunResul
 /// Moves what the runner has gathered into the result.
 fn hand_over(runner: &mut Runner<'_>, calls: Vec<CallRecord>, result: &mut RunResult) {
     (result.coverage, result.secrets) = (runner.coverage(&calls), runner.secrets(&calls));
+    if runner.context.settings.watches_outline {
+        let recording = result
+            .recording
+            .insert(record_behaviour(runner, &calls, &result.secrets));
+        runner
+            .steps
+            .iter_mut()
+            .zip(&recording.steps)
+            .for_each(|(step, recorded)| step.effects.clone_from(&recorded.effects));
+    }
+    result.held = HeldTools::of(&calls, &runner.steps, !runner.path_states.is_empty());
     (result.outcome.steps, result.outcome.agent) =
         (std::mem::take(&mut runner.steps), runner.agent.take());
     result.notes = std::mem::take(&mut runner.notes);
@@ -241,6 +254,14 @@ pub fn conclude(
     if let Err(failure) = compare_snapshot(&mut result, harness.bridge_kind(), run, options) {
         result.outcome.fail(failure);
     }
+    result
+        .held
+        .mark_verified(&result.outcome, &mut result.coverage);
+    if let Some(failure) = result.outcome.failure.as_mut() {
+        failure
+            .causes
+            .extend(causes_of(&result.outcome.steps, &run.scenario));
+    }
     for finding in &mut result.findings {
         // Only what fails the run reads as an error.
         if !options.explores && !fails_the_run(finding, &run.scenario) {
@@ -277,6 +298,30 @@ fn rerun_command(run: &PlannedRun, options: &RunOptions) -> Option<String> {
             .flat_map(|row| ["--row".into(), row.to_string()]),
     );
     shlex::try_join(words.iter().map(String::as_str)).ok()
+}
+
+/// The tools that a failed run of a generated gate points at: those of the calls that prepare, if one
+/// of them failed, and else the one that the scenario covers.
+fn causes_of(steps: &[StepOutcome], scenario: &Scenario) -> Vec<String> {
+    let mut taken = steps
+        .iter()
+        .take_while(|step| step.status != Status::Skipped);
+    let is_in_preparation = taken
+        .clone()
+        .any(|step| step.status == Status::Failed && step.prepares);
+    let called = taken
+        .by_ref()
+        .filter(|step| step.prepares && step.step == "call")
+        .filter_map(|step| step.summary.split(' ').next());
+    let tools: Vec<&str> = if is_in_preparation {
+        called.collect()
+    } else {
+        scenario.covers.iter().map(String::as_str).collect()
+    };
+    tools
+        .into_iter()
+        .map(|tool| format!("tool {tool}"))
+        .collect()
 }
 
 #[cfg(test)]

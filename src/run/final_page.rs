@@ -35,7 +35,9 @@ pub async fn read_final_page(context: &Context, timeout: Duration) -> Fallible<F
         hints.fields.extend(seen.fields);
         hints.data.extend(seen.data);
         hints.words.extend(seen.words);
-        hints.submitters.extend(seen.submitters);
+        hints
+            .controls
+            .extend(seen.controls.into_iter().filter(|_| frame.top));
         hints
             .links
             .extend(seen.links.into_iter().filter(|_| frame.top));

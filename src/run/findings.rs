@@ -81,7 +81,7 @@ impl Runner<'_> {
             .flat_map(|call| &call.secrets)
             .map(|(_, value)| value.clone())
             .collect();
-        if self.context.settings.watches_content {
+        if self.context.settings.watches_content || self.context.settings.watches_outline {
             let effects = self
                 .context
                 .journal
@@ -181,6 +181,10 @@ impl Runner<'_> {
         let sites = &self.context.variables().sites;
         let by_playwright = self.harness.bridge_kind() == Some(BridgeKind::Playwright);
         for (position, step) in self.steps.iter_mut().enumerate() {
+            step.prepares = journal
+                .calls
+                .iter()
+                .any(|call| !call.recorded && call.spans(position));
             let mut effects = journal.effects(position..=position, &observation.requests);
             // Stored snapshots of this bridge have no such lines.
             effects.activity.events.retain(|event| {
@@ -194,7 +198,9 @@ impl Runner<'_> {
                 || step.step == "tab"
             {
                 step.effects.clear();
-            } else if self.context.settings.watches_content {
+            } else if self.context.settings.watches_content
+                && !self.context.settings.watches_outline
+            {
                 step.effects = effects.change_lines();
             }
             if with_timeline {

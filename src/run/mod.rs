@@ -3,6 +3,7 @@
 
 mod agent_path;
 mod alike;
+mod changing_values;
 mod collector;
 mod evidence;
 mod execution;
@@ -10,11 +11,13 @@ mod final_page;
 mod findings;
 mod harness;
 mod options;
+mod recording;
 mod runner;
 mod schedule;
 mod servers;
 mod snapshot_check;
 mod turns;
+mod verification;
 mod weak_checks;
 
 pub use self::{

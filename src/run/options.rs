@@ -2,9 +2,10 @@
 
 use std::{rc::Rc, time::Duration};
 
-use super::{alike::PathStates, final_page::FinalPage};
+use super::{alike::PathStates, final_page::FinalPage, verification::HeldTools};
 use crate::{
     agent::Model,
+    behaviour::Recording,
     driver::ToolAccess,
     model::{CallRecord, Finding, RunOutcome, ToolCoverage},
     secrets::{Masked, Secret},
@@ -68,6 +69,9 @@ pub struct RunResult {
     pub path_states: Vec<PathStates>,
     /// As they were when the run ended.
     pub variables: Rc<Variables>,
+    /// Only a run with `effects: behaviour` has this.
+    pub recording: Option<Recording>,
+    pub held: HeldTools,
 }
 
 impl From<RunOutcome> for RunResult {
@@ -83,6 +87,8 @@ impl From<RunOutcome> for RunResult {
             final_page: FinalPage::default(),
             path_states: Vec::new(),
             variables: Rc::default(),
+            recording: None,
+            held: HeldTools::default(),
         }
     }
 }

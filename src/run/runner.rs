@@ -7,7 +7,8 @@ use tokio::time::{Instant, timeout_at};
 use tracing::debug;
 
 use super::{
-    alike::{PathStates, read_state},
+    alike::{PathReader, PathStates},
+    changing_values::present,
     harness::{Harness, Lease},
     options::RunOptions,
     servers::require_live_servers,
@@ -15,11 +16,9 @@ use super::{
 };
 use crate::{
     driver::Wait,
-    model::{
-        AgentOutcome, Failure, Fallible, Mode, Observation, Status, StepOutcome, StepOutput, text,
-    },
+    model::{AgentOutcome, Failure, Fallible, Mode, Observation, Status, StepOutcome, text},
     rules::{ARGUMENT_IGNORED, Rule, SKIPS_SCREEN_LIMIT},
-    scenario::{PlannedStep, Scenario, Task},
+    scenario::{EffectsMode, PlannedStep, Scenario, Task},
     steps::{Context, Journal, Purpose, Settings, Step, fail_on_abandoned_calls},
 };
 
@@ -34,6 +33,7 @@ pub struct Runner<'a> {
     pub notes: Vec<String>,
     pub path_states: Vec<PathStates>,
     pub agent: Option<AgentOutcome>,
+    pub began: jiff::Timestamp,
     lease: Lease,
     /// The checks that have passed since the last action.
     passed_checks: Vec<PlannedStep>,
@@ -62,15 +62,16 @@ impl<'a> Runner<'a> {
         let names = |rule: &Rule| {
             options.explores || scenario.rules.iter().any(|setting| setting.rule == rule.id)
         };
+        let compares_effects = names(&ARGUMENT_IGNORED) || names(&SKIPS_SCREEN_LIMIT);
         let hosts = harness.launch.hosts.clone();
         let settings = Settings {
             mode,
             network: lease.network.clone(),
             is_blocked: Box::new(move |url| hosts.blocks(url)),
             watches_content: options.watches_content
-                || scenario.effects
-                || names(&ARGUMENT_IGNORED)
-                || names(&SKIPS_SCREEN_LIMIT),
+                || scenario.effects == EffectsMode::Elements
+                || (compares_effects && scenario.effects == EffectsMode::Off),
+            watches_outline: scenario.effects == EffectsMode::Behaviour,
             reads_fields: names(&SKIPS_SCREEN_LIMIT),
         };
         let tools = options
@@ -95,6 +96,7 @@ impl<'a> Runner<'a> {
             notes: Vec::new(),
             path_states: Vec::new(),
             agent: None,
+            began: jiff::Timestamp::now(),
             passed_checks: Vec::new(),
             path_is_fresh: false,
         }
@@ -139,28 +141,30 @@ impl<'a> Runner<'a> {
             Task::BeginPaths { alike } => {
                 self.path_is_fresh = true;
                 if *alike {
-                    let before = read_state(&self.context, self.scenario).await?;
-                    self.path_states.push(PathStates {
-                        place: planned.place.clone(),
-                        before,
-                        ..PathStates::default()
-                    });
+                    let states = self.path_reader().begin(planned.place.clone()).await?;
+                    self.path_states.push(states);
                 }
             }
             Task::EndPaths { alike } => {
                 self.path_is_fresh = false;
-                if let Some(states) = self.path_states.last_mut().filter(|_| *alike) {
-                    states.ended_typing = self
-                        .steps
-                        .last()
-                        .is_some_and(|step| ["fill", "select"].contains(&step.step.as_str()));
-                    states.after = read_state(&self.context, self.scenario).await?;
+                if let Some(mut states) = self.path_states.pop_if(|_| *alike) {
+                    self.path_reader().end(&mut states).await?;
+                    self.path_states.push(states);
                 }
             }
             // `agent_path` takes its steps from a model, and this only notes what held before them.
             Task::Agent(_) => self.look_before_path(upcoming).await,
         }
         Ok(())
+    }
+
+    fn path_reader(&self) -> PathReader<'_> {
+        PathReader {
+            context: &self.context,
+            scenario: self.scenario,
+            steps: &self.steps,
+            present: present(self.scenario, self.began),
+        }
     }
 
     async fn look_before_path(&mut self, upcoming: &[PlannedStep]) {
@@ -180,6 +184,7 @@ impl<'a> Runner<'a> {
             (self.steps.len(), step.kind().purpose(), Instant::now());
         let mut outcome =
             self.outcome_of(planned, step.key(), step.summary(&self.context.variables()));
+        outcome.is_check = step.is_check();
         debug!("{}: {}", self.scenario.file, outcome.title());
         if purpose != Purpose::Looks {
             self.look_back().await;
@@ -235,18 +240,9 @@ impl<'a> Runner<'a> {
     /// A step's record before it is taken.
     pub fn outcome_of(&self, planned: &PlannedStep, key: &str, summary: String) -> StepOutcome {
         StepOutcome {
-            step: key.into(),
-            summary,
             line: planned.place.as_ref().map_or(0, |place| place.line),
-            status: Status::Skipped,
             setup: planned.setup,
-            output: StepOutput::default(),
-            events: Vec::new(),
-            background_events: Vec::new(),
-            effects: Vec::new(),
-            requests: Vec::new(),
-            console: Vec::new(),
-            seconds: 0.0,
+            ..StepOutcome::new(key, summary)
         }
     }
 

@@ -1,11 +1,17 @@
 //! Holds a run's transcript to its snapshot.
 
-use super::options::{RunOptions, RunResult};
+use super::{
+    changing_values::transcript_scrubber,
+    options::{RunOptions, RunResult},
+};
 use crate::{
-    model::{BridgeKind, Failure, FailureKind, Fallible, PathKind, SnapshotState, Status},
-    scenario::PlannedRun,
-    secrets::{Scrub, Scrubber, Secret, is_too_common},
-    snapshot::{Policy, Snapshot, Tolerance, Transcript},
+    model::{
+        BridgeKind, Failure, FailureKind, Fallible, PathKind, SnapshotOutcome, SnapshotState,
+        Status,
+    },
+    scenario::{EffectsMode, PlannedRun},
+    secrets::{Scrub, is_too_common},
+    snapshot::{Headline, Policy, RecordedEffects, Snapshot, Tolerance, Transcript},
 };
 
 pub fn compare_snapshot(
@@ -34,18 +40,17 @@ pub fn compare_snapshot(
     if stored.is_none() && !options.keeps_calls {
         return Ok(());
     }
-    let secrets = [
-        result.secrets.clone(),
-        vec![Secret::new(&variables.run_id, "{{run.id}}")],
-    ]
-    .concat();
-    let scrubber = Scrubber::new(&secrets, &variables.sites, &scenario.redactions);
+    let scrubber = transcript_scrubber(scenario, &variables, &result.secrets);
+    let effects = match (&result.recording, scenario.effects) {
+        (Some(recording), _) => RecordedEffects::Behaviour(recording.steps.clone()),
+        (None, EffectsMode::Elements) => RecordedEffects::Elements,
+        _ => RecordedEffects::None,
+    };
     let source = scenario.snapshot.as_ref().map_or("", |name| &name.source);
-    let transcript = result.transcript.insert(scrubber.mask(Transcript::new(
-        source,
-        &result.outcome,
-        scenario.effects,
-    )));
+    let transcript =
+        result
+            .transcript
+            .insert(scrubber.mask(Transcript::new(source, &result.outcome, effects)));
     let Some((policy, path)) = stored else {
         return Ok(());
     };
@@ -56,30 +61,55 @@ pub fn compare_snapshot(
             .iter()
             .flat_map(|step| step.background_events.clone())
             .collect(),
-        unmasked: secrets
+        hidden_times: result
+            .recording
+            .as_ref()
+            .map(|recording| recording.hidden_times.clone()),
+        unmasked: result
+            .secrets
             .iter()
             .filter(|secret| is_too_common(secret))
             .cloned()
             .collect(),
     };
     tolerance.background.scrub(&scrubber);
+    let snapshot = Snapshot { path };
     let compared = result
         .outcome
         .snapshot
-        .insert(Snapshot { path }.check(transcript, &tolerance, policy)?);
-    let message = match compared.state {
+        .insert(snapshot.check(transcript, &tolerance, policy)?);
+    let failure = match compared.state {
         SnapshotState::Matches | SnapshotState::Written => return Ok(()),
-        SnapshotState::Missing => format!("the snapshot {} is missing", compared.file),
-        SnapshotState::Differs => format!("the transcript differs from {}", compared.file),
+        SnapshotState::Missing => Failure::new(
+            FailureKind::Snapshot,
+            format!("the snapshot {} is missing", compared.file),
+        ),
+        SnapshotState::Differs => difference(
+            compared,
+            snapshot.headline(transcript, scenario.covers.as_deref())?,
+        ),
     };
     let command = if policy == Policy::Propose {
         "accept"
     } else {
         "run --update"
     };
-    Err(
-        Failure::new(FailureKind::Snapshot, message).with_help(format!(
-            "if this is right, run `webmcp-kit {command}`, and commit the snapshot"
-        )),
-    )
+    Err(failure.with_help(format!(
+        "if this is right, run `webmcp-kit {command}`, and commit the snapshot"
+    )))
+}
+
+/// The failure opens with what a tool does differently, where that can be told.
+fn difference(compared: &SnapshotOutcome, headline: Option<Headline>) -> Failure {
+    let differs = format!("the transcript differs from {}", compared.file);
+    let of_contract = compared.changes.first().map(|change| Headline {
+        sentence: format!("what agents are told has changed: {change}"),
+        cause: Some(change.clone()),
+    });
+    let Some(Headline { sentence, cause }) = headline.or(of_contract) else {
+        return Failure::new(FailureKind::Snapshot, differs);
+    };
+    let mut failure = Failure::new(FailureKind::Snapshot, sentence).with_details([differs]);
+    failure.causes.extend(cause);
+    failure
 }

@@ -1,6 +1,6 @@
 //! The keys of a scenario or config file. Doc comments here are what editors show.
 
-use std::{collections::BTreeMap, rc::Rc};
+use std::{borrow::Cow, collections::BTreeMap, rc::Rc};
 
 use indexmap::IndexMap;
 use schemars::{JsonSchema, generate::SchemaSettings};
@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::entry::Entries;
 use crate::{
-    model::{Fallible, Mode},
+    model::{Fallible, Mode, result_view, text},
     syntax::{
         Data, Expected, Flag, List, Located, ShortOr, Source, Template, Templated, mappings,
         parse_yaml,
@@ -18,6 +18,7 @@ use crate::{
 
 pub type Vars = IndexMap<String, Data>;
 
+/// A scenario or the config, as it was written.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct File {
@@ -33,10 +34,20 @@ pub struct File {
     pub modes: Option<Located<List<Mode>>>,
     /// Whether to compare the transcript with a snapshot. Default `true`.
     pub snapshot: Option<Flag>,
-    /// Records what each call and action did to the page. Default `false`.
-    pub effects: Option<Flag>,
+    /// Records what each call and action did: `behaviour`, or `true` for every element. Default `false`.
+    pub effects: Option<EffectsMode>,
+    /// With `effects: behaviour`: new content, styles and POST requests are recorded only if they hold a
+    /// value of the calls, or one of these texts.
+    pub keep_effects: Option<Located<List<Template>>>,
+    /// With `effects: behaviour`: further values that the site makes up, as paths into results or patterns.
+    pub made_up: Option<Located<List<Template>>>,
+    /// The tool that the scenario stands for. `init --explore --only TOOL` writes these files again.
+    pub covers: Option<String>,
+    /// By tool, inputs that work. `explore` and `init` try them first, and vary them.
+    #[schemars(with = "IndexMap<String, List<Vars>>")]
+    pub examples: Option<Located<IndexMap<String, List<Data>>>>,
     /// Leaves out the effects whose line holds one of these texts.
-    pub ignore_effects: Option<Located<List<String>>>,
+    pub ignore_effects: Option<Located<List<Template>>>,
     /// How long each step may take. Default `10s`.
     pub timeout: Option<Located<Template>>,
     /// Default `en-US`.
@@ -87,6 +98,45 @@ pub struct File {
     /// Stops the page from installing a WebMCP polyfill.
     pub block_polyfill: Option<Flag>,
     pub steps: Option<Entries>,
+}
+
+/// What a snapshot records of each action's effects.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(try_from = "Value")]
+pub enum EffectsMode {
+    #[default]
+    Off,
+    /// `effects: true`
+    Elements,
+    Behaviour,
+}
+
+impl TryFrom<Value> for EffectsMode {
+    type Error = String;
+
+    fn try_from(value: Value) -> Result<Self, String> {
+        let word = result_view::as_text(&value).to_lowercase();
+        match word.parse() {
+            Ok(Flag(true)) => Ok(Self::Elements),
+            Ok(Flag(false)) => Ok(Self::Off),
+            Err(_) if ["behaviour", "behavior"].contains(&word.as_str()) => Ok(Self::Behaviour),
+            Err(_) => Err(text::unknown(
+                "value of `effects`",
+                &word,
+                ["behaviour", "true", "false"],
+            )),
+        }
+    }
+}
+
+impl JsonSchema for EffectsMode {
+    fn schema_name() -> Cow<'static, str> {
+        "Effects".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({"enum": ["behaviour", "behavior", true, false, "on", "off", "yes", "no"]})
+    }
 }
 
 /// A file with the text that it was read from.
@@ -183,7 +233,7 @@ mappings! {
 }
 
 /// The keys that only a scenario may have.
-pub const SCENARIO_KEYS: [&str; 3] = ["name", "each", "steps"];
+pub const SCENARIO_KEYS: [&str; 4] = ["name", "each", "steps", "covers"];
 
 /// The JSON Schema of scenarios, or of the config.
 pub fn file_schema(for_config: bool) -> Value {

@@ -18,7 +18,7 @@ pub use self::{
         site_line, step_text,
     },
     entry::AgentGoal,
-    format::file_schema,
+    format::{EffectsMode, file_schema},
     plan::{PlannedRun, PlannedStep, Scenario, Task},
     project::{CONFIG_NAME, Project},
     settings::{parse_duration, parse_host},

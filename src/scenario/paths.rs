@@ -41,6 +41,8 @@ pub struct Planner {
     /// The branches that the first `paths` block has, and its place.
     branches: Option<(Vec<PathKind>, Place)>,
     steps: Vec<PlannedStep>,
+    /// A `paths` block has `alike`.
+    pub compares_paths: bool,
 }
 
 impl Planner {
@@ -51,6 +53,7 @@ impl Planner {
             including: Vec::new(),
             branches: None,
             steps: Vec::new(),
+            compares_paths: false,
         }
     }
 
@@ -149,6 +152,7 @@ impl Planner {
         self.require_same_branches(paths, place)?;
         let Some(path) = path else { return Ok(()) };
         let alike = flag(paths.alike, false);
+        self.compares_paths |= alike;
         self.push(Task::BeginPaths { alike }, section, place);
         match (path, paths.goal()) {
             (PathKind::Agent, Some(goal)) => {

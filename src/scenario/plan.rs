@@ -4,8 +4,9 @@ use std::{path::PathBuf, rc::Rc, time::Duration};
 
 use url::Url;
 
-use super::{entry::AgentGoal, environment::Environment};
+use super::{entry::AgentGoal, environment::Environment, format::EffectsMode};
 use crate::{
+    behaviour::RecordingRules,
     driver::WriteGuard,
     matcher::Matcher,
     model::{
@@ -96,7 +97,9 @@ pub struct Scenario {
     pub serial: Option<bool>,
     /// It has `before_each` steps, which are taken to reset the server.
     pub resets: bool,
-    pub effects: bool,
+    pub effects: EffectsMode,
+    pub recording: RecordingRules,
+    pub covers: Option<String>,
     pub ignore_effects: Vec<String>,
     pub redactions: Vec<Redaction>,
     pub ignore_errors: Vec<Matcher>,

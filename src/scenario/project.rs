@@ -7,10 +7,13 @@ use std::{
     time::Duration,
 };
 
+use indexmap::IndexMap;
+
 use super::{
     format::{Parsed, SCENARIO_KEYS},
     plan::{PlannedRun, Scenario, SnapshotName},
     resolve::Resolver,
+    settings::Example,
     target::Target,
 };
 use crate::{
@@ -52,6 +55,7 @@ impl Project {
             config.file.name.is_some(),
             config.file.each.is_some(),
             config.file.steps.is_some(),
+            config.file.covers.is_some(),
         ];
         if let Some((key, _)) = SCENARIO_KEYS
             .map(|key| format!("{key}:"))
@@ -271,6 +275,11 @@ impl Project {
             timeout: self.timeout.unwrap_or(scenario.timeout),
             ..scenario
         })
+    }
+
+    /// The inputs that the config gives, by tool.
+    pub fn examples(&self) -> Fallible<IndexMap<String, Vec<Example>>> {
+        Resolver::new(&self.config).examples()
     }
 
     /// What the command line names, or else the config's main site.

@@ -2,23 +2,26 @@
 
 use std::{collections::BTreeSet, path::PathBuf};
 
+use indexmap::IndexMap;
 use jiff::tz::TimeZone;
 use serde::Serialize;
 use serde_json::json;
 
 use super::{
     environment::{Environment, fill_headers, stub_from},
-    format::{File, Parsed, Vars},
+    format::{EffectsMode, File, Parsed, Vars},
     paths::{Planner, Section},
     plan::{DEFAULT_TIMEOUT, Scenario},
     settings::{
-        parse_duration, parse_host, read_clock, read_cookie, read_ignored_error, read_locale,
-        read_login, read_modes, read_permissions, read_position, read_redaction, read_rule_setting,
-        read_storage_state, read_timezone, read_viewport,
+        Example, parse_duration, parse_host, read_clock, read_cookie, read_example,
+        read_ignored_error, read_locale, read_login, read_made_up, read_modes, read_part_of_line,
+        read_permissions, read_position, read_redaction, read_rule_setting, read_storage_state,
+        read_timezone, read_viewport,
     },
     sites::site_source,
 };
 use crate::{
+    behaviour::RecordingRules,
     driver::ObserverOptions,
     model::{
         Failure, Fallible, MAIN_SITE, Mode, RuleSetting, SiteSource, SiteSources, result_view,
@@ -102,7 +105,10 @@ impl<'a> Resolver<'a> {
             .map(|layer| layer.source.path.clone())
             .collect();
         let mut environment = self.environment(&mut inputs)?;
-        let effects = self.flag(|file| &file.effects, false);
+        let effects = self
+            .pick(|file| &file.effects)
+            .map(|(_, mode)| *mode)
+            .unwrap_or_default();
         let mut scenario = Scenario {
             file: String::new(),
             name: self
@@ -127,10 +133,20 @@ impl<'a> Resolver<'a> {
                 .or(self.has_before_each().then_some(true)),
             resets: self.has_before_each(),
             effects,
+            recording: RecordingRules {
+                keep: self.list_setting(
+                    |file| &file.keep_effects,
+                    |part, _| read_part_of_line("keep_effects", part),
+                )?,
+                made_up: self
+                    .list_setting(|file| &file.made_up, |entry, _| read_made_up(entry))?
+                    .unwrap_or_default(),
+            },
+            covers: self.pick(|file| &file.covers).map(|(_, tool)| tool.clone()),
             ignore_effects: self
                 .list_setting(
                     |file| &file.ignore_effects,
-                    |part, _| read_ignored_effect(part),
+                    |part, _| read_part_of_line("ignore_effects", part),
                 )?
                 .unwrap_or_default(),
             redactions: self
@@ -158,7 +174,7 @@ impl<'a> Resolver<'a> {
         scenario.inputs.extend(planner.included.into_keys());
         (environment.keeps_popups, environment.intercepts) = (
             planner.scope.selects_tabs,
-            planner.scope.checks_bodies || effects,
+            planner.scope.checks_bodies || effects != EffectsMode::Off || planner.compares_paths,
         );
         Ok(Scenario {
             variables: planner.scope.variables,
@@ -175,6 +191,25 @@ impl<'a> Resolver<'a> {
                 .as_ref()
                 .is_some_and(|steps| !steps.is_empty())
         })
+    }
+
+    /// The config's `examples`, by tool. Only `explore` and `init` read them, so only they need the
+    /// variables that these use.
+    pub fn examples(mut self) -> Fallible<IndexMap<String, Vec<Example>>> {
+        self.name_sites(true);
+        self.read_vars(None)?;
+        let read = |examples: &IndexMap<String, List<Data>>, scope: &Scope| {
+            let of_tool = |(tool, List(inputs)): (&String, &List<Data>)| {
+                let inputs = inputs
+                    .iter()
+                    .map(|input| read_example(tool, input, &scope.variables));
+                Ok((tool.clone(), inputs.collect::<Fallible<_>>()?))
+            };
+            examples.iter().map(of_tool).collect()
+        };
+        Ok(self
+            .setting(|file| &file.examples, read)?
+            .unwrap_or_default())
     }
 
     /// A name may use `vars`. Any other template in it is only text.
@@ -385,13 +420,4 @@ impl<'a> Resolver<'a> {
             )
             .collect()
     }
-}
-
-fn read_ignored_effect(part: &str) -> Fallible<String> {
-    if part.trim().is_empty() {
-        return Err(Failure::input(
-            "this entry of `ignore_effects` is empty, so it would hide every effect",
-        ));
-    }
-    Ok(part.into())
 }

@@ -5,20 +5,21 @@ use std::{path::Path, sync::LazyLock, time::Duration};
 use indexmap::IndexSet;
 use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 use regex::Regex;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::format::{
     CookieSpec, Credentials, Position, Redact, RuleForTools, RunningClock, Viewport,
 };
 use crate::{
+    behaviour::MadeUp,
     driver::{Clock, Geolocation},
     matcher::{Matcher, compile_pattern},
     model::{
-        Failure, Fallible, MAIN_SITE, Mode, Place, RuleSetting, Severity, StorageState, text,
-        web_url,
+        Failure, Fallible, MAIN_SITE, Mode, Place, ResultPath, RuleSetting, Severity, StorageState,
+        text, web_url,
     },
     rules::CATALOGUE,
-    secrets::{Redaction, parse_result_path},
+    secrets::Redaction,
     steps::Scope,
     syntax::{Data, Expected, List, ShortOr, Source, Template, Variables, listed},
 };
@@ -169,10 +170,7 @@ pub fn read_redaction(entry: &ShortOr<Redact, String>) -> Fallible<Redaction> {
             compile_pattern(pattern).map_err(Failure::input)?,
             with,
         )),
-        (None, Some(path)) => Ok(Redaction::Path(
-            parse_result_path(path).map_err(Failure::input)?,
-            with,
-        )),
+        (None, Some(path)) => Redaction::of_path(path, with).map_err(Failure::input),
         _ => Err(Failure::input(
             "each `redact` entry takes `pattern` or `path`",
         )),
@@ -358,4 +356,45 @@ fn parse_storage_state(source: &Source) -> Fallible<StorageState> {
         .map_err(|error| refuse(String::new(), &error))?;
     serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(&source.text))
         .map_err(|error| refuse(format!("in `{}`, ", error.path()), error.inner()))
+}
+
+/// An entry of `ignore_effects` or `keep_effects`, which is compared with lines as it is written.
+pub fn read_part_of_line(key: &str, part: &Template) -> Fallible<String> {
+    let part = part.fixed().unwrap_or(part.written());
+    if part.trim().is_empty() {
+        return Err(Failure::input(format!(
+            "this entry of `{key}` is empty, so it would apply to every effect"
+        )));
+    }
+    Ok(part.into())
+}
+
+pub fn read_made_up(entry: &Template) -> Fallible<MadeUp> {
+    let entry = entry.fixed().unwrap_or(entry.written());
+    match entry {
+        "" => Err("this entry of `made_up` is empty".into()),
+        _ if entry.starts_with('$') => ResultPath::parse(entry).map(MadeUp::Path),
+        _ => compile_pattern(entry).map(MadeUp::Pattern),
+    }
+    .map_err(Failure::input)
+}
+
+/// One input of `examples`.
+#[derive(Clone)]
+pub struct Example {
+    /// With its templates, for the scenarios that use it.
+    pub written: Data,
+    pub values: Value,
+}
+
+pub fn read_example(tool: &str, input: &Data, variables: &Variables) -> Fallible<Example> {
+    if !matches!(input, Data::Map(_)) {
+        return Err(Failure::input(format!(
+            "each example of `{tool}` is a mapping of its arguments, such as {{ code: SPRING-10 }}"
+        )));
+    }
+    Ok(Example {
+        written: input.clone(),
+        values: variables.json(input)?,
+    })
 }

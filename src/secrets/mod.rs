@@ -15,7 +15,7 @@ mod store;
 pub use self::{
     credentials::{SHORTEST_TOKEN, Secret, credentials_in, credentials_in_headers},
     masks::{Masks, is_too_common},
-    redact::{Redaction, parse_result_path},
+    redact::Redaction,
     scrub::{Masked, Scrub, Scrubber},
     store::SecretStore,
 };

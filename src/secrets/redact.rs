@@ -5,20 +5,50 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use crate::model::result_view;
+use crate::model::{ResultPath, result_view};
 
 /// Applies the entries of `redact` that are paths.
 pub fn redact_result(result: &mut Value, redactions: &[Redaction]) {
     for redaction in redactions {
-        if let Redaction::Path(path, with) = redaction {
-            redact_path(result, path, with);
+        match redaction {
+            Redaction::PlainPath(path, with) => redact_path(result, path, with),
+            Redaction::Path(path, with) => redact_found(result, path, with),
+            Redaction::Pattern(..) => {}
+        }
+    }
+}
+
+fn redact_found(value: &mut Value, path: &ResultPath, with: &str) {
+    for pointer in path.pointers(value) {
+        value
+            .pointer_mut(&pointer)
+            .into_iter()
+            .for_each(|found| redact_path(found, &[], with));
+    }
+    value
+        .get_mut("structuredContent")
+        .into_iter()
+        .for_each(|data| redact_found(data, path, with));
+    let parts = value
+        .get_mut("content")
+        .and_then(Value::as_array_mut)
+        .into_iter()
+        .flatten();
+    for text in parts.filter_map(|part| part.get_mut("text")) {
+        if let Some(mut data) = text
+            .as_str()
+            .and_then(result_view::as_structure)
+            .filter(|data| !path.pointers(data).is_empty())
+        {
+            redact_found(&mut data, path, with);
+            *text = data.to_string().into();
         }
     }
 }
 
 /// The path also applies inside `content[].text`, `structuredContent` and JSON-LD. A null stays,
 /// since it differs from any id.
-pub fn redact_path(value: &mut Value, path: &[PathStep], with: &str) {
+fn redact_path(value: &mut Value, path: &[PathStep], with: &str) {
     let Some((step, rest)) = path.split_first() else {
         if !value.is_null() {
             *value = with.into();
@@ -89,9 +119,29 @@ pub fn redact_path(value: &mut Value, path: &[PathStep], with: &str) {
 #[derive(Debug, Clone)]
 pub enum Redaction {
     Pattern(Regex, String),
-    Path(Vec<PathStep>, String),
+    /// Names, positions, `*` and `..` alone. It looks into lists and into JSON text by itself, and needs
+    /// no `$`, which RFC 9535 does not allow and stored scenarios rely on.
+    PlainPath(Vec<PathStep>, String),
+    Path(ResultPath, String),
 }
 
+impl Redaction {
+    pub fn of_path(written: &str, with: String) -> Result<Self, String> {
+        match parse_plain_path(written) {
+            Some(steps) => Ok(Self::PlainPath(steps, with)),
+            None if written.trim() == "$" => {
+                Err("the path `$` would hide every result; write one such as `$.order.id`".into())
+            }
+            None => Ok(Self::Path(
+                ResultPath::parse(written)
+                    .map_err(|problem| format!("this path can never match: {problem}"))?,
+                with,
+            )),
+        }
+    }
+}
+
+/// One step of a plain path.
 #[derive(Debug, Clone, PartialEq)]
 pub enum PathStep {
     /// A field's name, or an item's position.
@@ -102,18 +152,11 @@ pub enum PathStep {
     AnyDepth,
 }
 
-/// Reads the part of JSONPath that `redact` supports. Anything else could never match, and is
-/// refused.
-pub fn parse_result_path(written: &str) -> Result<Vec<PathStep>, String> {
+fn parse_plain_path(written: &str) -> Option<Vec<PathStep>> {
     static STEP: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"^(\.\.|\.)?(?:\[(\d+|\*)\]|\['([^']+)'\]|\["([^"]+)"\]|([^.\[\]]+))"#)
             .unwrap()
     });
-    let refuse = || {
-        format!(
-            "the path `{written}` can never match; write one such as `$.order.id`, `$.items[*].id` or `$..id`"
-        )
-    };
     let mut rest = written
         .trim()
         .strip_prefix('$')
@@ -121,7 +164,7 @@ pub fn parse_result_path(written: &str) -> Result<Vec<PathStep>, String> {
         .unwrap_or(written.trim());
     let mut steps = Vec::new();
     while !rest.is_empty() {
-        let found = STEP.captures(rest).ok_or_else(refuse)?;
+        let found = STEP.captures(rest)?;
         steps.extend(
             found
                 .get(1)
@@ -141,11 +184,7 @@ pub fn parse_result_path(written: &str) -> Result<Vec<PathStep>, String> {
         });
         rest = &rest[found.get_match().end()..];
     }
-    if steps.is_empty() || written.trim() == "$" {
-        Err(refuse())
-    } else {
-        Ok(steps)
-    }
+    (!steps.is_empty() && written.trim() != "$").then_some(steps)
 }
 
 #[cfg(test)]
@@ -158,7 +197,7 @@ mod tests {
     use crate::testing::{any_json, seeded};
 
     fn redacted(path: &str, mut value: Value) -> Value {
-        redact_path(&mut value, &parse_result_path(path).unwrap(), "X");
+        redact_result(&mut value, &[Redaction::of_path(path, "X".into()).unwrap()]);
         value
     }
 
@@ -177,9 +216,26 @@ mod tests {
             redacted("$[*].id", wrapped(r#"[{"id":1}]"#)),
             wrapped(r#"[{"id":"X"}]"#)
         );
-        for never in ["$", "$.items[?(@.id)]", "$.a[1:2]", "$.a.", "$.a[-1]"] {
-            assert!(parse_result_path(never).is_err(), "{never}");
+        for never in ["$", "$.a.", "$.a[?"] {
+            assert!(Redaction::of_path(never, String::new()).is_err(), "{never}");
         }
+    }
+
+    #[test]
+    fn a_plain_path_looks_into_lists_by_itself() {
+        assert_eq!(
+            redacted("rows.id", json!({"rows": [{"id": 1}]})),
+            json!({"rows": [{"id": "X"}]})
+        );
+    }
+
+    #[test]
+    fn a_filter_hides_only_the_rows_that_it_picks() {
+        let wrapped = |text: &str| json!({"content": [{"type": "text", "text": text}]});
+        assert_eq!(
+            redacted("$[?@.new].id", wrapped(r#"[{"id":1},{"id":2,"new":1}]"#)),
+            wrapped(r#"[{"id":1},{"id":"X","new":1}]"#)
+        );
     }
 
     proptest! {

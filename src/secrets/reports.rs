@@ -25,7 +25,7 @@ macro_rules! scrub_fields {
 scrub_fields! {
     AgentOutcome { answer, calls, failures; model, tokens, trials, passed }
     AgentView { name, description; read_only_hint, destructive_hint }
-    FailureDetails { message, step, place, expected, actual, help, details; kind }
+    FailureDetails { message, step, place, expected, actual, help, details, causes; kind }
     Finding { message, help, url, frame, tool, source, script, pages, scenario; rule, severity, file, line }
     Frame { url, origin; id, top }
     Mutant { tool, parameter, description, suggestion, reason; kind, status, by, survived }
@@ -34,10 +34,10 @@ scrub_fields! {
     Report { runs, findings, notes, error, coverage, mutants, answer; format, browser, command, bridge, shard, orphans, exit_code, gate }
     RunOutcome { scenario, steps, name, failure, snapshot, evidence, tools, viewers, blocked, rerun, agent, page_errors; mode, path, status, api, seconds, row, files }
     SnapshotOutcome { changes, diff; file, state }
-    StepOutcome { summary, output, events, background_events, effects, requests, console; step, line, status, setup, seconds }
+    StepOutcome { summary, output, events, background_events, effects, requests, console; step, line, status, setup, prepares, is_check, seconds }
     Suggestion { message, check; file, line }
     Tool { name, title, description, input_schema, output_schema, exposed_to, frame, agent; annotations, kind, debugging }
-    ToolCoverage { tool, used_parameters, unused_parameters, used_values, unused_values; calls }
+    ToolCoverage { tool, used_parameters, unused_parameters, used_values, unused_values; calls, verified }
     Viewer { frame; sees }
 }
 

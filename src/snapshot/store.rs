@@ -7,7 +7,12 @@ use std::{
     time::Duration,
 };
 
-use super::{changes, tolerance::Tolerance, transcript::Transcript};
+use super::{
+    changes,
+    headline::{Headline, headline},
+    tolerance::Tolerance,
+    transcript::Transcript,
+};
 use crate::{
     model::{Failure, Fallible, Place, SnapshotOutcome, SnapshotState, text},
     secrets::Masked,
@@ -17,6 +22,7 @@ use crate::{
     },
 };
 
+/// What a run may write when its snapshot is missing or differs.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Policy {
     /// Writes nothing.
@@ -28,6 +34,7 @@ pub enum Policy {
     Update,
 }
 
+/// The file that holds a run's expected transcript. It need not exist yet.
 pub struct Snapshot {
     pub path: PathBuf,
 }
@@ -126,6 +133,17 @@ impl Snapshot {
             changes,
             diff,
         })
+    }
+
+    /// How a transcript first differs from the stored one.
+    pub fn headline(
+        &self,
+        transcript: &Transcript,
+        covers: Option<&str>,
+    ) -> Fallible<Option<Headline>> {
+        Ok(self
+            .read()?
+            .and_then(|stored| headline(&stored, &tidy(&transcript.text()), covers)))
     }
 
     /// Removes a `.snap.new` that a later run has overtaken, so that `accept` cannot take it.

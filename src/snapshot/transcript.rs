@@ -2,9 +2,11 @@
 
 use serde_json::Value;
 
+use super::behaviour_lines::{BehaviourLines, effect_lines};
 use crate::{
+    behaviour::{RecordedStep, renumber_symbols},
     model::{
-        RunOutcome, StepOutcome, abridged_changes,
+        RunOutcome, StepOutcome, StepOutput, abridged_changes,
         text::{self, one_line, quoted},
     },
     secrets::{Scrub, Scrubber},
@@ -24,7 +26,16 @@ pub struct Transcript {
     source: String,
     header: Vec<String>,
     steps: Vec<StepOutcome>,
-    with_effects: bool,
+    effects: RecordedEffects,
+}
+
+/// What a transcript holds of its steps' effects.
+#[derive(Clone)]
+pub enum RecordedEffects {
+    None,
+    Elements,
+    /// One for each step. They have been masked already.
+    Behaviour(Vec<RecordedStep>),
 }
 
 impl Scrub for Transcript {
@@ -34,7 +45,7 @@ impl Scrub for Transcript {
 }
 
 impl Transcript {
-    pub fn new(source: &str, run: &RunOutcome, with_effects: bool) -> Self {
+    pub fn new(source: &str, run: &RunOutcome, effects: RecordedEffects) -> Self {
         let api = run.api.map(|api| format!("tools: {api}"));
         Self {
             source: source.into(),
@@ -42,33 +53,63 @@ impl Transcript {
                 .into_iter()
                 .chain(api)
                 .collect(),
-            steps: run
-                .steps
-                .iter()
-                .filter(|step| !step.setup)
-                .cloned()
-                .collect(),
-            with_effects,
+            steps: run.steps.clone(),
+            effects,
         }
     }
 
     pub fn text(&self) -> String {
-        let mut lines = self.header.clone();
-        for step in &self.steps {
+        let (mut lines, mut layout) = (self.header.clone(), BehaviourLines::default());
+        for (position, step) in self
+            .steps
+            .iter()
+            .enumerate()
+            .filter(|(_, step)| !step.setup && !step.prepares)
+        {
             lines.extend([String::new(), format!("{} {}", step.step, step.summary)]);
-            write_output(&mut lines, step);
-            if self.with_effects {
-                lines.extend(
-                    abridged_changes(&step.effects)
-                        .iter()
-                        .map(|effect| format!("  {effect}")),
-                );
-            }
+            let effects = match &self.effects {
+                RecordedEffects::Behaviour(recorded) => {
+                    let RecordedStep { errors, events, .. } = recorded[position].clone();
+                    lines.extend(
+                        layout
+                            .answer(&recorded[position])
+                            .iter()
+                            .map(|line| format!("  {line}")),
+                    );
+                    write_output(
+                        &mut lines,
+                        &StepOutcome {
+                            output: StepOutput {
+                                result: None,
+                                errors,
+                                ..step.output.clone()
+                            },
+                            events,
+                            ..step.clone()
+                        },
+                    );
+                    effect_lines(&recorded[position])
+                }
+                other => {
+                    write_output(&mut lines, step);
+                    if matches!(other, RecordedEffects::Elements) {
+                        abridged_changes(&step.effects)
+                    } else {
+                        Vec::new()
+                    }
+                }
+            };
+            lines.extend(effects.iter().map(|effect| format!("  {effect}")));
         }
-        lines
+        let text: String = lines
             .iter()
             .map(|line| one_line(line).trim_end().to_owned() + "\n")
-            .collect()
+            .collect();
+        if matches!(self.effects, RecordedEffects::Behaviour(_)) {
+            renumber_symbols(&text)
+        } else {
+            text
+        }
     }
 
     /// The text under insta's header.

@@ -6,6 +6,7 @@ use tracing::debug;
 
 use super::{
     context::{Context, OpenCall},
+    save::Save,
     scope::Scope,
 };
 use crate::{
@@ -24,7 +25,7 @@ mappings! {
         pub tool: Template,
         pub result: Expected,
         pub error: Expected,
-        pub save: String,
+        pub save: Save,
         pub may_fail: Flag,
     }
 }
@@ -83,7 +84,7 @@ impl AwaitFields {
             error != Some(""),
             "has an empty `error`, which any error holds; write `error: true`",
         )?;
-        scope.saved.extend(self.save.clone());
+        Save::validate(&self.save, scope)?;
         scope.check_matchers([&self.result, &self.error])
     }
 
@@ -98,6 +99,13 @@ impl AwaitFields {
             look_for_form_errors(context, &tool, call).await?;
         }
         output.preamble = answer.preamble;
+        let proves_something = |expected: &Expected| {
+            expected
+                .fixed()
+                .is_none_or(|matcher| !matcher.is_vacuous() && matcher.to_json() != false)
+        };
+        context.journal.borrow_mut().calls[call.record].checked =
+            self.result.iter().chain(&self.error).any(proves_something);
         self.judge(context, &tool.name, answer.end, output)
             .map_err(|failure| match answer.bridge_loss {
                 Some(loss) => failure.with_help(loss),
@@ -121,8 +129,18 @@ impl AwaitFields {
             CallEnd::Threw(error) => ("failed", error, None),
             CallEnd::Canceled => ("did not finish", "canceled".into(), None),
             CallEnd::Returned(result) => {
-                context.save(&self.save, &result);
-                match result_view::declared_error(&result) {
+                let error = result_view::declared_error(&result);
+                // A refusal has none of the parts that a path looks for, and its own message says more.
+                Save::keep(&self.save, context, &format!("`{name}`"), &result).or_else(
+                    |failure| {
+                        if error.is_some() {
+                            Ok(())
+                        } else {
+                            Err(failure)
+                        }
+                    },
+                )?;
+                match error {
                     Some(error) => ("returned isError", error, Some(result)),
                     None => {
                         return judge_result(

@@ -9,6 +9,7 @@ use super::{
     frames::{FrameChoice, explain_missing_tools, tools_in, validate_frame},
     kind::StepKind,
     pending_calls::read_effects_at_once,
+    save::Save,
     scope::Scope,
 };
 use crate::{
@@ -16,7 +17,7 @@ use crate::{
     matcher::Matcher,
     model::{
         CallRecord, Effects, Failure, FailureKind, Fallible, PageHints, StepOutput, Tool,
-        schema_violations, text,
+        as_type_of, schema_violations, text,
     },
     syntax::{Data, Expected, Flag, Template, flag, mappings},
 };
@@ -30,8 +31,8 @@ mappings! {
         pub result: Expected,
         /// Text that the error contains, a matcher, or `true` for any error of the tool's own.
         pub error: Expected,
-        /// Keeps the result for `{{saved.NAME}}`.
-        pub save: String,
+        /// Keeps the result for `{{saved.NAME}}`: a name, or for each name a JSONPath into the result.
+        pub save: Save,
         /// Allows calling a tool marked `consequentialHint`.
         pub consent: Flag,
         /// `false` sends arguments that the tool's schema forbids.
@@ -40,6 +41,8 @@ mappings! {
         pub wait: Flag,
         /// Accepts a refusal as well as a result, and leaves the judging to the rules and the snapshot.
         pub may_fail: Flag,
+/// `false` leaves the call out of the snapshot, for one that only prepares another.
+pub record: Flag,
     }
 }
 
@@ -101,6 +104,22 @@ impl Call {
                 Err(explain_missing_tools(context, failure).await)
             }
             found => found,
+        }
+    }
+
+    /// An id is text where prose gave it, and one tool may give as a number what another takes as text.
+    /// So a value that `save` picked out gets the type that the schema asks for.
+    fn fit_saved_values(&self, tool: &Tool, args: &mut Value) {
+        let is_picked = |data: &Data| matches!(data, Data::Text(template) if template.sole_reference().is_some_and(|reference| reference.namespace == "saved" && !reference.path.contains(['.', '['])));
+        for (name, schema) in tool.parameters().filter(|_| flag(self.validate, true)) {
+            if self
+                .args
+                .as_ref()
+                .and_then(|args| args.child(name))
+                .is_some_and(is_picked)
+            {
+                args[name] = as_type_of(schema, args[name].take());
+            }
         }
     }
 
@@ -211,6 +230,8 @@ async fn open_record(
         timed_out: false,
         overlapped: context.has_open_calls(),
         effects: Effects::default(),
+        recorded: true,
+        checked: false,
         secrets: Vec::new(),
     });
     Ok(journal.calls.len() - 1)
@@ -251,13 +272,15 @@ impl StepKind for Call {
             .as_ref()
             .map(|args| context.variables().json(args))
             .transpose()?;
-        let args = args.filter(|args| !args.is_null()).unwrap_or(json!({}));
+        let mut args = args.filter(|args| !args.is_null()).unwrap_or(json!({}));
+        self.fit_saved_values(&tool, &mut args);
         (output.called, output.args) = (Some(tool.agent.name.clone()), Some(args.clone()));
         let violations = schema_violations(tool.input_schema.as_ref(), &args);
         if let Some(refusal) = self.refusal(&tool, &args, &violations) {
             return self.judge_refusal(context, &tool, refusal, output);
         }
         let record = open_record(context, &tool, &args, violations.is_empty()).await?;
+        context.journal.borrow_mut().calls[record].recorded = flag(self.record, true);
         let call = match self.begin(context, &tool, &args).await {
             Err(failure) if failure.kind == FailureKind::TimedOut => {
                 return Err(unanswered(context, record));

@@ -18,6 +18,7 @@ use url::Url;
 
 use super::journal::{Journal, Reading};
 use crate::{
+    behaviour::OutlineNode,
     driver::{Driver, NetworkRules, ToolAccess, Wait, read_dom},
     model::{
         Failure, FailureKind, Fallible, Frame, Item, MAIN_SITE, Mode, is_on_site, site_root, text,
@@ -36,6 +37,7 @@ const LOOK_AGAIN: [u64; 5] = [5, 10, 25, 50, 100];
 /// A page that takes longer than this to say that it is quiet counts as busy.
 const QUIET_PROBE: Duration = Duration::from_millis(250);
 
+/// What a run reads of its page, and where its own requests may go.
 pub struct Settings {
     pub mode: Mode,
     pub network: NetworkRules,
@@ -43,6 +45,8 @@ pub struct Settings {
     pub is_blocked: Box<dyn Fn(&Url) -> bool>,
     /// Read what the page shows before each action, so that effects can tell what changed.
     pub watches_content: bool,
+    /// The same, for `effects: behaviour`.
+    pub watches_outline: bool,
     /// Read the limits of the page's fields before each call.
     pub reads_fields: bool,
 }
@@ -54,6 +58,7 @@ pub struct OpenCall {
     pub record: usize,
 }
 
+/// The state that the steps of one run share.
 pub struct Context {
     pub page: Rc<dyn Driver>,
     /// The page itself, unless a bridge or a mutant stands in between.
@@ -99,12 +104,10 @@ impl Context {
         self.variables.borrow().clone()
     }
 
-    pub fn save(&self, name: &Option<String>, value: &Value) {
-        if let Some(name) = name {
-            Rc::make_mut(&mut self.variables.borrow_mut())
-                .saved
-                .insert(name.clone(), value.clone());
-        }
+    pub fn save(&self, name: &str, value: Value) {
+        Rc::make_mut(&mut self.variables.borrow_mut())
+            .saved
+            .insert(name.into(), value);
     }
 
     pub fn start_clock(&self, allowance: Duration) {
@@ -227,10 +230,23 @@ impl Context {
             .map(|tool| tool.name)
             .collect();
         let content = if self.settings.watches_content {
-            Some(self.read_content().await?)
+            Some(self.read_content().await?.into())
         } else {
             None
         };
+        let mut outline = None;
+        if self.settings.watches_outline {
+            let frames = self
+                .read_frames::<Vec<OutlineNode>>("describeOutline")
+                .await?;
+            outline = Some(frames.into_iter().flat_map(|(_, nodes)| nodes).collect());
+        }
+        let address = self
+            .page
+            .observation()
+            .top()
+            .map(|top| top.frame.url.clone())
+            .unwrap_or_default();
         let mut background_tools = BTreeSet::new();
         for document in self.page.observation().live() {
             background_tools.extend(document.background_tools.iter().cloned());
@@ -246,6 +262,8 @@ impl Context {
             tools,
             background_tools,
             content,
+            outline,
+            address,
             requests: 0,
         }));
         Ok(())

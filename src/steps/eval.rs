@@ -9,13 +9,14 @@ use super::{
     context::Context,
     frames::{FrameChoice, one_frame, validate_frame},
     kind::{StepKind, summarise},
+    save::Save,
     scope::Scope,
 };
 use crate::{
     driver::ScriptResult,
     matcher::Matcher,
     model::{Failure, FailureKind, Fallible, StepOutput},
-    syntax::{Data, Expected, ShortOr, Template, mappings},
+    syntax::{Data, Expected, ShortOr, Template, mappings, references_in},
 };
 
 /// Runs JavaScript in the page.
@@ -31,7 +32,7 @@ mappings! {
         pub args: Data,
         pub frame: FrameChoice,
         pub result: Expected,
-        pub save: String,
+        pub save: Save,
     }
 }
 
@@ -55,10 +56,10 @@ impl StepKind for Eval {
         validate_frame(&fields.frame, scope)?;
         scope.require(!js.trim().is_empty(), "needs `js`")?;
         scope.require(
-            Template::parse(&js).fixed().is_some(),
+            references_in(&json!(js)).is_empty(),
             "never expands {{…}} in `js`; pass the value in `args`",
         )?;
-        scope.saved.extend(fields.save);
+        Save::validate(&fields.save, scope)?;
         scope.check_matchers([&fields.result])
     }
 
@@ -105,11 +106,12 @@ impl StepKind for Eval {
                 answer => judge(answer?, wanted.as_ref()).map(Ok),
             }
         };
-        context.save(
+        Save::keep(
             &fields.save,
+            context,
+            "the script",
             output.result.insert(context.retry(attempt).await??),
-        );
-        Ok(())
+        )
     }
 }
 

@@ -13,6 +13,7 @@ use url::Url;
 use super::{
     context::Context,
     kind::{Probe, Purpose, StepKind},
+    save::Save,
     scope::Scope,
 };
 use crate::{
@@ -45,7 +46,7 @@ mappings! {
         /// Judges the answer's JSON, or else its text.
         pub result: Expected,
         /// Keeps the answer for `{{saved.NAME}}`.
-        pub save: String,
+        pub save: Save,
     }
 }
 
@@ -175,7 +176,7 @@ impl HttpFields {
             }
             _ => {}
         }
-        context.save(&self.save, &result);
+        Save::keep(&self.save, context, &request, &result)?;
         match wanted.filter(|wanted| !wanted.matches(&result)) {
             Some(wanted) => Err(Failure::mismatch(format!("{request} answered otherwise"))
                 .comparing(wanted, result)),
@@ -264,7 +265,7 @@ impl StepKind for Http {
         fields.method()?;
         scope.require(fields.url.is_some(), "needs `url`")?;
         scope.require_address(fields.url.as_ref().map_or("", Template::written))?;
-        scope.saved.extend(fields.save.clone());
+        Save::validate(&fields.save, scope)?;
         scope.check_matchers([&fields.status, &fields.result])
     }
 

@@ -3,9 +3,15 @@
 //! Effects are read on a quiet page, just before the next action. That is what makes them
 //! repeatable.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashSet},
+    rc::Rc,
+};
 
-use crate::model::{CallRecord, Effects, Item, PageActivity, Request, page_changes};
+use crate::{
+    behaviour::{OutlineNode, outline_changes},
+    model::{CallRecord, Effects, Item, PageActivity, Request, page_changes},
+};
 
 /// The page at one moment.
 #[derive(Clone, Default)]
@@ -15,7 +21,9 @@ pub struct Reading {
     /// How many requests had been sent.
     pub requests: usize,
     /// `None` unless the run watches the page's content.
-    pub content: Option<Vec<Item>>,
+    pub content: Option<Rc<[Item]>>,
+    pub outline: Option<Rc<[OutlineNode]>>,
+    pub address: String,
 }
 
 struct Entry {
@@ -24,6 +32,7 @@ struct Entry {
     requests: std::ops::Range<usize>,
 }
 
+/// The calls of a run, and the effects of each of its actions by its step.
 #[derive(Default)]
 pub struct Journal {
     /// The position of the step that is under way.
@@ -79,6 +88,13 @@ impl Journal {
             .filter(|name| !(navigated && effects.tools_removed.contains(*name)))
             .cloned()
             .collect();
+        effects.left_address.clone_from(&start.address);
+        effects.changes = start
+            .outline
+            .as_ref()
+            .zip(now.outline.as_ref())
+            .map(|(before, after)| outline_changes(before, after))
+            .unwrap_or_default();
         effects.page = match (&start.content, &now.content) {
             (Some(before), Some(after)) => page_changes(before, after),
             _ => Vec::new(),

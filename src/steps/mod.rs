@@ -19,7 +19,9 @@ mod navigation;
 mod pending_calls;
 mod registry;
 mod request_check;
+mod save;
 mod scope;
+mod submit;
 
 pub use self::{
     actions::Click,
@@ -33,5 +35,6 @@ pub use self::{
     navigation::Open,
     pending_calls::{Await, fail_on_abandoned_calls},
     registry::{Step, StepKey},
+    save::Save,
     scope::Scope,
 };

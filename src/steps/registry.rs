@@ -8,7 +8,8 @@ use serde::{
 use serde_json::{Value, json};
 
 use super::{
-    actions, calls, dialog, eval, expect, http, kind::StepKind, listings, navigation, pending_calls,
+    actions, calls, dialog, eval, expect, http, kind::StepKind, listings, navigation,
+    pending_calls, submit,
 };
 use crate::{model::text, syntax::Variables};
 
@@ -62,6 +63,7 @@ steps! {
     "call" => calls::Call,
     "await" => pending_calls::Await,
     "cancel" => pending_calls::Cancel,
+    "submit" => submit::Submit,
     "click" => actions::Click,
     "hover" => actions::Hover,
     "fill" => actions::Fill,
@@ -89,6 +91,18 @@ impl Step {
     /// The fields that were given, as they were written.
     pub fn fields(&self) -> Value {
         json!(self)[self.key()].take()
+    }
+
+    /// Whether it holds the page or the server to something.
+    pub fn is_check(&self) -> bool {
+        let expects = |key: &&str| self.fields().get(key).is_some();
+        match self {
+            Self::Expect(_) => true,
+            Self::Call(_) | Self::Await(_) | Self::Open(_) => false,
+            _ => ["result", "status", "exactly", "include", "exclude"]
+                .iter()
+                .any(expects),
+        }
     }
 
     /// Its line in a transcript, after its key.

@@ -1,12 +1,12 @@
 //! Plain values, with every field that a test does not care about filled in.
 
-use std::rc::Rc;
+use std::{rc::Rc, time::Duration};
 
 use serde_json::{Value, json};
 
 use crate::{
-    model::{CallEnd, CallRecord, Effects, Fallible, Frame, Tool},
-    rules::is_named_as_reader,
+    behaviour::{OutlineNode, Present, Styles},
+    model::{CallEnd, CallRecord, Effects, Fallible, Frame, StepOutcome, StepOutput, Tool},
     scenario::{PlannedRun, Project, Scenario},
     syntax::Source,
 };
@@ -19,7 +19,7 @@ pub fn tool(name: &str, schema: Value) -> Tool {
         frame: top_frame(),
         ..Tool::default()
     };
-    tool.annotations.read_only = is_named_as_reader(&tool);
+    tool.annotations.read_only = tool.is_named_as_reader();
     tool
 }
 
@@ -46,6 +46,8 @@ pub fn call(name: &str, args: Value, result: Value) -> CallRecord {
         last_step: 1,
         fields: Vec::new(),
         effects: Effects::default(),
+        recorded: true,
+        checked: false,
         secrets: Vec::new(),
     }
 }
@@ -58,4 +60,68 @@ pub fn load_scenario(yaml: &str) -> Fallible<Vec<Rc<Scenario>>> {
 /// The first run of the scenario with this text.
 pub fn planned_run(yaml: &str) -> PlannedRun {
     PlannedRun::all_of(&load_scenario(yaml).unwrap()[0]).remove(0)
+}
+
+/// A page's outline, from XML in which attributes stand for what the browser would work out.
+pub fn outline(xml: &str) -> Vec<OutlineNode> {
+    let document = roxmltree::Document::parse(xml).unwrap();
+    let describe = |element: roxmltree::Node| {
+        let given = |name: &str| element.attribute(name).unwrap_or_default().to_owned();
+        let property = |name: &str, key: &str| {
+            element
+                .attribute(name)
+                .map(|value| (key.to_owned(), value.to_owned()))
+                .into_iter()
+                .collect()
+        };
+        let tag = element.tag_name().name();
+        OutlineNode {
+            depth: element.ancestors().count(),
+            serial: rand::random::<u32>() as usize,
+            selector: element
+                .attribute("id")
+                .map_or(tag.into(), |id| format!("{tag}#{id}")),
+            shape: format!("{tag}.{}", given("class")),
+            role: given("role"),
+            name: given("region"),
+            is_region: element.has_attribute("region"),
+            text: element.text().unwrap_or_default().into(),
+            column: given("column"),
+            links: property("href", "href"),
+            styles: Some(Styles {
+                inline: property("style", "width"),
+                computed: property("color", "color"),
+            }),
+            is_notice: element.has_attribute("notice"),
+            is_background: element.has_attribute("background"),
+            ..OutlineNode::default()
+        }
+    };
+    document
+        .descendants()
+        .filter(roxmltree::Node::is_element)
+        .map(describe)
+        .collect()
+}
+
+/// A run on Saturday, 5 January 2030, at 14:20 UTC.
+pub fn present() -> Present {
+    let start: jiff::Timestamp = "2030-01-05T14:20:00Z".parse().unwrap();
+    Present {
+        periods: vec![start..start + Duration::from_secs(10)],
+        days: vec![jiff::civil::date(2030, 1, 5)],
+        zone: jiff::tz::TimeZone::UTC,
+    }
+}
+
+/// The step that made this call.
+pub fn step_of(call: &CallRecord) -> StepOutcome {
+    let output = StepOutput {
+        result: call.result().cloned(),
+        ..StepOutput::default()
+    };
+    StepOutcome {
+        output,
+        ..StepOutcome::new("call", call.tool.name.clone())
+    }
 }

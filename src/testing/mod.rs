@@ -5,7 +5,7 @@ mod fake_page;
 mod properties;
 
 pub use self::{
-    builders::{call, planned_run, tool},
+    builders::{call, load_scenario, outline, planned_run, present, step_of, tool},
     fake_page::FakePage,
     properties::{any_json, seeded},
 };

@@ -8,9 +8,32 @@ use crate::support::*;
 
 /// A folder may use only those before it.
 const ORDER: &[&str] = &[
-    "model", "matcher", "secrets", "system", "cdp", "driver", "injected", "browser", "bridge",
-    "syntax", "rules", "steps", "scenario", "site", "snapshot", "agent", "run", "check", "explore",
-    "mutate", "starter", "gate", "report", "cli", "testing",
+    "model",
+    "matcher",
+    "secrets",
+    "behaviour",
+    "system",
+    "cdp",
+    "driver",
+    "injected",
+    "browser",
+    "bridge",
+    "syntax",
+    "rules",
+    "steps",
+    "scenario",
+    "site",
+    "snapshot",
+    "agent",
+    "run",
+    "check",
+    "explore",
+    "mutate",
+    "starter",
+    "gate",
+    "report",
+    "cli",
+    "testing",
 ];
 
 /// Each Rust file in a folder of `src`: its folder, its name, and its code without the tests.
