@@ -246,7 +246,7 @@ fn pair_sections(old: &[Section], new: &[Section]) -> Vec<Option<usize>> {
             *partner = waiting
                 .get_mut(&key(section))
                 .and_then(VecDeque::pop_front)
-                .inspect(|position| drop(free.remove(position)));
+                .inspect(|position| _ = free.remove(position));
         }
     }
     for position in (0..new.len())
@@ -264,7 +264,7 @@ fn pair_sections(old: &[Section], new: &[Section]) -> Vec<Option<usize>> {
             .take(MOST_COMPARED_ROWS)
             .find(is_renamed)
             .copied()
-            .inspect(|earlier| drop(free.remove(earlier)));
+            .inspect(|earlier| _ = free.remove(earlier));
     }
     partners
 }

@@ -175,7 +175,7 @@ impl<'a> Recorder<'a> {
                     .fact()
                     .is_some_and(|fact| fact.kind == FactKind::ComputedStyle)
         });
-        recorded.shows_on_page = changes.iter().any(|change| !is_notice(change));
+        recorded.shows_on_page = changes.iter().any(|change| !change.is_notice());
         recorded
             .effects
             .extend(changes.iter().map(|change| format!("page: {change}")));
@@ -203,7 +203,7 @@ impl<'a> Recorder<'a> {
         for notice in effects
             .changes
             .iter()
-            .filter(|change| is_notice(change))
+            .filter(|change| change.is_notice())
             .filter_map(Change::fact)
         {
             self.ids.learn_from_text(&notice.value);
@@ -216,11 +216,11 @@ impl<'a> Recorder<'a> {
         // A notice that says the same again shows as a change only if the last one had gone by then.
         let notices: Vec<Change> = changes
             .iter()
-            .filter(|change| is_notice(change))
+            .filter(|change| change.is_notice())
             .cloned()
             .collect();
         changes.retain(|change| {
-            !is_notice(change)
+            !change.is_notice()
                 || (!is_reload
                     && !self
                         .last_notices
@@ -343,12 +343,6 @@ impl<'a> Recorder<'a> {
             _ => value,
         }
     }
-}
-
-fn is_notice(change: &Change) -> bool {
-    change
-        .fact()
-        .is_some_and(|fact| fact.kind == FactKind::Notice)
 }
 
 fn is_of_id(fact: &Fact) -> bool {

@@ -1,8 +1,9 @@
 //! The browser's command line.
 
-use std::path::PathBuf;
-
-use super::hosts::HostPolicy;
+use super::{
+    find::{Build, Executables},
+    hosts::HostPolicy,
+};
 use crate::{
     driver::Launch,
     model::{Failure, Fallible, Mode},
@@ -24,9 +25,10 @@ const UNWANTED_FEATURES: [&str; 9] = [
     "PaintHolding",
 ];
 
+/// What the command line and the scenarios say about every browser of a command.
 #[derive(Debug, Clone)]
 pub struct LaunchOptions {
-    pub executable: PathBuf,
+    pub executables: Executables,
     pub headed: bool,
     pub no_sandbox: bool,
     pub extra: Vec<String>,
@@ -43,7 +45,7 @@ const OFFLINE_ARGS: [&str; 3] = [
 
 impl LaunchOptions {
     /// Chromium obeys only the last of a repeated switch, so the user's lists are merged with ours.
-    pub fn for_mode(&self, mode: Mode) -> Fallible<Launch> {
+    pub fn for_mode(&self, mode: Mode, build: Build) -> Fallible<Launch> {
         let mut others = self.extra.clone();
         let mut take_list = |switch: &str| -> Vec<String> {
             let given: Vec<String> = others
@@ -98,7 +100,7 @@ impl LaunchOptions {
         args.extend(others);
         let sandbox = !self.no_sandbox && !platform::is_root();
         Ok(Launch {
-            executable: self.executable.clone(),
+            executable: self.executables.of(build)?.clone(),
             mode,
             headed: self.headed,
             sandbox,
@@ -114,7 +116,10 @@ mod tests {
     fn args(mode: Mode, extra: &[&str]) -> Vec<String> {
         let extra = extra.iter().map(ToString::to_string).collect();
         let options = LaunchOptions {
-            executable: "x".into(),
+            executables: Executables {
+                full: Some("chromium".into()),
+                ..Executables::default()
+            },
             headed: false,
             no_sandbox: false,
             extra,

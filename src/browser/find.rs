@@ -12,13 +12,58 @@ use crate::model::{Failure, Fallible};
 
 /// In the order in which they win.
 const BROWSER_VARIABLES: [&str; 3] = ["WEBMCP_KIT_BROWSER", "CHROME", "CHROME_BIN"];
-const DOWNLOADED_NAMES: [&str; 5] = [
-    "chrome",
-    "Chromium",
-    "Google Chrome for Testing",
+const FULL_NAMES: [&str; 3] = ["chrome", "Chromium", "Google Chrome for Testing"];
+const SHELL_NAMES: [&str; 3] = [
+    "chromium-headless-shell",
     "chrome-headless-shell",
     "headless_shell",
 ];
+pub const OLDEST_VERSION: u32 = 150;
+
+/// The two builds of Chromium. The shell is faster, and has no back/forward cache and no window.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Build {
+    Shell,
+    Full,
+}
+
+/// The browsers that a command may use. At least one is there.
+#[derive(Debug, Clone, Default)]
+pub struct Executables {
+    pub shell: Option<PathBuf>,
+    pub full: Option<PathBuf>,
+    /// The user chose the shell, so no other browser stands in for one that does not work.
+    pub is_shell_named: bool,
+}
+
+impl Executables {
+    /// The build for a run that could do with either.
+    pub fn preferred(&self) -> Build {
+        if self.shell.is_some() {
+            Build::Shell
+        } else {
+            Build::Full
+        }
+    }
+
+    /// The build for a browser that must be able to do everything, unless the user chose otherwise.
+    pub fn most_capable(&self) -> Build {
+        if self.full.is_some() && !self.is_shell_named {
+            Build::Full
+        } else {
+            Build::Shell
+        }
+    }
+
+    pub fn of(&self, build: Build) -> Fallible<&PathBuf> {
+        let found = if build == Build::Shell {
+            &self.shell
+        } else {
+            &self.full
+        };
+        found.as_ref().ok_or_else(|| Failure::environment("this needs a full Chromium or Chrome, and only the headless shell was found, which has no back/forward cache and no window").with_help(install_help()))
+    }
+}
 
 /// The one command that gets a browser on this machine.
 pub fn install_help() -> String {
@@ -46,34 +91,84 @@ fn install_command(system: &str, os_release: &str) -> &'static str {
     }
 }
 
-/// A browser that is named must exist: falling back to another would hide the mistake.
-pub fn find(flag: Option<&Path>) -> Fallible<PathBuf> {
+/// A browser that is named must exist: falling back to another would hide the mistake. If it is the
+/// headless shell, a full one is still looked for, for the runs that need it.
+pub fn find(flag: Option<&Path>) -> Fallible<Executables> {
     let from_variable = |name| {
         Some((
             name,
             PathBuf::from(env::var_os(name).filter(|value| !value.is_empty())?),
         ))
     };
-    let named = flag.map(|path| ("--browser", path.to_owned()));
-    if let Some((source, path)) =
-        named.or_else(|| BROWSER_VARIABLES.into_iter().find_map(from_variable))
-    {
-        return which::which(&path).map_err(|_| {
-            Failure::environment(format!(
-                "{source} names {}, which is not an executable file",
-                path.display()
-            ))
-            .with_help(install_help())
+    let mut named = flag
+        .map(|path| ("--browser", path.to_owned()))
+        .into_iter()
+        .chain(BROWSER_VARIABLES.into_iter().filter_map(from_variable));
+    let Some((source, path)) = named.next() else {
+        let found = Executables {
+            shell: on_path(&SHELL_NAMES).or_else(|| newest_download(&SHELL_NAMES)),
+            full: find_full(),
+            is_shell_named: false,
+        };
+        return found
+            .of(found.preferred())
+            .map(|_| found.clone())
+            .map_err(|_| {
+                Failure::environment("no Chromium or Chrome was found").with_help(install_help())
+            });
+    };
+    let chosen = which::which(&path).map_err(|_| {
+        Failure::environment(format!(
+            "{source} names {}, which is not an executable file",
+            path.display()
+        ))
+        .with_help(install_help())
+    })?;
+    if !is_shell(&chosen) {
+        return Ok(Executables {
+            full: Some(chosen),
+            ..Executables::default()
         });
     }
-    let on_path = |names: &[&str]| names.iter().find_map(|name| which::which(name).ok());
-    on_path(&["chromium", "google-chrome"])
-        .or_else(|| headless_chrome::browser::default_executable().ok())
-        .or_else(|| on_path(&["chromium-headless-shell", "chrome-headless-shell"]))
-        .or_else(newest_download)
-        .ok_or_else(|| {
-            Failure::environment("no Chromium or Chrome was found").with_help(install_help())
-        })
+    let full = named
+        .find_map(|(_, path)| which::which(path).ok().filter(|path| !is_shell(path)))
+        .or_else(find_full);
+    Ok(Executables {
+        shell: Some(chosen),
+        full,
+        is_shell_named: true,
+    })
+}
+
+fn is_shell(path: &Path) -> bool {
+    path.file_stem()
+        .is_some_and(|name| SHELL_NAMES.iter().any(|shell| name == *shell))
+}
+
+fn on_path(names: &[&str]) -> Option<PathBuf> {
+    names.iter().find_map(|name| which::which(name).ok())
+}
+
+/// A snap cannot read temporary folders, so it is the last choice.
+fn find_full() -> Option<PathBuf> {
+    let installed = ["chromium", "google-chrome", "google-chrome-stable"]
+        .into_iter()
+        .filter_map(|name| which::which(name).ok())
+        .chain(std::iter::once_with(headless_chrome::browser::default_executable).flatten());
+    let (snaps, others): (Vec<PathBuf>, Vec<PathBuf>) = installed.partition(|path| is_snap(path));
+    others
+        .into_iter()
+        .next()
+        .or_else(|| newest_download(&FULL_NAMES))
+        .or(snaps.into_iter().next())
+}
+
+/// Ubuntu's `chromium-browser` is a short script that starts the snap.
+fn is_snap(path: &Path) -> bool {
+    let is_short = path.metadata().is_ok_and(|file| file.len() < 10_000);
+    path.components().any(|part| part.as_os_str() == "snap")
+        || (is_short
+            && std::fs::read_to_string(path).is_ok_and(|script| script.contains("/snap/bin/")))
 }
 
 /// Where Playwright and Puppeteer keep the browsers that they download.
@@ -104,7 +199,7 @@ fn download_folders() -> Vec<PathBuf> {
     folders
 }
 
-fn newest_download() -> Option<PathBuf> {
+fn newest_download(names: &[&str]) -> Option<PathBuf> {
     download_folders().into_iter().find_map(|folder| {
         let files = WalkDir::new(&folder)
             .max_depth(7)
@@ -112,7 +207,7 @@ fn newest_download() -> Option<PathBuf> {
             .flatten()
             .filter(|entry| !entry.file_type().is_dir());
         let browsers = files.filter_map(|entry| {
-            let rank = DOWNLOADED_NAMES.iter().position(|name| {
+            let rank = names.iter().position(|name| {
                 entry.file_name() == format!("{name}{}", env::consts::EXE_SUFFIX).as_str()
             })?;
             let place = entry.path().strip_prefix(&folder).ok()?.to_string_lossy();
@@ -127,6 +222,14 @@ fn newest_download() -> Option<PathBuf> {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_script_that_starts_a_snap_is_a_snap() {
+        let script = tempfile::NamedTempFile::new().unwrap();
+        assert!(!super::is_snap(script.path()));
+        std::fs::write(script.path(), "exec /snap/bin/chromium").unwrap();
+        assert!(super::is_snap(script.path()) && super::is_snap("/snap/bin/chromium".as_ref()));
+    }
+
     #[test]
     fn each_platform_gets_its_own_command() {
         assert!(super::install_command("linux", "ID=debian\n").contains("apt-get"));

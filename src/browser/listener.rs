@@ -12,6 +12,7 @@ use super::{
     page_events::{apply_page_event, apply_popup_event},
     runtime_events::{apply_runtime_event, apply_tool_event},
     state::{PageState, Shared, Tab, Worker},
+    tracing_code::start_tracing,
 };
 use crate::{
     cdp::{
@@ -110,6 +111,9 @@ fn prepare_frame(session: &Session, profile: &Profile) {
         include_command_line_api: None,
         run_immediately: None,
     });
+    if profile.observer.traces_code {
+        start_tracing(session);
+    }
     // A browser without the domain refuses this, and proving the mode then says so.
     session.post(commands::EnableWebMcp {});
     // These refuse when another page in the process has set them already.
@@ -231,6 +235,13 @@ fn apply(
         _ if is_popup => {}
         ("Page", event) => apply_page_event(state, session, event, params)?,
         ("Runtime", event) => apply_runtime_event(state, session, event, params)?,
+        ("Debugger", "scriptParsed") => {
+            let script: cdp::events::ScriptParsed = parse_deep(params)?;
+            state.scripts.extend(
+                (!script.url.is_empty())
+                    .then(|| ((session.id().into(), script.script_id.clone()), script)),
+            );
+        }
         ("WebMCP", event) => apply_tool_event(state, event, params)?,
         ("Inspector", "targetCrashed") if state.frames.root_of(session).is_some() => {
             state.fail(cdp::Error::Crashed.into())

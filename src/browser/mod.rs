@@ -26,12 +26,16 @@ mod scripts;
 mod select;
 mod settle;
 mod state;
+mod tracing_code;
 
 pub use self::{
     arguments::LaunchOptions,
     call_log::reparsed,
-    find::find,
+    find::{Build, OLDEST_VERSION, find},
     hosts::HostPolicy,
     page::Page,
     process::{Browser, START_PATIENCE},
 };
+
+#[cfg(test)]
+pub use self::find::Executables;

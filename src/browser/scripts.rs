@@ -9,7 +9,7 @@ use crate::{
     cdp::{self, Session, commands},
     driver::{ScriptResult, Scripts},
     injected,
-    model::{Failure, FailureKind, Fallible, Frame},
+    model::{Failure, FailureKind, Fallible, Frame, FunctionRun, Tool},
 };
 
 #[async_trait(?Send)]
@@ -31,6 +31,14 @@ impl Scripts for Page {
             url: url.into(),
         });
         Ok(self.guarded(asked).await?.content)
+    }
+
+    async fn take_code(&self, frame: &Frame) -> Fallible<Vec<FunctionRun>> {
+        self.functions_run(frame).await
+    }
+
+    async fn handler_constants(&self, tool: &Tool) -> Fallible<Vec<Value>> {
+        self.constants_in_scope(tool).await
     }
 
     async fn document_tools(

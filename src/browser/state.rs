@@ -11,7 +11,10 @@ use url::Url;
 
 use super::{call_log::CallLog, frames::Frames, network::Network};
 use crate::{
-    cdp::{Session, events::FrameInfo},
+    cdp::{
+        Session,
+        events::{FrameInfo, ScriptParsed},
+    },
     driver::{DialogAnswer, Profile},
     model::{Document, Failure, FailureKind, Frame, Observation, PageActivity, PageEvent, text},
 };
@@ -57,6 +60,8 @@ pub struct PageState {
     pub popup_since: Option<Instant>,
     pub closed_tabs: Vec<String>,
     pub sessions: Vec<Session>,
+    /// By session and script id, where code is traced.
+    pub scripts: HashMap<(String, String), ScriptParsed>,
     pub observation: Observation,
     pub network: Network,
     pub calls: CallLog,

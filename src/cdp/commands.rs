@@ -2,7 +2,6 @@
 //! set.
 
 use headless_chrome::protocol::cdp::types::Method;
-pub use headless_chrome::protocol::cdp::{Browser, Emulation, Input, Page, Runtime, Target};
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::Value;
 
@@ -11,6 +10,7 @@ use super::{
     shapes::shapes,
 };
 
+pub use headless_chrome::protocol::cdp::{Browser, Emulation, Input, Page, Runtime, Target};
 macro_rules! commands {
     ($($method:literal $name:ident { $($field:ident: $kind:ty),* } -> $reply:ty;)*) => {$(
         #[derive(Debug, Serialize)]
@@ -88,6 +88,15 @@ commands! {
     "Runtime.callFunctionOn" CallFunction {
         function_declaration: String, execution_context_id: i64, arguments: Vec<Value>, return_by_value: bool, await_promise: bool
     } -> Evaluated;
+        "Runtime.callFunctionOn" CallOnObject { function_declaration: String, object_id: String, return_by_value: bool } -> Evaluated;
+    "Runtime.getProperties" GetProperties { object_id: String, own_properties: bool } -> Properties;
+    "Debugger.enable" EnableDebugger {} -> IgnoredAny;
+    "Debugger.setBreakpointsActive" SetBreakpointsActive { active: bool } -> IgnoredAny;
+    "Debugger.setSkipAllPauses" SkipPauses { skip: bool } -> IgnoredAny;
+    "Debugger.getScriptSource" GetScriptSource { script_id: String } -> ScriptText;
+    "Profiler.enable" EnableProfiler {} -> IgnoredAny;
+    "Profiler.startPreciseCoverage" StartCoverage { call_count: bool, detailed: bool } -> IgnoredAny;
+    "Profiler.takePreciseCoverage" TakeCoverage {} -> Coverage;
     "Storage.setCookies" SetCookies { cookies: Value, browser_context_id: String } -> IgnoredAny;
     "Target.createBrowserContext" CreateContext {} -> Context;
     "Target.createTarget" CreateTarget { url: &'static str, browser_context_id: Option<String>, hidden: Option<bool> } -> CreatedTarget;
@@ -95,6 +104,13 @@ commands! {
 
 shapes! {
     Cookies { cookies: Vec<StoredCookie> }
+    Properties { result: Vec<Property>, internal_properties: Vec<Property> }
+    Property { name: String, value: RemoteObject }
+    ScriptText { script_source: String }
+    Coverage { result: Vec<ScriptCoverage> }
+    ScriptCoverage { script_id: String, url: String, functions: Vec<FunctionCoverage> }
+    FunctionCoverage { ranges: Vec<CoverageRange> }
+    CoverageRange { start_offset: usize, end_offset: usize, count: u64 }
     StoredCookie { name: String, value: String }
     Invocation { invocation_id: String }
     AxTree { nodes: Vec<AxNode> }

@@ -54,6 +54,18 @@ shapes! {
     ToolResponded { invocation_id: String, status: String, output: Value, error_text: String, exception: Option<RemoteObject> }
 }
 
+/// A script that the debugger has seen.
+#[derive(Debug, Clone, Default, serde::Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct ScriptParsed {
+    pub script_id: String,
+    pub url: String,
+    pub hash: String,
+    pub start_line: usize,
+    #[serde(rename = "sourceMapURL")]
+    pub source_map_url: String,
+}
+
 impl RemoteObject {
     /// The value in words, without the stack that an error's description carries.
     pub fn text(&self) -> String {

@@ -12,6 +12,7 @@ use super::{
 };
 use crate::{
     driver::{Wait, WriteGuard},
+    inputs::samples,
     matcher::Operator,
     model::{
         Api, Document, FailureKind, Fallible, Finding, Link, Mode, Observation, Request,
@@ -19,7 +20,7 @@ use crate::{
     },
     rules::{
         LOAD_ERROR, ORIGIN_TRIAL, REMOVED_API, configure, findings_on_load, load_errors,
-        no_controls, no_tools, offered_removed_api, samples, throws, visitors, without_echoes,
+        no_controls, no_tools, offered_removed_api, throws, visitors, without_echoes,
     },
     run::{Access, Harness, RunOptions, Runner, attach_file, describe_page},
     scenario::{PlannedStep, Scenario},

@@ -63,7 +63,8 @@ fn blame_the_machine(session: &Session) -> Fallible {
 }
 
 async fn examine(session: &Session) -> Fallible {
-    let executable = session.launch_options(HostPolicy::default())?.executable;
+    let executables = session.launch_options(HostPolicy::default())?.executables;
+    let executable = executables.of(executables.preferred())?;
     session.answer("executable", &executable);
     session
         .terminal
@@ -161,9 +162,9 @@ async fn platform(session: &Session) -> Fallible {
 }
 
 fn mcp_config(session: &Session) -> Fallible {
-    let mut launch = session
-        .launch_options(HostPolicy::default())?
-        .for_mode(Mode::Native)?;
+    let options = session.launch_options(HostPolicy::default())?;
+    // A person's agent browses as a person does, so it gets the full browser if there is one.
+    let mut launch = options.for_mode(Mode::Native, options.executables.most_capable())?;
     // The user's agent needs the API, and none of the harness's tuning.
     launch
         .args

@@ -3,6 +3,7 @@
 use std::{
     collections::HashSet,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use clap::Args;
@@ -10,10 +11,9 @@ use clap::Args;
 use super::{check, session::Session};
 use crate::{
     check::{CheckOptions, check_site},
-    explore::{Expedition, ExploreOptions},
-    model::{Fallible, MAIN_SITE, text},
-    scenario::{parse_host, site_line},
-    starter::distinct_pages,
+    explore::{ExploreOptions, Explorer, Focus, examples_hint},
+    model::{Event, EventSink, Fallible, MAIN_SITE, text},
+    scenario::{Project, parse_duration, parse_host, site_line},
     system::{display_path, write_new},
 };
 
@@ -28,7 +28,7 @@ pub struct Limits {
     allow_tool: Vec<String>,
     /// A host beyond loopback that may be the target, or be sent anything but GET and HEAD; may be
     /// repeated
-    #[arg(long, value_name = "HOST", requires = "consent", value_parser = parse_host)]
+    #[arg(long, value_name = "HOST", value_parser = parse_host)]
     allow_host: Vec<String>,
     /// A tool that is never called; may be repeated
     #[arg(long, value_name = "TOOL")]
@@ -39,19 +39,24 @@ pub struct Limits {
     /// How many calls to make at most, apart from those that confirm a finding
     #[arg(long, value_name = "N", default_value = "1000")]
     max_calls: usize,
+    /// Begin no further try after this long, and finish with what there is
+    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = parse_duration)]
+    max_time: Duration,
 }
 
 impl Limits {
-    pub fn options(&self, session: &Session) -> ExploreOptions {
-        ExploreOptions {
+    pub fn options(&self, session: &Session, project: &Project) -> Fallible<ExploreOptions> {
+        Ok(ExploreOptions {
             consent: self.consent,
             allowed_tools: self.allow_tool.clone(),
             allowed_hosts: self.allow_host.clone(),
             skipped_tools: self.skip.clone(),
             seed: self.seed,
             max_calls: self.max_calls,
+            max_time: self.max_time,
             jobs: session.options.jobs(),
-        }
+            examples: project.examples()?,
+        })
     }
 }
 
@@ -71,7 +76,7 @@ pub async fn explore(session: &Session, arguments: Arguments) -> Fallible {
     let mut project = session.project()?;
     let target = arguments.check.site.target(&project)?;
     let mut scenario = project.scenario_for(&target)?;
-    let options = arguments.limits.options(session);
+    let options = arguments.limits.options(session, &project)?;
     options.guard(&mut scenario)?;
     let site = scenario.sites[MAIN_SITE].clone();
     let is_configured = project
@@ -96,15 +101,29 @@ pub async fn explore(session: &Session, arguments: Arguments) -> Fallible {
     session
         .terminal
         .print(|lines| lines.pages(&session.report()));
-    let expedition = Expedition::new(&harness, &project, &options, session, site_line);
-    for page in distinct_pages(&visited) {
-        expedition
-            .explore(page, &|url| check_options.excludes(url))
-            .await?;
+    let mut explorer = Explorer::new(&harness, &project, &scenario, &options, session);
+    explorer.site_line = site_line;
+    let explored = explorer
+        .explore(
+            &visited,
+            &Focus {
+                is_wanted: &|_| true,
+                is_excluded: &|url| check_options.excludes(url),
+            },
+        )
+        .await;
+    session.emit(Event::Covered(explorer.coverage.take()));
+    for (tool, obstacle) in explored.iter().flat_map(|exploration| &exploration.failed) {
+        session.note(format!(
+            "`{}` never succeeded: {obstacle}{}",
+            tool.name,
+            examples_hint(tool)
+        ));
     }
     arguments
         .save
-        .map_or(Ok(()), |folder| save_scenarios(session, &folder))
+        .map_or(Ok(()), |folder| save_scenarios(session, &folder))?;
+    explored.map(drop)
 }
 
 fn save_scenarios(session: &Session, folder: &Path) -> Fallible {

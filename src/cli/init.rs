@@ -1,31 +1,23 @@
 //! `init`.
 
-use std::{
-    path::{Path, PathBuf},
-    rc::Rc,
-    time::Duration,
-};
+use std::{path::PathBuf, rc::Rc, time::Duration};
 
 use clap::Args;
 
-use super::{check::SiteArguments, explore::Limits, options::ModelArguments, session::Session};
+use super::{
+    check::SiteArguments, explore::Limits, init_gate::GateWriter, new_files::NewFiles,
+    options::ModelArguments, session::Session,
+};
 use crate::{
+    agent::Model,
     check::{CheckOptions, Visited, check_site},
-    explore::Expedition,
+    explore::{Explorer, page_groups},
     model::{Event, EventSink, Failure, Fallible, MAIN_SITE},
-    report::pretty_json,
     rules::Deployment,
     run::{Harness, RunOptions},
-    scenario::{
-        CONFIG_NAME, CONFIG_SCHEMA, Draft, PlannedRun, Project, SCENARIO_SCHEMA, Target,
-        file_schema, number_clashes, site_line,
-    },
+    scenario::{CONFIG_NAME, Draft, PlannedRun, Project, Target, number_clashes},
     snapshot::Policy,
-    starter::{
-        Rehearsal, ToolPage, config_text, detect_site, distinct_pages, from_evals,
-        from_exploration, from_pages, read_evals,
-    },
-    system::{display_path, write_new},
+    starter::{EvalCase, Rehearsal, ToolPage, detect_site, from_evals, from_pages, read_evals},
 };
 
 const MAX_PAGES: usize = 50;
@@ -41,6 +33,9 @@ pub struct Arguments {
     /// Call the tools, and write a scenario for each that records what it does
     #[arg(long, conflicts_with = "from_evals")]
     explore: bool,
+    /// Write this tool's scenarios again, and touch no other file; may be repeated
+    #[arg(long, value_name = "TOOL", requires = "explore")]
+    only: Vec<String>,
     #[command(flatten)]
     model: ModelArguments,
     #[command(flatten)]
@@ -67,64 +62,158 @@ pub async fn init(session: &Session, arguments: Arguments) -> Fallible {
         Some(target) => look_at(session, &project, target, &arguments).await?,
         None => Vec::new(),
     };
-    let mut files = Files {
+    let mut files = NewFiles {
         session,
         root: &project.root,
         written: Vec::new(),
     };
-    let own_site = files.write_config(&project, target.as_ref())?;
-    let mut drafts = match (&cases, &target) {
-        (Some(cases), _) => from_evals(cases, &tool_pages(&visited), model.is_some()),
-        (None, Some(target)) => draft_from_site(session, target, &visited, &arguments).await?,
-        (None, None) => Vec::new(),
-    };
-    if let Some(target) = &target {
-        drafts = rehearse(session, target, &visited, drafts).await?;
-    }
-    for draft in &mut drafts {
-        match (draft.failure.clone(), &cases) {
-            // An eval is the author's own word, so the gate should fail on it.
-            (Some(failure), Some(_)) => draft
-                .notes
-                .push(format!("it fails, so it has no snapshot yet: {failure}")),
-            (Some(failure), None) => draft.leave_unfinished(format!(
-                "it fails: {failure}; fix that, or choose other input"
-            )),
-            (None, _) => {}
+    let site_line = files.write_config(&project, target.as_ref())?;
+    let written = match (&cases, &target) {
+        (None, Some(target)) if arguments.explore => {
+            write_gate(
+                &mut files,
+                target,
+                &visited,
+                &arguments,
+                site_line.as_deref(),
+            )
+            .await
         }
-    }
-    number_clashes(&mut drafts);
-    let scenarios = files.write_drafts(&drafts, own_site.as_deref())?;
-    session.answer("written", &files.written);
-    if target.is_none() {
-        session.note(format!(
-            "set `site` in {CONFIG_NAME}, then use `webmcp-kit run --update`"
-        ));
-    }
-    if target.is_none() || scenarios.is_empty() {
-        session
-            .terminal
-            .print(|lines| lines.remarks(&session.report()));
-        return Ok(());
-    }
-    let runs: Vec<PlannedRun> = session
-        .project()?
-        .load(&scenarios)?
-        .iter()
-        .flat_map(PlannedRun::all_of)
-        .collect();
-    session
-        .gate(
-            &runs,
-            &RunOptions {
-                snapshots: Some(Policy::Create),
+        _ => {
+            let starters = Starters {
+                cases: cases.as_deref(),
+                skipped: &arguments.limits.options(session, &project)?.skipped_tools,
                 model,
-                ..session.run_options()
-            },
-        )
-        .await?;
-    session.note("commit these files; `webmcp-kit run` is now the gate");
-    Ok(())
+            };
+            starters
+                .write(&mut files, target.as_ref(), &visited, site_line.as_deref())
+                .await
+        }
+    };
+    session.answer("written", &files.written);
+    if written.is_ok() && target.is_some() && !files.written.is_empty() {
+        session.note("commit these files; `webmcp-kit run` is now the gate");
+    }
+    written
+}
+
+async fn write_gate(
+    files: &mut NewFiles<'_>,
+    target: &Target,
+    visited: &[Visited],
+    arguments: &Arguments,
+    site_line: Option<&str>,
+) -> Fallible {
+    let session = files.session;
+    let (project, harness) = stage(session, target).await?;
+    let options = arguments.limits.options(session, &project)?;
+    let explorer = Explorer::new(
+        &harness,
+        &project,
+        &project.scenario_for(target)?,
+        &options,
+        session,
+    );
+    GateWriter {
+        session,
+        explorer: &explorer,
+        crawl: &check_options(session, target, arguments),
+        only: &arguments.only,
+        site_line,
+    }
+    .write(visited, files)
+    .await
+}
+
+/// What plain `init` and `init --from-evals` write.
+struct Starters<'a> {
+    cases: Option<&'a [EvalCase]>,
+    skipped: &'a [String],
+    model: Option<Rc<Model>>,
+}
+
+impl Starters<'_> {
+    async fn write(
+        &self,
+        files: &mut NewFiles<'_>,
+        target: Option<&Target>,
+        visited: &[Visited],
+        site_line: Option<&str>,
+    ) -> Fallible {
+        let (session, mut runnable) = (files.session, Vec::new());
+        for draft in self.drafts(session, target, visited).await? {
+            // A file from a stopped `init` may still lack its snapshot.
+            files.write_draft(&draft, site_line)?;
+            runnable.extend(
+                (!draft.unfinished && draft.failure.is_none())
+                    .then(|| files.root.join(draft.file())),
+            );
+        }
+        if target.is_none() {
+            session.note(format!(
+                "set `site` in {CONFIG_NAME}, then use `webmcp-kit run --update`"
+            ));
+        }
+        if target.is_none() || runnable.is_empty() {
+            session
+                .terminal
+                .print(|lines| lines.remarks(&session.report()));
+            return Ok(());
+        }
+        let mut runs: Vec<PlannedRun> = session
+            .project()?
+            .load(&runnable)?
+            .iter()
+            .flat_map(PlannedRun::all_of)
+            .collect();
+        runs.retain(|run| {
+            files.written.contains(&run.scenario.file)
+                || run.snapshot_path(None).is_some_and(|path| !path.exists())
+        });
+        session
+            .gate(
+                &runs,
+                &RunOptions {
+                    snapshots: Some(Policy::Create),
+                    model: self.model.clone(),
+                    ..session.run_options()
+                },
+            )
+            .await
+    }
+
+    async fn drafts(
+        &self,
+        session: &Session,
+        target: Option<&Target>,
+        visited: &[Visited],
+    ) -> Fallible<Vec<Draft>> {
+        let pages: Vec<ToolPage> = page_groups(visited)
+            .iter()
+            .map(|group| ToolPage::new(group[0]))
+            .collect();
+        let mut drafts = match self.cases {
+            Some(cases) => from_evals(cases, &pages, self.model.is_some()),
+            None => from_pages(&pages, self.skipped),
+        };
+        if let Some(target) = target {
+            drafts = rehearse(session, target, visited, drafts).await?;
+        }
+        for draft in &mut drafts {
+            match (draft.failure.clone(), self.cases) {
+                // An eval is the author's own word, so the gate should fail on it.
+                (Some(failure), Some(_)) => draft
+                    .notes
+                    .push(format!("it fails, so it has no snapshot yet: {failure}")),
+                (Some(failure), None) => draft.leave_unfinished(format!(
+                    "it fails: {failure}; fix that, or choose other input"
+                )),
+                (None, _) => {}
+            }
+        }
+        number_clashes(&mut drafts);
+        Ok(drafts)
+    }
 }
 
 fn choose_target(
@@ -143,13 +232,6 @@ fn choose_target(
         page: "/".into(),
         whole_folder: true,
     }))
-}
-
-fn tool_pages(visited: &[Visited]) -> Vec<ToolPage> {
-    distinct_pages(visited)
-        .into_iter()
-        .map(ToolPage::new)
-        .collect()
 }
 
 fn check_options(session: &Session, target: &Target, arguments: &Arguments) -> CheckOptions {
@@ -173,7 +255,8 @@ async fn look_at(
 ) -> Fallible<Vec<Visited>> {
     session.refuse_bridge()?;
     let mut scenario = project.scenario_for(target)?;
-    arguments.limits.options(session).guard(&mut scenario)?;
+    let options = arguments.limits.options(session, project)?;
+    options.guard(&mut scenario)?;
     let harness = session.harness(&[&scenario]).await?;
     let visited = check_site(
         &harness,
@@ -184,7 +267,18 @@ async fn look_at(
     )
     .await?;
     session.terminal.finish();
-    if distinct_pages(&visited).is_empty() {
+    let names: Vec<&str> = visited
+        .iter()
+        .flat_map(|page| &page.outcome.tools)
+        .map(|tool| tool.name.as_str())
+        .collect();
+    options.check_skipped(&names)?;
+    options
+        .unmatched_skips(&names)
+        .into_iter()
+        .filter(|_| !arguments.explore)
+        .for_each(|note| session.note(note));
+    if names.is_empty() {
         let report = session.report();
         session.terminal.print(|lines| {
             lines.pages(&report);
@@ -208,31 +302,6 @@ async fn stage(session: &Session, target: &Target) -> Fallible<(Project, Rc<Harn
     Ok((project, session.harness(&[&scenario]).await?))
 }
 
-async fn draft_from_site(
-    session: &Session,
-    target: &Target,
-    visited: &[Visited],
-    arguments: &Arguments,
-) -> Fallible<Vec<Draft>> {
-    let (project, harness) = stage(session, target).await?;
-    let mut drafts = from_pages(&tool_pages(visited), !arguments.explore);
-    if arguments.explore {
-        let (options, crawl) = (
-            arguments.limits.options(session),
-            check_options(session, target, arguments),
-        );
-        drafts
-            .iter_mut()
-            .for_each(|draft| options.guard_draft(draft));
-        let expedition = Expedition::new(&harness, &project, &options, session, None);
-        for page in distinct_pages(visited) {
-            let explored = expedition.explore(page, &|url| crawl.excludes(url)).await?;
-            drafts.extend(from_exploration(&explored).await?);
-        }
-    }
-    Ok(drafts)
-}
-
 async fn rehearse(
     session: &Session,
     target: &Target,
@@ -254,79 +323,4 @@ async fn rehearse(
     .await;
     session.terminal.finish();
     drafts
-}
-
-/// Writes new files, and never over one that exists.
-struct Files<'a> {
-    session: &'a Session,
-    root: &'a Path,
-    written: Vec<String>,
-}
-
-impl Files<'_> {
-    /// Returns the `site:` line that each scenario needs, where a config names another site.
-    fn write_config(
-        &mut self,
-        project: &Project,
-        target: Option<&Target>,
-    ) -> Fallible<Option<String>> {
-        let new_site = target.filter(|target| {
-            project
-                .target(None)
-                .ok()
-                .is_none_or(|known| known.site != target.site)
-        });
-        let line_from = |folder: &Path| new_site.map(|target| site_line(&target.site, folder));
-        if !project.has_config() {
-            self.write(
-                CONFIG_NAME,
-                &config_text(line_from(&project.root), jiff::Timestamp::now()),
-            )?;
-        }
-        self.write(CONFIG_SCHEMA, &pretty_json(&file_schema(true)))?;
-        self.write(SCENARIO_SCHEMA, &pretty_json(&file_schema(false)))?;
-        Ok(line_from(&project.root.join("scenarios")).filter(|_| project.has_config()))
-    }
-
-    /// Returns the new files that are ready for a snapshot.
-    fn write_drafts(
-        &mut self,
-        drafts: &[Draft],
-        site_line: Option<&str>,
-    ) -> Fallible<Vec<PathBuf>> {
-        let mut runnable = Vec::new();
-        for draft in drafts {
-            if self.write(&draft.file(), &draft.text(site_line))?
-                && !draft.unfinished
-                && draft.failure.is_none()
-            {
-                runnable.push(self.root.join(draft.file()));
-            }
-            draft
-                .notes
-                .iter()
-                .for_each(|note| self.session.note(format!("{}: {note}", draft.file())));
-        }
-        Ok(runnable)
-    }
-
-    fn write(&mut self, name: &str, content: &str) -> Fallible<bool> {
-        let path = self.root.join(name);
-        let (is_new, shown) = (
-            write_new(&path, &self.session.secrets.mask(content.to_owned()))?,
-            display_path(&path),
-        );
-        self.session.terminal.print(|lines| {
-            lines.line(
-                0,
-                if is_new {
-                    format!("wrote {shown}")
-                } else {
-                    format!("kept  {shown}, which exists")
-                },
-            )
-        });
-        self.written.extend(is_new.then_some(shown));
-        Ok(is_new)
-    }
 }

@@ -102,7 +102,7 @@ impl Session {
             ..
         } = &self.options;
         Ok(LaunchOptions {
-            executable: browser::find(browser.as_deref())?,
+            executables: browser::find(browser.as_deref())?,
             headed: *headed,
             no_sandbox: *no_sandbox,
             extra: browser_arg.clone(),

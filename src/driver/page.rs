@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use super::{profile::WriteGuard, screen::Screen, tools::ToolAccess};
 use crate::{
     matcher::Matcher,
-    model::{Fallible, Frame, NameValue, Observation, PageActivity},
+    model::{Fallible, Frame, FunctionRun, NameValue, Observation, PageActivity, Tool},
 };
 
 /// One run's tabs, in a fresh browser context.
@@ -58,6 +58,10 @@ pub trait Scripts {
     ) -> Fallible<ScriptResult>;
     /// The text of a document or a script, as the frame loaded it.
     async fn source_of(&self, frame: &Frame, url: &str) -> Fallible<String>;
+    /// The code that has run since it was last asked. The profile must ask for tracing.
+    async fn take_code(&self, frame: &Frame) -> Fallible<Vec<FunctionRun>>;
+    /// The keys and values of the tables and constants that a tool's handler names.
+    async fn handler_constants(&self, tool: &Tool) -> Fallible<Vec<Value>>;
     /// The names that the document's own `getTools()` lists.
     async fn document_tools(&self, frame: &Frame, from_origins: &[String])
     -> Fallible<Vec<String>>;

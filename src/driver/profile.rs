@@ -104,6 +104,10 @@ pub struct ObserverOptions {
     pub offer_removed_api: bool,
     pub clock: Option<Clock>,
     pub seed: Option<u32>,
+    /// Follows which code each call runs.
+    pub traces_code: bool,
+    /// Notes which of its arguments a handler reads.
+    pub watches_input: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]

@@ -1,63 +1,200 @@
-//! Confirms a finding in a fresh context, with as few steps as will show it.
+//! Confirms a finding in a fresh context, with no call that could be removed.
 
 use futures_util::{StreamExt, stream};
-use serde_json::{Value, json};
 
-use super::explorer::{Explorer, Suspicion, Trial};
-use crate::{
-    model::{Fallible, Finding},
-    scenario::holds_template,
+use super::{
+    explorer::{Explorer, Trial, Unconfirmed},
+    script::{ScriptAction, steps_of},
 };
+use crate::model::{Fallible, Finding};
 
-/// So many shorter trials are made for one finding.
-const MAX_SHORTER: usize = 6;
+/// So many runs are spent on making one finding's scenario shorter.
+const MAX_RUNS: usize = 16;
 
-pub async fn confirm_all(explorer: &Explorer<'_>) -> Fallible<Vec<Finding>> {
-    let suspicions = explorer.suspicions.take();
-    let confirmed: Vec<_> = stream::iter(&suspicions)
-        .map(|suspicion| confirm(explorer, suspicion))
-        .buffered(explorer.expedition.options.jobs)
-        .collect()
-        .await;
-    confirmed
-        .into_iter()
-        .filter_map(Result::transpose)
-        .collect()
+/// Reports each finding that shows again.
+pub async fn confirm_all(explorer: &Explorer<'_>) -> Fallible {
+    let waiting = explorer.unconfirmed.take();
+    let mut confirming = stream::iter(&waiting)
+        .map(|unconfirmed| confirm(explorer, unconfirmed))
+        .buffered(explorer.options.jobs);
+    let mut done = 0;
+    let verdict = loop {
+        match confirming.next().await {
+            Some(Ok(confirmed)) => confirmed
+                .into_iter()
+                .for_each(|(finding, actions)| explorer.report(finding, &actions)),
+            ended => break ended.transpose().map(drop),
+        }
+        done += 1;
+    };
+    drop(confirming);
+    explorer
+        .unconfirmed
+        .borrow_mut()
+        .extend(waiting.into_iter().skip(done));
+    verdict
+}
+
+/// For a command that was stopped: what has shown once is better told than lost.
+pub fn report_unconfirmed(explorer: &Explorer) {
+    for Unconfirmed {
+        finding, actions, ..
+    } in explorer.unconfirmed.take()
+    {
+        explorer.report(
+            Finding {
+                message: format!("{} (seen once, and not confirmed)", finding.message),
+                ..finding
+            },
+            &actions,
+        );
+    }
 }
 
 /// `None` means that it did not show again, and so is not reported.
 async fn confirm(
     explorer: &Explorer<'_>,
-    Suspicion { finding, trial }: &Suspicion,
-) -> Fallible<Option<Finding>> {
-    for shorter in shorter_trials(trial).iter().chain([trial]) {
-        let run = explorer.run(shorter).await?;
-        if let Some(again) = run
-            .findings
-            .iter()
-            .find(|again| (&again.rule, &again.tool) == (&finding.rule, &finding.tool))
-        {
-            return Ok(Some(explorer.report(again.clone(), shorter, &run)));
+    unconfirmed: &Unconfirmed,
+) -> Fallible<Option<(Finding, Vec<ScriptAction>)>> {
+    let Unconfirmed { finding, .. } = unconfirmed;
+    let shows = async |actions: &[ScriptAction]| -> Fallible<Option<Finding>> {
+        let trial = Trial {
+            actions: actions.to_vec(),
+            tools: finding.tool.iter().cloned().collect(),
+        };
+        let findings = explorer.run(&trial).await?.run.findings;
+        Ok(findings
+            .into_iter()
+            .find(|again| (&again.rule, &again.tool) == (&finding.rule, &finding.tool)))
+    };
+    for actions in first_guesses(unconfirmed) {
+        if let Some(again) = shows(&actions).await? {
+            let mut shortest = (again, actions);
+            let shrink = shrink(
+                &mut shortest.1,
+                finding.tool.as_deref(),
+                async |actions: &[ScriptAction]| {
+                    let again = if explorer.budget.has_time_for(&[]) {
+                        shows(actions).await?
+                    } else {
+                        None
+                    };
+                    Ok(again.map(|again| shortest.0 = again).is_some())
+                },
+            );
+            shrink.await?;
+            return Ok(Some(shortest));
         }
     }
     Ok(None)
 }
 
-/// The shortest comes first: the first call with no lead, then each call alone, then the first two.
-fn shorter_trials(trial: &Trial) -> Vec<Trial> {
-    let part = |groups: &[Vec<Value>]| Trial {
-        groups: groups.to_vec(),
-        ..trial.clone()
+/// The call alone, then with the calls that prepare and those next to it, and then the whole trial.
+fn first_guesses(
+    Unconfirmed {
+        actions, action, ..
+    }: &Unconfirmed,
+) -> Vec<Vec<ScriptAction>> {
+    let Some(action) = action.filter(|action| *action < actions.len()) else {
+        return vec![actions[..1].to_vec(), actions.clone()];
     };
-    let mut trials = Vec::new();
-    if !trial.lead.is_empty() && !holds_template(&json!(trial.groups[0])) {
-        trials.push(Trial::of_steps(&[], trial.groups[0].clone()));
+    let prepares = |action: &ScriptAction| !matches!(action, ScriptAction::Call(call) if call.keys["record"] != false);
+    let lead = actions
+        .iter()
+        .take(action)
+        .take_while(|action| prepares(action))
+        .count();
+    let keeping = |is_kept: &dyn Fn(usize) -> bool| {
+        actions
+            .iter()
+            .enumerate()
+            .filter(|(position, _)| is_kept(*position))
+            .map(|(_, action)| action.clone())
+            .collect::<Vec<_>>()
+    };
+    let ends_call =
+        |position: usize| position > action && matches!(actions[position], ScriptAction::Step(_));
+    let mut guesses = vec![
+        keeping(&|position| position == 0 || position == action || ends_call(position)),
+        keeping(&|position| {
+            position < lead + 2 || position.abs_diff(action) <= 1 || ends_call(position)
+        }),
+        actions.clone(),
+    ];
+    guesses.dedup_by_key(|guess| guess.len());
+    guesses
+}
+
+/// Removes runs of actions, long ones first, for as long as `still_shows`. The first action opens the
+/// page, and a call of `tool` has to stay.
+async fn shrink(
+    actions: &mut Vec<ScriptAction>,
+    tool: Option<&str>,
+    mut still_shows: impl AsyncFnMut(&[ScriptAction]) -> Fallible<bool>,
+) -> Fallible {
+    let (mut size, mut runs) = (actions.len() / 2, 0);
+    while size > 0 {
+        let mut end = actions.len();
+        while end > 1 && runs < MAX_RUNS {
+            let start = end.saturating_sub(size).max(1);
+            let shorter = [&actions[..start], &actions[end..]].concat();
+            if is_whole(&shorter, tool) && steps_of(&shorter).len() < steps_of(actions).len() {
+                runs += 1;
+                if still_shows(&shorter).await? {
+                    *actions = shorter;
+                }
+            }
+            end = start;
+        }
+        size /= 2;
     }
-    if trial.groups.len() > 1 {
-        trials.extend(trial.groups.chunks(1).take(MAX_SHORTER).map(part));
+    Ok(())
+}
+
+/// Whether the actions still call the tool, and end each call that they begin.
+fn is_whole(actions: &[ScriptAction], tool: Option<&str>) -> bool {
+    let begun = actions
+        .iter()
+        .filter(|action| matches!(action, ScriptAction::Call(call) if call.keys["wait"] == false))
+        .count();
+    let ended = actions.iter().filter(|action| matches!(action, ScriptAction::Step(step) if ["await", "cancel"].contains(&step.key))).count();
+    begun == ended
+        && actions
+            .iter()
+            .filter_map(ScriptAction::tool_call)
+            .any(|call| Some(call.tool.name.as_str()) == tool)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn no_call_is_left_that_could_be_removed() {
+        let call = |name: &str| {
+            ScriptAction::attempt(&ToolCall {
+                tool: Rc::new(crate::testing::tool(name, json!({}))),
+                input: Input::empty(),
+            })
+        };
+        let names = |actions: &[ScriptAction]| {
+            actions
+                .iter()
+                .filter_map(ScriptAction::tool_call)
+                .map(|call| call.tool.name.as_str())
+                .collect::<String>()
+        };
+        let mut actions: Vec<ScriptAction> = [ScriptAction::visit(&Rc::default())]
+            .into_iter()
+            .chain("x a x x x x b x x".split(' ').map(call))
+            .collect();
+        shrink(
+            &mut actions,
+            Some("b"),
+            async |shorter: &[ScriptAction]| Ok(names(shorter).contains('a')),
+        )
+        .await
+        .unwrap();
+        assert_eq!(names(&actions), "ab");
     }
-    if trial.groups.len() > 2 {
-        trials.push(part(&trial.groups[..2]));
-    }
-    trials
 }

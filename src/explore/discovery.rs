@@ -1,318 +1,468 @@
 //! Finds out how each tool can be made to succeed: with which input, and after which other calls.
 
-use indexmap::IndexMap;
-use serde_json::Value;
+use std::{
+    collections::{HashMap, HashSet},
+    rc::Rc,
+};
+
+use indexmap::IndexSet;
+use serde_json::json;
 
 use super::{
-    explorer::{Explorer, Trial},
-    inputs::InputMaker,
-    merit::{Merit, merit, only_read},
-    moves::Move,
-    pool::Pool,
-    recipe::Recipe,
+    explorer::{Explorer, Trial, TrialResult, reader_answers},
+    page::SitePage,
+    script::ScriptAction,
+    state::{Origin, Recipe, State},
+    subject::{Attempt, Subject},
 };
 use crate::{
-    model::{CallRecord, Fallible, Tool, ToolKind, text, words},
+    check::Visited,
+    inputs::ToolCall,
+    model::{CallOutcome, CallRecord, Event, Fallible, Tool, text, words},
     run::RunResult,
-    secrets::{Scrub, Scrubber},
+    secrets::Scrubber,
 };
 
-/// A tool may need a call that needs another. So long may such a chain be.
-const MAX_ROUNDS: usize = 4;
-/// After so many different leads a tool is given up on.
-const MAX_LEADS: usize = 4;
+/// A tool may need a call that needs another. So many rounds has each phase for such chains.
+const MAX_ROUNDS: usize = 10;
+const MAX_LEAD: usize = 12;
+/// So many reading calls are used to tell the page's state.
+const MAX_READERS: usize = 3;
+/// A tool that many pages have is tried on so many of them.
+const MAX_GROUPS_OF_A_TOOL: usize = 3;
 
-/// A state of the page that calls have led to.
-#[derive(Clone)]
-struct Situation {
-    lead: Vec<Move>,
-    pool: Pool,
-    tools: Vec<Tool>,
-}
-
-/// All that is known about one tool.
-pub struct Lore {
-    pub tool: Tool,
-    pub recipe: Option<Recipe>,
-    /// The position of the situation in which the recipe was found.
-    situation: usize,
-    /// Why its last try did not succeed.
-    pub obstacle: Option<String>,
-    /// More tries would teach nothing: it works, it hangs, or the harness blocks it.
-    is_settled: bool,
-    /// Each try so far, as the position of its situation and its input.
-    tried: Vec<(usize, Value)>,
-}
-
+/// The states that have been reached, and the tools that have been seen in them.
 pub struct Discovery<'a> {
-    explorer: &'a Explorer<'a>,
-    /// The first is the fresh page.
-    situations: Vec<Situation>,
-    pub tools: IndexMap<String, Lore>,
+    pub explorer: &'a Explorer<'a>,
+    pub states: Vec<State>,
+    pub subjects: Vec<Subject>,
 }
 
-/// Some inputs for one tool in one situation.
-struct Attempt {
-    situation: usize,
-    moves: Vec<Move>,
+/// A trial, and for each attempt in it the subject and the position of each call.
+struct Planned {
+    trial: Trial,
+    attempts: Vec<(usize, Attempt, Vec<usize>)>,
 }
 
 impl<'a> Discovery<'a> {
-    pub async fn run(explorer: &'a Explorer<'a>, fresh: &RunResult) -> Fallible<Self> {
+    pub async fn run(explorer: &'a Explorer<'a>, groups: &[Vec<&Visited>]) -> Fallible<Self> {
         let mut discovery = Self {
             explorer,
-            situations: Vec::new(),
-            tools: IndexMap::new(),
+            states: Vec::new(),
+            subjects: Vec::new(),
         };
-        let mut pool = Pool::default();
-        pool.learn_from_page(&fresh.final_page.hints, &fresh.secrets);
-        discovery.add_situation(Situation {
-            lead: Vec::new(),
-            pool,
-            tools: fresh.outcome.tools.clone(),
-        });
-        // Tools that read go first, since they tell the ids that the others need.
         discovery
-            .round(|tool| tool.only_reads() || tool.is_named_as_reader())
+            .add_pages(
+                groups
+                    .iter()
+                    .enumerate()
+                    .map(|(group, pages)| SitePage::new(pages[0], group))
+                    .collect(),
+            )
             .await?;
-        for _ in 0..2 * MAX_ROUNDS {
-            if !discovery.round(|_| true).await? {
-                break;
-            }
-        }
-        // A situation's pool goes on growing with what the reading tools tell there.
-        for lore in discovery.tools.values_mut() {
-            if let Some(recipe) = &mut lore.recipe {
-                recipe.pool = discovery.situations[lore.situation].pool.clone();
-            }
-        }
+        discovery.rounds(Subject::reads, false).await?;
+        discovery.rounds(Subject::creates, false).await?;
+        discovery.rounds(|_| true, false).await?;
+        let open = discovery.open_groups();
+        let siblings = open.iter().flat_map(|group| {
+            groups[*group]
+                .iter()
+                .skip(1)
+                .take(2)
+                .map(|page| SitePage::new(page, *group))
+        });
+        discovery.add_pages(siblings.collect()).await?;
+        discovery.carry_over_to(&open).await?;
+        discovery.rounds(|_| true, false).await?;
+        discovery.rounds(|_| true, true).await?;
         Ok(discovery)
     }
 
-    fn add_situation(&mut self, situation: Situation) {
-        // A call may lead to a page whose tools have been explored already.
-        let is_new = |tool: &&Tool| {
-            situation.lead.is_empty() || !self.explorer.expedition.has_explored(tool)
-        };
-        for tool in situation.tools.iter().filter(is_new) {
-            let lore = || Lore {
-                tool: tool.clone(),
-                recipe: None,
-                situation: 0,
-                obstacle: None,
-                is_settled: false,
-                tried: Vec::new(),
-            };
-            self.tools.entry(tool.name.clone()).or_insert_with(lore);
-        }
-        self.situations.push(situation);
-    }
-
-    /// Gives each tool that is not settled its next tries. Returns whether there were any.
-    async fn round(&mut self, is_wanted: impl Fn(&Tool) -> bool) -> Fallible<bool> {
-        let options = self.explorer.expedition.options;
-        let open = self.tools.values().filter(|lore| {
-            !lore.is_settled && is_wanted(&lore.tool) && options.objection_to(&lore.tool).is_none()
-        });
-        let attempts: Vec<Attempt> = open.filter_map(|lore| self.next_attempt(lore)).collect();
-        let trial = |attempt: &Attempt| {
-            Trial::of_attempts(
-                &self.situations[attempt.situation].lead,
-                &attempt.moves,
-                attempt.moves[0].tool.kind.is_form(),
-            )
+    async fn add_pages(&mut self, pages: Vec<SitePage>) -> Fallible {
+        let idle = |page: &SitePage| {
+            Trial::without_tool(vec![
+                ScriptAction::visit(&Rc::new(page.clone())),
+                ScriptAction::Step(SitePage::idle_step()),
+            ])
         };
         let results = self
             .explorer
-            .try_all(&attempts.iter().map(trial).collect::<Vec<_>>())
+            .try_all(&pages.iter().map(idle).collect::<Vec<_>>())
             .await?;
-        for (attempt, result) in attempts.iter().zip(&results) {
-            let tried = attempt
-                .moves
-                .iter()
-                .map(|call| (attempt.situation, call.input.values.clone()));
-            self.tools[&attempt.moves[0].tool.name].tried.extend(tried);
-            result.iter().for_each(|result| self.learn(attempt, result));
+        for (mut page, result) in pages.into_iter().zip(results) {
+            let Some(TrialResult { run, .. }) = result else {
+                self.explorer.events.emit(Event::Note(format!(
+                    "{} was not explored, to stay within --max-time",
+                    page.path()
+                )));
+                continue;
+            };
+            page.learn_noise(&run);
+            self.add_state(State::fresh(page, &run));
         }
-        Ok(!attempts.is_empty())
+        Ok(())
     }
 
-    /// The first try in a situation is one call, since it mostly works. The second has all the
-    /// other inputs.
-    fn next_attempt(&self, lore: &Lore) -> Option<Attempt> {
-        let offers = |situation: &Situation| {
-            situation
-                .tools
+    pub fn add_state(&mut self, state: State) {
+        for tool in &state.tools {
+            let groups: Vec<usize> = self
+                .subjects
                 .iter()
-                .any(|tool| tool.name == lore.tool.name)
-                && situation
+                .filter(|known| {
+                    known.tool.name == tool.name && known.tool.contract() == tool.contract()
+                })
+                .map(|known| known.group)
+                .collect();
+            let is_on_new_page = state.origin == Origin::Fresh
+                && !groups.contains(&state.page.group)
+                && groups.len() < MAX_GROUPS_OF_A_TOOL;
+            if groups.is_empty() || is_on_new_page {
+                self.subjects
+                    .push(Subject::new(tool, state.page.group, !groups.is_empty()));
+            }
+        }
+        self.states.push(state);
+    }
+
+    fn is_open(&self, subject: &Subject) -> bool {
+        !subject.is_settled && self.explorer.options.objection_to(&subject.tool).is_none()
+    }
+
+    /// The groups of pages with a tool that has not worked yet.
+    fn open_groups(&self) -> Vec<usize> {
+        let open = self
+            .subjects
+            .iter()
+            .filter(|subject| self.is_open(subject) && !subject.is_repeat);
+        open.map(|subject| subject.group)
+            .collect::<IndexSet<_>>()
+            .into_iter()
+            .collect()
+    }
+
+    /// Opens pages after calls on other pages, as a cart is opened after something was put in it.
+    async fn carry_over_to(&mut self, groups: &[usize]) -> Fallible {
+        for group in groups {
+            let Some(target) = self
+                .states
+                .iter()
+                .find(|state| state.page.group == *group)
+                .cloned()
+            else {
+                continue;
+            };
+            let mut sources: Vec<State> = self
+                .states
+                .iter()
+                .filter(|state| state.is_stored && state.page.group != *group)
+                .cloned()
+                .collect();
+            sources.sort_by_key(|state| {
+                (
+                    state.origin != Origin::Stocked,
+                    !state
+                        .lead
+                        .iter()
+                        .filter_map(ScriptAction::tool_call)
+                        .any(|call| words::CREATING.begin(&call.tool.name)),
+                )
+            });
+            for source in sources.iter().take(2) {
+                let readers = self.readers_in(&target, MAX_READERS);
+                let actions: Vec<ScriptAction> = source
                     .lead
                     .iter()
-                    .all(|call| call.tool.name != lore.tool.name)
-        };
-        let mut places: Vec<usize> = (0..self.situations.len())
-            .filter(|place| offers(&self.situations[*place]))
-            .collect();
-        places.sort_by_key(|place| {
-            (
-                *place > 0,
-                std::cmp::Reverse(kinship(&self.situations[*place], &lore.tool)),
-            )
-        });
-        places.into_iter().take(1 + MAX_LEADS).find_map(|place| {
-            let Situation { pool, tools, .. } = &self.situations[place];
-            let tool = tools.iter().find(|tool| tool.name == lore.tool.name)?;
-            let tries = lore
-                .tried
-                .iter()
-                .filter(|(tried, _)| *tried == place)
-                .count();
-            let mut inputs = InputMaker {
-                tool,
-                pool,
-                inventor: &self.explorer.inventor,
+                    .cloned()
+                    .chain([ScriptAction::visit(&target.page)])
+                    .chain(readers.iter().map(ScriptAction::attempt))
+                    .collect();
+                if let Some(result) = self
+                    .explorer
+                    .try_one(&Trial::without_tool(actions.clone()))
+                    .await?
+                    .filter(TrialResult::has_passed)
+                {
+                    self.add_state(source.after(&actions, &result));
+                }
             }
-            .candidates();
-            inputs.retain(|input| !lore.tried.contains(&(place, input.values.clone())));
-            inputs.truncate(match (place, tries) {
-                (0, 0) => 1,
-                (_, 0 | 1) => usize::MAX,
-                _ => 0,
-            });
-            let moves: Vec<Move> = inputs
-                .into_iter()
-                .map(|input| Move {
-                    tool: tool.clone(),
-                    input,
-                    submitter: pool.submitters.get(&tool.name).cloned(),
-                })
-                .collect();
-            (!moves.is_empty()).then_some(Attempt {
-                situation: place,
-                moves,
-            })
-        })
+        }
+        Ok(())
     }
 
-    fn learn(&mut self, attempt: &Attempt, result: &RunResult) {
-        let (situation, name) = (
-            self.situations[attempt.situation].clone(),
-            &attempt.moves[0].tool.name,
-        );
-        let records = result
-            .calls
+    /// Gives each wanted tool its next attempt, again and again, until none has another.
+    async fn rounds(&mut self, is_wanted: impl Fn(&Subject) -> bool, may_guess: bool) -> Fallible {
+        for _ in 0..MAX_ROUNDS {
+            let open = self
+                .subjects
+                .iter()
+                .enumerate()
+                .filter(|(_, subject)| is_wanted(subject) && self.is_open(subject));
+            let attempts: Vec<(usize, Attempt)> = open
+                .filter_map(|(position, subject)| {
+                    Some((
+                        position,
+                        subject.next_attempt(self.explorer, &self.states, may_guess)?,
+                    ))
+                })
+                .collect();
+            if attempts.is_empty() {
+                break;
+            }
+            let planned = self.plan(attempts);
+            let results = self
+                .explorer
+                .try_all(
+                    &planned
+                        .iter()
+                        .map(|planned| planned.trial.clone())
+                        .collect::<Vec<_>>(),
+                )
+                .await?;
+            for (planned, result) in planned.iter().zip(results) {
+                for (subject, attempt, positions) in &planned.attempts {
+                    self.subjects[*subject].promising = None;
+                    match &result {
+                        Some(result) => {
+                            self.learn(*subject, attempt, positions, &planned.trial, result)
+                                .await?
+                        }
+                        None => self.subjects[*subject].is_settled = true,
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Tools that only read share a trial for each state.
+    fn plan(&self, attempts: Vec<(usize, Attempt)>) -> Vec<Planned> {
+        let share = self.explorer.budget.share(2 * attempts.len());
+        let (mut planned, mut shared): (Vec<Planned>, HashMap<usize, usize>) = Default::default();
+        for (position, mut attempt) in attempts {
+            let (subject, state) = (&self.subjects[position], &self.states[attempt.state]);
+            let is_shared =
+                subject.reads() && !subject.tool.kind.is_form() && !subject.needs_own_trial;
+            let index = if is_shared {
+                *shared.entry(attempt.state).or_insert(planned.len())
+            } else {
+                planned.len()
+            };
+            if index == planned.len() {
+                planned.push(Planned {
+                    trial: Trial::without_tool(state.lead.clone()),
+                    attempts: Vec::new(),
+                });
+            }
+            attempt.calls.truncate(share.max(1));
+            let readers = if subject.reads() || attempt.calls.len() > 1 {
+                0
+            } else {
+                (share.saturating_sub(state.lead.len()) / 2).min(MAX_READERS)
+            };
+            let positions = self.append(&mut planned[index].trial, &attempt, readers);
+            planned[index].attempts.push((position, attempt, positions));
+        }
+        planned
+    }
+
+    /// Puts up to `readers` reading calls before and after the attempt's own, and returns where those are.
+    fn append(&self, trial: &mut Trial, attempt: &Attempt, readers: usize) -> Vec<usize> {
+        let (state, tool) = (&self.states[attempt.state], &attempt.calls[0].tool);
+        let own = self.readers_for(tool, state, readers);
+        trial.tools.push(tool.name.clone());
+        trial.actions.extend(own.iter().map(ScriptAction::attempt));
+        let mut positions = Vec::new();
+        for call in &attempt.calls {
+            if tool.kind.is_form() && !positions.is_empty() {
+                trial.actions.extend(state.way_back(false));
+            }
+            positions.push(trial.actions.len());
+            trial.actions.push(ScriptAction::attempt(call));
+        }
+        // The call may lead to a page that has other tools.
+        let elsewhere = self
+            .reading_calls()
+            .filter(|call| !state.offers(&call.tool) && call.input.values == json!({}))
+            .take(readers.min(2));
+        trial
+            .actions
+            .extend(own.iter().chain(elsewhere).map(ScriptAction::attempt));
+        positions
+    }
+
+    /// Calls that tell the page's state and leave it alone.
+    fn reading_calls(&self) -> impl Iterator<Item = &ToolCall> {
+        let recipes = self
+            .subjects
             .iter()
-            .filter(|record| record.tool.name == *name);
-        let best = attempt
-            .moves
+            .filter_map(|subject| subject.recipe.as_ref());
+        let mut seen = HashSet::new();
+        recipes
+            .filter(|recipe| {
+                recipe.record.only_read()
+                    && recipe.is_repeatable()
+                    && recipe.call.input.lookups.is_empty()
+                    && !recipe.call.tool.kind.is_form()
+            })
+            .filter(|recipe| {
+                recipe.call.input.values == json!({}) || recipe.record.effects.changes.is_empty()
+            })
+            .map(|recipe| &recipe.call)
+            .filter(move |call| seen.insert(&call.tool.name))
+    }
+
+    pub fn readers_in(&self, state: &State, most: usize) -> Vec<ToolCall> {
+        self.readers_for(&Tool::default(), state, most)
+    }
+
+    /// Those that take no input come first, and then those named like the tool.
+    fn readers_for(&self, tool: &Tool, state: &State, most: usize) -> Vec<ToolCall> {
+        let mut readers: Vec<ToolCall> = self
+            .reading_calls()
+            .filter(|call| state.offers(&call.tool))
+            .cloned()
+            .collect();
+        let nouns = words::stems(&tool.name);
+        readers.sort_by_cached_key(|call| {
+            (
+                call.input.values != json!({}),
+                !words::stems(&call.tool.name)
+                    .iter()
+                    .any(|word| nouns.contains(word)),
+            )
+        });
+        readers.truncate(most);
+        readers
+    }
+
+    async fn learn(
+        &mut self,
+        position: usize,
+        attempt: &Attempt,
+        positions: &[usize],
+        trial: &Trial,
+        result: &TrialResult,
+    ) -> Fallible {
+        let subject = &mut self.subjects[position];
+        let made: Vec<(usize, &CallRecord)> = positions
             .iter()
-            .zip(records)
-            .min_by_key(|(_, record)| std::cmp::Reverse(merit(record)));
-        let lore = &mut self.tools[name];
-        let Some((call, record)) = best else {
-            lore.obstacle = result
+            .filter_map(|action| Some((*action, result.record(*action)?)))
+            .collect();
+        if made.is_empty() && trial.tools.len() > 1 {
+            subject.needs_own_trial = true;
+            return Ok(());
+        }
+        subject.attempts.push(attempt.clone());
+        subject
+            .traces
+            .extend(made.iter().filter_map(|(_, record)| record.code.clone()));
+        let rank = |(_, record): &&(usize, &CallRecord)| {
+            std::cmp::Reverse((record.outcome(), result.error_in(record).is_none()))
+        };
+        let Some(&(action, record)) = made.iter().min_by_key(rank) else {
+            subject.obstacle = result
+                .run
                 .outcome
                 .failure
                 .as_ref()
                 .map(|failure| failure.message.clone());
-            return;
+            return Ok(());
         };
+        let call = trial.actions[action]
+            .tool_call()
+            .unwrap_or(&attempt.calls[0])
+            .clone();
         let is_stuck =
-            record.effects.was_blocked() || result.calls.iter().any(|record| record.timed_out);
-        lore.is_settled = is_stuck || merit(record) == Merit::Worked;
-        if merit(record) == Merit::Refused || record.effects.was_blocked() {
-            lore.obstacle = Some(obstacle(record, result));
-            return;
-        }
-        if lore
+            record.effects.was_blocked() || made.iter().any(|(_, record)| record.timed_out);
+        if record.outcome() == CallOutcome::Refused || record.effects.was_blocked() {
+            (subject.obstacle, subject.is_settled) =
+                (Some(obstacle(record, &result.run)), is_stuck);
+        } else if subject
             .recipe
             .as_ref()
-            .is_some_and(|known| merit(&known.record) >= merit(record))
+            .is_some_and(|known| known.record.outcome() >= record.outcome())
         {
-            return;
-        }
-        let tools_after = result.outcome.tools.iter().map(|tool| tool.name.clone());
-        let recipe = Recipe {
-            lead: situation.lead.clone(),
-            call: call.clone(),
-            record: record.clone(),
-            tools_after: tools_after.collect(),
-            pool: Pool::default(),
-            is_repeatable: is_repeatable(record),
-            variations: Vec::new(),
-        };
-        lore.situation = attempt.situation;
-        let lead = lore.recipe.insert(recipe).moves();
-        self.build_on(situation, lead, record, result);
-    }
-
-    /// Makes what a successful call told or did available to the tries that follow. `lead` ends
-    /// with that call.
-    fn build_on(
-        &mut self,
-        situation: Situation,
-        lead: Vec<Move>,
-        record: &CallRecord,
-        result: &RunResult,
-    ) {
-        let call = &lead[lead.len() - 1];
-        if only_read(record) && record.effects.tools_added.is_empty() {
-            // What it told holds wherever its own lead has been taken.
-            let follows = |other: &&mut Situation| {
-                situation.lead.is_empty()
-                    || other
-                        .lead
-                        .iter()
-                        .map(|call| &call.tool.name)
-                        .eq(situation.lead.iter().map(|call| &call.tool.name))
-            };
-            self.situations
-                .iter_mut()
-                .filter(follows)
-                .for_each(|other| other.pool.learn_from_call(call, record, &result.secrets));
-        } else if lead.len() < MAX_ROUNDS {
-            let mut pool = situation.pool;
-            pool.learn_from_page(&result.final_page.hints, &result.secrets);
-            pool.learn_from_call(call, record, &result.secrets);
-            self.add_situation(Situation {
-                lead,
-                pool,
-                tools: result.outcome.tools.clone(),
+            subject.is_settled = is_stuck;
+        } else if attempt.calls.len() > 1 && !record.only_read() {
+            subject.promising = Some(Attempt {
+                state: attempt.state,
+                calls: vec![call],
             });
+        } else {
+            subject.is_settled = is_stuck || record.outcome() == CallOutcome::Worked;
+            let recipe = subject
+                .recipe
+                .insert(recipe_from(
+                    attempt.state,
+                    call,
+                    record,
+                    action,
+                    trial,
+                    result,
+                ))
+                .clone();
+            self.build_on(position, &recipe, trial, result).await?;
         }
+        Ok(())
+    }
+
+    /// Makes what a successful call told or did available to the tries that follow.
+    async fn build_on(
+        &mut self,
+        subject: usize,
+        recipe: &Recipe,
+        trial: &Trial,
+        result: &TrialResult,
+    ) -> Fallible {
+        let base = self.states[recipe.state].clone();
+        if recipe.record.only_read() && recipe.record.effects.tools_added.is_empty() {
+            let shares_data = |(position, state): &(usize, &mut State)| {
+                *position == recipe.state
+                    || (base.origin == Origin::Fresh
+                        && Rc::ptr_eq(&state.page, &base.page)
+                        && state.offers(&recipe.call.tool))
+            };
+            self.states
+                .iter_mut()
+                .enumerate()
+                .filter(shares_data)
+                .for_each(|(_, state)| {
+                    state
+                        .known
+                        .learn_from_call(&recipe.call, &recipe.record, &result.run.secrets)
+                });
+        } else if base.lead.len() < MAX_LEAD && !self.subjects[subject].is_repeat {
+            self.add_state(base.after(&trial.actions, result));
+            self.stock(subject, recipe, trial, result).await?;
+        }
+        Ok(())
     }
 }
 
-/// What a person's submit brings up, such as a modal dialog, may be in the way of the next one.
-fn is_repeatable(CallRecord { tool, effects, .. }: &CallRecord) -> bool {
-    let is_gone =
-        |name: &String| effects.tools_removed.contains(name) && !effects.tools_added.contains(name);
-    tool.kind != ToolKind::Form
-        && !effects.navigated()
-        && !is_gone(&tool.name)
-        && !is_gone(&tool.agent.name)
-}
-
-/// How likely the calls that led to a situation are to have made what this tool works on.
-fn kinship(situation: &Situation, tool: &Tool) -> usize {
-    let Some(last) = situation.lead.last() else {
-        return 0;
-    };
-    let (own, theirs) = (words::split(&tool.name), words::split(&last.tool.name));
-    let creates = theirs.iter().any(|word| {
-        [
-            "add", "create", "new", "start", "book", "open", "search", "login", "sign",
-        ]
-        .contains(&word.as_str())
-    });
-    let shared = theirs
-        .iter()
-        .filter(|word| {
-            own.iter()
-                .any(|own| own.trim_end_matches('s') == word.trim_end_matches('s'))
-        })
-        .count();
-    2 * usize::from(creates) + shared
+fn recipe_from(
+    state: usize,
+    call: ToolCall,
+    record: &CallRecord,
+    action: usize,
+    trial: &Trial,
+    result: &TrialResult,
+) -> Recipe {
+    let compared = reader_answers(trial, result, action);
+    let (changed, unchanged): (Vec<_>, Vec<_>) = compared
+        .into_iter()
+        .filter(|_| !record.only_read())
+        .partition(|(_, before, after)| *before != Some(*after));
+    Recipe {
+        state,
+        call,
+        record: record.clone(),
+        changed_readers: changed.len(),
+        readers: changed
+            .into_iter()
+            .chain(unchanged)
+            .map(|(reader, ..)| reader.clone())
+            .collect(),
+    }
 }
 
 fn obstacle(record: &CallRecord, run: &RunResult) -> String {
@@ -321,13 +471,13 @@ fn obstacle(record: &CallRecord, run: &RunResult) -> String {
         .requests
         .iter()
         .find(|request| request.blocked);
-    let mut reason = match (blocked, record.error(), record.result()) {
+    let reason = match (blocked, record.error(), record.result()) {
         (Some(request), ..) => format!(
             "the harness blocked {} {}, so the call was not judged; --allow-host lets it through",
             request.method, request.url
         ),
         (_, Some(error), _) => format!("with {} it failed: {error}", record.args),
-        (.., Some(result)) => format!("with {} it answered {result}", record.args),
+        (.., Some(_)) => format!("with {} it answered {}", record.args, record.message()),
         _ => run
             .outcome
             .failure
@@ -336,6 +486,5 @@ fn obstacle(record: &CallRecord, run: &RunResult) -> String {
                 failure.message.clone()
             }),
     };
-    reason.scrub(&Scrubber::of_secrets(&run.secrets));
-    text::shorten(&reason, 300)
+    text::shorten(&Scrubber::of_secrets(&run.secrets).mask(reason), 300)
 }

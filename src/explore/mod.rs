@@ -1,29 +1,52 @@
 //! `explore`: calls a page's tools with input of its own making, and finds those that do not work.
 //!
-//! Every try is a drafted scenario that runs in a fresh context. `discovery` finds out how each
-//! tool can be made to succeed, `probes` then varies those calls, and `confirm` cuts each finding
-//! down to the shortest scenario that still shows it. For `init`, `demonstration` chooses the calls that a gate keeps.
+//! # The search
+//!
+//! A *trial* is a drafted scenario that runs in a fresh browser context. A *state* is a page after
+//! some calls, with the tools and the values that it shows there.
+//!
+//! 1. `discovery` looks for one call of each tool that works, on all pages together. Tools that read
+//!    go first, since they tell the ids that others need. Tools that create come next, and `stocking`
+//!    repeats them where a list is too short to have a middle. Every call that acts leaves a new
+//!    state, in which the tools that failed so far are tried again.
+//! 2. `probes` varies each call that worked, and bends it into calls that should be refused. The code
+//!    that a call reached (`code`) gives further values, until a tool yields nothing new.
+//! 3. `navigation`, `overlap` and `shared_ids` make the trials that need more than one tool or page.
+//! 4. The rules judge every trial. `confirm` repeats each finding in a fresh context, and removes
+//!    calls for as long as it still shows.
+//!
+//! # Invariants
+//!
+//! - No tool is called that `ExploreOptions::objection_to` objects to, and every step has a guard on
+//!   where it may write.
+//! - What is tried is what gets written: `script` makes both from the same actions.
+//! - Trials are planned and paid for before any of them runs, so their speed has no say in which are
+//!   made, unless `--max-time` ends the search.
 
+mod budget;
+mod code;
 mod confirm;
-mod demonstration;
 mod discovery;
+mod exploration;
 mod explorer;
-mod inputs;
-mod invention;
-mod merit;
-mod moves;
 mod navigation;
 mod options;
 mod overlap;
-mod pool;
+mod page;
 mod probes;
-mod recipe;
-mod survey;
+mod script;
+mod shared_ids;
+mod state;
+mod stocking;
+mod subject;
 
 pub use self::{
-    demonstration::Demonstration,
-    explorer::Expedition,
-    moves::{Input, Move, sequence},
+    code::SourceMaps,
+    exploration::{Exploration, Focus, examples_hint},
+    explorer::{Explorer, Trial, TrialResult},
     options::ExploreOptions,
-    survey::Explored,
+    page::{SitePage, page_groups},
+    probes::{Case, ProbedTool, action_for},
+    script::{CallAction, ScriptAction},
+    state::{Recipe, State},
 };

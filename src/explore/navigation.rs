@@ -1,132 +1,187 @@
 //! Finds `tools-lost`: after Back, a reload or a link, a page lacks a tool that a fresh load of its
 //! address has.
 
-use indexmap::IndexMap;
-use serde_json::{Value, json};
+use std::collections::HashSet;
 
-use super::explorer::{Explorer, Trial};
+use indexmap::IndexMap;
+use serde_json::json;
+
+use super::{
+    explorer::{Explorer, Trial},
+    script::ScriptAction,
+    state::State,
+};
 use crate::{
-    check::{may_act, page_address},
-    model::{Fallible, Finding, Status, text, web_url},
+    check::{address_pattern, may_act, page_address},
+    driver::WriteGuard,
+    model::{Event, Fallible, text, web_url},
     rules::TOOLS_LOST,
-    run::RunResult,
-    scenario::{open_step, path_on_site},
+    scenario::{DraftStep, path_on_site},
 };
 
 /// So many of a page's links are followed.
 const MAX_LINKS: usize = 3;
 
+/// A way to arrive at a page, and the tools that it should have then.
+struct Arrival {
+    description: String,
+    /// From the page that is explored.
+    actions: Vec<ScriptAction>,
+    expected: Vec<String>,
+}
+
+/// `is_excluded` says which links must not be followed.
 pub async fn find_lost_tools(
     explorer: &Explorer<'_>,
-    fresh: &RunResult,
+    fresh: &State,
     is_excluded: &dyn Fn(&str) -> bool,
-) -> Fallible<Vec<Finding>> {
-    let Some(here) = web_url(&explorer.url) else {
-        return Ok(Vec::new());
+) -> Fallible {
+    let can_go_back = explorer.harness.launch.executables.full.is_some();
+    if !can_go_back {
+        explorer.events.emit(Event::Note("links and Back were not tried, since they need a full Chromium, and only the headless shell was found".into()));
+    }
+    let links = links_to_follow(fresh, &|url| !can_go_back || is_excluded(url));
+    // One trial takes every way in turn, and lists the tools after each. A loss is then confirmed alone.
+    let listing = || ScriptAction::step("tools", json!({}));
+    let direct = links.keys().flat_map(|page| {
+        [
+            ScriptAction::Step(DraftStep {
+                guard: Some(WriteGuard::Everywhere),
+                ..DraftStep::open(&path_on_site(page))
+            }),
+            listing(),
+        ]
+    });
+    let mut actions: Vec<ScriptAction> = direct.chain(fresh.lead.clone()).collect();
+    let mut arrivals = Vec::new();
+    for (arrival, last) in
+        ways(fresh, &links)
+            .into_iter()
+            .take(if can_go_back { usize::MAX } else { 1 })
+    {
+        actions.extend([last, listing()]);
+        arrivals.push((actions.len() - 1, arrival));
+    }
+    let Some(result) = explorer.try_one(&Trial::without_tool(actions)).await? else {
+        return Ok(());
     };
-    let mut links = IndexMap::new();
+    let listed = |action: usize| {
+        Some(
+            result
+                .run
+                .outcome
+                .steps
+                .get(result.first_steps[action])?
+                .output
+                .tools
+                .as_ref()?
+                .iter()
+                .map(|tool| tool.name.clone())
+                .collect::<Vec<_>>(),
+        )
+    };
+    let mut linked = (0..links.len()).map(|link| listed(2 * link + 1).unwrap_or_default());
+    for (action, mut arrival) in arrivals {
+        if arrival.expected.is_empty() {
+            arrival.expected = linked.next().unwrap_or_default();
+        }
+        let Some(present) = listed(action) else { break };
+        arrival.expected.retain(|name| !present.contains(name));
+        if !arrival.expected.is_empty() && confirm_loss(explorer, fresh, &arrival).await? {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// The name of one link for each address.
+fn links_to_follow(fresh: &State, is_excluded: &dyn Fn(&str) -> bool) -> IndexMap<String, String> {
+    let (mut links, mut kinds) = (IndexMap::new(), HashSet::new());
+    let Some(here) = web_url(&fresh.page.url) else {
+        return links;
+    };
     for link in fresh
-        .final_page
-        .hints
         .links
         .iter()
-        .filter(|link| !link.name.is_empty() && !link.name.contains("{{"))
+        .filter(|link| !link.name.is_empty() && !may_act(link))
     {
-        if let Some(page) = page_address(&link.url, &here).filter(|page| {
-            !may_act(link)
-                && Some(page) != page_address(&explorer.url, &here).as_ref()
-                && !is_excluded(page)
-        }) {
-            links.entry(page).or_insert(&link.name);
-        }
+        let page = page_address(&link.url, &here).filter(|page| {
+            Some(page) != page_address(&fresh.page.url, &here).as_ref() && !is_excluded(page)
+        });
+        links.extend(
+            page.filter(|page| kinds.insert(address_pattern(page)))
+                .map(|page| (page, link.name.clone())),
+        );
     }
-    let own = &fresh.outcome.tools;
+    links.truncate(MAX_LINKS);
+    links
+}
+
+/// Each arrival with its last action. One by a link expects nothing yet, since only a fresh load can tell.
+fn ways(fresh: &State, links: &IndexMap<String, String>) -> Vec<(Arrival, ScriptAction)> {
+    let own: Vec<String> = fresh.tools.iter().map(|tool| tool.name.clone()).collect();
+    let back = || {
+        ScriptAction::Step(DraftStep {
+            guard: Some(WriteGuard::Everywhere),
+            ..DraftStep::new("back", &json!({}))
+        })
+    };
     let mut ways = vec![(
         "a reload".to_owned(),
-        vec![json!({"reload": {}})],
+        vec![ScriptAction::step("reload", json!({}))],
         own.clone(),
     )];
-    links.truncate(MAX_LINKS);
-    let direct: Vec<Trial> = links
-        .keys()
-        .map(|page| Trial::of_steps(&[], vec![open_step(&path_on_site(page))]))
-        .collect();
-    for (name, loaded) in links.values().zip(explorer.try_all(&direct).await?) {
-        let click = json!({"click": {"role": "link", "name": name, "exact": true, "nth": 0}});
+    for name in links.values() {
+        let click = ScriptAction::Step(DraftStep::follow_link(name));
+        ways.push((
+            format!("the link {}", text::quoted(name)),
+            vec![click.clone()],
+            Vec::new(),
+        ));
         ways.push((
             format!("the link {} and Back", text::quoted(name)),
-            vec![click.clone(), json!({"back": {}})],
+            vec![click, back()],
             own.clone(),
         ));
-        let theirs = loaded
-            .filter(|run| run.outcome.status == Status::Passed && !run.outcome.tools.is_empty());
-        ways.extend(theirs.map(|run| {
-            (
-                format!("the link {}", text::quoted(name)),
-                vec![click],
-                run.outcome.tools,
-            )
-        }));
     }
-    if links.is_empty() {
-        let mut away = here.clone();
+    if let Some(mut away) =
+        web_url(&fresh.page.url).filter(|_| links.is_empty() && !fresh.page.is_reached_by_link())
+    {
         away.query_pairs_mut().append_key_only("away");
-        ways.push((
-            "leaving the page and Back".into(),
-            vec![open_step(&path_on_site(away.as_str())), json!({"back": {}})],
-            own.clone(),
-        ));
+        let leave = ScriptAction::Step(DraftStep::open(&path_on_site(away.as_str())));
+        ways.push(("leaving the page".into(), vec![leave.clone()], Vec::new()));
+        ways.push(("leaving the page and Back".into(), vec![leave, back()], own));
     }
-    let trials: Vec<Trial> = ways
-        .iter()
-        .map(|(_, steps, _)| Trial::of_steps(&[], steps.clone()))
-        .collect();
-    for ((way, steps, expected), result) in ways.iter().zip(explorer.try_all(&trials).await?) {
-        let Some(run) = result.filter(|run| run.outcome.status == Status::Passed) else {
-            continue;
-        };
-        let is_missing = |name: &&String| run.outcome.tools.iter().all(|tool| tool.name != **name);
-        let missing: Vec<&String> = expected
-            .iter()
-            .map(|tool| &tool.name)
-            .filter(is_missing)
-            .collect();
-        if let Some(finding) = confirm_loss(explorer, way, steps, &missing).await? {
-            return Ok(vec![finding]);
-        }
-    }
-    Ok(Vec::new())
+    ways.into_iter()
+        .map(|(description, actions, expected)| {
+            (
+                actions[actions.len() - 1].clone(),
+                Arrival {
+                    description,
+                    actions,
+                    expected,
+                },
+            )
+        })
+        .map(|(last, arrival)| (arrival, last))
+        .collect()
 }
 
 /// The `tools` step waits for its whole timeout, so a tool that only comes late is no finding.
-async fn confirm_loss(
-    explorer: &Explorer<'_>,
-    way: &str,
-    steps: &[Value],
-    missing: &[&String],
-) -> Fallible<Option<Finding>> {
-    if missing.is_empty() {
-        return Ok(None);
-    }
-    let trial = Trial::of_steps(
-        &[],
-        [steps, &[json!({"tools": {"include": missing}})]].concat(),
-    );
-    let run = explorer.run(&trial).await?;
-    let is_lost = run
-        .outcome
-        .steps
-        .last()
-        .is_some_and(|step| step.status == Status::Failed);
-    let message = format!(
-        "after {way}, the page lacks {}, which a fresh load of that address has",
-        text::list(missing.iter().map(|name| format!("`{name}`")))
-    );
-    Ok(is_lost.then(|| {
+async fn confirm_loss(explorer: &Explorer<'_>, fresh: &State, arrival: &Arrival) -> Fallible<bool> {
+    let check = ScriptAction::step("tools", json!({"include": arrival.expected}));
+    let trial = Trial::without_tool([&fresh.lead[..], &arrival.actions, &[check]].concat());
+    let is_lost = explorer.run(&trial).await?.failed_action() == Some(trial.actions.len() - 1);
+    if is_lost {
+        let missing = text::list(arrival.expected.iter().map(|name| format!("`{name}`")));
+        let message = format!(
+            "after {}, the page lacks {missing}, which a fresh load of that address has",
+            arrival.description
+        );
         explorer.report(
-            TOOLS_LOST.finding_on_page(&explorer.url, message),
-            &trial,
-            &run,
-        )
-    }))
+            TOOLS_LOST.finding_on_page(&fresh.page.url, message),
+            &trial.actions,
+        );
+    }
+    Ok(is_lost)
 }

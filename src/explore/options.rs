@@ -1,12 +1,16 @@
 //! What `explore` may do.
 
+use std::time::Duration;
+
+use indexmap::IndexMap;
 use serde_json::json;
 
 use crate::{
-    model::{Failure, Fallible, MAIN_SITE, SiteSource, Tool, is_allowed_host},
-    scenario::{Draft, Scenario},
+    model::{Failure, Fallible, MAIN_SITE, SiteSource, Tool, is_allowed_host, text},
+    scenario::{Draft, Example, Scenario},
 };
 
+/// The consent, the limits and the hints that the user has given.
 #[derive(Clone, Default)]
 pub struct ExploreOptions {
     pub consent: bool,
@@ -17,7 +21,10 @@ pub struct ExploreOptions {
     pub seed: u32,
     /// For the whole command.
     pub max_calls: usize,
+    pub max_time: Duration,
     pub jobs: usize,
+    /// The config's `examples`, by tool.
+    pub examples: IndexMap<String, Vec<Example>>,
 }
 
 impl ExploreOptions {
@@ -25,6 +32,8 @@ impl ExploreOptions {
     pub fn objection_to(&self, tool: &Tool) -> Option<&'static str> {
         if self.skipped_tools.contains(&tool.name) {
             Some("named by --skip")
+        } else if tool.debugging {
+            Some("marked `debugging`, and so not meant for agents")
         } else if tool.only_reads() {
             None
         } else if !self.consent {
@@ -58,6 +67,40 @@ impl ExploreOptions {
                 "Beyond loopback, only these hosts may be sent anything but GET and HEAD.",
             );
         }
+    }
+
+    /// A misspelt name would let the tool be called, so a near miss is an error.
+    pub fn check_skipped(&self, tools: &[&str]) -> Fallible {
+        for name in self
+            .skipped_tools
+            .iter()
+            .filter(|name| !tools.contains(&name.as_str()))
+        {
+            if let Some(meant) = text::closest(
+                name,
+                tools
+                    .iter()
+                    .copied()
+                    .filter(|tool| !self.skipped_tools.iter().any(|skipped| skipped == tool)),
+            ) {
+                return Err(Failure::input(format!(
+                    "--skip names `{name}`, and the site has no such tool; did you mean `{meant}`?"
+                ))
+                .with_help("no tool was called"));
+            }
+        }
+        Ok(())
+    }
+
+    /// A note for each name under `--skip` that no tool has.
+    pub fn unmatched_skips(&self, tools: &[&str]) -> Vec<String> {
+        let unmatched = self
+            .skipped_tools
+            .iter()
+            .filter(|name| !tools.contains(&name.as_str()));
+        unmatched
+            .map(|name| format!("--skip names `{name}`, and no tool with that name was seen"))
+            .collect()
     }
 
     fn require_allowed(&self, site: &SiteSource) -> Fallible {

@@ -1,161 +1,184 @@
-//! Finds `lost-update`: two overlapping calls leave a state that neither order of them leaves.
+//! Finds `lost-update`: two overlapping calls leave a state that the same calls made in turn do not.
 
-use futures_util::{StreamExt, stream};
+use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use super::{
-    explorer::{Explorer, Trial},
-    merit::{Merit, merit},
-    moves::Move,
-    recipe::Recipe,
+    explorer::{Explorer, Trial, TrialResult},
+    probes::{Case, ProbedTool},
+    script::{ScriptAction, steps_of},
+    state::Recipe,
 };
 use crate::{
-    model::{Fallible, Finding, Item, Status, result_view},
+    behaviour::{is_id_key, split_at_times},
+    inputs::{Intent, ToolCall},
+    model::{CallOutcome, CallRecord, Fallible, Item, result_view},
     rules::LOST_UPDATE,
     run::RunResult,
-    scenario::{holds_template, step_text},
 };
 
-pub async fn find_lost_updates(
-    explorer: &Explorer<'_>,
-    recipes: &[Recipe],
-) -> Fallible<Vec<Finding>> {
-    let found: Vec<_> = stream::iter(recipes)
-        .map(async |recipe| {
-            find_lost_update(explorer, recipe, &recipe.readers_among(recipes)).await
-        })
-        .buffered(explorer.expedition.options.jobs.div_ceil(2))
-        .collect()
-        .await;
-    found.into_iter().filter_map(Result::transpose).collect()
-}
+/// A step that would pass at the end of a run, and how it reads.
+type Checks = IndexMap<String, ScriptAction>;
 
-/// `readers` are calls that tell the page's state. It makes two tries at a time.
-async fn find_lost_update(
-    explorer: &Explorer<'_>,
-    recipe: &Recipe,
-    readers: &[Move],
-) -> Fallible<Option<Finding>> {
-    let other = recipe
-        .variations
+/// Only a handler that waits gives another call the chance to come in between.
+pub async fn find_lost_update(explorer: &Explorer<'_>, probed: &ProbedTool) -> Fallible {
+    let Recipe {
+        call: first,
+        record,
+        readers,
+        ..
+    } = &probed.recipe;
+    let is_other = |case: &&Case| {
+        matches!(case.intent, Intent::OtherValue(_) | Intent::Again)
+            && case.record.outcome() == CallOutcome::Worked
+    };
+    let other = probed
+        .cases
         .iter()
-        .find(|variation| variation.merit > Merit::Refused);
-    let (first, second) = (
-        &recipe.call,
-        other.map_or(&recipe.call, |other| &other.call),
-    );
-    if recipe.reads() || first.tool.kind.is_form() || !recipe.is_repeatable {
-        return Ok(None);
-    }
-    let begin = |call: &Move| call.call(json!({"wait": false}));
-    let together = vec![
+        .filter(is_other)
+        .min_by_key(|case| case.intent == Intent::Again);
+    let can_overlap = !record.only_read()
+        && record.waited()
+        && !first.tool.kind.is_form()
+        && probed.recipe.is_repeatable();
+    let Some(Case { call: second, .. }) = other.filter(|_| can_overlap) else {
+        return Ok(());
+    };
+    let begin = |call| ScriptAction::call(call, json!({"wait": false}));
+    let together = [
         begin(first),
         begin(second),
-        json!({"await": {}}),
-        json!({"await": {}}),
+        ScriptAction::step("await", json!({})),
+        ScriptAction::step("await", json!({})),
     ];
-    let in_order = |calls: [&Move; 2]| calls.map(|call| call.call(json!({}))).to_vec();
-    let then_read = |steps: &Vec<Value>| {
-        Trial::of_steps(
-            &recipe.lead,
-            steps
-                .iter()
-                .cloned()
-                .chain(readers.iter().flat_map(Move::attempt))
-                .collect(),
-        )
+    let in_turn = |calls: &[&ToolCall]| {
+        calls
+            .iter()
+            .map(|call| ScriptAction::call(call, json!({})))
+            .collect::<Vec<_>>()
     };
-    let ends = async |orders: [&Vec<Value>; 2]| -> Fallible<Vec<RunResult>> {
-        let results = explorer
-            .try_all(&orders.map(then_read))
-            .await?
-            .into_iter()
-            .flatten();
-        let both_succeeded = |run: &RunResult| {
-            run.calls
-                .iter()
-                .filter(|call| call.tool.name == first.tool.name && merit(call) > Merit::Refused)
-                .count()
-                == 2
+    let end_of = async |calls: &[ScriptAction]| -> Fallible<Option<Checks>> {
+        let actions = probed
+            .state
+            .lead
+            .iter()
+            .chain(calls)
+            .cloned()
+            .chain(readers.iter().map(ScriptAction::attempt))
+            .collect();
+        let result = explorer.try_one(&Trial::of(&first.tool, actions)).await?;
+        let all_succeeded = |result: &TrialResult| {
+            result.has_passed()
+                && result
+                    .run
+                    .calls
+                    .iter()
+                    .all(|call| !call.was_refused() || call.only_read())
         };
-        Ok(results
-            .filter(|run| run.outcome.status == Status::Passed && both_succeeded(run))
-            .collect())
+        Ok(result
+            .filter(all_succeeded)
+            .map(|result| checks_that_hold(&result.run, readers)))
     };
-    let (forwards, backwards) = (in_order([first, second]), in_order([second, first]));
-    let [overlapped, ordered] = &ends([&together, &forwards]).await?[..] else {
-        return Ok(None);
+    let Some(mut lost) = end_of(&in_turn(&[first, second])).await? else {
+        return Ok(());
     };
-    let mut lost = checks_that_hold(ordered, readers);
-    remove_all(&mut lost, &checks_that_hold(overlapped, readers));
-    if lost.is_empty() {
-        return Ok(None);
+    // A lost update fails a check that holds in either order, every time, and that one call alone fails too.
+    for (calls, must_hold) in [
+        (together.to_vec(), false),
+        (in_turn(&[second, first]), true),
+        (in_turn(&[second]), false),
+        (together.to_vec(), false),
+    ] {
+        let Some(holding) = end_of(&calls).await? else {
+            return Ok(());
+        };
+        lost.retain(|check, _| holding.contains_key(check) == must_hold);
+        if lost.is_empty() {
+            return Ok(());
+        }
     }
-    // This also confirms the finding in a fresh context, and rules out what differs between any two
-    // runs.
-    let [overlapped, reversed] = &ends([&together, &backwards]).await?[..] else {
-        return Ok(None);
-    };
-    remove_all(&mut lost, &checks_that_hold(overlapped, readers));
-    let either_order = checks_that_hold(reversed, readers);
-    let Some(check) = lost.into_iter().find(|check| either_order.contains(check)) else {
-        return Ok(None);
-    };
-    let message = format!(
-        "`{}` loses an update: after two calls in either order `{}` holds, and after two that overlap it does not",
-        first.tool.name,
-        step_text(&check)
-    );
-    let finding = Finding {
-        tool: Some(first.tool.name.clone()),
-        ..LOST_UPDATE.finding_on_page(&explorer.url, message)
-    };
-
-    Ok(Some(explorer.report(
-        finding,
-        &Trial::of_steps(&recipe.lead, [together, vec![check]].concat()),
-        overlapped,
-    )))
+    if let Some((text, check)) = lost.first() {
+        let message = format!(
+            "`{}` loses an update: after two calls in either order `{text}` holds, and after two that overlap it does not",
+            first.tool.name
+        );
+        let finding = LOST_UPDATE
+            .finding_on_page(&probed.state.page.url, message)
+            .of_tool(&first.tool.name);
+        explorer.report(
+            finding,
+            &[
+                &probed.state.lead[..],
+                &together,
+                std::slice::from_ref(check),
+            ]
+            .concat(),
+        );
+    }
+    Ok(())
 }
 
-fn remove_all(checks: &mut Vec<Value>, others: &[Value]) {
-    checks.retain(|check| !others.contains(check));
-}
-
-/// The state at the end of a run, as steps that would pass there.
-fn checks_that_hold(run: &RunResult, readers: &[Move]) -> Vec<Value> {
-    let on_screen = run.final_page.items.iter().filter_map(Item::check);
-    let records = &run.calls[run.calls.len().saturating_sub(readers.len())..];
-    let told = readers.iter().zip(records).filter_map(|(reader, record)| {
-        Some((
-            reader,
-            result_view::main_view(record.result()?).into_owned(),
-        ))
-    });
-    let mut checks: Vec<Value> = on_screen.collect();
+/// What does not depend on the order of the calls, or on a value that the site made up.
+fn checks_that_hold(run: &RunResult, readers: &[ToolCall]) -> Checks {
+    let on_screen = run
+        .final_page
+        .items
+        .iter()
+        .filter_map(Item::check)
+        .map(|step| step["expect"].clone());
     // The order of the calls may change how a text reads, and still leave its length the same.
-    for item in run
+    let lengths = run
         .final_page
         .items
         .iter()
         .filter(|item| !item.text.is_empty())
-    {
-        if let Some(mut fields) = item.locator.clone() {
+        .filter_map(|item| {
+            let mut fields = item.locator.clone()?;
             fields["text"] = json!({"$length": item.text.chars().count()});
-            checks.push(json!({"expect": fields}));
-        }
-    }
-    for (reader, result) in told {
-        checks.push(reader.call(json!({"result": result})));
-        // The order of a list depends on the order of the calls, and its length does not.
-        let lengths = result
+            Some(fields)
+        });
+    let mut checks: Vec<ScriptAction> = on_screen
+        .chain(lengths)
+        .map(|fields| ScriptAction::step("expect", fields))
+        .collect();
+    for reader in readers {
+        let Some(result) = run
+            .calls
+            .iter()
+            .rfind(|call| call.tool.name == reader.tool.name)
+            .and_then(CallRecord::result)
+            .map(result_view::main_view)
+        else {
+            continue;
+        };
+        let counts = result
             .as_object()
             .into_iter()
             .flatten()
-            .filter_map(|(key, list)| Some(json!({key: {"$length": list.as_array()?.len()}})));
-        let lengths = lengths.chain(result.as_array().map(|list| json!({"$length": list.len()})));
-        checks.extend(lengths.map(|length| reader.call(json!({"result": length}))));
+            .filter(|(key, _)| !key.starts_with('$'))
+            .filter_map(|(key, field)| match field {
+                Value::Array(items) => Some(json!({key: {"$length": items.len()}})),
+                Value::Number(_) if !is_id_key(key) => Some(json!({key: field})),
+                _ => None,
+            });
+        let whole = result.as_array().map_or_else(
+            || json!({"$eq": result}),
+            |items| json!({"$length": items.len()}),
+        );
+        checks.extend(
+            counts
+                .chain([whole])
+                .map(|expected| ScriptAction::call(reader, json!({"result": expected}))),
+        );
     }
-    checks.retain(|check| !holds_template(check));
     checks
+        .into_iter()
+        .filter_map(|check| {
+            Some((
+                steps_of(std::slice::from_ref(&check)).pop()?.1.to_string(),
+                check,
+            ))
+        })
+        .filter(|(text, _)| split_at_times(text).1.is_empty())
+        .collect()
 }

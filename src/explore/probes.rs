@@ -1,141 +1,366 @@
-//! Varies a call that has succeeded: other values, the same again, a value that the screen forbids,
-//! and a cancel.
+//! Varies a call that has succeeded, for as long as that brings something new.
 
-use serde_json::json;
+use std::collections::{HashMap, HashSet};
+
+use serde_json::{Value, json};
 
 use super::{
-    explorer::{Explorer, Trial},
-    inputs::InputMaker,
-    merit::{Merit, merit},
-    moves::Move,
-    recipe::{Recipe, Variation},
+    code::constants_in,
+    explorer::{Explorer, Trial, TrialResult},
+    script::{CallAction, ScriptAction},
+    state::{Recipe, State},
+    subject::{Subject, input_of},
 };
-use crate::model::{CallRecord, Fallible};
+use crate::{
+    behaviour::RecordedStep,
+    inputs::{Input, InputMaker, Intent, ToolCall},
+    model::{CallRecord, CodeTrace, Fallible, Tool, words},
+};
 
-/// So many values of a required parameter must make no difference before it is said to be ignored.
-const COMPARED_VALUES: usize = 3;
+/// Later passes try what the code has shown since, and what an earlier call had left no chance.
+const MAX_PASSES: usize = 3;
+const MAX_CASES: usize = 48;
+/// Opening the page for each call is slow.
+const MAX_CASES_WITH_REOPENING: usize = 14;
 
-/// Notes in each recipe its variations, and how each of them fared.
-pub async fn probe(explorer: &Explorer<'_>, recipes: &mut [Recipe]) -> Fallible {
-    let mut plans = Vec::new();
-    for recipe in recipes.iter_mut() {
-        recipe.variations = variations_of(explorer, recipe);
-        plans.push(trials_of(explorer, recipe));
+/// One call of a tool, and what came of it.
+#[derive(Clone)]
+pub struct Case {
+    pub intent: Intent,
+    pub call: ToolCall,
+    pub record: CallRecord,
+    /// Its steps, as `effects: behaviour` saw them.
+    pub recorded: Vec<RecordedStep>,
+    /// The rules found an error in it.
+    pub error: Option<String>,
+}
+
+/// A tool that has worked, with every call that was then tried.
+pub struct ProbedTool {
+    pub recipe: Recipe,
+    pub state: State,
+    pub is_repeat: bool,
+    pub cases: Vec<Case>,
+    pub traces: Vec<CodeTrace>,
+    /// The inputs that have had their turn.
+    planned: Vec<Input>,
+}
+
+/// The action that makes a call for this intent.
+pub fn action_for(intent: &Intent, call: &ToolCall, may_fail: bool) -> ScriptAction {
+    let mut keys = if may_fail {
+        json!({"may_fail": true})
+    } else {
+        json!({})
+    };
+    if matches!(intent, Intent::BeyondSchema(_)) {
+        keys["validate"] = false.into();
     }
-    let mut results = explorer.try_all(&plans.concat()).await?.into_iter();
-    for (recipe, trials) in recipes.iter_mut().zip(plans) {
-        let runs = results.by_ref().take(trials.len()).flatten();
-        let records: Vec<CallRecord> = runs.flat_map(|run| run.calls).collect();
-        for variation in &mut recipe.variations {
-            variation.merit = first_merit(&variation.call, &records);
+    ScriptAction::Call(CallAction {
+        reuses_token: *intent == Intent::Again,
+        ..CallAction::new(call, keys)
+    })
+}
+
+/// A trial, and the tool, the intent and the position of each call in it.
+type Plan = (Trial, Vec<(usize, Intent, usize)>);
+
+pub async fn probe(explorer: &Explorer<'_>, tools: &mut [ProbedTool]) -> Fallible {
+    for _ in 0..MAX_PASSES {
+        let plans = plan_pass(explorer, tools);
+        let results = explorer
+            .try_all(
+                &plans
+                    .iter()
+                    .map(|(trial, _)| trial.clone())
+                    .collect::<Vec<_>>(),
+            )
+            .await?;
+        for ((trial, calls), result) in plans.iter().zip(results) {
+            for (tool, intent, action) in calls {
+                result
+                    .iter()
+                    .for_each(|result| tools[*tool].learn(intent, trial, *action, result));
+            }
         }
     }
-    Ok(())
-}
-
-fn first_merit(call: &Move, records: &[CallRecord]) -> Merit {
-    records
+    let checks: Vec<Trial> = tools
         .iter()
-        .find(|record| record.tool.name == call.tool.name && record.args == call.input.values)
-        .filter(|record| !record.effects.was_blocked())
-        .map_or(Merit::Refused, merit)
+        .flat_map(|tool| tool.comparisons().into_iter().chain(tool.cancellation()))
+        .collect();
+    explorer.try_all(&checks).await.map(drop)
 }
 
-fn input_maker<'a>(explorer: &'a Explorer, recipe: &'a Recipe) -> InputMaker<'a> {
-    InputMaker {
-        tool: &recipe.call.tool,
-        pool: &recipe.pool,
-        inventor: &explorer.inventor,
-    }
-}
-
-/// An optional parameter is given alone, since another could override it or leave it nothing to do.
-fn variations_of(explorer: &Explorer, recipe: &Recipe) -> Vec<Variation> {
-    let (call, maker) = (&recipe.call, input_maker(explorer, recipe));
-    let bare = call.input.keeping(|name| call.tool.requires(name));
-    let mut inputs = Vec::new();
-    for (name, schema) in call.tool.parameters() {
-        let base = if call.tool.requires(name) {
-            &call.input
+/// Tools that only read share a trial for each state.
+fn plan_pass(explorer: &Explorer, tools: &mut [ProbedTool]) -> Vec<Plan> {
+    let share = explorer.budget.share(tools.len());
+    let (mut plans, mut shared): (Vec<Plan>, HashMap<usize, usize>) = Default::default();
+    for (position, tool) in tools.iter_mut().enumerate() {
+        let calls = tool.next_calls(explorer, share);
+        if calls.is_empty() {
+            continue;
+        }
+        let is_shared = tool.recipe.record.only_read()
+            && tool.recipe.is_repeatable()
+            && tool.recipe.record.effects.changes.is_empty()
+            && tool.planned.len() == calls.len();
+        let index = if is_shared {
+            *shared.entry(tool.recipe.state).or_insert(plans.len())
         } else {
-            &bare
+            plans.len()
         };
-        let varied = maker.variations(base, name, schema);
-        inputs.extend(varied.into_iter().map(|input| (Some(name.clone()), input)));
+        if index == plans.len() {
+            plans.push((Trial::without_tool(tool.state.lead.clone()), Vec::new()));
+        }
+        let (trial, positions) = &mut plans[index];
+        trial.tools.push(tool.recipe.call.tool.name.clone());
+        let watcher = tool.watcher().map(ScriptAction::attempt);
+        trial.actions.extend(watcher.clone());
+        for (turn, (intent, input)) in calls.into_iter().enumerate() {
+            if turn > 0 && !tool.recipe.is_repeatable() {
+                trial.actions.extend(tool.way_back());
+            }
+            positions.push((position, intent.clone(), trial.actions.len()));
+            trial.actions.push(action_for(
+                &intent,
+                &tool.recipe.call.with_input(input),
+                true,
+            ));
+            trial.actions.extend(watcher.clone());
+        }
     }
-    inputs.extend(maker.fits(&bare).then_some((None, bare)));
-    inputs
-        .into_iter()
-        .filter(|(_, input)| input.values != call.input.values)
-        .map(|(parameter, input)| Variation {
-            parameter,
-            call: call.with_input(input),
-            merit: Merit::Refused,
+    plans
+}
+
+impl ProbedTool {
+    pub fn new(subject: &Subject, states: &[State]) -> Option<Self> {
+        let recipe = subject.recipe.clone()?;
+        let mut state = states[recipe.state].clone();
+        if recipe.record.only_read() {
+            state
+                .known
+                .learn_from_call(&recipe.call, &recipe.record, &[]);
+        }
+        Some(Self {
+            recipe,
+            state,
+            is_repeat: subject.is_repeat,
+            cases: Vec::new(),
+            traces: subject.traces.clone(),
+            planned: Vec::new(),
         })
-        .collect()
-}
+    }
 
-/// The trials that make every variation come first.
-fn trials_of(explorer: &Explorer, recipe: &Recipe) -> Vec<Trial> {
-    let Recipe { lead, call, .. } = recipe;
-    let mut trials = variation_trials(recipe);
-    if recipe.is_repeatable && !recipe.reads() {
-        // What an acting call does depends on the state that it finds, so each of those that are
-        // compared gets a new page.
-        let compared = by_parameter(recipe)
-            .filter(|(name, _)| name.is_some_and(|name| call.tool.requires(name)));
-        trials.extend(compared.map(|(_, mut calls)| {
-            calls.truncate(COMPARED_VALUES);
-            Trial::of_attempts(lead, &calls, true)
-        }));
+    pub fn tool(&self) -> &Tool {
+        &self.recipe.call.tool
     }
-    if call.tool.kind.is_form() {
-        return trials;
-    }
-    if !call.tool.only_reads() {
-        let maker = input_maker(explorer, recipe);
-        let beyond = call
-            .tool
-            .parameters()
-            .filter_map(|(name, _)| maker.beyond_screen_limit(&call.input, name));
-        trials.extend(beyond.map(|input| Trial::of_steps(lead, call.with_input(input).attempt())));
-    }
-    if recipe.is_repeatable {
-        let begin = call.call(json!({"wait": false}));
-        trials.push(Trial::of_steps(
-            lead,
-            vec![begin, json!({"cancel": {"may_fail": true}})],
-        ));
-    }
-    trials
-}
 
-fn variation_trials(recipe: &Recipe) -> Vec<Trial> {
-    let Recipe { lead, call, .. } = recipe;
-    if recipe.is_repeatable || recipe.variations.is_empty() {
-        let varied = recipe.variations.iter().map(|variation| &variation.call);
-        let all: Vec<Move> = [call]
+    pub fn way_back(&self) -> Vec<ScriptAction> {
+        self.state.way_back(self.recipe.record.is_stored())
+    }
+
+    /// The reading call that shows best what a call of this tool has changed.
+    fn watcher(&self) -> Option<&ToolCall> {
+        self.recipe
+            .readers
+            .first()
+            .filter(|_| self.recipe.is_repeatable())
+    }
+
+    /// The calls that have not had their turn, as many as `share` calls allow.
+    fn next_calls(&mut self, explorer: &Explorer, share: usize) -> Vec<(Intent, Input)> {
+        let mut calls = self.wanted_calls(explorer);
+        calls.retain(|(_, input)| !self.planned.contains(input));
+        let most = if self.recipe.is_repeatable() {
+            MAX_CASES
+        } else {
+            MAX_CASES_WITH_REOPENING
+        };
+        calls.truncate(most.saturating_sub(self.planned.len()));
+        let cost = if self.recipe.is_repeatable() {
+            1 + usize::from(self.watcher().is_some())
+        } else {
+            self.state.lead.len()
+        };
+        let affordable = share.saturating_sub(self.state.lead.len() + 1) / cost;
+        if affordable < calls.len() {
+            explorer
+                .budget
+                .cut_short(std::slice::from_ref(&self.tool().name));
+            calls.truncate(affordable);
+        }
+        self.planned
+            .extend(calls.iter().map(|(_, input)| input.clone()));
+        calls
+    }
+
+    fn wanted_calls(&self, explorer: &Explorer) -> Vec<(Intent, Input)> {
+        let (base, maker) = (
+            &self.recipe.call.input,
+            explorer.input_maker(self.tool(), &self.state.known),
+        );
+        let mut calls = vec![(Intent::Typical, base.clone())];
+        // The page of a thing that was deleted cannot be opened again.
+        let has_no_way_back = !self.recipe.is_repeatable()
+            && self.state.page.is_reached_by_link()
+            && words::UNDOING.occur_in(&self.tool().name);
+        if self.is_repeat || has_no_way_back {
+            return calls;
+        }
+        calls.extend(
+            self.recipe
+                .is_repeatable()
+                .then(|| (Intent::Again, base.clone())),
+        );
+        let examples = explorer
+            .options
+            .examples
+            .get(&self.tool().name)
             .into_iter()
-            .chain(varied)
-            .chain([call])
-            .cloned()
-            .collect();
-        return vec![Trial::of_attempts(lead, &all, !recipe.is_repeatable)];
+            .flatten()
+            .map(input_of)
+            .filter(|input| input != base);
+        calls.extend(examples.map(|input| (Intent::Example, input)));
+        let (from_code, varied): (Vec<_>, Vec<_>) = maker
+            .variations(base, &constants_in(self.tool(), &self.traces))
+            .into_iter()
+            .partition(|(intent, _)| matches!(intent, Intent::FromCode(_)));
+        calls.extend(
+            varied
+                .into_iter()
+                .chain(maker.edges(base))
+                .chain(self.held_back(&maker))
+                .chain(from_code),
+        );
+        calls
     }
-    // Opening the page for each call is slow, so the parameters are tried side by side.
-    by_parameter(recipe)
-        .map(|(_, calls)| Trial::of_attempts(lead, &calls, true))
-        .collect()
-}
 
-/// For each varied parameter, the recipe's own call and then its variations.
-fn by_parameter(recipe: &Recipe) -> impl Iterator<Item = (Option<&String>, Vec<Move>)> {
-    let groups = recipe
-        .variations
-        .chunk_by(|left, right| left.parameter == right.parameter);
-    groups.map(|group| {
-        let varied = group.iter().map(|variation| &variation.call);
-        let calls = [&recipe.call].into_iter().chain(varied).cloned().collect();
-        (group[0].parameter.as_ref(), calls)
-    })
+    /// Where a call cannot be made twice, a variation was refused for being too like it. It gets another
+    /// turn with other values for the other parameters.
+    fn held_back(&self, maker: &InputMaker) -> Vec<(Intent, Input)> {
+        let is_once_only = self
+            .cases
+            .iter()
+            .any(|case| case.intent == Intent::Again && case.record.was_refused());
+        let has_worked = |intent: &Intent| {
+            self.cases
+                .iter()
+                .any(|case| case.intent == *intent && !case.record.was_refused())
+        };
+        let mut seen = HashSet::new();
+        let refused = self
+            .cases
+            .iter()
+            .filter(|case| is_once_only && !has_worked(&case.intent) && seen.insert(&case.intent));
+        let renew = |(round, case): (usize, &Case)| {
+            let (Intent::OtherValue(name)
+            | Intent::Huge(name)
+            | Intent::Negative(name)
+            | Intent::BeyondSchema(name)
+            | Intent::BeyondField(name)) = &case.intent
+            else {
+                return None;
+            };
+            Some((
+                case.intent.clone(),
+                maker
+                    .nth(round + 1, false)
+                    .with(name, &case.call.input.part(name)?),
+            ))
+        };
+        refused.enumerate().filter_map(renew).collect()
+    }
+
+    fn learn(&mut self, intent: &Intent, trial: &Trial, action: usize, result: &TrialResult) {
+        let Some(call) = trial.actions[action].tool_call() else {
+            return;
+        };
+        let Some(record) = result
+            .record(action)
+            .filter(|record| !record.effects.was_blocked())
+        else {
+            // An earlier call ended the trial or left the page, so this one may have another turn.
+            if result.failed_action().is_none_or(|failed| failed < action)
+                && result.record(action).is_none()
+                && !self.cases.is_empty()
+            {
+                self.planned.retain(|input| *input != call.input);
+            }
+            return;
+        };
+        self.traces.extend(record.code.clone());
+        let steps = result
+            .run
+            .recording
+            .iter()
+            .flat_map(|recording| recording.steps.iter().enumerate());
+        let recorded = steps
+            .filter(|(step, _)| record.spans(*step))
+            .map(|(_, step)| step.clone())
+            .collect();
+        let error = result
+            .error_in(record)
+            .map(|finding| format!("{}: {}", finding.rule, finding.message));
+        self.cases.push(Case {
+            intent: intent.clone(),
+            call: call.clone(),
+            record: record.clone(),
+            recorded,
+            error,
+        });
+    }
+
+    /// What an acting call does depends on the state that it finds. So values that seemed to make no
+    /// difference are compared again, each on a newly opened page.
+    fn comparisons(&self) -> Vec<Trial> {
+        let Some(typical) = self.cases.first().filter(|_| {
+            self.recipe.is_repeatable()
+                && !self.recipe.record.only_read()
+                && !self.recipe.record.is_stored()
+        }) else {
+            return Vec::new();
+        };
+        let compare = |(name, _): (&String, &Value)| {
+            let others: Vec<&Case> = self
+                .cases
+                .iter()
+                .filter(|case| case.intent == Intent::OtherValue(name.clone()))
+                .take(2)
+                .collect();
+            let did_nothing = |case: &&Case| {
+                case.record.result() == typical.record.result()
+                    && !case.record.effects.changed_something()
+            };
+            let calls = others.iter().flat_map(|case| {
+                self.way_back()
+                    .into_iter()
+                    .chain([ScriptAction::attempt(&case.call)])
+            });
+            let actions = self
+                .state
+                .lead
+                .iter()
+                .cloned()
+                .chain([ScriptAction::attempt(&typical.call)])
+                .chain(calls)
+                .collect();
+            (!others.is_empty() && others.iter().all(did_nothing))
+                .then(|| Trial::of(self.tool(), actions))
+        };
+        self.tool().parameters().filter_map(compare).collect()
+    }
+
+    /// Only a handler that waits can be cancelled midway, and only one that goes on drawing can show it.
+    fn cancellation(&self) -> Option<Trial> {
+        let Recipe { call, record, .. } = &self.recipe;
+        let calls = [
+            ScriptAction::call(call, json!({"wait": false})),
+            ScriptAction::step("cancel", json!({"may_fail": true})),
+        ];
+        (record.waited()
+            && (record.showed_progress() || record.effects.changes.len() > 2)
+            && self.recipe.is_repeatable()
+            && !call.tool.kind.is_form())
+        .then(|| Trial::of(&call.tool, [&self.state.lead[..], &calls].concat()))
+    }
 }

@@ -51,6 +51,29 @@ function findLostValue(result) {
   return inspect(result, '$');
 }
 
+/**
+ * Returns a function that lists the arguments which the handler has not read by name.
+ * A spread reads every field, and also a symbol that nothing else reads, so it can be taken off again.
+ * @param {Record<string | symbol, unknown>} input
+ */
+function watchReads(input) {
+  if (typeof input !== 'object' || input === null) return undefined;
+  const spread = Symbol();
+  const keys = [...Object.keys(input), spread];
+  const reads = new Map(keys.map(key => [key, 0]));
+  const readsOf = (/** @type {string | symbol} */ key) => reads.get(key) ?? 0;
+  for (const key of keys) {
+    let value = input[key];
+    defineProperty(input, key, {
+      enumerable: true,
+      configurable: true,
+      get: () => (reads.set(key, readsOf(key) + 1), value),
+      set: changed => void (value = changed),
+    });
+  }
+  return () => keys.filter(key => key !== spread && readsOf(key) <= readsOf(spread));
+}
+
 /** Whether a change put a button or a field on the screen. @param {MutationRecord} record */
 function showsControl({ type, target, addedNodes, attributeName }) {
   const reveals =
@@ -92,8 +115,11 @@ function markBackgroundChanges() {
  * @param {Causes} causes
  * @param {PendingWork} pending
  * @param {Window["setTimeout"]} setTimeout The browser's own, so that settling does not wait for these timers.
+  * @param {boolean} watchesInput
  */
-function watchCalls(report, causes, pending, setTimeout) {
+function watchCalls(report, causes, pending, setTimeout, watchesInput) {
+  /** @type {Map<string, Function>} The handler of each tool that has been called. */
+  const handlers = new Map();
   const { then } = NativePromise.prototype;
   /** @type {CallTrace | undefined} */
   let latest;
@@ -180,6 +206,7 @@ function watchCalls(report, causes, pending, setTimeout) {
   function noteAnswer(call, result) {
     call.answered = true;
     if (causes.current() !== call.firstTask) reportSignal('waited', { tool: call.tool });
+        call.unread?.().forEach(name => reportSignal('unread', { tool: call.tool, name }));
     const what = findLostValue(result);
     if (what) reportSignal('lostInJson', { tool: call.tool, what });
     setTimeout(() => Object.assign(call, { overdue: true, resumed: false }), ANSWER_GRACE);
@@ -194,6 +221,8 @@ function watchCalls(report, causes, pending, setTimeout) {
         characterData: true,
       });
     },
+            hasBegun: () => Boolean(latest),
+    handlerOf: (/** @type {string} */ name) => handlers.get(name),
     /** A stand-in for a tool's `execute`. @param {() => string} nameOf @param {Function} execute */
     trace: (nameOf, execute) =>
       new Proxy(execute, {
@@ -212,6 +241,8 @@ function watchCalls(report, causes, pending, setTimeout) {
           );
           causes.enter({ ...causes.current(), call });
           call.firstTask = causes.current();
+                    handlers.set(call.tool, original);
+          if (watchesInput) call.unread = watchReads(args[0]);
           const result = apply(original, receiver, args);
           if (result instanceof NativePromise) {
             apply(then, result, [

@@ -65,7 +65,7 @@ function observePage(bindingName, options) {
   if (window === top) watchSpareTime(report);
   const causes = followCauses(report);
   const pending = watchPendingWork(causes);
-  const calls = watchCalls(report, causes, pending, setTimeout);
+  const calls = watchCalls(report, causes, pending, setTimeout, options.watchesInput);
   const rendering = watchRendering(pending);
   const tokens = watchMetaTokens();
   const takeStorageChanges = watchStorage();
@@ -79,12 +79,13 @@ function observePage(bindingName, options) {
   function adoptNativeApi() {
     if (native || !(native = findNativeApi())) return Boolean(native);
     watchEntryPoint(report);
-    watchRegistrations(report, calls.trace, () => {
+    watchRegistrations(report, calls, () => {
       pending.noteActivity();
       tokens.noteRegistration();
       causes.announce();
     });
-    watchListeners(report);
+        watchListeners(report);
+    watchAnnouncement(report);
     calls.watchExecuteTool();
     if (options.offerRemovedApi) offerRemovedApi(report);
     watchMissing(ModelContext.prototype, 'modelContext', REMOVED_METHODS, report);
@@ -118,6 +119,7 @@ function observePage(bindingName, options) {
       rendering.beginAction();
       calls.beginAction();
     },
+        handlerOf: calls.handlerOf,
     /** @param {string[]} fromOrigins */
     async listTools(fromOrigins) {
       const tools = native

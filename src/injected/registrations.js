@@ -111,17 +111,18 @@ function describeRegistration(tool, options, firstArgument) {
 
 /**
  * @param {Reporter} report
- * @param {(nameOf: () => string, execute: Function) => Function} trace
+  * @param {ReturnType<typeof watchCalls>} calls
+
  * @param {() => void} noteRegistration
  */
-function watchRegistrations(report, trace, noteRegistration) {
+function watchRegistrations(report, calls, noteRegistration) {
   const { then } = NativePromise.prototype;
   let lastId = 0;
   intercept(ModelContext.prototype, 'registerTool', (original, receiver, args) => {
     const id = ++lastId;
     /** @type {() => string} */
     const nameOf = () => String(tool.read.get('name'));
-    const tool = recordReads(args[0], 'annotations', execute => trace(nameOf, execute));
+    const tool = recordReads(args[0], 'annotations', execute => calls.trace(nameOf, execute));
     const options = recordReads(args[1]);
     /** @param {unknown} error */
     const rethrow = error => {
@@ -144,7 +145,9 @@ function watchRegistrations(report, trace, noteRegistration) {
           ?.addEventListener?.('abort', () => report('unregistering', { name: nameOf() }));
         report('registering', {
           id,
-          ...describeRegistration(tool, options, args[0]),
+                    ...describeRegistration(tool, options, args[0]),
+          unpromptedAt: calls.hasBegun() || navigator.userActivation.hasBeenActive ? null : performance.now(),
+
           stack: pageStack(),
         });
       }
@@ -155,6 +158,14 @@ function watchRegistrations(report, trace, noteRegistration) {
     // The page gets a promise that rejects in turn, so an unhandled rejection stays unhandled.
     return pending instanceof NativePromise ? apply(then, pending, [undefined, rethrow]) : pending;
   });
+}
+
+/** Reports that the page tells agents to wait for its tools, whether or not this browser lets it. @param {Reporter} report */
+function watchAnnouncement(report) {
+  const announce = () => report('signal', { signal: 'announcedLateTools' });
+  if ('waitForToolsUntil' in ModelContext.prototype)
+    beforeEachCall(ModelContext.prototype, 'waitForToolsUntil', announce);
+  else watchMissing(ModelContext.prototype, 'modelContext', ['waitForToolsUntil'], announce);
 }
 
 /**

@@ -38,7 +38,8 @@ interface ObserverOptions {
   blockPolyfill: boolean;
   offerRemovedApi: boolean;
   clock: { milliseconds: number; ticks: boolean } | null;
-  seed: number | null;
+    seed: number | null;
+  watchesInput: boolean;
   sockets: SocketOptions;
 }
 
@@ -77,6 +78,8 @@ interface CallTrace {
   answered?: boolean;
   /** The cause of the task in which it began. */
   firstTask?: Cause;
+  /** Lists the arguments that the handler has not read. */
+  unread?: () => (string | symbol)[];
   /** How often its own work changed the page before it answered. */
   progress: number;
   /** It has shown a control, and so may be waiting for a person. */

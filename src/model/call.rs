@@ -2,7 +2,10 @@
 
 use serde_json::Value;
 
-use super::{effects::Effects, notes::Signal, result_view, survey::FieldHint, tool::Tool};
+use super::{
+    code::CodeTrace, effects::Effects, notes::Signal, request::Request, result_view,
+    survey::FieldHint, tool::Tool,
+};
 
 /// How a call ended, as the browser reports it.
 #[derive(Debug, Clone, PartialEq)]
@@ -60,6 +63,8 @@ pub struct CallRecord {
     /// The page's fields just before it, in a run that compares tools with them.
     pub fields: Vec<FieldHint>,
     pub effects: Effects,
+    /// `None` unless the run traces this tool, and the page stayed to be asked.
+    pub code: Option<CodeTrace>,
     /// Its step leaves it in the snapshot.
     pub recorded: bool,
     /// Its step holds its answer to a matcher.
@@ -100,6 +105,20 @@ impl CallRecord {
         self.effects.activity.signals.iter().any(
             |signal| matches!(signal, Signal::ShowedControl { tool } if *tool == self.tool.name),
         )
+    }
+
+    /// Whether its handler answered in a later task, so that another call could have come in between.
+    pub fn waited(&self) -> bool {
+        self.effects
+            .activity
+            .signals
+            .iter()
+            .any(|signal| matches!(signal, Signal::Waited { tool } if *tool == self.tool.name))
+    }
+
+    /// Whether it sent or stored something, so that its effect should outlast the page.
+    pub fn is_stored(&self) -> bool {
+        self.effects.requests.iter().any(Request::acts) || !self.effects.activity.storage.is_empty()
     }
 
     pub fn showed_progress(&self) -> bool {

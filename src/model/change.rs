@@ -102,6 +102,11 @@ pub struct Change {
 }
 
 impl Change {
+    pub fn is_notice(&self) -> bool {
+        self.fact()
+            .is_some_and(|fact| fact.kind == FactKind::Notice)
+    }
+
     pub fn fact(&self) -> Option<&Fact> {
         match &self.delta {
             Delta::Added(fact) | Delta::Removed(fact) | Delta::Changed { fact, .. } => Some(fact),

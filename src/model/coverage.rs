@@ -21,6 +21,27 @@ pub struct ToolCoverage {
     /// Enum values, each written as `parameter=value`.
     pub used_values: BTreeSet<String>,
     pub unused_values: BTreeSet<String>,
+    /// The personas that called it.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub personas: BTreeSet<String>,
+    /// From `explore`: how much of the site's own code behind the tool its calls reached.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub code: Option<CodeCoverage>,
+}
+
+/// The blocks of the functions that a tool's calls ran. Library code does not count.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct CodeCoverage {
+    pub blocks: usize,
+    pub reached: usize,
+    pub missed: Vec<SourceLine>,
+}
+
+/// A line of the site's source, through its source map if it has one.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct SourceLine {
+    pub file: String,
+    pub line: usize,
 }
 
 impl ToolCoverage {
@@ -65,6 +86,8 @@ impl ToolCoverage {
     fn add(&mut self, other: Self) {
         self.calls += other.calls;
         self.verified |= other.verified;
+        self.personas.extend(other.personas);
+        self.code = self.code.take().or(other.code);
         self.used_parameters.extend(other.used_parameters);
         self.used_values.extend(other.used_values);
         self.unused_parameters =

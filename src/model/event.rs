@@ -24,6 +24,11 @@ pub enum Event {
         total: usize,
     },
     Found(Vec<Finding>),
+    /// What a call did has shown that a guess about a tool was wrong.
+    Withdrawn {
+        rule: &'static str,
+        tool: String,
+    },
     Covered(Vec<ToolCoverage>),
     Mutant(Mutant),
     Note(String),

@@ -2,7 +2,10 @@
 
 use std::collections::HashMap;
 
+use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
+
+use super::text;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -37,6 +40,15 @@ pub struct Finding {
     /// The URL behind `source`.
     #[serde(skip)]
     pub script: Option<String>,
+    /// The position of the step that began the call which showed it.
+    #[serde(skip)]
+    pub step: Option<usize>,
+    /// It is only worth a note, unless the config names its rule.
+    #[serde(skip)]
+    pub is_advice: bool,
+    /// Findings of one rule that share it are mended by one change.
+    #[serde(skip)]
+    pub cause: Option<String>,
     /// Every page that showed it.
     pub pages: Vec<String>,
     /// The file behind `source`, when the site is a folder.
@@ -90,4 +102,67 @@ pub struct RuleSetting {
     pub rule: String,
     pub severity: Option<Severity>,
     pub tools: Vec<String>,
+}
+
+/// Keeps the first of the findings that have one cause, and names the others' tools in it.
+pub fn join_by_cause(findings: Vec<Finding>) -> Vec<Finding> {
+    let mut joined: Vec<(Finding, IndexSet<String>)> = Vec::new();
+    for finding in findings {
+        match joined.iter_mut().find(|(first, _)| {
+            finding.cause.is_some()
+                && (&first.rule, &first.cause) == (&finding.rule, &finding.cause)
+        }) {
+            Some((first, others)) => {
+                others.extend(
+                    finding
+                        .tool
+                        .filter(|tool| Some(tool) != first.tool.as_ref())
+                        .map(|tool| format!("`{tool}`")),
+                );
+                first.pages = first
+                    .pages
+                    .drain(..)
+                    .chain(finding.pages)
+                    .collect::<IndexSet<_>>()
+                    .into_iter()
+                    .collect();
+            }
+            None => joined.push((finding, IndexSet::new())),
+        }
+    }
+    let with_others = |(finding, others): (Finding, IndexSet<String>)| {
+        if others.is_empty() {
+            finding
+        } else {
+            Finding {
+                message: format!(
+                    "{}; the same holds for {}",
+                    finding.message,
+                    text::list(others)
+                ),
+                ..finding
+            }
+        }
+    };
+    joined.into_iter().map(with_others).collect()
+}
+
+/// One note for each rule, with its first finding as the example.
+pub fn advice_notes(advice: &[Finding]) -> Vec<String> {
+    let mut by_rule: IndexMap<&str, Vec<&Finding>> = IndexMap::new();
+    advice
+        .iter()
+        .for_each(|finding| by_rule.entry(&finding.rule).or_default().push(finding));
+    let note = |(rule, findings): (&str, Vec<&Finding>)| {
+        let more = if findings.len() > 1 {
+            format!(", and {} more like it", findings.len() - 1)
+        } else {
+            String::new()
+        };
+        format!(
+            "{}{more}; name `{rule}` under `rules:` to get each as a finding",
+            findings[0].message
+        )
+    };
+    by_rule.into_iter().map(note).collect()
 }

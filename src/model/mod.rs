@@ -1,7 +1,9 @@
 //! The vocabulary that every other module shares. Nothing here does I/O.
 
 mod call;
+mod call_outcome;
 mod change;
+mod code;
 mod coverage;
 mod effects;
 mod event;
@@ -31,12 +33,14 @@ pub mod words;
 
 pub use self::{
     call::{Answer, CallEnd, CallRecord},
+    call_outcome::{CallOutcome, failure_sign, is_nothing},
     change::{Change, Delta, Fact, FactKind, PlaceName},
-    coverage::{ToolCoverage, enum_values, merge_coverage},
+    code::{CodeTrace, FunctionRun, ScriptSource},
+    coverage::{CodeCoverage, SourceLine, ToolCoverage, enum_values, merge_coverage},
     effects::{Effects, PageActivity, PageEvent},
     event::{Event, EventSink},
     failure::{Failure, FailureDetails, FailureKind, Fallible, Place, exit},
-    finding::{Finding, RuleSetting, Severity, group_findings},
+    finding::{Finding, RuleSetting, Severity, advice_notes, group_findings, join_by_cause},
     json::{fields_in, items_of, parse_deep, parse_foreign, replace_lone_surrogates, strings_in},
     keys::Keystroke,
     mode::{Api, BridgeKind, Mode, PathKind},
@@ -50,15 +54,18 @@ pub use self::{
     released_effects::abridged_changes,
     report::{Gate, Mutant, MutantKind, MutantStatus, REPORT_FORMAT, Report, Shard, Suggestion},
     request::Request,
-    result_path::{ResultPath, escape_for_path},
+    result_path::{ResultPath, escape_for_path, path_step},
     schema::{as_type_of, compile_schema, schema_violations},
     site::{
         Folder, MAIN_SITE, SiteSource, SiteSources, SiteUrls, is_allowed_host, is_loopback,
         is_on_site, site_root, web_url,
     },
     storage::{Cookie, NameValue, OriginStorage, StorageState},
-    survey::{Field, FieldHint, Form, Link, MetaToken, PageHints, StorageChange, Survey},
+    survey::{Control, Field, FieldHint, Form, Link, MetaToken, PageHints, Survey},
     tool::{AgentView, Frame, Hints, MAX_TOOLS_PER_PAGE, Tool, ToolKind, present_to_agent},
     tree::{ARIA_ROLES, Node},
     verdict::Verdict,
 };
+
+#[cfg(test)]
+pub use self::survey::StorageChange;

@@ -63,6 +63,13 @@ pub enum Signal {
     Waited {
         tool: String,
     },
+    /// A handler answered without having read this argument by name.
+    Unread {
+        tool: String,
+        name: String,
+    },
+    /// The page used `waitForToolsUntil()`, which tells agents that tools are still to come.
+    AnnouncedLateTools,
     ChangedAfterCancel {
         tool: String,
     },
@@ -169,6 +176,8 @@ pub struct Registration {
     pub non_boolean_hints: Vec<(String, String)>,
     /// It has the `debugging` hint.
     pub debugging: bool,
+    /// When it came, in milliseconds, if no call and no gesture had come before it.
+    pub unprompted_at: Option<f64>,
     /// How deeply its input schema nests.
     pub schema_depth: usize,
     /// As JSON text, since browsers before 159 drop it.

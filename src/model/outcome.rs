@@ -40,6 +40,12 @@ pub struct RunOutcome {
     pub blocked: Vec<String>,
     pub rerun: Option<String>,
     pub seconds: f64,
+    /// The name and version of the browser that it ran in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub browser: Option<String>,
+    /// Whom it was signed in as.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub persona: Option<String>,
     /// Its row of `each`, counted from 1.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub row: Option<usize>,
@@ -71,6 +77,8 @@ impl RunOutcome {
             blocked: Vec::new(),
             rerun: None,
             seconds: 0.0,
+            browser: None,
+            persona: None,
             row: None,
             agent: None,
             page_errors: Vec::new(),
@@ -101,7 +109,12 @@ impl RunOutcome {
             .row
             .map(|row| format!(", row {row}"))
             .unwrap_or_default();
-        format!("{}{path}{row}", self.mode)
+        let persona = self
+            .persona
+            .as_ref()
+            .map(|persona| format!(", as {persona}"))
+            .unwrap_or_default();
+        format!("{}{path}{row}{persona}", self.mode)
     }
 
     pub fn title(&self) -> String {

@@ -90,15 +90,6 @@ pub enum PageChange {
 }
 
 impl PageChange {
-    /// The start of its line, which leaves out the values.
-    pub fn subject(&self) -> String {
-        match self {
-            Self::Added(item) => format!("+ {}", item.label),
-            Self::Removed(item) => format!("- {}", item.label),
-            Self::Text { item, .. } => format!("{}: \"", item.label),
-            Self::Property { item, name, .. } => format!("{}: {name} ", item.label),
-        }
-    }
     pub fn item(&self) -> &Item {
         let (Self::Added(item)
         | Self::Removed(item)

@@ -61,6 +61,19 @@ pub const IDS: Words = Words("id ids uuid guid pk sku");
 pub const NAMES: Words = Words(
     "name title label subject summary text headline nome titulo nombre nom description email",
 );
+/// Verbs that join two things, and so make a third.
+pub const JOINING: Words = Words("connect link attach tag");
+/// Values that a site gives out to be handed back, and that mean nothing to a person.
+pub const HANDLES: Words =
+    Words("token cursor nonce key handle etag version revision code reference ref confirmation");
+pub const PAGING: Words = Words("page offset cursor skip after start pagina seite");
+pub const LIMITS: Words = Words("min max minimum maximum least most above below under over budget");
+pub const AMOUNTS: Words =
+    Words("quantity qty amount count number units items quantidade cantidad menge anzahl quantite");
+/// Verbs that say which way an amount moves.
+pub const DIRECTED: Words = Words(
+    "add remove take put increase decrease deposit withdraw buy sell return restock spend adicionar remover retirar agregar quitar ajouter retirer hinzufuegen entfernen",
+);
 pub const TELEMETRY: Words =
     Words("analytics metrics telemetry beacon collect track rum vitals heartbeat");
 /// Fields that differ with each form or each request, and say nothing about what it does.

@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 use super::mutation::Mutation;
 use crate::{
-    model::{CallRecord, PageChange, Request, Suggestion, result_view, text},
+    model::{CallRecord, PageChange, Request, Suggestion, fields_in, result_view, text},
     run::RunResult,
-    scenario::{flow, holds_template, path_on_site, step_text},
+    scenario::{DraftStep, flow, path_on_site},
 };
 
 /// `None` if the broken tool answered and acted just as the real one.
@@ -88,15 +88,15 @@ fn effect_check(call: &CallRecord, wrong: &CallRecord) -> Option<Advice> {
         })
     };
     let name = &call.tool.name;
-    if let Some((wanted, step)) = on_screen
-        .or_else(address)
-        .or_else(request)
-        .or_else(tools)
-        .filter(|(_, step)| !holds_template(step))
-    {
+    if let Some((wanted, step)) = on_screen.or_else(address).or_else(request).or_else(tools) {
         return Some((
             format!("after `{name}`, expect {wanted}"),
-            Some(format!("- {}", step_text(&step))),
+            Some(format!(
+                "- {}",
+                ["expect", "tools"]
+                    .into_iter()
+                    .find_map(|key| Some(DraftStep::new(key, step.get(key)?)))?
+            )),
         ));
     }
     let lines = broken.change_lines();
@@ -108,7 +108,7 @@ fn effect_check(call: &CallRecord, wrong: &CallRecord) -> Option<Advice> {
         format!(
             "record what `{name}` does ({lost}) in the snapshot, with this key at the top of the scenario"
         ),
-        Some("effects: true".into()),
+        Some("effects: behaviour".into()),
     ))
 }
 
@@ -163,9 +163,17 @@ fn result_check(call: &CallRecord, wrong: &CallRecord) -> Option<Advice> {
     let result = call
         .result()
         .filter(|result| Some(*result) != wrong.result())?;
-    let wanted = result_view::main_view(result);
-    let check = Some(format!("result: {}", flow(&wanted)))
-        .filter(|check| !holds_template(&wanted) && check.len() < 1000);
+    let answer = result_view::main_view(result);
+    // A key of the page's that begins with `$` would be read as an operator.
+    let wanted = if fields_in(&answer)
+        .iter()
+        .any(|(key, _)| key.starts_with('$'))
+    {
+        json!({"$eq": answer})
+    } else {
+        answer.into_owned()
+    };
+    let check = Some(format!("result: {}", flow(&wanted))).filter(|check| check.len() < 1000);
     Some((
         format!(
             "check the answer of `{}`, with this key in its step",

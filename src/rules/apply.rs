@@ -2,20 +2,24 @@
 //! the user set.
 
 use super::{
+    acceptance::OPENS_MISSING_PAGE,
     calls::{CALL_FAILED, NEEDS_GESTURE, THROWS_AFTER_ANSWER},
     catalogue::CATALOGUE,
+    consistency::FAILS_AFTER_ACTING,
     deployment::Deployment,
     load::LOAD_ERROR,
     origin_trial::ORIGIN_TRIAL,
     registration::{BLOCKED_BY_POLICY, REGISTRATION_REJECTED},
     removed_api::{REMOVED_API, removed_api_in},
-    results::{RESULT_EMPTY, RESULT_NOT_JSON},
+    results::{ERROR_AS_SUCCESS, RESULT_EMPTY, RESULT_NOT_JSON},
     rule::{CallView, Check, DocumentView, Fault, Rule, ToolView},
 };
 use crate::model::{CallRecord, Finding, Observation, RuleSetting, Severity};
 
 /// A finding of the first rule explains those of the second on the same tool, or in the same place.
-static CAUSES: [(&Rule, &Rule); 7] = [
+static CAUSES: [(&Rule, &Rule); 9] = [
+    (&OPENS_MISSING_PAGE, &ERROR_AS_SUCCESS),
+    (&CALL_FAILED, &FAILS_AFTER_ACTING),
     (&RESULT_NOT_JSON, &CALL_FAILED),
     (&RESULT_NOT_JSON, &RESULT_EMPTY),
     (&NEEDS_GESTURE, &CALL_FAILED),
@@ -38,8 +42,10 @@ pub fn findings_on_load(observation: &Observation, deployment: &Deployment) -> V
                 .filter(|tool| !document.tools.contains_key(&tool.name))
                 .cloned(),
         );
+        // A tool for debugging is not meant for agents.
         let views: Vec<ToolView> = tools
             .iter()
+            .filter(|tool| !tool.debugging)
             .map(|tool| ToolView {
                 tool,
                 registration: declared.get(tool.name.as_str()).copied(),
@@ -109,6 +115,9 @@ pub fn findings_on_call(
             )
         }));
     }
+    findings
+        .iter_mut()
+        .for_each(|finding| finding.step = Some(call.step));
     let removed = call
         .error()
         .and_then(|error| removed_api_in(&error, document));
@@ -171,11 +180,13 @@ pub fn configured_level(settings: &[RuleSetting], finding: &Finding) -> Option<O
 }
 
 pub fn configure(settings: &[RuleSetting], findings: Vec<Finding>) -> Vec<Finding> {
-    let adjust = |finding: Finding| {
-        Some(Finding {
-            severity: configured_level(settings, &finding).unwrap_or(Some(finding.severity))?,
+    let adjust = |finding: Finding| match configured_level(settings, &finding) {
+        Some(level) => Some(Finding {
+            severity: level?,
+            is_advice: false,
             ..finding
-        })
+        }),
+        None => Some(finding),
     };
     findings.into_iter().filter_map(adjust).collect()
 }

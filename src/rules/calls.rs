@@ -7,7 +7,6 @@ use serde_json::{Value, json};
 
 use super::{
     load::violated_directive,
-    results::{failure_sign, reads_as_refusal},
     rule::{CallView, Check, Fault, Rule},
 };
 use crate::{
@@ -59,7 +58,7 @@ fn call_failed(&CallView { call, .. }: &CallView) -> Option<Fault> {
             if ENGINE_ERROR.is_match(error)
                 || (call.tool.kind.is_form() && error.contains("respondWith")) =>
         {
-            Some(Fault::plain(format!("threw on {input}: {error}")))
+            Some(Fault::plain(format!("threw on {input}: {error}")).caused_by(error))
         }
         _ => None,
     }
@@ -160,12 +159,9 @@ pub static ACCEPTS_INVALID_INPUT: Rule = Rule {
 };
 
 fn accepts_invalid_input(&CallView { call, .. }: &CallView) -> Option<Fault> {
-    call.result().filter(|result| {
-        call.tool.is_marked_read_only()
-            && !call.valid_input
-            && failure_sign(result).is_none()
-            && !reads_as_refusal(result)
-    })?;
+    if !call.tool.is_marked_read_only() || call.valid_input || call.was_refused() {
+        return None;
+    }
     let is_broken = |(name, schema): (&String, &Value)| {
         call.args.get(name).is_none_or(|given| {
             schema["type"]
@@ -263,7 +259,8 @@ fn answers_early(&CallView { call, .. }: &CallView) -> Option<Fault> {
             None
         }
     })?;
-    (is_late && call.result().is_some()).then(|| {
+    let names_a_job = words::Words("job task started starting queued pending running processing scheduled background accepted iniciado gestartet").occur_in(&call.message());
+    (is_late && call.result().is_some() && !names_a_job).then(|| {
         Fault::plain(
             "answered well before the page showed any effect, so the agent's next look is stale",
         )

@@ -2,12 +2,13 @@
 //! tests check against this list.
 
 use super::{
-    calls, contracts, fallback, forms, load, origin_trial, registration, removed_api, results,
-    rule::Rule, schemas, sequences, tool_set,
+    acceptance, calls, consistency, contracts, fallback, forms, load, origin_trial, registration,
+    removed_api, results, rule::Rule, schemas, sequences, tool_set,
 };
 
 pub static CATALOGUE: &[&Rule] = &[
     &registration::NO_TOOLS,
+    &registration::LOGIN_REQUIRED,
     &removed_api::REMOVED_API,
     &registration::REGISTRATION_REJECTED,
     &registration::BLOCKED_BY_POLICY,
@@ -19,10 +20,12 @@ pub static CATALOGUE: &[&Rule] = &[
     &origin_trial::ORIGIN_TRIAL,
     &load::LOAD_ERROR,
     &schemas::SCHEMA_CONTRADICTS,
+    &acceptance::SCHEMA_REFUSES_OWN_VALUE,
     &schemas::PROVIDER_SCHEMA,
     &fallback::FALLBACK_NO_CONTROLS,
     &registration::IGNORED_KEY,
     &registration::LATE_REGISTRATION,
+    &registration::REGISTRATION_CHURN,
     &registration::DEAD_LISTENER,
     &forms::FORM_FIELD,
     &forms::AUTOSUBMIT_SENSITIVE,
@@ -53,5 +56,10 @@ pub static CATALOGUE: &[&Rule] = &[
     &sequences::IGNORES_CANCEL,
     &sequences::ARGUMENT_IGNORED,
     &sequences::SKIPS_SCREEN_LIMIT,
+    &acceptance::OPENS_MISSING_PAGE,
+    &acceptance::ACCEPTS_NONSENSE,
+    &acceptance::ID_NOT_ACCEPTED,
+    &consistency::FAILS_AFTER_ACTING,
+    &consistency::STALE_READ,
     &sequences::WEAK_CHECK,
 ];

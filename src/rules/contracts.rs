@@ -16,6 +16,9 @@ use crate::model::{
 const NAME_BUDGET: usize = 30;
 const DESCRIPTION_BUDGET: usize = 500;
 const PARAMETER_BUDGET: usize = 150;
+/// Beyond these, a bridge cuts a name, and some providers refuse a description.
+const LONGEST_NAME: usize = 64;
+const LONGEST_DESCRIPTION: usize = 1024;
 
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?s)^(?:\W*(?i:todo|tbd|fixme|xxx+|test|tool|my tool|a tool|(?:tool )?description(?: (?:goes )?here)?|placeholder|n/?a|undefined|null|lorem ipsum.*)?\W*|(?:TODO|FIXME)[:( ].*)$").unwrap()
@@ -66,10 +69,13 @@ fn descriptions(&ToolView { tool, .. }: &ToolView) -> Vec<Fault> {
         .parameters()
         .filter(|(_, schema)| !tool.kind.is_form() && !is_described(schema))
     {
-        faults.push(Fault::new(
-            format!("the parameter `{parameter}` of `{name}` has no description"),
-            "add `description` to it in the schema",
-        ));
+        faults.push(
+            Fault::new(
+                format!("the parameter `{parameter}` of `{name}` has no description"),
+                "add `description` to it in the schema",
+            )
+            .caused_by("no description"),
+        );
     }
     faults
 }
@@ -112,6 +118,14 @@ fn lengths(&ToolView { tool, .. }: &ToolView) -> Vec<Fault> {
             message,
             "shorten it: agents read it on every turn, and may cut it",
         )
+        .advice_if(
+            length
+                <= if budget == NAME_BUDGET {
+                    LONGEST_NAME
+                } else {
+                    LONGEST_DESCRIPTION
+                },
+        )
     };
     over.map(fault).collect()
 }
@@ -151,7 +165,7 @@ fn hints(
         ),
         _ => return Vec::new(),
     };
-    vec![Fault::new(format!("`{}` {problem}", tool.name), help)]
+    vec![Fault::new(format!("`{}` {problem}", tool.name), help).caused_by(problem)]
 }
 
 pub static HINT_NOT_BOOLEAN: Rule = Rule {
@@ -176,6 +190,7 @@ fn non_boolean_hints(
                 "`{}` has `{hint}: {value}`, which is no boolean",
                 tool.name
             ))
+            .caused_by("text")
         })
         .collect()
 }

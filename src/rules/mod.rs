@@ -1,8 +1,10 @@
 //! The rules: pure functions from what a page was seen to do, to findings.
 
+mod acceptance;
 mod apply;
 mod calls;
 mod catalogue;
+mod consistency;
 mod contracts;
 mod deployment;
 mod fallback;
@@ -13,7 +15,7 @@ mod registration;
 mod removed_api;
 mod results;
 mod rule;
-pub mod samples;
+
 mod schemas;
 mod sequences;
 mod token;
@@ -31,7 +33,6 @@ pub use self::{
     origin_trial::{ORIGIN_TRIAL, visitors},
     registration::no_tools,
     removed_api::{REMOVED_API, offered_removed_api, suspected_removed_api},
-    results::{failure_sign, is_empty_answer, reads_as_refusal},
     rule::Rule,
     sequences::{ARGUMENT_IGNORED, LOST_UPDATE, SKIPS_SCREEN_LIMIT, TOOLS_LOST, WEAK_CHECK},
 };

@@ -1,10 +1,12 @@
 //! Why tools do not reach the browser.
 
+use indexmap::IndexMap;
+
 use super::{
     removed_api::removed_api_in,
     rule::{Check, DocumentView, Rule},
 };
-use crate::model::{Blocker, Document, Finding, Observation, Registration, Severity, text};
+use crate::model::{Blocker, Document, Finding, Observation, Registration, Severity, Signal, text};
 
 pub static REGISTRATION_REJECTED: Rule = Rule {
     id: "registration-rejected",
@@ -75,11 +77,19 @@ fn ignored_key(document: &Document, tool: &str, key: &str) -> Finding {
         (_, Some(meant)) => format!("put `{meant}` on the tool itself"),
         _ => "remove it; no agent sees it".into(),
     };
-    IGNORED_KEY.finding_with(
-        document,
-        format!("the browser drops `{key}` of `{tool}`"),
-        help,
-    )
+    // Only a near miss costs the author something that they meant to have.
+    let is_near_miss = ["destructiveHint", "parameters", "schema"].contains(&name)
+        || (text::closest(name, known).is_some()
+            && !["idempotentHint", "openWorldHint"].contains(&name));
+    Finding {
+        is_advice: !is_near_miss,
+        cause: Some(key.into()),
+        ..IGNORED_KEY.finding_with(
+            document,
+            format!("the browser drops `{key}` of `{tool}`"),
+            help,
+        )
+    }
 }
 
 pub static BLOCKED_BY_POLICY: Rule = Rule {
@@ -232,7 +242,7 @@ fn late(observation: &Observation) -> Vec<Finding> {
                 .filter(|document| document.first_tool_after.is_some())
                 .min_by_key(|document| document.first_tool_after)
         });
-    let late = firsts.filter(|document| document.first_tool_is_late).map(|document| {
+    let late = firsts.filter(|document| document.first_tool_is_late && !document.notes.signals.contains(&Signal::AnnouncedLateTools)).map(|document| {
         let help =
             "register tools as the page starts, and wait for data inside `execute`; an agent may list them only once";
         let found = LATE_REGISTRATION.finding_with(document,
@@ -243,6 +253,52 @@ fn late(observation: &Observation) -> Vec<Finding> {
     });
     late.collect()
 }
+
+pub static REGISTRATION_CHURN: Rule = Rule {
+    id: "registration-churn",
+    level: Severity::Warning,
+    summary: "Tools are removed and registered again and again",
+    help: "register each tool once, and let `execute` read the current state, as through a ref; a call that comes in between finds no tool",
+    checks: &[Check::Document(|view| Vec::from_iter(churn(view.document)))],
+};
+
+/// A page that starts up registers a tool a few times in quick succession, and then stops.
+fn churn(document: &Document) -> Option<Finding> {
+    const ROUNDS: usize = 4;
+    const PAUSE_MS: f64 = 100.0;
+    let mut rounds: IndexMap<&str, Vec<&Registration>> = IndexMap::new();
+    for registration in document.notes.registrations.iter().filter(|registration| {
+        registration.rejection().is_none() && registration.unprompted_at.is_some()
+    }) {
+        let earlier = rounds.entry(&registration.name).or_default();
+        if earlier.last().is_none_or(|last| {
+            registration.unprompted_at > last.unprompted_at.map(|at| at + PAUSE_MS)
+        }) {
+            earlier.push(registration);
+        }
+    }
+    rounds.retain(|_, rounds| rounds.len() >= ROUNDS);
+    let (name, first) = rounds.first()?;
+    let message = format!(
+        "{} removed and registered again and again, with no call and no click",
+        text::list(rounds.keys().map(|name| format!("`{name}`")))
+            + if rounds.len() > 1 { " are" } else { " is" }
+    );
+    Some(
+        REGISTRATION_CHURN
+            .finding(document, message)
+            .of_tool(name)
+            .at(&first[0].stack),
+    )
+}
+
+pub static LOGIN_REQUIRED: Rule = Rule {
+    id: "login-required",
+    level: Severity::Error,
+    summary: "The target sent the browser to a sign-in page",
+    help: "say in the config how to sign in, under `personas`",
+    checks: &[],
+};
 
 pub static NO_TOOLS: Rule = Rule {
     id: "no-tools",

@@ -1,22 +1,21 @@
 //! The rules about what a call returns.
 
-use std::sync::LazyLock;
-
 use indexmap::IndexSet;
-use regex::Regex;
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 
 use super::{
     contracts::INJECTION,
     rule::{CallView, Check, Fault, Rule},
 };
 use crate::model::{
-    CallRecord, Document, Request, Severity, Signal, items_of,
-    result_view::{as_text, content_texts, main_view, unwrapped},
-    schema_violations, strings_in, text,
+    CallOutcome, CallRecord, Change, Document, Request, Severity, Signal, failure_sign, is_nothing,
+    result_view::{as_text, content_texts, main_view},
+    schema_violations, strings_in, text, words,
 };
 
 const RESULT_BUDGET: usize = 1500;
+/// About the 25,000 tokens at which common MCP clients cut a result.
+const LONGEST_RESULT: usize = 100_000;
 
 /// The tool's own result. After a navigation, what the browser hands over is the next page's.
 fn own_result(call: &CallRecord) -> Option<&Value> {
@@ -53,52 +52,9 @@ pub static RESULT_EMPTY: Rule = Rule {
     checks: &[Check::Call(|view| {
         own_result(view.call)
             .filter(|result| is_nothing(result))
-            .map(|_| Fault::plain("returned nothing"))
+            .map(|_| Fault::plain("returned nothing").caused_by("nothing"))
     })],
 };
-
-/// The browser words `undefined` and the empty string in its own way.
-pub fn is_nothing(result: &Value) -> bool {
-    let is_blank = |text: &str| ["", "undefined", "Operation succeeded"].contains(&text.trim());
-    match content_texts(result) {
-        Some(texts) => {
-            texts.len() == items_of(&result["content"]).len()
-                && result.get("structuredContent").is_none()
-                && texts.into_iter().all(is_blank)
-        }
-        None => result.as_str().is_some_and(is_blank),
-    }
-}
-
-/// Whether it says that nothing was found, which proves nothing about the input.
-pub fn is_empty_answer(result: &Value) -> bool {
-    let view = main_view(result);
-    let is_empty = |value: &Value| value.is_null() || *value == json!([]) || *value == json!({});
-    let lists: Vec<&Value> = view
-        .as_object()
-        .into_iter()
-        .flat_map(Map::values)
-        .filter(|value| value.is_array() || value.is_null())
-        .collect();
-    is_nothing(result)
-        || is_empty(&view)
-        || *view == false
-        || *view == 0
-        || (!lists.is_empty() && lists.into_iter().all(is_empty))
-        || view["found"] == false
-        || reads_as_refusal(result)
-}
-
-/// Whether its words say no, though the call succeeded.
-pub fn reads_as_refusal(result: &Value) -> bool {
-    static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)^\W*(error|erro|invalid|unknown|sorry|no |nothing|nenhum|cannot|could not|failed|missing|please|0 )|not found|no (results?|match)|is required|must be|não encontr").unwrap()
-    });
-    let view = main_view(result);
-    view.as_str()
-        .or(view["message"].as_str())
-        .is_some_and(|text| text.len() < 300 && REFUSAL.is_match(text))
-}
 
 pub static RESULT_LOST: Rule = Rule {
     id: "result-lost",
@@ -133,6 +89,7 @@ fn too_large(&CallView { call, .. }: &CallView) -> Option<Fault> {
         Fault::plain(format!(
             "returned over {RESULT_BUDGET} characters, Chrome's guidance"
         ))
+        .advice_if(length <= LONGEST_RESULT)
     })
 }
 
@@ -171,11 +128,30 @@ fn error_as_success(&CallView { call, document, .. }: &CallView) -> Option<Fault
     // Saying no to invalid input, in any words, is right.
     own_result(call)?;
     if let Some(sign) = failure_sign(result) {
-        return Some(Fault::plain(format!(
-            "succeeded with a result that reads as a failure: {sign}"
-        )));
+        return Some(
+            Fault::plain(format!(
+                "succeeded with a result that reads as a failure: {sign}"
+            ))
+            .caused_by("unmarked"),
+        );
     }
-    let failed = failed_request(call, document).filter(|_| !reads_as_refusal(result))?;
+    // A reading tool that finds nothing has answered, and so has a tool that had nothing left to do.
+    let had_nothing_to_do = words::Words("already nothing changes").occur_in(&call.message());
+    if !call.is_of_reader()
+        && call.was_refused()
+        && !had_nothing_to_do
+        && call.effects.changes.iter().all(Change::is_notice)
+        && !call.effects.navigated()
+    {
+        return Some(
+            Fault::plain(format!(
+                "returned a refusal that is not marked as an error: {}",
+                text::quoted(&call.message())
+            ))
+            .caused_by("unmarked"),
+        );
+    }
+    let failed = failed_request(call, document).filter(|_| !call.was_refused())?;
     Some(Fault::new(
         format!("reports success, but its own request failed: {failed}"),
         "check `response.ok`, and throw or return `isError` when it is false",
@@ -200,35 +176,11 @@ fn failed_request<'a>(call: &'a CallRecord, document: &Document) -> Option<&'a R
         request.has_failed()
             && !(request.only_reads()
                 && request.status == Some(404)
-                && call.result().is_some_and(is_empty_answer))
+                && call.outcome() < CallOutcome::Worked)
     };
     requests.iter().copied().find(|request| {
         !call.overlapped && !call.effects.navigated() && is_fault(request) && !is_made_good(request)
     })
-}
-
-pub fn failure_sign(result: &Value) -> Option<String> {
-    let is_sign = |key: &str, value: &Value| match key {
-        "success" | "ok" => value == false,
-        "status" => value == "error" || value == "failure",
-        "error" => !value.is_null() && value != false && value != "" && value != 0,
-        _ => false,
-    };
-    let inner = unwrapped(result);
-    let mut fields = inner
-        .iter()
-        .map(AsRef::as_ref)
-        .chain([result])
-        .filter_map(Value::as_object)
-        .flatten();
-    fields
-        .find(|(key, value)| is_sign(key, value))
-        .map(|(key, value)| {
-            format!(
-                "`{key}: {}`",
-                text::shorten_at_word(&value.to_string(), 2000)
-            )
-        })
 }
 
 pub static RESULT_BREAKS_SCHEMA: Rule = Rule {

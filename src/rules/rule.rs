@@ -6,6 +6,7 @@ use crate::model::{
     text,
 };
 
+/// A kind of fault, with the checks that find it.
 pub struct Rule {
     /// Users name it in `rules:`, so it never changes.
     pub id: &'static str,
@@ -17,6 +18,7 @@ pub struct Rule {
     pub checks: &'static [Check],
 }
 
+/// When a rule is asked, and what it gets to see.
 pub enum Check {
     /// Once for each document that loaded with the API on.
     Document(fn(&DocumentView) -> Vec<Finding>),
@@ -50,9 +52,12 @@ pub struct CallView<'a> {
 }
 
 /// What is wrong with one tool. After a call, the tool's name is put before the message.
+#[derive(Default)]
 pub struct Fault {
     pub message: String,
     pub help: Option<String>,
+    pub is_advice: bool,
+    pub cause: Option<String>,
 }
 
 impl Fault {
@@ -60,6 +65,7 @@ impl Fault {
         Self {
             message: message.into(),
             help: Some(help.into()),
+            ..Self::default()
         }
     }
 
@@ -67,7 +73,20 @@ impl Fault {
     pub fn plain(message: impl Into<String>) -> Self {
         Self {
             message: message.into(),
-            help: None,
+            ..Self::default()
+        }
+    }
+
+    /// Makes it a note, unless the config names its rule.
+    pub fn advice_if(self, is_advice: bool) -> Self {
+        Self { is_advice, ..self }
+    }
+
+    /// Faults of several tools that have the same cause are told once.
+    pub fn caused_by(self, cause: impl Into<String>) -> Self {
+        Self {
+            cause: Some(cause.into()),
+            ..self
         }
     }
 }
@@ -113,6 +132,9 @@ impl Rule {
             tool: None,
             source: None,
             script: None,
+            step: None,
+            is_advice: false,
+            cause: None,
             pages: vec![document.page.url.clone()],
             file: None,
             line: None,
@@ -134,6 +156,11 @@ impl Rule {
                 fault.help.unwrap_or(self.help.into()),
             )
             .of_tool(&tool.name);
+        let finding = Finding {
+            is_advice: fault.is_advice,
+            cause: fault.cause,
+            ..finding
+        };
         match registration {
             _ if tool.kind.is_form() => Finding {
                 source: Some(format!("<form toolname={}>", text::quoted(&tool.name))),

@@ -237,6 +237,14 @@ fn provider_refusals(&ToolView { tool, .. }: &ToolView) -> Vec<Fault> {
     let Some(schema) = authored_schema(tool) else {
         return faults;
     };
+    if schema.get("type").is_none() && tool.parameters().next().is_some() {
+        refuse(
+            "Playwright MCP, like most providers,",
+            "its schema has no `type: \"object\"` at the root, so its parameters are dropped"
+                .into(),
+            "add `type: 'object'` beside `properties`",
+        );
+    }
     if let Some(keyword) = ["anyOf", "oneOf", "allOf"]
         .into_iter()
         .find(|keyword| schema.get(keyword).is_some())
@@ -253,6 +261,16 @@ fn provider_refusals(&ToolView { tool, .. }: &ToolView) -> Vec<Fault> {
                 "OpenAI",
                 format!("the array `{path}` has no `items`"),
                 "add `items`, such as `{ type: 'string' }`",
+            );
+        } else if parameter["type"] == "object"
+            && ["properties", "additionalProperties", "patternProperties"]
+                .iter()
+                .all(|key| parameter.get(key).is_none())
+        {
+            refuse(
+                "Gemini, in its older `parameters` field,",
+                format!("the object `{path}` has no `properties`"),
+                "list its `properties`",
             );
         } else if parameter.get("const").is_some()
             || items_of(&parameter["enum"])

@@ -1,12 +1,10 @@
 //! The rules that need more than one plain call to show.
 
+use indexmap::IndexSet;
 use regex::Regex;
 
-use super::{
-    results::{failure_sign, is_empty_answer, reads_as_refusal},
-    rule::{CallView, Check, Fault, Rule},
-};
-use crate::model::{CallEnd, CallRecord, Severity, Signal, result_view, text};
+use super::rule::{CallView, Check, Fault, Rule};
+use crate::model::{CallEnd, CallOutcome, CallRecord, Severity, Signal, result_view, text};
 
 pub static TOOLS_LOST: Rule = Rule {
     id: "tools-lost",
@@ -51,23 +49,23 @@ fn ignores_cancel(&CallView { call, .. }: &CallView) -> Option<Fault> {
 pub static ARGUMENT_IGNORED: Rule = Rule {
     id: "argument-ignored",
     level: Severity::Warning,
-    summary: "A required argument makes no difference",
-    help: "use the parameter in `execute`, or take it out of `required`",
+    summary: "An argument makes no difference",
+    help: "use the parameter in `execute`, or take it out of the schema",
     checks: &[Check::ExploredCall(argument_ignored)],
 };
 
 fn argument_ignored(&CallView { call, all, .. }: &CallView) -> Option<Fault> {
-    let result = call.result().filter(|result| {
-        call.valid_input && !is_empty_answer(result) && failure_sign(result).is_none()
-    })?;
     // A tool that acts and shows nothing may keep the value where nobody can see it.
-    if !call.tool.is_marked_read_only() && !call.effects.changed_something() {
-        return None;
-    }
+    let result = call
+        .result()
+        .filter(|_| call.valid_input && call.outcome() == CallOutcome::Worked)?;
     call.tool
         .parameters()
         .map(|(name, _)| name)
-        .filter(|name| call.tool.requires(name))
+        .filter(|name| {
+            call.args.get(name).is_some()
+                && (call.tool.requires(name) || is_never_read(name, call, all))
+        })
         .find_map(|name| {
             let differs_only_there = |other: &&CallRecord| {
                 let mut args = other.args.clone();
@@ -79,7 +77,7 @@ fn argument_ignored(&CallView { call, all, .. }: &CallView) -> Option<Fault> {
             };
             let others: Vec<&CallRecord> = all.iter().filter(differs_only_there).collect();
             let is_same = |other: &&CallRecord| {
-                other.step > call.step
+                (other.step > call.step || other.args.get(name).is_none())
                     && other.result() == Some(result)
                     && other.effects.are_like(&call.effects)
             };
@@ -87,7 +85,12 @@ fn argument_ignored(&CallView { call, all, .. }: &CallView) -> Option<Fault> {
                 [call]
                     .iter()
                     .chain(&others)
-                    .map(|call| call.args[name].to_string()),
+                    .map(|call| {
+                        call.args
+                            .get(name)
+                            .map_or("none".into(), ToString::to_string)
+                    })
+                    .collect::<IndexSet<_>>(),
             );
             (!others.is_empty() && others.iter().all(is_same)).then(|| {
                 Fault::plain(format!(
@@ -95,6 +98,16 @@ fn argument_ignored(&CallView { call, all, .. }: &CallView) -> Option<Fault> {
                 ))
             })
         })
+}
+
+/// An optional argument may well change nothing on this data, so the handler must also have left it unread.
+fn is_never_read(parameter: &str, call: &CallRecord, all: &[CallRecord]) -> bool {
+    let is_unread =
+        |signal: &Signal| matches!(signal, Signal::Unread { name, .. } if name == parameter);
+    let mut given = all
+        .iter()
+        .filter(|other| other.tool.name == call.tool.name && other.args.get(parameter).is_some());
+    given.all(|other| other.effects.activity.signals.iter().any(is_unread))
 }
 
 pub static SKIPS_SCREEN_LIMIT: Rule = Rule {
@@ -106,12 +119,9 @@ pub static SKIPS_SCREEN_LIMIT: Rule = Rule {
 };
 
 fn skips_screen_limit(&CallView { call, .. }: &CallView) -> Option<Fault> {
-    let result = call.result().filter(|result| {
-        call.valid_input
-            && !call.tool.is_marked_read_only()
-            && failure_sign(result).is_none()
-            && !reads_as_refusal(result)
-    })?;
+    let result = call
+        .result()
+        .filter(|_| call.valid_input && !call.tool.is_marked_read_only() && !call.was_refused())?;
     call.args.as_object()?.iter().find_map(|(name, given)| {
         let field = call.fields.iter().find(|field| field.is_named(name))?;
         let limit = match (given.as_f64(), given.as_str()) {

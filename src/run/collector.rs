@@ -4,7 +4,10 @@ use std::path::PathBuf;
 
 use indexmap::IndexSet;
 
-use crate::model::{Event, FailureKind, Gate, Report, exit, group_findings, merge_coverage, text};
+use crate::model::{
+    Event, FailureKind, Gate, Report, advice_notes, exit, group_findings, join_by_cause,
+    merge_coverage, text,
+};
 
 pub struct Collector {
     report: Report,
@@ -28,6 +31,9 @@ impl Collector {
             Event::RunAdded(run) => report.runs.push(*run),
             Event::Progress { .. } => {}
             Event::Found(findings) => report.findings.extend(findings),
+            Event::Withdrawn { rule, tool } => report
+                .findings
+                .retain(|finding| finding.rule != rule || finding.tool.as_ref() != Some(&tool)),
             Event::Covered(coverage) => {
                 report.coverage = merge_coverage(report.coverage.drain(..).chain(coverage))
             }
@@ -108,7 +114,15 @@ impl Collector {
     /// The report as it stands, with its exit code.
     pub fn report(&self) -> Report {
         let mut report = self.report.clone();
-        report.findings = group_findings(report.findings);
+        let (advice, findings): (Vec<_>, Vec<_>) = group_findings(report.findings)
+            .into_iter()
+            .partition(|finding| finding.is_advice);
+        report.notes.extend(advice_notes(&advice));
+        report.findings = if ["explore", "init"].contains(&report.command.as_str()) {
+            join_by_cause(findings)
+        } else {
+            findings
+        };
         if report.error.is_none() && self.least_exit_code < exit::INTERRUPTED {
             report.error = report.coverage_shortfall();
         }

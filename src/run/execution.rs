@@ -163,6 +163,7 @@ fn hand_over(runner: &mut Runner<'_>, calls: Vec<CallRecord>, result: &mut RunRe
         (std::mem::take(&mut runner.steps), runner.agent.take());
     result.notes = std::mem::take(&mut runner.notes);
     result.path_states = std::mem::take(&mut runner.path_states);
+    result.outcome.browser.clone_from(&runner.lease.browser);
     result.variables = runner.context.variables();
     if runner.options.keeps_calls {
         result.calls = calls;

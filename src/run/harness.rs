@@ -15,7 +15,7 @@ use tokio::{
 use super::turns::Turns;
 use crate::{
     bridge::{Bridge, BridgeOptions, BridgedTools},
-    browser::{Browser, LaunchOptions, Page, START_PATIENCE},
+    browser::{Browser, Build, LaunchOptions, OLDEST_VERSION, Page, START_PATIENCE},
     driver::{Driver, NetworkRules, Profile, ToolAccess},
     model::{BridgeKind, Event, Failure, FailureKind, Fallible, Mode},
     scenario::{PlannedRun, Scenario},
@@ -42,12 +42,17 @@ impl BridgedBrowser {
     }
 }
 
+/// A running browser, and its name and version.
+type Started = (Rc<Browser>, String);
+
 /// A fresh page, and the way to its tools.
 pub struct Lease {
     pub page: Rc<dyn Driver>,
     pub tools: Rc<dyn ToolAccess>,
     pub variables: Variables,
     pub network: NetworkRules,
+    /// Its name and version.
+    pub browser: Option<String>,
     bridged: Option<(Rc<BridgedBrowser>, Rc<BridgedTools>)>,
 }
 
@@ -63,6 +68,7 @@ impl Lease {
             page,
             variables,
             network,
+            browser: None,
             bridged: None,
         }
     }
@@ -75,11 +81,11 @@ pub struct Harness {
     pub sites: Sites,
     /// Runs add the secrets that they meet, and the command masks its output with them.
     pub secrets: SecretStore,
-    browsers: HashMap<Mode, Mutex<Option<Fallible<Rc<Browser>>>>>,
+    browsers: HashMap<(Mode, Build), Mutex<Option<Fallible<Started>>>>,
     /// Kept here, so that a run that is interrupted still has its bridge stopped.
     bridged: RefCell<Vec<Rc<BridgedBrowser>>>,
-    /// Opened ahead of time, each in a fresh context.
-    unused_pages: RefCell<Vec<Page>>,
+    /// Opened ahead of time, each in a fresh context, with the name of its browser.
+    unused_pages: RefCell<Vec<(String, Page)>>,
     /// Those whose runs are over. `None` until pages are opened ahead, since only then does idle
     /// time follow.
     spent_pages: RefCell<Option<Vec<Rc<dyn Driver>>>>,
@@ -97,8 +103,11 @@ impl Harness {
             secrets,
             sites: Sites::default(),
             browsers: [Mode::Native, Mode::Off, Mode::Visitor]
-                .map(|mode| (mode, Mutex::default()))
-                .into(),
+                .into_iter()
+                .flat_map(|mode| {
+                    [Build::Shell, Build::Full].map(|build| ((mode, build), Mutex::default()))
+                })
+                .collect(),
             bridged: RefCell::default(),
             unused_pages: RefCell::default(),
             spent_pages: RefCell::default(),
@@ -139,25 +148,63 @@ impl Harness {
         }
     }
 
-    /// Starts the mode's browser on first use, and again if it has died.
-    async fn browser(&self, mode: Mode) -> Fallible<Rc<Browser>> {
-        let mut slot = self.browsers[&mode].lock().await;
+    /// The headless shell, unless the scenario needs more, or a shell that nobody named is too old or does not start.
+    async fn browser_for(&self, scenario: &Scenario, mode: Mode) -> Fallible<Started> {
+        let executables = &self.launch.executables;
+        if self.build_for(scenario) == Build::Full {
+            return self.browser(mode, Build::Full).await;
+        }
+        let is_recent = |(_, name): &Started| {
+            name.split([' ', '.'])
+                .find_map(|part| part.parse::<u32>().ok())
+                >= Some(OLDEST_VERSION)
+        };
+        match self.browser(mode, Build::Shell).await {
+            shell
+                if executables.is_shell_named
+                    || executables.full.is_none()
+                    || shell.as_ref().is_ok_and(is_recent) =>
+            {
+                shell
+            }
+            _ => self.browser(mode, Build::Full).await,
+        }
+    }
+
+    fn build_for(&self, scenario: &Scenario) -> Build {
+        if self.launch.headed || scenario.needs_full_browser() {
+            Build::Full
+        } else {
+            self.launch.executables.preferred()
+        }
+    }
+
+    /// Starts a browser on first use, and again if it has died.
+    async fn browser(&self, mode: Mode, build: Build) -> Fallible<Started> {
+        let mut slot = self.browsers[&(mode, build)].lock().await;
         match &*slot {
-            Some(Ok(browser)) if !browser.is_alive() => {
+            Some(Ok((browser, _))) if !browser.is_alive() => {
                 self.unused_pages.take();
                 browser.stop().await;
             }
             Some(known) => return known.clone(),
             None => {}
         }
-        let launch = self.launch.for_mode(mode)?;
-        let browser = slot.insert(Browser::spawn(&launch).map(Rc::new)).clone()?;
+        let launch = self.launch.for_mode(mode, build)?;
+        let (browser, _) = slot
+            .insert(Browser::spawn(&launch).map(|browser| (Rc::new(browser), String::new())))
+            .clone()?;
         let version = browser
             .connect(&launch)
             .await
             .inspect_err(|failure| *slot = Some(Err(failure.clone())))?;
+        let name = if build == Build::Shell {
+            format!("{version} (headless shell)")
+        } else {
+            version.clone()
+        };
         self.browser_version.replace(Some(version));
-        Ok(browser)
+        slot.insert(Ok((browser, name))).clone()
     }
 
     async fn variables(&self, scenario: &Scenario) -> Fallible<Variables> {
@@ -173,30 +220,36 @@ impl Harness {
         if let Some(options) = &self.bridge {
             return self.lease_bridged(options, scenario, mode).await;
         }
-        let (page, variables, profile) = self.fresh_page(scenario, mode).await?;
-        Ok(Lease::direct(Rc::new(page), variables, profile.network))
+        let ((browser, page), variables, profile) = self.fresh_page(scenario, mode).await?;
+        Ok(Lease {
+            browser: Some(browser),
+            ..Lease::direct(Rc::new(page), variables, profile.network)
+        })
     }
 
     async fn fresh_page(
         &self,
         scenario: &Scenario,
         mode: Mode,
-    ) -> Fallible<(Page, Variables, Profile)> {
+    ) -> Fallible<((String, Page), Variables, Profile)> {
         self.spent_pages
             .borrow_mut()
             .iter_mut()
             .for_each(Vec::clear);
-        let (browser, variables) = tokio::join!(self.browser(mode), self.variables(scenario));
-        let (browser, variables) = (browser?, variables?);
+        let (started, variables) =
+            tokio::join!(self.browser_for(scenario, mode), self.variables(scenario));
+        let ((browser, name), variables) = (started?, variables?);
         let profile = scenario.environment.profile(&variables)?;
         let unused = self
             .unused_pages
             .borrow_mut()
-            .extract_if(.., |page| page.suits(mode, &profile))
+            .extract_if(.., |(made_by, page)| {
+                *made_by == name && page.suits(mode, &profile)
+            })
             .next();
         let page = match unused {
             Some(page) => page,
-            None => open_page(&browser, &profile).await?,
+            None => (name, open_page(&browser, &profile).await?),
         };
         Ok((page, variables, profile))
     }
@@ -221,7 +274,10 @@ impl Harness {
         let pair = match free {
             Some(pair) => pair,
             None => {
-                let mut launch = self.launch.for_mode(mode)?;
+                // A bridge keeps its browser for all runs, so it gets the one that can do everything.
+                let mut launch = self
+                    .launch
+                    .for_mode(mode, self.launch.executables.most_capable())?;
                 launch.args.push("--remote-debugging-port=0".into());
                 let pair = Rc::new(BridgedBrowser {
                     mode,
@@ -250,6 +306,7 @@ impl Harness {
             tools: tools.clone(),
             variables,
             network: profile.network,
+            browser: self.browser_version.borrow().clone(),
             bridged: Some((pair, tools)),
         })
     }
@@ -293,7 +350,7 @@ impl Harness {
 
     pub async fn stop(&self) {
         let browsers = self.browsers.values().map(|slot| async {
-            if let Some(Ok(browser)) = &*slot.lock().await {
+            if let Some(Ok((browser, _))) = &*slot.lock().await {
                 browser.stop().await;
             }
         });

@@ -23,10 +23,13 @@ mod weak_checks;
 pub use self::{
     collector::Collector,
     evidence::{attach_file, describe_page},
-    execution::take_and_judge,
-    harness::{Harness, Lease},
+    execution::conclude,
+    harness::Harness,
     options::{RunOptions, RunResult, StepLimit, ToolWrapper},
     runner::Runner,
     schedule::{execute, owned_snapshots, run_all},
     turns::Access,
 };
+
+#[cfg(test)]
+pub use self::{execution::take_and_judge, harness::Lease};

@@ -31,6 +31,8 @@ pub struct RunOptions {
     pub watches_content: bool,
     /// Applies the rules of `explore`.
     pub explores: bool,
+    /// The tools whose calls get the code that they ran. The scenario must ask for tracing.
+    pub traced_tools: Vec<String>,
     /// Hands each call, with its effects, back to the command.
     pub keeps_calls: bool,
     pub model: Option<Rc<Model>>,

@@ -34,7 +34,7 @@ pub struct Runner<'a> {
     pub path_states: Vec<PathStates>,
     pub agent: Option<AgentOutcome>,
     pub began: jiff::Timestamp,
-    lease: Lease,
+    pub lease: Lease,
     /// The checks that have passed since the last action.
     passed_checks: Vec<PlannedStep>,
     /// A `paths` block has begun, and has not acted yet.
@@ -73,6 +73,8 @@ impl<'a> Runner<'a> {
                 || (compares_effects && scenario.effects == EffectsMode::Off),
             watches_outline: scenario.effects == EffectsMode::Behaviour,
             reads_fields: names(&SKIPS_SCREEN_LIMIT),
+            skips_absent_tools: options.explores,
+            traced_tools: options.traced_tools.clone(),
         };
         let tools = options
             .wrap_tools

@@ -1,30 +1,34 @@
 //! A scenario file in the making.
 
-use std::{borrow::Cow, collections::HashSet, path::Path};
+use std::{borrow::Cow, collections::HashSet, path::Path, rc::Rc};
 
 use indexmap::IndexSet;
 use serde_json::{Value, json};
 
-use super::{plan::PlannedRun, project::Project};
+use super::{
+    draft_step::{DraftStep, flow},
+    plan::{PlannedRun, Scenario},
+    project::Project,
+};
 use crate::{
-    model::{
-        Fallible, Mode, SiteSource, items_of, site_root,
-        text::{one_line, quoted},
-    },
+    model::{Fallible, Mode, SiteSource, items_of, site_root, text::one_line},
+    secrets::{Scrub, Scrubber},
     syntax::Source,
 };
 
 pub const CONFIG_SCHEMA: &str = ".webmcp-kit/config.schema.json";
 pub const SCENARIO_SCHEMA: &str = ".webmcp-kit/scenario.schema.json";
 
+/// A scenario that a command has made up, to be tried or written.
 #[derive(Clone)]
 pub struct Draft {
     stem: String,
     name: String,
+    site_line: Option<String>,
     pub mode: Mode,
     /// Keys beside `steps`, each with the reason for it.
     pub settings: Vec<(&'static str, Value, &'static str)>,
-    pub steps: Vec<Value>,
+    pub steps: Vec<DraftStep>,
     /// Commented out, after the steps.
     pub suggestions: Vec<String>,
     /// What the user must know, or do by hand.
@@ -37,7 +41,7 @@ pub struct Draft {
 
 impl Draft {
     /// `words` come from the page, so only letters and digits of them reach the file's name.
-    pub fn new(words: &str, name: String, page: &str) -> Self {
+    pub fn new(words: &str, name: String, steps: Vec<DraftStep>) -> Self {
         let is_separator = |letter: char| !letter.is_alphanumeric() && letter != '_';
         let parts: Vec<&str> = words
             .split(is_separator)
@@ -49,10 +53,11 @@ impl Draft {
         } else {
             stem[..stem.floor_char_boundary(80)].into()
         };
-        let steps = vec![open_step(page)];
+
         Self {
             stem,
             name,
+            site_line: None,
             mode: Mode::Native,
             settings: Vec::new(),
             steps,
@@ -67,8 +72,8 @@ impl Draft {
     pub fn named(self, words: &str, name: String) -> Self {
         Self {
             settings: self.settings,
-            steps: self.steps,
-            ..Self::new(words, name, "/")
+            mode: self.mode,
+            ..Self::new(words, name, self.steps)
         }
     }
 
@@ -117,16 +122,36 @@ impl Draft {
     /// Reads its own text as any scenario file is read, so what is tried is exactly what gets
     /// written.
     pub fn to_run(&self, project: &Project) -> Fallible<PlannedRun> {
-        // Every draft has one name, so that drafts take turns at a server that keeps state.
-        let source = Source::new(&project.root.join("scenarios/draft.yaml"), &self.text(None));
-        let runs = PlannedRun::all_of(&project.load_source(source)?[0]);
-        Ok(runs
+        let source = Source::new(&project.root.join(self.file()), &self.text());
+        let mut scenario = project.load_source(source)?.remove(0);
+        self.apply_guards(Rc::make_mut(&mut scenario));
+        Ok(PlannedRun::all_of(&scenario)
             .into_iter()
             .min_by_key(|run| run.path)
             .expect("a scenario that makes no run is refused"))
     }
 
-    pub fn text(&self, site_line: Option<&str>) -> String {
+    fn apply_guards(&self, scenario: &mut Scenario) {
+        scenario.environment.intercepts |= self.steps.iter().any(|step| step.guard.is_some());
+        let own = scenario
+            .paths
+            .iter_mut()
+            .take(1)
+            .flat_map(|(_, steps)| steps)
+            .filter(|planned| !planned.setup);
+        own.zip(&self.steps)
+            .for_each(|(planned, step)| planned.guard.clone_from(&step.guard));
+    }
+
+    /// With the `site:` line that it needs where the config names another site.
+    pub fn on_site(self, site_line: Option<&str>) -> Self {
+        Self {
+            site_line: site_line.map(String::from),
+            ..self
+        }
+    }
+
+    pub fn text(&self) -> String {
         let mut lines = vec![format!(
             "# yaml-language-server: $schema=../{SCENARIO_SCHEMA}"
         )];
@@ -136,8 +161,8 @@ impl Draft {
                 .filter(|_| self.unfinished)
                 .map(|note| format!("# To do: {note}")),
         );
-        lines.push(format!("name: {}", quoted(&self.name)));
-        lines.extend(site_line.map(String::from));
+        lines.push(format!("name: {}", flow(&json!(self.name))));
+        lines.extend(self.site_line.clone());
         lines.push(format!(
             "modes: [{}]",
             if self.mode == Mode::Off {
@@ -146,15 +171,15 @@ impl Draft {
                 "native"
             }
         ));
-        lines.extend(self.settings.iter().flat_map(|(key, value, reason)| {
-            [format!("# {reason}"), format!("{key}: {}", flow(value))]
-        }));
+        for (key, value, reason) in &self.settings {
+            lines.extend((!reason.is_empty()).then(|| format!("# {reason}")));
+            lines.push(format!("{key}: {}", flow(value)));
+        }
         lines.push("steps:".into());
-        lines.extend(
-            self.steps
-                .iter()
-                .map(|step| format!("  - {}", step_text(step))),
-        );
+        for step in &self.steps {
+            lines.extend(step.comment.iter().map(|comment| format!("  # {comment}")));
+            lines.push(format!("  - {step}"));
+        }
         lines.extend(self.suggestions.iter().map(|line| {
             if line.is_empty() {
                 String::new()
@@ -166,59 +191,7 @@ impl Draft {
     }
 }
 
-pub fn open_step(page: &str) -> Value {
-    json!({"open": page.replace('{', "%7B")})
-}
-
-pub fn step_text(step: &Value) -> String {
-    step.as_object()
-        .and_then(|step| step.iter().next())
-        .map_or_else(
-            || flow(step),
-            |(key, fields)| format!("{key}: {}", flow(fields)),
-        )
-}
-
-/// YAML on one line. Text is always quoted, so none of it can become syntax.
-pub fn flow(value: &Value) -> String {
-    let is_word = |key: &str| {
-        key.starts_with(|first: char| first.is_ascii_lowercase() || first == '$')
-            && key[1..]
-                .chars()
-                .all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
-    };
-    let key = |key: &String| {
-        if is_word(key) && !["null", "true", "false"].contains(&key.as_str()) {
-            key.clone()
-        } else {
-            quoted(key)
-        }
-    };
-    match value {
-        Value::Array(items) => format!(
-            "[{}]",
-            items.iter().map(flow).collect::<Vec<_>>().join(", ")
-        ),
-        Value::Object(fields) if !fields.is_empty() => {
-            format!(
-                "{{ {} }}",
-                fields
-                    .iter()
-                    .map(|(name, field)| format!("{}: {}", key(name), flow(field)))
-                    .collect::<Vec<_>>()
-                    .join(", ")
-            )
-        }
-        _ => value.to_string(),
-    }
-}
-
-/// Text from elsewhere must not become a template, which would read the environment.
-pub fn holds_template(value: &Value) -> bool {
-    value.to_string().contains("{{")
-}
-
-pub fn number_clashes(drafts: &mut [Draft]) {
+pub fn number_clashes<'a>(drafts: impl IntoIterator<Item = &'a mut Draft>) {
     let mut taken = HashSet::new();
     for draft in drafts {
         let candidates = std::iter::once(draft.stem.clone())
@@ -259,4 +232,33 @@ pub fn site_line(site: &SiteSource, from: &Path) -> String {
         SiteSource::Url(url) => json!(site_root(url) + "/"),
     };
     one_line(&format!("site: {}", flow(&value)))
+}
+
+impl Scrub for Draft {
+    fn scrub(&mut self, scrubber: &Scrubber) {
+        self.name.scrub(scrubber);
+        self.site_line.scrub(scrubber);
+        self.settings
+            .iter_mut()
+            .for_each(|(_, value, _)| value.scrub(scrubber));
+        for step in &mut self.steps {
+            step.fields.scrub(scrubber);
+            step.comment.scrub(scrubber);
+        }
+        self.suggestions.scrub(scrubber);
+        self.notes.scrub(scrubber);
+    }
+}
+
+/// The words of a page's path, for the name of a file.
+pub fn page_words(path: &str) -> String {
+    let stem = path
+        .split(['?', '#'])
+        .next()
+        .unwrap_or_default()
+        .trim_end_matches(".html")
+        .trim_matches('/');
+    percent_encoding::percent_decode_str(if stem.is_empty() { "index" } else { stem })
+        .decode_utf8_lossy()
+        .into()
 }

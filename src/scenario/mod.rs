@@ -1,6 +1,7 @@
 //! Scenario and config files: their format, and the typed plan of runs that they make.
 
 mod draft;
+mod draft_step;
 mod entry;
 mod environment;
 mod format;
@@ -13,14 +14,12 @@ mod sites;
 mod target;
 
 pub use self::{
-    draft::{
-        CONFIG_SCHEMA, Draft, SCENARIO_SCHEMA, flow, holds_template, number_clashes, open_step,
-        site_line, step_text,
-    },
+    draft::{CONFIG_SCHEMA, Draft, SCENARIO_SCHEMA, number_clashes, page_words, site_line},
+    draft_step::{DraftStep, flow},
     entry::AgentGoal,
     format::{EffectsMode, file_schema},
     plan::{PlannedRun, PlannedStep, Scenario, Task},
     project::{CONFIG_NAME, Project},
-    settings::{parse_duration, parse_host},
+    settings::{Example, parse_duration, parse_host},
     target::{Target, path_on_site},
 };

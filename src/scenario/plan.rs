@@ -154,6 +154,23 @@ impl Scenario {
         self.file = file;
     }
 
+    /// Whether it uses what the headless shell lacks: the back/forward cache, or permissions.
+    pub fn needs_full_browser(&self) -> bool {
+        let goes_back = |step: &Step| {
+            step.key() == "back"
+                || (step.key() == "eval"
+                    && ["history.back", "history.go"]
+                        .iter()
+                        .any(|call| step.summary(&self.variables).contains(call)))
+        };
+        self.paths
+            .iter()
+            .flat_map(|(_, steps)| steps)
+            .filter_map(PlannedStep::step)
+            .any(goes_back)
+            || !self.environment.permissions.is_empty()
+    }
+
     pub fn makes_several_runs(&self) -> bool {
         self.row.is_some() || self.modes.len() > 1 || self.paths.len() > 1
     }

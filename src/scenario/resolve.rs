@@ -318,6 +318,7 @@ impl<'a> Resolver<'a> {
                 |clock, scope| read_clock(clock, &zone, &scope.variables),
             )?,
             seed: self.pick(|file| &file.seed).map(|(_, seed)| *seed),
+            ..ObserverOptions::default()
         };
         Ok(Environment {
             locale: self

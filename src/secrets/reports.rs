@@ -5,9 +5,9 @@ use super::{
     scrub::{Scrub, Scrubber, scrub_each},
 };
 use crate::model::{
-    AgentOutcome, AgentView, Event, Evidence, Failure, FailureDetails, Finding, Frame, Mutant,
-    Node, Place, Report, RunOutcome, SnapshotOutcome, StepOutcome, StepOutput, Suggestion, Tool,
-    ToolCoverage, Viewer,
+    AgentOutcome, AgentView, CodeCoverage, Event, Evidence, Failure, FailureDetails, Finding,
+    Frame, Mutant, Node, Place, Report, RunOutcome, SnapshotOutcome, SourceLine, StepOutcome,
+    StepOutput, Suggestion, Tool, ToolCoverage, Viewer,
 };
 
 /// Implements `Scrub` for structs. Every field must be named, as one to scrub or as one to keep.
@@ -26,18 +26,20 @@ scrub_fields! {
     AgentOutcome { answer, calls, failures; model, tokens, trials, passed }
     AgentView { name, description; read_only_hint, destructive_hint }
     FailureDetails { message, step, place, expected, actual, help, details, causes; kind }
-    Finding { message, help, url, frame, tool, source, script, pages, scenario; rule, severity, file, line }
+    Finding { message, help, url, frame, tool, source, script, pages, scenario; rule, severity, file, line, step, is_advice, cause }
     Frame { url, origin; id, top }
     Mutant { tool, parameter, description, suggestion, reason; kind, status, by, survived }
     Node { name, value; depth, role, states }
     Place { excerpt; file, line }
     Report { runs, findings, notes, error, coverage, mutants, answer; format, browser, command, bridge, shard, orphans, exit_code, gate }
-    RunOutcome { scenario, steps, name, failure, snapshot, evidence, tools, viewers, blocked, rerun, agent, page_errors; mode, path, status, api, seconds, row, files }
+    RunOutcome { scenario, steps, name, failure, snapshot, evidence, tools, viewers, blocked, rerun, agent, page_errors; browser, persona, mode, path, status, api, seconds, row, files }
     SnapshotOutcome { changes, diff; file, state }
     StepOutcome { summary, output, events, background_events, effects, requests, console; step, line, status, setup, prepares, is_check, seconds }
     Suggestion { message, check; file, line }
     Tool { name, title, description, input_schema, output_schema, exposed_to, frame, agent; annotations, kind, debugging }
-    ToolCoverage { tool, used_parameters, unused_parameters, used_values, unused_values; calls, verified }
+    ToolCoverage { tool, used_parameters, unused_parameters, used_values, unused_values, code; calls, verified, personas }
+    CodeCoverage { missed; blocks, reached }
+    SourceLine { file; line }
     Viewer { frame; sees }
 }
 
@@ -103,7 +105,7 @@ impl Scrub for Event {
             Self::Found(findings) => findings.scrub(scrubber),
             Self::Covered(coverage) => coverage.scrub(scrubber),
             Self::Mutant(mutant) => mutant.scrub(scrubber),
-            Self::Note(note) => note.scrub(scrubber),
+            Self::Note(note) | Self::Withdrawn { tool: note, .. } => note.scrub(scrubber),
             Self::Answer(_, value) => value.scrub(scrubber),
             Self::Merged(report) => report.scrub(scrubber),
             Self::Failed(failure) => failure.scrub(scrubber),

@@ -1,20 +1,20 @@
 //! Converts the cases of Google's webmcp-evals.
 
-use std::path::Path;
+use std::{path::Path, rc::Rc};
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::pages::ToolPage;
 use crate::{
-    explore::{Input, Move},
+    inputs::{Input, ToolCall},
     model::{Failure, Fallible, Tool, ToolKind, text},
-    scenario::{Draft, flow, holds_template, step_text},
+    scenario::{Draft, DraftStep, flow},
     syntax::{Data, Expected, List, Source, parse_yaml},
 };
 
 #[derive(Deserialize)]
-pub struct Case {
+pub struct EvalCase {
     name: Option<String>,
     #[serde(default)]
     messages: Vec<Value>,
@@ -48,9 +48,9 @@ impl CallNode {
     }
 }
 
-pub fn read_evals(path: &Path) -> Fallible<Vec<Case>> {
+pub fn read_evals(path: &Path) -> Fallible<Vec<EvalCase>> {
     let source = Source::read(path)?;
-    let cases: Vec<Case> = parse_yaml(&source)?;
+    let cases: Vec<EvalCase> = parse_yaml(&source)?;
     if cases.iter().all(|case| case.expected.is_none()) {
         return Err(Failure::input("no case here has `expectedCall`")
             .at(source.place(1))
@@ -60,7 +60,7 @@ pub fn read_evals(path: &Path) -> Fallible<Vec<Case>> {
 }
 
 /// `with_agent` also carries each case's prompt over, as an `agent` path.
-pub fn from_evals(cases: &[Case], pages: &[ToolPage], with_agent: bool) -> Vec<Draft> {
+pub fn from_evals(cases: &[EvalCase], pages: &[ToolPage], with_agent: bool) -> Vec<Draft> {
     cases
         .iter()
         .enumerate()
@@ -68,7 +68,7 @@ pub fn from_evals(cases: &[Case], pages: &[ToolPage], with_agent: bool) -> Vec<D
         .collect()
 }
 
-fn convert(case: &Case, number: usize, pages: &[ToolPage], with_agent: bool) -> Draft {
+fn convert(case: &EvalCase, number: usize, pages: &[ToolPage], with_agent: bool) -> Draft {
     let name = case.name.clone().unwrap_or(format!("case {number}"));
     let calls: Vec<(&CallNode, bool)> = case
         .expected
@@ -86,7 +86,7 @@ fn convert(case: &Case, number: usize, pages: &[ToolPage], with_agent: bool) -> 
     let mut draft = Draft::new(
         &format!("eval {name}"),
         name.clone(),
-        page.map_or("/", |page| &page.path),
+        vec![DraftStep::open(page.map_or("/", |page| &page.path))],
     );
     let (mut chores, mut forms) = (Vec::new(), Vec::new());
     for (call, optional) in calls {
@@ -107,27 +107,29 @@ fn convert(case: &Case, number: usize, pages: &[ToolPage], with_agent: bool) -> 
             draft.suggestions.extend([
                 String::new(),
                 heading,
-                format!("  - {}", step_text(&json!({"call": fields}))),
+                format!("  - {}", DraftStep::new("call", &fields)),
             ]);
             continue;
         }
         chores.extend(chores_of(&fields, tool));
         match tool.filter(|tool| tool.kind == ToolKind::Form) {
             Some(form) => {
-                let call = Move {
-                    tool: form.clone(),
+                let keys = call
+                    .result
+                    .as_ref()
+                    .map_or(json!({}), |result| json!({"result": result}));
+                let call = ToolCall {
+                    tool: Rc::new(form.clone()),
                     input: Input::literal(fields["args"].take()),
-                    submitter: None,
-                }
-                .steps(
-                    call.result
-                        .as_ref()
-                        .map_or(json!({}), |result| json!({"result": result})),
+                };
+                draft.steps.extend(
+                    call.steps(&keys)
+                        .into_iter()
+                        .map(|(key, fields)| DraftStep::with_data(key, fields)),
                 );
-                draft.steps.extend(call);
                 forms.push(name);
             }
-            None => draft.steps.push(json!({"call": fields})),
+            None => draft.steps.push(DraftStep::new("call", &fields)),
         }
     }
     if draft.steps.len() == 1 {
@@ -138,10 +140,15 @@ fn convert(case: &Case, number: usize, pages: &[ToolPage], with_agent: bool) -> 
         } else {
             json!({"prompt": prompt, "consent": forms})
         };
-        let by_tool = draft.steps.split_off(1);
-        draft
+        let by_tool: Vec<Value> = draft
             .steps
-            .push(json!({"paths": {"tool": by_tool, "agent": agent, "alike": true}}));
+            .drain(1..)
+            .map(|step| json!({step.key: step.fields.to_json()}))
+            .collect();
+        draft.steps.push(DraftStep::new(
+            "paths",
+            &json!({"tool": by_tool, "agent": agent, "alike": true}),
+        ));
     }
     if !chores.is_empty() {
         draft.leave_unfinished(format!(
@@ -153,7 +160,7 @@ fn convert(case: &Case, number: usize, pages: &[ToolPage], with_agent: bool) -> 
     draft
 }
 
-impl Case {
+impl EvalCase {
     /// What the user said.
     fn prompt(&self) -> Option<String> {
         let said = self
@@ -161,8 +168,7 @@ impl Case {
             .iter()
             .filter(|message| message["role"] == "user")
             .filter_map(|message| message["content"].as_str());
-        Some(said.collect::<Vec<_>>().join("\n"))
-            .filter(|prompt| !prompt.is_empty() && !prompt.contains("{{"))
+        Some(said.collect::<Vec<_>>().join("\n")).filter(|prompt| !prompt.is_empty())
     }
 }
 
@@ -198,11 +204,6 @@ fn chores_of(call: &Value, tool: Option<&Tool>) -> Vec<String> {
         Expected::new(Data::literal(&call["result"]))
             .err()
             .map(|problem| format!("fix the result of `{name}`: {problem}")),
-    );
-    chores.extend(
-        holds_template(call).then(|| {
-            format!("the call of `{name}` holds `{{{{`, which would be read as a template")
-        }),
     );
     chores.extend(
         tool.filter(|tool| tool.annotations.consequential)

@@ -6,9 +6,10 @@ use serde_json::{Value, json};
 
 use crate::{
     check::Visited,
+    inputs::samples,
     model::{Mode, Tool},
-    rules::samples,
-    scenario::{Draft, holds_template, path_on_site, step_text},
+    scenario::{Draft, DraftStep, page_words, path_on_site},
+    syntax::Data,
 };
 
 pub struct ToolPage {
@@ -16,36 +17,6 @@ pub struct ToolPage {
     pub tools: Vec<Tool>,
     /// Tools come late here, so only a step that names them waits long enough.
     is_late: bool,
-}
-
-/// The words of a page's path, for the name of a file.
-pub fn page_words(path: &str) -> String {
-    let stem = path
-        .split(['?', '#'])
-        .next()
-        .unwrap_or_default()
-        .trim_end_matches(".html")
-        .trim_matches('/');
-    percent_encoding::percent_decode_str(if stem.is_empty() { "index" } else { stem })
-        .decode_utf8_lossy()
-        .into()
-}
-
-/// The first page with each set of contracts. Pages whose tools only share their names are told
-/// apart.
-pub fn distinct_pages(visited: &[Visited]) -> Vec<&Visited> {
-    let mut seen = HashSet::new();
-    let contracts = |page: &Visited| {
-        page.outcome
-            .tools
-            .iter()
-            .map(|tool| (tool.name.clone(), tool.contract()))
-            .collect::<Vec<_>>()
-    };
-    visited
-        .iter()
-        .filter(|page| !page.outcome.tools.is_empty() && seen.insert(contracts(page)))
-        .collect()
 }
 
 impl ToolPage {
@@ -65,41 +36,43 @@ impl ToolPage {
         Draft::new(
             &format!("{} {words}", page_words(&self.path)),
             format!("{}: {name}", self.path),
-            &self.path,
+            vec![DraftStep::open(&self.path)],
         )
     }
 
-    fn call(&self, tool: &Tool, args: Value) -> Value {
+    fn call(&self, tool: &Tool, args: Value) -> DraftStep {
         let is_shared = self
             .tools
             .iter()
             .filter(|other| other.name == tool.name)
             .count()
             > 1;
-        json!({"call": {"tool": if is_shared { &tool.agent.name } else { &tool.name }, "args": args}})
+        DraftStep::new(
+            "call",
+            &json!({"tool": if is_shared { &tool.agent.name } else { &tool.name }, "args": args}),
+        )
     }
 }
 
-/// `with_calls` adds a call of each read-only tool, and a suggestion for each of the others.
-pub fn from_pages(pages: &[ToolPage], with_calls: bool) -> Vec<Draft> {
+/// Two scenarios for each page, a call of each read-only tool that is not `skipped`, and a suggestion for
+/// each tool that acts.
+pub fn from_pages(pages: &[ToolPage], skipped: &[String]) -> Vec<Draft> {
     let mut drafts = Vec::new();
     let mut covered = HashSet::new();
     for page in pages {
         let mut contracts = page.draft("tools", "the tools' contracts");
-        contracts
-            .steps
-            .push(json!({"tools": {"exactly": page.tools.iter().map(|tool| &tool.name).collect::<Vec<_>>()}}));
+        contracts.steps.push(DraftStep::new(
+            "tools",
+            &json!({"exactly": page.tools.iter().map(|tool| &tool.name).collect::<Vec<_>>()}),
+        ));
         let mut fallback = page.draft("without api", "what people get with no WebMCP");
         fallback.mode = Mode::Off;
-        fallback.steps.push(json!({"tree": {}}));
+        fallback.steps.push(DraftStep::new("tree", &json!({})));
         let mut calls = Vec::new();
-        for tool in page
-            .tools
-            .iter()
-            .filter(|tool| with_calls && covered.insert((&tool.name, tool.contract())))
-        {
-            let sample = samples::valid(tool.input_schema.as_ref())
-                .filter(|sample| !holds_template(&sample.args));
+        for tool in page.tools.iter().filter(|tool| {
+            !skipped.contains(&tool.name) && covered.insert((&tool.name, tool.contract()))
+        }) {
+            let sample = samples::valid(tool.input_schema.as_ref());
             let only_reads = tool.only_reads();
             match sample {
                 Some(sample) if only_reads && sample.suggested => {
@@ -131,17 +104,17 @@ pub fn from_pages(pages: &[ToolPage], with_calls: bool) -> Vec<Draft> {
     drafts
 }
 
-fn unsuggested(tool: &Tool, call: &Value) -> Vec<String> {
+fn unsuggested(tool: &Tool, call: &DraftStep) -> Vec<String> {
     vec![
         String::new(),
         format!("Choose the input of {}:", tool.name),
-        format!("  - {}", step_text(call)),
+        format!("  - {call}"),
     ]
 }
 
-fn skeleton(tool: &Tool, mut call: Value) -> Vec<String> {
+fn skeleton(tool: &Tool, mut call: DraftStep) -> Vec<String> {
     if tool.annotations.consequential {
-        call["call"]["consent"] = true.into();
+        call.fields.set("consent", Data::literal(&json!(true)));
     }
     vec![
         String::new(),
@@ -152,7 +125,7 @@ fn skeleton(tool: &Tool, mut call: Value) -> Vec<String> {
         "a scenario with `modes: [native, off]`, and fill it in:".into(),
         "  - paths:".into(),
         "      tool:".into(),
-        format!("        - {}", step_text(&call)),
+        format!("        - {call}"),
         "      screen:".into(),
         "        - click: { role: button, name: \"…\" }".into(),
         "  - expect: { role: status, text: { $contains: \"…\" } }".into(),

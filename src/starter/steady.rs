@@ -10,12 +10,13 @@ use crate::{
     matcher::Matcher,
     model::{Event, EventSink, Fallible, Node, RunOutcome, result_view, text},
     run::{Harness, RunOptions, RunResult, execute},
-    scenario::{Draft, Project, holds_template},
+    scenario::{Draft, Project},
 };
 
 /// So often is a draft changed and tried again, before it goes without a snapshot.
 const MAX_REPAIRS: usize = 3;
 
+/// Tries the starter scenarios of plain `init`, and those converted from evals.
 pub struct Rehearsal<'a> {
     pub harness: &'a Harness,
     pub project: &'a Project,
@@ -105,7 +106,7 @@ impl Rehearsal<'_> {
         let errors: BTreeSet<&String> = run
             .page_errors
             .iter()
-            .filter(|error| self.load_errors.contains(*error) && !holds_template(&json!(error)))
+            .filter(|error| self.load_errors.contains(*error))
             .collect();
         let note = format!(
             "it ignores what the page already throws: {}",
@@ -182,7 +183,7 @@ fn hide_differences(draft: &mut Draft, first: &RunOutcome, second: &RunOutcome) 
             );
         }
     }
-    if paths.contains("$") || holds_template(&json!([paths, subjects])) {
+    if paths.contains("$") {
         return false;
     }
     let is_any = !paths.is_empty() || !subjects.is_empty();

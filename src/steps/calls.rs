@@ -16,8 +16,8 @@ use crate::{
     driver::read_dom,
     matcher::Matcher,
     model::{
-        CallRecord, Effects, Failure, FailureKind, Fallible, PageHints, StepOutput, Tool,
-        as_type_of, schema_violations, text,
+        CallRecord, CodeTrace, Effects, Failure, FailureKind, Fallible, PageHints, StepOutput,
+        Tool, as_type_of, enum_values, schema_violations, text,
     },
     syntax::{Data, Expected, Flag, Template, flag, mappings},
 };
@@ -64,6 +64,31 @@ impl Call {
             save: self.save.clone(),
             may_fail: self.may_fail,
         }
+    }
+
+    async fn is_left_out(&self, context: &Context) -> Fallible<bool> {
+        let follows_a_call = !context.journal.borrow().calls.is_empty();
+        if !context.settings.skips_absent_tools
+            || !follows_a_call
+            || self.save.is_some()
+            || !flag(self.wait, true)
+            || context.has_open_calls()
+        {
+            return Ok(false);
+        }
+        let name = context
+            .variables()
+            .optional_text(&self.tool)?
+            .unwrap_or_default();
+        let look = async || {
+            context.settle().await?;
+            tools_in(context, None).await
+        };
+        Ok(context
+            .retry(look)
+            .await?
+            .iter()
+            .all(|tool| tool.name != name))
     }
 
     async fn find_tool(&self, context: &Context) -> Fallible<Tool> {
@@ -230,11 +255,37 @@ async fn open_record(
         timed_out: false,
         overlapped: context.has_open_calls(),
         effects: Effects::default(),
+        code: None,
         recorded: true,
         checked: false,
         secrets: Vec::new(),
     });
     Ok(journal.calls.len() - 1)
+}
+
+/// A call that navigates takes its scripts with it, so its trace may stay unknown.
+async fn trace_code(context: &Context, tool: &Tool, record: usize) {
+    let is_first = context.journal.borrow().calls[..record]
+        .iter()
+        .all(|call| call.tool.name != tool.name);
+    let trace = async {
+        let functions = context.page.take_code(&tool.frame).await?;
+        let wants_constants = is_first
+            && tool
+                .parameters()
+                .any(|(_, schema)| enum_values(schema).is_empty());
+        let constants = if wants_constants {
+            context.page.handler_constants(tool).await?
+        } else {
+            Vec::new()
+        };
+        Ok(CodeTrace {
+            functions,
+            constants,
+        })
+    };
+    let code = context.in_time(trace).await.ok();
+    context.journal.borrow_mut().calls[record].code = code;
 }
 
 #[async_trait(?Send)]
@@ -266,6 +317,9 @@ impl StepKind for Call {
         for key in self.args.iter().flat_map(Data::blank_keys) {
             context.note_weakness(format!("the argument `{key}` has no value, so null is sent; put a text that holds a comma in quotes, or write `null`"));
         }
+        if self.is_left_out(context).await? {
+            return Ok(());
+        }
         let tool = self.find_tool(context).await?;
         let args = self
             .args
@@ -281,6 +335,10 @@ impl StepKind for Call {
         }
         let record = open_record(context, &tool, &args, violations.is_empty()).await?;
         context.journal.borrow_mut().calls[record].recorded = flag(self.record, true);
+        let is_traced = context.settings.traced_tools.contains(&tool.name);
+        if is_traced {
+            context.in_time(context.page.take_code(&tool.frame)).await?;
+        }
         let call = match self.begin(context, &tool, &args).await {
             Err(failure) if failure.kind == FailureKind::TimedOut => {
                 return Err(unanswered(context, record));
@@ -288,7 +346,11 @@ impl StepKind for Call {
             begun => OpenCall { id: begun?, record },
         };
         if flag(self.wait, true) {
-            return self.expectation().conclude(context, &call, output).await;
+            let concluded = self.expectation().conclude(context, &call, output).await;
+            if is_traced && concluded.is_ok() {
+                trace_code(context, &tool, record).await;
+            }
+            return concluded;
         }
         context.open_calls.borrow_mut().push(call);
         Ok(())

@@ -49,6 +49,10 @@ pub struct Settings {
     pub watches_outline: bool,
     /// Read the limits of the page's fields before each call.
     pub reads_fields: bool,
+    /// A call of a tool that an earlier call has taken away is left out, and is no failure.
+    pub skips_absent_tools: bool,
+    /// The tools whose calls get the code that they ran.
+    pub traced_tools: Vec<String>,
 }
 
 /// A call that has begun, and that no step has ended.

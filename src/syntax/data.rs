@@ -16,6 +16,7 @@ use super::{
     forms::inline_schema,
     template::{Reference, Template},
 };
+use crate::secrets::{Scrub, Scrubber};
 
 /// A JSON value whose texts are templates.
 #[derive(Debug, Clone, PartialEq)]
@@ -115,6 +116,13 @@ impl Data {
         }
     }
 
+    /// Sets a field, if it is a mapping.
+    pub fn set(&mut self, key: &str, value: Self) {
+        if let Self::Map(fields) = self {
+            fields.insert(key.into(), value);
+        }
+    }
+
     pub fn child(&self, key: &str) -> Option<&Self> {
         match self {
             Self::Map(fields) => fields.get(key),
@@ -205,8 +213,25 @@ impl<'de> Visitor<'de> for AnyData {
 
 impl Serialize for Data {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.to_json().serialize(serializer)
+        match self {
+            Self::Text(template) => template.serialize(serializer),
+            Self::List(items) => items.serialize(serializer),
+            Self::Map(fields) => fields.serialize(serializer),
+            _ => self.to_json().serialize(serializer),
+        }
     }
 }
 
 inline_schema!(Data, |_| json_schema!({}));
+
+/// A secret from the environment gives way to its reference, which is then the only one that is new.
+impl Scrub for Data {
+    fn scrub(&mut self, scrubber: &Scrubber) {
+        match self {
+            Self::Text(template) => *template = Template::parse(&scrubber.mask(template.source())),
+            Self::List(items) => items.iter_mut().for_each(|item| item.scrub(scrubber)),
+            Self::Map(fields) => fields.values_mut().for_each(|field| field.scrub(scrubber)),
+            Self::Blank | Self::Scalar { .. } => {}
+        }
+    }
+}

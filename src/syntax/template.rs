@@ -10,9 +10,13 @@ use serde_json::Value;
 use super::forms::{Scalar, inline_schema};
 use crate::model::strings_in;
 
-static REFERENCE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\{\{\s*([A-Za-z]+)\.([^{}]+?)\s*\}\}").unwrap());
+/// How a file writes two braces that begin no reference.
+const ESCAPED_BRACES: &str = "{{'{{'}}";
 
+static REFERENCE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\{\{'\{\{'\}\}|\{\{\s*([A-Za-z]+)\.([^{}]+?)\s*\}\}").unwrap());
+
+/// One `{{namespace.path}}`.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Reference {
     /// With its braces.
@@ -27,6 +31,8 @@ enum Part {
     Reference(Reference),
 }
 
+/// Text in which references may stand. Only what a user wrote is parsed for them: text from a page or a
+/// model goes through `literal`, and is escaped when it is written to a file.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Template {
     written: String,
@@ -34,25 +40,56 @@ pub struct Template {
 }
 
 impl Template {
+    /// For text that a user wrote.
     pub fn parse(written: &str) -> Self {
         let mut parts = Vec::new();
         let mut end = 0;
         for found in REFERENCE.captures_iter(written) {
-            let (whole, [namespace, path]) = found.extract();
-            let start = found.get_match().start();
-            parts.extend((start > end).then(|| Part::Text(written[end..start].into())));
-            parts.push(Part::Reference(Reference {
-                written: whole.into(),
-                namespace: namespace.into(),
-                path: path.into(),
-            }));
-            end = start + whole.len();
+            let whole = found.get_match();
+            parts.extend(
+                (whole.start() > end).then(|| Part::Text(written[end..whole.start()].into())),
+            );
+            parts.push(match (found.get(1), found.get(2)) {
+                (Some(namespace), Some(path)) => Part::Reference(Reference {
+                    written: whole.as_str().into(),
+                    namespace: namespace.as_str().into(),
+                    path: path.as_str().into(),
+                }),
+                _ => Part::Text("{{".into()),
+            });
+            end = whole.end();
         }
         parts.extend((end < written.len()).then(|| Part::Text(written[end..].into())));
         Self {
-            written: written.into(),
+            written: written.replace(ESCAPED_BRACES, "{{"),
             parts,
         }
+    }
+
+    /// The value that an earlier step saved under this name.
+    pub fn saved(name: &str) -> Self {
+        let written = format!("{{{{saved.{name}}}}}");
+        let reference = Reference {
+            written: written.clone(),
+            namespace: "saved".into(),
+            path: name.into(),
+        };
+        Self {
+            written,
+            parts: vec![Part::Reference(reference)],
+        }
+    }
+
+    /// As a file must have it, for `parse` to give the same template again.
+    pub fn source(&self) -> String {
+        if Self::parse(&self.written).parts == self.parts || !self.written.contains("{{") {
+            return self.written.clone();
+        }
+        let source = |part: &Part| match part {
+            Part::Text(text) => text.replace("{{", ESCAPED_BRACES),
+            Part::Reference(reference) => reference.written.clone(),
+        };
+        self.parts.iter().map(source).collect()
     }
 
     /// For text from a page or a command line, in which braces are only braces.
@@ -108,7 +145,7 @@ impl<'de> Deserialize<'de> for Template {
 
 impl Serialize for Template {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&self.written)
+        serializer.serialize_str(&self.source())
     }
 }
 
@@ -154,4 +191,19 @@ pub fn references_in(value: &Value) -> Vec<Reference> {
     templates
         .flat_map(|template| template.references().cloned().collect::<Vec<_>>())
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    proptest::proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn no_text_from_a_page_becomes_a_reference_in_a_file(text in r"(\{|\}|'|env\.A|\{\{env\.A\}\}|\{\{'\{\{'\}\}| ){0,8}") {
+            let read = Template::parse(&Template::literal(&text).source());
+            assert_eq!(read.fill(|_| Err(())), Ok(text));
+        }
+    }
 }

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::{
     behaviour::{OutlineNode, Present, Styles},
+    inputs::{Input, InputMaker, Inventor, KnownValues, ToolCall},
     model::{CallEnd, CallRecord, Effects, Fallible, Frame, StepOutcome, StepOutput, Tool},
     scenario::{PlannedRun, Project, Scenario},
     syntax::Source,
@@ -46,6 +47,7 @@ pub fn call(name: &str, args: Value, result: Value) -> CallRecord {
         last_step: 1,
         fields: Vec::new(),
         effects: Effects::default(),
+        code: None,
         recorded: true,
         checked: false,
         secrets: Vec::new(),
@@ -124,4 +126,41 @@ pub fn step_of(call: &CallRecord) -> StepOutcome {
         output,
         ..StepOutcome::new("call", call.tool.name.clone())
     }
+}
+
+/// What a reading call's answer makes known.
+pub fn known_from(record: &CallRecord) -> KnownValues {
+    let mut known = KnownValues::default();
+    known.learn_from_call(
+        &ToolCall {
+            tool: Rc::new(record.tool.clone()),
+            input: Input::literal(record.args.clone()),
+        },
+        record,
+        &[],
+    );
+    known
+}
+
+/// Runs `choose` with a maker for a tool with this name and schema, on the first day of 2030.
+pub fn maker_for<T>(
+    name: &str,
+    schema: Value,
+    known: &KnownValues,
+    choose: impl FnOnce(&InputMaker) -> T,
+) -> T {
+    let tool = Tool {
+        name: name.into(),
+        input_schema: Some(schema),
+        ..Tool::default()
+    };
+    let inventor = Inventor {
+        seed: 1,
+        now: "2030-01-01T00:00:00Z".parse().unwrap(),
+    };
+    choose(&InputMaker {
+        tool: &tool,
+        known,
+        inventor: &inventor,
+    })
 }

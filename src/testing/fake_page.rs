@@ -9,17 +9,19 @@ use tokio::time::Instant;
 
 use super::builders::{planned_run, tool, top_frame};
 use crate::{
-    browser::{HostPolicy, LaunchOptions},
+    browser::{Executables, HostPolicy, LaunchOptions},
     driver::{
         Action, CookieJar, DialogAnswer, Dialogs, Element, ElementState, Navigation, Navigator,
         NetworkRules, Screen, ScriptResult, Scripts, TabInfo, ToolAccess, Wait, Watcher,
         WriteGuard,
     },
     model::{
-        Answer, CallEnd, Document, Failure, FailureKind, Fallible, Frame, MAIN_SITE, NameValue,
-        Node, Observation, PageActivity, RunOutcome, Status, Survey, Tool, present_to_agent,
+        Answer, CallEnd, Document, Failure, FailureKind, Fallible, Frame, FunctionRun, MAIN_SITE,
+        NameValue, Node, Observation, PageActivity, RunOutcome, Status, Survey, Tool,
+        present_to_agent,
     },
     run::{Harness, Lease, RunOptions, RunResult, Runner, take_and_judge},
+    scenario::Target,
     secrets::SecretStore,
     syntax::Variables,
 };
@@ -69,7 +71,7 @@ impl FakePage {
             top_frame().url
         ));
         let launch = LaunchOptions {
-            executable: PathBuf::new(),
+            executables: Executables::default(),
             headed: false,
             no_sandbox: false,
             extra: Vec::new(),
@@ -251,6 +253,14 @@ impl Scripts for FakePage {
     }
 
     async fn source_of(&self, _: &Frame, _: &str) -> Fallible<String> {
+        not_modelled()
+    }
+
+    async fn take_code(&self, _: &Frame) -> Fallible<Vec<FunctionRun>> {
+        not_modelled()
+    }
+
+    async fn handler_constants(&self, _: &Tool) -> Fallible<Vec<Value>> {
         not_modelled()
     }
 

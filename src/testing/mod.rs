@@ -5,7 +5,9 @@ mod fake_page;
 mod properties;
 
 pub use self::{
-    builders::{call, load_scenario, outline, planned_run, present, step_of, tool},
+    builders::{
+        call, known_from, load_scenario, maker_for, outline, planned_run, present, step_of, tool,
+    },
     fake_page::FakePage,
     properties::{any_json, seeded},
 };

@@ -19,6 +19,7 @@ const ORDER: &[&str] = &[
     "browser",
     "bridge",
     "syntax",
+    "inputs",
     "rules",
     "steps",
     "scenario",

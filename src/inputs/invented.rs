@@ -4,50 +4,110 @@ use rand::{RngExt, SeedableRng, rngs::StdRng};
 use regex::Regex;
 use serde_json::Value;
 
-use crate::model::words;
+use crate::model::words::{self, Words};
 
-/// Two values for each kind of parameter, by a word of its name or by its format.
-const BY_WORD: [(&[&str], [&str; 2]); 14] = [
+/// Values for each kind of parameter, by a word of its name or by its format. No two kinds share one,
+/// so a tool that mixes two parameters up shows it.
+const BY_WORD: [(Words, [&str; 4]); 17] = [
     (
-        &["email", "mail"],
-        ["test@example.com", "other@example.org"],
+        Words("email mail"),
+        [
+            "orders@example.com",
+            "office@example.org",
+            "support@example.net",
+            "sales@example.com",
+        ],
     ),
     (
-        &["phone", "tel", "telefone", "mobile"],
-        ["2025550143", "2025550178"],
+        Words("phone tel telefone mobile"),
+        ["2025550143", "2025550178", "2025550112", "2025550196"],
     ),
     (
-        &["url", "uri", "link", "website"],
-        ["https://example.com/", "https://example.org/page"],
+        Words("url uri link website"),
+        [
+            "https://example.com/guide",
+            "https://example.org/news",
+            "https://example.net/shop",
+            "https://example.com/help",
+        ],
     ),
     (
-        &["uuid"],
+        Words("uuid"),
         [
             "00000000-0000-4000-8000-000000000001",
             "00000000-0000-4000-8000-000000000002",
+            "00000000-0000-4000-8000-000000000003",
+            "00000000-0000-4000-8000-000000000004",
         ],
     ),
-    (&["time", "hora", "horario"], ["19:00", "10:30"]),
-    (&["color", "colour", "cor"], ["#cc3300", "#0066cc"]),
-    (&["zip", "postcode", "postal"], ["10001", "94103"]),
+    (Words("id"), ["1", "2", "3", "4"]),
     (
-        &["city", "destination", "location", "to", "cidade"],
-        ["London", "Paris"],
-    ),
-    (&["origin", "from"], ["Lisbon", "Berlin"]),
-    (&["country"], ["US", "PT"]),
-    (
-        &["address", "street"],
-        ["1 Example Street", "22 Sample Road"],
+        Words("time hora horario"),
+        ["19:00", "10:30", "14:00", "12:00"],
     ),
     (
-        &["name", "nome", "author", "guest"],
-        ["Test Name", "Other Name"],
+        Words("color colour cor"),
+        ["#cc3300", "#0066cc", "#339933", "#663399"],
     ),
-    (&["query", "q", "search", "keyword", "term"], ["a", "e"]),
-    (&["id"], ["1", "2"]),
+    (
+        Words("zip postcode postal"),
+        ["10001", "94103", "60601", "02108"],
+    ),
+    (
+        Words("city destination location to cidade"),
+        ["London", "Paris", "Madrid", "Vienna"],
+    ),
+    (Words("origin from"), ["Lisbon", "Berlin", "Oslo", "Dublin"]),
+    (Words("country"), ["US", "PT", "DE", "JP"]),
+    (
+        Words("address street"),
+        [
+            "1 Station Road",
+            "22 Mill Lane",
+            "5 Market Street",
+            "40 Park Avenue",
+        ],
+    ),
+    (
+        Words("name nome nombre author guest customer"),
+        [
+            "Harbour Studio",
+            "Maple House",
+            "Corner Bakery",
+            "North Garden",
+        ],
+    ),
+    (
+        Words("title subject label task todo item heading titulo"),
+        [
+            "Order more paper",
+            "Call the supplier",
+            "Plan the spring review",
+            "Update the price list",
+        ],
+    ),
+    (
+        Words("text comment message note notes reason texto"),
+        [
+            "Please look at this by Friday",
+            "The parts arrived today",
+            "Agreed on the phone",
+            "Check again next week",
+        ],
+    ),
+    (
+        Words("body description details content summary descricao"),
+        [
+            "It began on Monday morning",
+            "Two boxes are enough",
+            "The old one no longer works",
+            "Ask at the front desk",
+        ],
+    ),
+    (Words("query q search keyword term"), ["a", "e", "o", "s"]),
 ];
 
+/// Makes up values that a person might give.
 pub struct Inventor {
     pub seed: u32,
     /// The day that the page believes it is.
@@ -57,17 +117,16 @@ pub struct Inventor {
 impl Inventor {
     pub fn texts(&self, name: &str, schema: &Value) -> Vec<String> {
         let format = schema["format"].as_str().unwrap_or_default();
-        let words = [words::split(format), words::split(name)].concat();
-        let by_word = words.iter().filter_map(|word| {
-            BY_WORD
-                .iter()
-                .find(|(known, _)| known.contains(&word.as_str()))
-        });
+        let words = [words::split(name), words::split(format)].concat();
+        let by_word = words
+            .iter()
+            .rev()
+            .filter_map(|word| BY_WORD.iter().find(|(known, _)| known.contains(word)));
         let mut texts = self.dates(format, &words, schema);
         texts.extend(
             by_word
                 .take(1)
-                .flat_map(|(_, values)| values.map(String::from)),
+                .flat_map(|(_, values)| values.map(|value| fit_length(value, schema))),
         );
         // The browser gives a form's time or month a regular expression as its format.
         let pattern = schema["pattern"]
@@ -81,7 +140,7 @@ impl Inventor {
         if texts.is_empty() {
             let subject = words::split(name).join(" ");
             texts.extend(
-                ["Sample", "Another"]
+                ["First", "Second", "Third", "Fourth"]
                     .map(|adjective| fit_length(&format!("{adjective} {subject}"), schema)),
             );
         }
@@ -112,7 +171,7 @@ impl Inventor {
                 .strftime(layout)
                 .to_string()
         };
-        (first..first + 3).map(day).collect()
+        (first..first + 4).map(day).collect()
     }
 
     fn matching(&self, pattern: &str) -> Vec<String> {
@@ -130,7 +189,7 @@ impl Inventor {
             .sample_iter::<String, _>(&generator)
             .take(20)
             .filter(|text| text.is_ascii() && !text.contains(char::is_control))
-            .take(2)
+            .take(4)
             .collect()
     }
 
@@ -152,6 +211,7 @@ impl Inventor {
         let numbers = [
             Some(small * step),
             Some((small + 1.0) * step),
+            Some((small + 3.0) * step),
             least,
             most,
             middle,

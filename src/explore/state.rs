@@ -1,0 +1,175 @@
+//! A page after some calls, and the way to make a tool succeed there.
+
+use std::rc::Rc;
+
+use super::{explorer::TrialResult, page::SitePage, script::ScriptAction};
+use crate::{
+    inputs::{KnownValues, ToolCall},
+    model::{CallOutcome, CallRecord, Control, Link, Tool, ToolKind},
+    run::RunResult,
+};
+
+/// How a state came about.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    Fresh,
+    /// Creating tools were repeated, to fill a list that the page is about.
+    Stocked,
+    AfterCall,
+}
+
+/// A page after some calls.
+#[derive(Clone)]
+pub struct State {
+    pub origin: Origin,
+    pub page: Rc<SitePage>,
+    /// The actions that lead there from a fresh context.
+    pub lead: Vec<ScriptAction>,
+    /// What the lead did is stored, so it outlasts the page.
+    pub is_stored: bool,
+    /// The lead ended on another page than it opened.
+    pub has_moved: bool,
+    pub tools: Vec<Rc<Tool>>,
+    pub known: KnownValues,
+    /// As the fresh page has them.
+    pub links: Vec<Link>,
+}
+
+impl State {
+    pub fn fresh(page: SitePage, idle: &RunResult) -> Self {
+        let (page, mut known) = (Rc::new(page), KnownValues::default());
+        known.learn_from_page(&idle.final_page.hints, &idle.secrets);
+        Self {
+            origin: Origin::Fresh,
+            lead: vec![ScriptAction::visit(&page)],
+            page,
+            is_stored: false,
+            has_moved: false,
+            tools: tools_of(idle),
+            known,
+
+            links: idle.final_page.hints.links.clone(),
+        }
+    }
+
+    /// The state at the end of a trial that began with this one's lead, and went on with `actions`. Those
+    /// that act and succeeded become part of the lead.
+    pub fn after(&self, actions: &[ScriptAction], result: &TrialResult) -> Self {
+        let mut next = Self {
+            origin: Origin::AfterCall,
+            tools: tools_of(&result.run),
+            ..self.clone()
+        };
+        let (mut acting, mut reading) = (Vec::new(), Vec::new());
+        for (position, action) in actions.iter().enumerate().skip(self.lead.len()) {
+            match (action, action.tool_call().zip(result.record(position))) {
+                (ScriptAction::Visit { page, .. }, _) => {
+                    (next.page, next.has_moved) = (page.clone(), false);
+                    next.lead.push(action.clone());
+                }
+                (_, Some((_, record))) if record.outcome() == CallOutcome::Refused => {}
+                (_, Some((call, record)))
+                    if record.only_read() && record.effects.tools_added.is_empty() =>
+                {
+                    reading.push((call, record))
+                }
+                (_, Some((call, record))) => {
+                    next.lead.push(ScriptAction::preparation(call));
+                    next.is_stored |= record.is_stored();
+                    next.has_moved |= record.effects.opened_another_page();
+                    acting.push((call, record));
+                    reading.clear();
+                }
+                _ => {}
+            }
+        }
+        next.learn(acting, &reading, &result.run);
+        next
+    }
+
+    fn learn(
+        &mut self,
+        mut acting: Vec<(&ToolCall, &CallRecord)>,
+        reading: &[(&ToolCall, &CallRecord)],
+        run: &RunResult,
+    ) {
+        let is_stale = |tool: &Tool| {
+            (tool.only_reads() || tool.is_named_as_reader())
+                && (reading.iter().any(|(call, _)| call.tool.name == tool.name)
+                    || self.tools.iter().all(|offered| offered.name != tool.name))
+        };
+        self.known.forget_lookups(is_stale);
+        self.known
+            .learn_from_page(&run.final_page.hints, &run.secrets);
+        // What is learnt last is used first, and that should be the thing in the middle.
+        if acting.len() == 3 {
+            acting.swap(1, 2);
+        }
+        acting
+            .iter()
+            .chain(reading.iter().rev())
+            .for_each(|(call, record)| self.known.learn_from_call(call, record, &run.secrets));
+    }
+
+    pub fn offers(&self, tool: &Tool) -> bool {
+        self.tools
+            .iter()
+            .any(|offered| offered.name == tool.name && offered.contract() == tool.contract())
+    }
+
+    pub fn has_called(&self, tool: &Tool) -> bool {
+        self.lead
+            .iter()
+            .filter_map(ScriptAction::tool_call)
+            .any(|call| call.tool.name == tool.name)
+    }
+
+    /// The actions that come back here after a call has left the page. `keeps_data` says whether the
+    /// site stores what calls do.
+    pub fn way_back(&self, keeps_data: bool) -> Vec<ScriptAction> {
+        if self.is_stored && !self.has_moved {
+            return vec![ScriptAction::visit(&self.page)];
+        }
+        let mut lead = self.lead.clone();
+        if let Some(ScriptAction::Visit { resets, .. }) = lead.first_mut() {
+            *resets = !keeps_data;
+        }
+        lead
+    }
+}
+
+fn tools_of(run: &RunResult) -> Vec<Rc<Tool>> {
+    run.outcome.tools.iter().cloned().map(Rc::new).collect()
+}
+
+/// A call that succeeded, and what came of it.
+#[derive(Clone)]
+pub struct Recipe {
+    /// The position of the state in which it was made.
+    pub state: usize,
+    pub call: ToolCall,
+    pub record: CallRecord,
+    /// Calls that tell what it has left. Those whose answers it changed come first.
+    pub readers: Vec<ToolCall>,
+    pub changed_readers: usize,
+}
+
+impl Recipe {
+    /// The page can take the same call again: it has not been left, the tool is still there, and no
+    /// dialog that a person's submit brought up can be in the way.
+    pub fn is_repeatable(&self) -> bool {
+        let CallRecord { tool, effects, .. } = &self.record;
+        let is_gone = |name: &String| {
+            effects.tools_removed.contains(name) && !effects.tools_added.contains(name)
+        };
+        let opened_dialog = effects
+            .changes
+            .iter()
+            .any(|change| change.to_string().contains("dialog"));
+        !(tool.kind == ToolKind::Form && opened_dialog)
+            && !effects.navigated()
+            && !effects.opened_another_page()
+            && !is_gone(&tool.name)
+            && !is_gone(&tool.agent.name)
+    }
+}

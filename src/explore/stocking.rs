@@ -1,0 +1,250 @@
+//! Fills an app that starts empty, by repeating a tool that creates.
+//!
+//! With one row, "this one" cannot be told from "the first" or from "all". Three rows have a middle.
+
+use std::rc::Rc;
+
+use serde_json::Value;
+
+use super::{
+    discovery::Discovery,
+    explorer::{Trial, TrialResult, reader_answers},
+    script::ScriptAction,
+    state::{Origin, Recipe, State},
+    subject::input_of,
+};
+use crate::{
+    inputs::distinct,
+    model::{CallOutcome, Delta, FactKind, Fallible, fields_in, items_of, result_view, words},
+};
+
+const ROWS: usize = 3;
+const MAX_STOCKING_CALLS: usize = 9;
+
+/// A list in a reading tool's answer that a call has made longer.
+#[derive(Debug, PartialEq)]
+struct Growth {
+    rows: usize,
+    /// It belongs to one thing among others, as a ticket's comments do.
+    is_nested: bool,
+}
+
+impl Discovery<'_> {
+    /// Adds a state in which the subject's call and two others like it have been made, if it creates rows
+    /// and the site has too few.
+    pub async fn stock(
+        &mut self,
+        subject: usize,
+        recipe: &Recipe,
+        trial: &Trial,
+        result: &TrialResult,
+    ) -> Fallible {
+        let action = trial
+            .actions
+            .iter()
+            .rposition(|action| action.tool_call() == Some(&recipe.call))
+            .unwrap_or_default();
+        let growth =
+            reader_answers(trial, result, action)
+                .into_iter()
+                .find_map(|(_, before, after)| {
+                    growth(
+                        &result_view::main_view(before?),
+                        &result_view::main_view(after),
+                        false,
+                    )
+                });
+        let adds_to_page = recipe.record.effects.changes.iter().any(|change| {
+            matches!(&change.delta, Delta::SectionAdded(..))
+                || matches!(&change.delta, Delta::Added(fact) if fact.kind != FactKind::Notice)
+        });
+        let is_short = match &growth {
+            Some(growth) => growth.rows < ROWS,
+            None => {
+                recipe.changed_readers == 0
+                    && adds_to_page
+                    && !words::UNDOING.occur_in(&recipe.call.tool.name)
+                    && self.subjects[subject].creates()
+            }
+        } || (self.subjects[subject].creates()
+            && recipe.record.result().is_some()
+            && is_first_in_prose(trial, result, action));
+        let own = &self.states[recipe.state];
+        let last_stock = self
+            .states
+            .iter()
+            .rfind(|state| state.origin == Origin::Stocked && Rc::ptr_eq(&state.page, &own.page));
+        let base = last_stock
+            .filter(|_| own.origin != Origin::AfterCall)
+            .unwrap_or(own)
+            .clone();
+        let is_nested = growth.is_some_and(|growth| growth.is_nested);
+        if !is_short
+            || (is_nested && !self.wants_id(&base))
+            || base.lead.len() + ROWS > MAX_STOCKING_CALLS + 1
+            || (!recipe.is_repeatable() && !recipe.record.is_stored())
+        {
+            return Ok(());
+        }
+        let actions = self.stocking_actions(recipe, &base);
+        if let Some(result) = self
+            .explorer
+            .try_one(&Trial::of(&recipe.call.tool, actions.clone()))
+            .await?
+            .filter(TrialResult::has_passed)
+        {
+            let origin = if is_nested {
+                Origin::AfterCall
+            } else {
+                Origin::Stocked
+            };
+            self.add_state(State {
+                origin,
+                ..base.after(&actions, &result)
+            });
+            if !is_nested {
+                self.move_readers_to_stock(&actions, &result);
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a tool of this page still waits for an id.
+    fn wants_id(&self, state: &State) -> bool {
+        self.subjects.iter().any(|subject| {
+            subject.recipe.is_none()
+                && state.offers(&subject.tool)
+                && self
+                    .explorer
+                    .input_maker(&subject.tool, &state.known)
+                    .lacks_known_value()
+        })
+    }
+
+    fn stocking_actions(&self, recipe: &Recipe, base: &State) -> Vec<ScriptAction> {
+        let maker = self.explorer.input_maker(&recipe.call.tool, &base.known);
+        let examples = self
+            .explorer
+            .options
+            .examples
+            .get(&recipe.call.tool.name)
+            .into_iter()
+            .flatten()
+            .map(input_of);
+        let given = |name: &str| recipe.call.input.values.get(name).is_some();
+        let others = (1..2 * ROWS)
+            .map(|round| maker.nth(round, true).keeping(given))
+            .filter(|input| maker.fits(input));
+        let inputs = distinct(
+            [recipe.call.input.clone()]
+                .into_iter()
+                .chain(examples)
+                .chain(others),
+        );
+        let mut actions = base.lead.clone();
+        for input in inputs.into_iter().cycle().take(ROWS) {
+            actions.push(ScriptAction::attempt(&recipe.call.with_input(input)));
+            actions.extend((!recipe.is_repeatable()).then(|| ScriptAction::visit(&base.page)));
+        }
+        actions.extend(
+            self.readers_in(base, 2 * ROWS)
+                .iter()
+                .map(ScriptAction::attempt),
+        );
+        actions
+    }
+
+    /// A reading tool proves more where there is something to read.
+    fn move_readers_to_stock(&mut self, actions: &[ScriptAction], result: &TrialResult) {
+        let (state, group) = (
+            self.states.len() - 1,
+            self.states[self.states.len() - 1].page.group,
+        );
+        for (position, action) in actions.iter().enumerate() {
+            let Some((call, record)) =
+                action
+                    .tool_call()
+                    .zip(result.record(position))
+                    .filter(|(_, record)| {
+                        record.only_read() && record.outcome() == CallOutcome::Worked
+                    })
+            else {
+                continue;
+            };
+            for subject in self
+                .subjects
+                .iter_mut()
+                .filter(|subject| subject.group == group)
+            {
+                if let Some(recipe) = subject.recipe.as_mut().filter(|recipe| {
+                    recipe.call == *call && recipe.record.result() != record.result()
+                }) {
+                    (recipe.state, recipe.record, subject.is_settled) =
+                        (state, record.clone(), true);
+                }
+            }
+        }
+    }
+}
+
+/// Whether a reading tool that answers in prose or with counts found next to nothing before the call.
+fn is_first_in_prose(trial: &Trial, result: &TrialResult, action: usize) -> bool {
+    let was_bare = |before: &Value| {
+        let view = result_view::main_view(before);
+        view.as_str().map_or_else(
+            || {
+                fields_in(&view)
+                    .iter()
+                    .all(|(_, field)| items_of(field).len() < ROWS - 1)
+                    && items_of(&view).len() < ROWS - 1
+            },
+            |prose| prose.lines().count() < ROWS,
+        )
+    };
+    let changed: Vec<&Value> = reader_answers(trial, result, action)
+        .into_iter()
+        .filter_map(|(_, before, after)| before.filter(|before| *before != after))
+        .collect();
+    !changed.is_empty() && changed.into_iter().all(was_bare)
+}
+
+fn growth(before: &Value, after: &Value, is_nested: bool) -> Option<Growth> {
+    match (before, after) {
+        (Value::Array(before), Value::Array(after)) if after.len() > before.len() => Some(Growth {
+            rows: after.len(),
+            is_nested,
+        }),
+        (Value::Object(_), Value::Object(fields)) => fields.iter().find_map(|(key, field)| {
+            growth(&before[key], field, is_nested || fields.contains_key("id"))
+        }),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_list_that_belongs_to_one_thing_is_told_from_the_site_s_own() {
+        assert_eq!(
+            growth(&json!({"nodes": []}), &json!({"nodes": [1]}), false),
+            Some(Growth {
+                rows: 1,
+                is_nested: false
+            })
+        );
+        assert_eq!(
+            growth(
+                &json!({"id": 4, "comments": []}),
+                &json!({"id": 4, "comments": [1]}),
+                false
+            ),
+            Some(Growth {
+                rows: 1,
+                is_nested: true
+            })
+        );
+        assert_eq!(growth(&json!([1, 2]), &json!([3, 1]), false), None);
+    }
+}

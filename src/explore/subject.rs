@@ -1,0 +1,204 @@
+//! One tool of one group of pages, while a call that works is looked for.
+
+use std::rc::Rc;
+
+use super::{
+    code::constants_in,
+    explorer::Explorer,
+    script::ScriptAction,
+    state::{Origin, Recipe, State},
+};
+use crate::{
+    inputs::{Input, InputMaker, Intent, ToolCall, distinct},
+    model::{CodeTrace, Tool, words},
+    scenario::Example,
+};
+
+/// After so many states a tool is given up on.
+const MAX_STATES: usize = 5;
+const MAX_ATTEMPTS_IN_A_STATE: usize = 3;
+const MAX_INPUTS: usize = 20;
+
+/// A tool, and all that has been tried with it.
+pub struct Subject {
+    pub tool: Rc<Tool>,
+    pub group: usize,
+    /// An earlier group of pages has the same tool.
+    pub is_repeat: bool,
+    pub recipe: Option<Recipe>,
+    /// Why its last try did not succeed.
+    pub obstacle: Option<String>,
+    /// More tries would teach nothing: it works, it hangs, or the harness blocks it.
+    pub is_settled: bool,
+    /// A trial that it shared with others ended before its turn.
+    pub needs_own_trial: bool,
+    /// An input that worked among others, and is next tried alone to see what it does.
+    pub promising: Option<Attempt>,
+    pub traces: Vec<CodeTrace>,
+    pub attempts: Vec<Attempt>,
+}
+
+/// Some inputs for one tool in one state.
+#[derive(Clone)]
+pub struct Attempt {
+    pub state: usize,
+    pub calls: Vec<ToolCall>,
+}
+
+impl Subject {
+    pub fn new(tool: &Rc<Tool>, group: usize, is_repeat: bool) -> Self {
+        Self {
+            tool: tool.clone(),
+            group,
+            is_repeat,
+            recipe: None,
+            obstacle: None,
+            is_settled: false,
+            needs_own_trial: false,
+            promising: None,
+            traces: Vec::new(),
+            attempts: Vec::new(),
+        }
+    }
+
+    pub fn reads(&self) -> bool {
+        self.tool.only_reads() || self.tool.is_named_as_reader()
+    }
+
+    pub fn creates(&self) -> bool {
+        !self.reads()
+            && (words::CREATING.begin(&self.tool.name) || words::JOINING.begin(&self.tool.name))
+    }
+
+    /// The first attempt in a state is one call, since it mostly works. The next has all the other inputs.
+    /// Unless `may_guess`, a state that has shown no id for the tool is passed over.
+    pub fn next_attempt(
+        &self,
+        explorer: &Explorer,
+        states: &[State],
+        may_guess: bool,
+    ) -> Option<Attempt> {
+        let examples = explorer
+            .options
+            .examples
+            .get(&self.tool.name)
+            .map_or(&[][..], Vec::as_slice);
+        let ranked = self.ranked_states(states).into_iter().map(|state| {
+            (
+                state,
+                explorer.input_maker(&self.tool, &states[state].known),
+            )
+        });
+        let has_guessed = !self.attempts.is_empty();
+        let mut usable = ranked
+            .filter(|(_, maker)| !examples.is_empty() || !maker.lacks_known_value() || may_guess)
+            .take(if self.is_repeat { 2 } else { MAX_STATES });
+        self.promising.clone().or_else(|| {
+            usable.find_map(|(state, maker)| {
+                let earlier: Vec<&Attempt> = self
+                    .attempts
+                    .iter()
+                    .filter(|attempt| attempt.state == state)
+                    .collect();
+                if earlier.len() >= MAX_ATTEMPTS_IN_A_STATE
+                    || (maker.lacks_known_value()
+                        && examples.is_empty()
+                        && has_guessed
+                        && earlier.is_empty())
+                {
+                    return None;
+                }
+                let mut inputs = self.inputs(&maker, examples);
+                inputs.retain(|input| {
+                    earlier
+                        .iter()
+                        .flat_map(|attempt| &attempt.calls)
+                        .all(|call| call.input != *input)
+                });
+                inputs.truncate(if earlier.is_empty() { 1 } else { MAX_INPUTS });
+                let calls: Vec<ToolCall> = inputs
+                    .into_iter()
+                    .map(|input| ToolCall {
+                        tool: self.tool.clone(),
+                        input,
+                    })
+                    .collect();
+                (!calls.is_empty()).then_some(Attempt { state, calls })
+            })
+        })
+    }
+
+    fn inputs(&self, maker: &InputMaker, examples: &[Example]) -> Vec<Input> {
+        let candidates = maker.candidates();
+        let constants = constants_in(&self.tool, &self.traces);
+        let varied = candidates
+            .first()
+            .map(|first| maker.variations(first, &constants))
+            .unwrap_or_default();
+        let from_code = varied
+            .into_iter()
+            .filter(|(intent, _)| matches!(intent, Intent::FromCode(_) | Intent::PartOfName(_)))
+            .map(|(_, input)| input);
+        distinct(
+            examples
+                .iter()
+                .map(input_of)
+                .chain(candidates)
+                .chain(from_code),
+        )
+    }
+
+    /// The states that offer the tool, the most promising first.
+    fn ranked_states(&self, states: &[State]) -> Vec<usize> {
+        let is_usable = |state: &State| {
+            state.offers(&self.tool)
+                && (state.page.group == self.group || !self.is_repeat)
+                && (state.origin == Origin::Stocked || !state.has_called(&self.tool))
+        };
+        let mut ranked: Vec<usize> = (0..states.len())
+            .filter(|position| is_usable(&states[*position]))
+            .collect();
+        let last_stock = states
+            .iter()
+            .rposition(|state| state.origin == Origin::Stocked && state.page.group == self.group);
+        ranked.sort_by_cached_key(|position| {
+            let state = &states[*position];
+            let rank = match state.origin {
+                Origin::Stocked if Some(*position) == last_stock => {
+                    if self.creates() {
+                        2
+                    } else {
+                        0
+                    }
+                }
+                Origin::Fresh => 1,
+                _ => 3,
+            };
+            (rank, std::cmp::Reverse(relatedness(state, &self.tool)))
+        });
+        ranked
+    }
+}
+
+pub fn input_of(example: &Example) -> Input {
+    Input {
+        values: example.values.clone(),
+        written: example.written.clone(),
+        lookups: Vec::new(),
+    }
+}
+
+/// How likely the calls that led to a state are to have made what this tool works on.
+fn relatedness(state: &State, tool: &Tool) -> usize {
+    let Some(last) = state.lead.iter().rev().find_map(ScriptAction::tool_call) else {
+        return 0;
+    };
+    let (own, theirs) = (words::stems(&tool.name), words::stems(&last.tool.name));
+    let is_named =
+        tool.description.contains(&last.tool.name) || last.tool.description.contains(&tool.name);
+    let begins = words::CREATING.occur_in(&last.tool.name)
+        || words::Words("start open search login sign prepare select").occur_in(&last.tool.name);
+    3 * usize::from(is_named)
+        + 2 * usize::from(begins)
+        + theirs.iter().filter(|word| own.contains(word)).count()
+}

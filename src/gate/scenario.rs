@@ -1,0 +1,74 @@
+//! A scenario of the gate, while it is rehearsed.
+
+use std::rc::Rc;
+
+use crate::{
+    explore::{Explorer, ScriptAction, Trial},
+    model::Tool,
+    scenario::Draft,
+};
+
+/// What is left out of it, if it does not work.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Part {
+    /// The scenario cannot do without it.
+    Essential,
+    /// It goes with the others that have this number.
+    Optional(usize),
+}
+
+/// A scenario as actions, so that a call which does not work in it can still be taken out.
+#[derive(Clone)]
+pub struct GateScenario {
+    /// It has the name and the settings, and no steps.
+    pub header: Draft,
+    pub actions: Vec<(Part, ScriptAction)>,
+    /// The tool that it stands for.
+    pub tool: Option<Rc<Tool>>,
+}
+
+impl GateScenario {
+    /// It has the settings that its pages need.
+    pub fn new(
+        explorer: &Explorer,
+        words: &str,
+        name: String,
+        actions: Vec<(Part, ScriptAction)>,
+    ) -> Self {
+        let plain: Vec<ScriptAction> = actions.iter().map(|(_, action)| action.clone()).collect();
+        Self {
+            header: explorer.draft(&plain).named(words, name),
+            actions,
+            tool: None,
+        }
+    }
+
+    pub fn trial(&self) -> Trial {
+        Trial::without_tool(
+            self.actions
+                .iter()
+                .map(|(_, action)| action.clone())
+                .collect(),
+        )
+    }
+
+    pub fn draft(&self, explorer: &Explorer) -> Draft {
+        let mut draft = self.header.clone();
+        draft.steps = explorer.draft(&self.trial().actions).steps;
+        draft
+    }
+
+    /// Returns whether the scenario can do without that part.
+    pub fn leave_out(&mut self, part: Part) -> bool {
+        self.actions
+            .retain(|(other, _)| *other != part || part == Part::Essential);
+        part != Part::Essential
+    }
+
+    pub fn has_snapshot(&self) -> bool {
+        self.header
+            .settings
+            .iter()
+            .all(|(key, ..)| *key != "snapshot")
+    }
+}

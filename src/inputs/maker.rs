@@ -1,0 +1,483 @@
+//! Makes a tool's input from its schema and from what the site has shown.
+
+use std::collections::HashSet;
+
+use serde_json::{Map, Value, json};
+
+use super::{
+    described::examples_in,
+    input::Input,
+    invented::Inventor,
+    known::{Known, KnownValues, Wanted},
+    samples,
+};
+use crate::{
+    behaviour::is_id_key,
+    matcher::has_type,
+    model::{Tool, as_type_of, compile_schema, enum_values, items_of, schema_violations, words},
+};
+
+const MAX_DEPTH: usize = 4;
+/// So many inputs are tried before a tool is given up on.
+const MAX_CANDIDATES: usize = 8;
+/// So many of the site's values are offered for one parameter.
+const MAX_KNOWN: usize = 6;
+
+/// A value for a parameter, and the row of a result that it stands in.
+#[derive(Clone)]
+struct Choice {
+    value: Input,
+    row: Option<String>,
+}
+
+impl From<Input> for Choice {
+    fn from(value: Input) -> Self {
+        Self { value, row: None }
+    }
+}
+
+/// Chooses inputs for one tool, in one state of its page.
+pub struct InputMaker<'a> {
+    pub tool: &'a Tool,
+    pub known: &'a KnownValues,
+    pub inventor: &'a Inventor,
+}
+
+impl InputMaker<'_> {
+    /// Whole inputs that fit the schema, the most promising first.
+    pub fn candidates(&self) -> Vec<Input> {
+        // An optional parameter tends to narrow what a reading tool finds, and to add to what an acting one does.
+        let acts = !self.reads();
+        let mut inputs = vec![self.nth(0, acts), self.nth(0, !acts)];
+        inputs.extend((1..MAX_CANDIDATES).map(|round| self.nth(round, false)));
+        inputs.extend(
+            samples::valid(self.tool.input_schema.as_ref())
+                .map(|sample| Input::literal(sample.args)),
+        );
+        distinct(inputs.into_iter().filter(|input| self.fits(input)))
+            .into_iter()
+            .take(MAX_CANDIDATES)
+            .collect()
+    }
+
+    /// An input that differs in every value from the one of the round before, as far as there are values.
+    pub fn nth(&self, round: usize, with_optional: bool) -> Input {
+        let mut parameters: Vec<(&String, &Value)> = self.tool.parameters().collect();
+        // Ids come first, since they say which row the other values belong to.
+        parameters.sort_by_key(|(name, schema)| !self.wanted(name, schema).is_id());
+        let (mut input, mut row) = (Input::empty(), None);
+        for (name, schema) in parameters {
+            let wanted = self.wanted(name, schema);
+            if !self.tool.requires(name)
+                && (!with_optional || wanted.needs_known() && self.known.like(&wanted).is_empty())
+            {
+                continue;
+            }
+            if let Some(choice) = self.choose(
+                &wanted,
+                self.choices(name, schema, 0),
+                round,
+                &input,
+                row.as_ref(),
+            ) {
+                row = row.or(choice.row);
+                input = input.with(name, &choice.value);
+            }
+        }
+        self.tool
+            .parameters()
+            .filter_map(|(name, _)| Some((name, input.part(name)?)))
+            .fold(Input::empty(), |ordered, (name, value)| {
+                ordered.with(name, &value)
+            })
+    }
+
+    /// `input` holds the values chosen so far, and `row` is where the first of them came from.
+    fn choose(
+        &self,
+        wanted: &Wanted,
+        mut choices: Vec<Choice>,
+        round: usize,
+        input: &Input,
+        row: Option<&String>,
+    ) -> Option<Choice> {
+        let own = self.known.like(wanted).into_iter().find(|known| {
+            row.is_some() && known.row.as_ref() == row && !is_taken(input, &known.value)
+        });
+        let names_the_row = wanted.needs_known()
+            || words::HANDLES.end(wanted.name)
+            || self.reads()
+            || !input.values.as_object()?.keys().any(|key| is_id_key(key));
+        match own {
+            Some(own)
+                if names_the_row && choices.first().is_some_and(|first| first.row.is_some()) =>
+            {
+                return Some(Choice {
+                    value: own.value.clone(),
+                    row: own.row.clone(),
+                });
+            }
+            // Setting what the row has already would change nothing.
+            Some(own) if choices.len() > 1 => {
+                choices.retain(|choice| choice.value.values != own.value.values)
+            }
+            _ => {}
+        }
+        // A journey from a place to the same place would hide a mix-up of the two.
+        let mut in_turn = choices.iter().cycle().skip(round).take(choices.len());
+        in_turn
+            .clone()
+            .find(|choice| !is_taken(input, &choice.value))
+            .or(in_turn.next())
+            .cloned()
+    }
+
+    /// The values that one parameter could have, the likeliest first.
+    pub fn values_of(&self, name: &str, schema: &Value) -> Vec<Input> {
+        self.choices(name, schema, 0)
+            .into_iter()
+            .map(|choice| choice.value)
+            .collect()
+    }
+
+    /// Whether it needs an id or a token, and the site has shown none.
+    pub fn lacks_known_value(&self) -> bool {
+        self.tool
+            .parameters()
+            .filter(|(name, schema)| self.tool.requires(name) && enum_values(schema).is_empty())
+            .map(|(name, schema)| self.wanted(name, schema))
+            .any(|wanted| wanted.needs_known() && self.known.like(&wanted).is_empty())
+    }
+
+    pub fn fits(&self, input: &Input) -> bool {
+        schema_violations(self.tool.input_schema.as_ref(), &input.values).is_empty()
+    }
+
+    pub fn reads(&self) -> bool {
+        self.tool.only_reads() || self.tool.is_named_as_reader()
+    }
+
+    pub fn wanted<'a>(&'a self, name: &'a str, schema: &'a Value) -> Wanted<'a> {
+        Wanted {
+            tool: self.tool,
+            name,
+            description: schema["description"].as_str().unwrap_or_default(),
+        }
+    }
+
+    fn choices(&self, name: &str, schema: &Value, depth: usize) -> Vec<Choice> {
+        let referred = schema["$ref"].as_str().and_then(|reference| {
+            self.tool
+                .input_schema
+                .as_ref()?
+                .pointer(reference.strip_prefix('#')?)
+        });
+        let schema = referred.unwrap_or(schema);
+        let kind = schema["type"].as_str().or(schema["type"][0].as_str());
+        let mut listed = if kind == Some("array") {
+            Vec::new()
+        } else {
+            enum_values(schema)
+        };
+        // The empty choice and the default are the ones most likely to change nothing.
+        listed.sort_by_key(|value| *value == "" || *value == schema["default"]);
+        let named = schema
+            .get("const")
+            .into_iter()
+            .chain(items_of(&schema["examples"]))
+            .chain(&listed);
+        let mut choices: Vec<Choice> = named.map(literal).collect();
+        if listed.is_empty() && depth < MAX_DEPTH {
+            let branch = schema
+                .pointer("/anyOf/0")
+                .or(schema.pointer("/oneOf/0"))
+                .or(schema.pointer("/allOf/0"));
+            choices.extend(match (kind, branch) {
+                (None, Some(branch)) => self.choices(name, branch, depth + 1),
+                (Some("boolean"), _) => [schema["default"] != true, schema["default"] == true]
+                    .map(|flag| literal(&json!(flag)))
+                    .into(),
+                (Some("array"), _) => self.lists(name, schema, depth),
+                (Some("object"), _) => self.objects(schema, depth),
+                (Some("integer" | "number"), _) => self.numbers(name, schema),
+                _ => self.texts(name, schema),
+            });
+        }
+        choices.extend(schema.get("default").map(literal));
+        let (validator, mut seen) = (compile_schema(schema).ok(), HashSet::new());
+        choices.retain(|choice| {
+            validator
+                .as_ref()
+                .is_none_or(|validator| validator.is_valid(&choice.value.values))
+                && seen.insert(choice.value.values.clone())
+        });
+        choices
+    }
+
+    fn known_choices<'a>(
+        known: impl IntoIterator<Item = &'a Known>,
+        schema: &Value,
+    ) -> Vec<Choice> {
+        let typed = |known: &Known| {
+            let values = as_type_of(schema, known.value.values.clone());
+            let value = if known.value.lookups.is_empty() {
+                Input::literal(values)
+            } else {
+                Input {
+                    values,
+                    ..known.value.clone()
+                }
+            };
+            Choice {
+                value,
+                row: known.row.clone(),
+            }
+        };
+        let mut seen = HashSet::new();
+        known
+            .into_iter()
+            .map(typed)
+            .filter(|choice| {
+                schema["type"]
+                    .as_str()
+                    .is_none_or(|kind| has_type(&choice.value.values, kind))
+                    && seen.insert(choice.value.values.clone())
+            })
+            .take(MAX_KNOWN)
+            .collect()
+    }
+
+    fn texts(&self, name: &str, schema: &Value) -> Vec<Choice> {
+        let wanted = self.wanted(name, schema);
+        let known = Self::known_choices(self.known.like(&wanted), schema);
+        let mut described = examples_in(wanted.description);
+        if self
+            .tool
+            .parameters()
+            .filter(|(name, _)| self.tool.requires(name))
+            .count()
+            <= 1
+        {
+            described.extend(examples_in(&self.tool.description));
+        }
+        let described: Vec<Choice> = described
+            .into_iter()
+            .filter(|example| !words::READING.begin(example) || !example.contains('_'))
+            .map(|example| literal(&json!(example)))
+            .collect();
+        let invented: Vec<Choice> = self
+            .inventor
+            .texts(name, schema)
+            .into_iter()
+            .map(|text| literal(&json!(text)))
+            .collect();
+        let phrases = self
+            .known
+            .phrases
+            .iter()
+            .take(4)
+            .map(|phrase| literal(&json!(phrase)));
+        let others: Vec<Choice> = Self::known_choices(self.known.texts(), schema)
+            .into_iter()
+            .chain(phrases)
+            .filter(|_| schema.get("format").is_none())
+            .collect();
+        if self.is_new_content(&wanted) {
+            [described, invented, known, others].concat()
+        } else if words::SEARCHING.end(name) {
+            [described, others, invented].concat()
+        } else {
+            [
+                known,
+                described,
+                invented.iter().take(2).cloned().collect(),
+                others,
+                invented,
+            ]
+            .concat()
+        }
+    }
+
+    /// Whether the text is to be stored, so that one which the site has already would prove less.
+    pub fn is_new_content(&self, wanted: &Wanted) -> bool {
+        let has_id = self
+            .tool
+            .parameters()
+            .any(|(name, schema)| self.wanted(name, schema).is_id());
+        let is_free_text = words::NAMES.end(wanted.name)
+            || words::Words("body comment message note notes details content").end(wanted.name);
+        !self.reads()
+            && !wanted.needs_known()
+            && is_free_text
+            && (has_id || words::CREATING.begin(&self.tool.name) || self.tool.kind.is_form())
+    }
+
+    fn numbers(&self, name: &str, schema: &Value) -> Vec<Choice> {
+        let wanted = self.wanted(name, schema);
+        let known = Self::known_choices(self.known.like(&wanted), schema);
+        let invented = self.inventor.numbers(schema).iter().map(literal).collect();
+        // An id has to be one that exists, and a limit has to fall among the values that it limits. An amount
+        // that the page already shows would change nothing.
+        if wanted.is_id() || words::LIMITS.occur_in(name) || words::HANDLES.end(name) {
+            [known, invented]
+        } else {
+            [invented, known]
+        }
+        .concat()
+    }
+
+    fn lists(&self, name: &str, schema: &Value, depth: usize) -> Vec<Choice> {
+        let mut item_schema = schema["items"].clone();
+        if let Some(fields) = item_schema.as_object_mut() {
+            fields
+                .entry("description")
+                .or_insert(schema["description"].as_str().unwrap_or_default().into());
+        }
+        let items: Vec<Input> = self
+            .choices(name, &item_schema, depth + 1)
+            .into_iter()
+            .map(|choice| choice.value)
+            .collect();
+        let least = schema["minItems"]
+            .as_u64()
+            .and_then(|least| usize::try_from(least.min(20)).ok())
+            .unwrap_or(1)
+            .max(1);
+        let list = |start: usize, length: usize| {
+            Input::list(
+                &items
+                    .iter()
+                    .cycle()
+                    .skip(start)
+                    .take(length)
+                    .cloned()
+                    .collect::<Vec<_>>(),
+            )
+            .into()
+        };
+        let longer = (items.len() > least).then(|| list(0, least + 1));
+        longer
+            .into_iter()
+            .chain((0..items.len()).map(|start| list(start, least)))
+            .collect()
+    }
+
+    fn objects(&self, schema: &Value, depth: usize) -> Vec<Choice> {
+        let properties = schema["properties"].as_object().into_iter().flatten();
+        let choices: Vec<(&String, Vec<Choice>)> = properties
+            .map(|(name, schema)| (name, self.choices(name, schema, depth + 1)))
+            .collect();
+        let object = |round: usize| {
+            let given = choices.iter().filter(|(_, values)| !values.is_empty());
+            given
+                .fold(Input::empty(), |input, (name, values)| {
+                    let mut in_turn = values.iter().cycle().skip(round).take(values.len());
+                    input.with(
+                        name,
+                        &in_turn
+                            .find(|choice| !is_taken(&input, &choice.value))
+                            .unwrap_or(&values[0])
+                            .value,
+                    )
+                })
+                .into()
+        };
+        (0..4).map(object).collect()
+    }
+}
+
+fn literal(value: &Value) -> Choice {
+    Input::literal(value.clone()).into()
+}
+
+/// Whether another parameter has this value already.
+fn is_taken(input: &Input, value: &Input) -> bool {
+    !value.values.is_boolean()
+        && input
+            .values
+            .as_object()
+            .into_iter()
+            .flat_map(Map::values)
+            .any(|given| *given == value.values)
+}
+
+pub fn distinct(inputs: impl IntoIterator<Item = Input>) -> Vec<Input> {
+    let mut seen = HashSet::new();
+    inputs
+        .into_iter()
+        .filter(|input| seen.insert(input.values.clone()))
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{call, known_from, maker_for};
+
+    fn first_input(name: &str, schema: Value, known: &KnownValues) -> Input {
+        maker_for(name, schema, known, |maker| maker.candidates().remove(0))
+    }
+
+    fn beds() -> KnownValues {
+        let bed = |id: u8, crop: &str, state: &str| json!({"id": id, "crop": crop, "state": state, "version": id + 10});
+        known_from(&call(
+            "list_beds",
+            json!({}),
+            json!({"beds": [bed(1, "Kale", "wet"), bed(2, "Leek", "dry"), bed(3, "Pea", "wet")]}),
+        ))
+    }
+
+    #[test]
+    fn input_follows_names_formats_and_descriptions() {
+        let properties = json!({
+        "email": {"type": "string"},
+        "start": {"type": "string", "format": "date"},
+        "airport": {"type": "string", "description": "An IATA code, e.g. LIS."},
+        "size": {"enum": ["m", "l"], "default": "m"},
+        "guests": {"type": "integer", "minimum": 5},
+        });
+        let expected = json!({"email": "orders@example.com", "start": "2030-01-08", "airport": "LIS", "size": "l", "guests": 5});
+        assert_eq!(
+            first_input(
+                "book",
+                json!({"properties": properties}),
+                &KnownValues::default()
+            )
+            .values,
+            expected
+        );
+    }
+
+    #[test]
+    fn input_follows_a_pattern() {
+        let input = first_input(
+            "book",
+            json!({"properties": {"code": {"type": "string", "pattern": r"^[A-Z]{2}-\d{3}$"}}}),
+            &KnownValues::default(),
+        );
+        assert_eq!(input.values["code"].as_str().unwrap().len(), 6);
+    }
+
+    #[test]
+    fn an_id_is_looked_up_and_its_row_gets_a_value_that_it_does_not_have() {
+        let properties = json!({"bed_id": {"type": "integer"}, "version": {"type": "integer"}, "state": {"enum": ["dry", "wet"]}});
+        let input = first_input("set_bed", json!({"properties": properties}), &beds());
+        assert_eq!(
+            input.values,
+            json!({"bed_id": 2, "version": 12, "state": "wet"})
+        );
+        assert_eq!(json!(input.written)["bed_id"], "{{saved.leek_id}}");
+    }
+
+    #[test]
+    fn two_ids_come_from_two_rows() {
+        let end = json!({"type": "integer", "description": "The id of a bed."});
+        let input = first_input(
+            "join_beds",
+            json!({"properties": {"from": end, "to": end}}),
+            &beds(),
+        );
+        assert_ne!(input.values["from"], input.values["to"]);
+        assert_eq!(input.lookups.len(), 2);
+    }
+}

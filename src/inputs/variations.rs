@@ -1,0 +1,393 @@
+//! Varies an input that works: other values that should work too, and ones that should be refused.
+
+use std::collections::HashSet;
+
+use serde_json::{Value, json};
+
+use super::{input::Input, invented::number, known::Wanted, maker::InputMaker};
+use crate::{
+    behaviour::{is_a_time, is_number, looks_random},
+    model::{enum_values, result_view, words},
+};
+
+const MAX_ENUM_VALUES: usize = 12;
+/// So many further values are tried for a parameter that has no enum.
+const MAX_OTHER_VALUES: usize = 3;
+const UNKNOWN_NUMBER: u32 = 987_654;
+
+/// Why a call is made. Most name the parameter that they vary.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Intent {
+    Typical,
+    Again,
+    /// One of the config's `examples`.
+    Example,
+    /// With no optional parameter.
+    Bare,
+    /// With every optional parameter.
+    Full,
+    OtherValue(String),
+    /// A value that the handler's own code names.
+    FromCode(String),
+    PartOfName(String),
+    OtherCase(String),
+    NextPage(String),
+    Unknown(String),
+    /// A list with a known id, and then an unknown one.
+    PartlyUnknown(String),
+    Negative(String),
+    /// Far more than a site is likely to have, though the schema allows it.
+    Huge(String),
+    BeyondField(String),
+    /// The schema forbids it, and the browser would pass it on all the same.
+    BeyondSchema(String),
+}
+
+impl Intent {
+    /// Whether a healthy tool is likely to refuse it.
+    pub fn expects_refusal(&self) -> bool {
+        matches!(
+            self,
+            Self::Unknown(_)
+                | Self::PartlyUnknown(_)
+                | Self::Negative(_)
+                | Self::Huge(_)
+                | Self::BeyondField(_)
+                | Self::BeyondSchema(_)
+        )
+    }
+}
+
+impl InputMaker<'_> {
+    /// Inputs that should work as `base` does. `constants` are the texts and numbers in the handler's code.
+    pub fn variations(&self, base: &Input, constants: &[Value]) -> Vec<(Intent, Input)> {
+        let bare = base.keeping(|name| self.tool.requires(name));
+        let mut varied = Vec::new();
+        for (name, schema) in self.tool.parameters() {
+            // An optional parameter is given alone, since another could override it or leave it nothing to do.
+            let base = if self.tool.requires(name) {
+                base
+            } else {
+                &bare
+            };
+            let values = self
+                .other_values(name, schema, base)
+                .into_iter()
+                .chain(self.values_from_code(name, schema, constants));
+            varied.extend(values.map(|(intent, value)| (intent, base.with(name, &value))));
+        }
+        let full = self.nth(0, true).keeping(|name| !words::PAGING.end(name));
+        varied.extend([(Intent::Bare, bare), (Intent::Full, full)]);
+        let mut seen = HashSet::from([base.values.clone()]);
+        varied.retain(|(_, input)| self.fits(input) && seen.insert(input.values.clone()));
+        varied
+    }
+
+    fn other_values(&self, name: &str, schema: &Value, base: &Input) -> Vec<(Intent, Input)> {
+        let (has_enum, wanted) = (!enum_values(schema).is_empty(), self.wanted(name, schema));
+        let mut values = self.values_of(name, schema);
+        values.retain(|value| {
+            value.values != base.values[name]
+                && (!wanted.needs_known()
+                    || has_enum
+                    || self.known.like(&wanted).iter().any(|known| {
+                        result_view::as_text(&known.value.values)
+                            == result_view::as_text(&value.values)
+                    }))
+        });
+        if self.reads() && words::PAGING.end(name) && !has_enum {
+            return values
+                .into_iter()
+                .take(1)
+                .map(|value| (Intent::NextPage(name.into()), value))
+                .collect();
+        }
+        // The bounds of a number matter more than a third value between them.
+        let is_bound = |value: &Input| {
+            ["minimum", "maximum"]
+                .iter()
+                .any(|bound| schema[bound] == value.values)
+        };
+        if let Some((_, later)) = values.split_first_mut() {
+            later.sort_by_key(|value| !is_bound(value));
+        }
+        values.truncate(if has_enum {
+            MAX_ENUM_VALUES
+        } else {
+            MAX_OTHER_VALUES
+        });
+        let searches = self
+            .searches(&wanted, schema)
+            .filter(|_| !has_enum)
+            .unwrap_or_default();
+        searches
+            .into_iter()
+            .chain(
+                values
+                    .into_iter()
+                    .map(|value| (Intent::OtherValue(name.into()), value)),
+            )
+            .collect()
+    }
+
+    /// A word from inside one name, so that the search leaves something out, and the same in another letter case.
+    fn searches(&self, wanted: &Wanted, schema: &Value) -> Option<Vec<(Intent, Input)>> {
+        let is_search = words::SEARCHING.occur_in(wanted.name)
+            || (self.reads()
+                && (words::SEARCHING.occur_in(&self.tool.name) || words::NAMES.end(wanted.name))
+                && !wanted.needs_known());
+        if !is_search || schema["type"] != "string" || schema.get("format").is_some() {
+            return None;
+        }
+        let own = self
+            .known
+            .like(wanted)
+            .into_iter()
+            .filter(|_| !words::SEARCHING.end(wanted.name));
+        let names: Vec<&str> = own
+            .chain(self.known.names())
+            .chain(self.known.texts())
+            .filter_map(|known| known.value.values.as_str())
+            .chain(self.known.phrases.iter().map(String::as_str))
+            .collect();
+        let word = names.iter().find_map(|name| {
+            name.rsplit(|letter: char| !letter.is_alphabetic())
+                .find(|word| word.chars().count() > 2)
+        })?;
+        let other_case = if word == word.to_uppercase() {
+            word.to_lowercase()
+        } else {
+            word.to_uppercase()
+        };
+        let name = || wanted.name.to_owned();
+        Some(vec![
+            (Intent::PartOfName(name()), Input::literal(word)),
+            (Intent::OtherCase(name()), Input::literal(other_case)),
+        ])
+    }
+
+    /// A number is tried on both sides, in case it is a threshold.
+    fn values_from_code(
+        &self,
+        name: &str,
+        schema: &Value,
+        constants: &[Value],
+    ) -> Vec<(Intent, Input)> {
+        let is_open =
+            enum_values(schema).is_empty() && !self.is_new_content(&self.wanted(name, schema));
+        let near = |constant: &Value| match (schema["type"].as_str(), constant.as_f64()) {
+            (Some("integer" | "number"), Some(limit)) => [limit, limit - 1.0, limit + 1.0]
+                .into_iter()
+                .filter(|value| *value > 0.0)
+                .map(number)
+                .collect(),
+            (Some("string"), None) => vec![constant.clone()],
+            _ => Vec::new(),
+        };
+        constants
+            .iter()
+            .filter(|_| is_open)
+            .flat_map(near)
+            .map(|value| (Intent::FromCode(name.into()), Input::literal(value)))
+            .collect()
+    }
+
+    /// Inputs that a careful tool refuses.
+    pub fn edges(&self, base: &Input) -> Vec<(Intent, Input)> {
+        let mut edges = Vec::new();
+        for (name, schema) in self
+            .tool
+            .parameters()
+            .filter(|(_, schema)| enum_values(schema).is_empty())
+        {
+            let Some(given) = base.part(name) else {
+                continue;
+            };
+            let values = self.unknown_values(name, schema, &given).into_iter().chain(
+                self.extreme_values(name, schema, &given)
+                    .into_iter()
+                    .map(|(intent, value)| (intent, Input::literal(value))),
+            );
+            edges.extend(values.map(|(intent, value)| (intent, base.with(name, &value))));
+        }
+        // The browser checks a form's fields itself.
+        edges.retain(|(intent, input)| {
+            if matches!(intent, Intent::BeyondSchema(_)) {
+                !self.tool.kind.is_form()
+            } else {
+                self.fits(input)
+                    && (!self.tool.kind.is_form() || matches!(intent, Intent::Unknown(_)))
+            }
+        });
+        edges
+    }
+
+    fn unknown_values(&self, name: &str, schema: &Value, given: &Input) -> Vec<(Intent, Input)> {
+        let wanted = self.wanted(name, schema);
+        let first = given.part("0").filter(|_| given.values.is_array());
+        let one = first.as_ref().unwrap_or(given);
+        let is_from_site = one.values.is_string()
+            && self
+                .known
+                .like(&wanted)
+                .iter()
+                .any(|known| known.value.values == one.values)
+            && !self.is_new_content(&wanted);
+        let Some(unknown) = unknown_like(&one.values)
+            .filter(|_| wanted.needs_known() || !one.lookups.is_empty() || is_from_site)
+            .map(Input::literal)
+        else {
+            return Vec::new();
+        };
+        match first {
+            Some(first) => vec![(
+                Intent::PartlyUnknown(name.into()),
+                Input::list(&[first, unknown]),
+            )],
+            None => vec![(Intent::Unknown(name.into()), unknown)],
+        }
+    }
+
+    fn extreme_values(&self, name: &str, schema: &Value, given: &Input) -> Vec<(Intent, Value)> {
+        if self.reads() || self.wanted(name, schema).needs_known() {
+            return Vec::new();
+        }
+        let beyond = |max: Option<f64>, min: Option<f64>, length: Option<usize>| {
+            let too_long = length
+                .filter(|most| *most < 150)
+                .map(|most| json!("x".repeat(most + 1)));
+            max.map(|most| number(most + 1.0))
+                .into_iter()
+                .chain(min.map(|least| number(least - 1.0)))
+                .chain(too_long)
+        };
+        let mut values = Vec::new();
+        if let Some(field) = self.known.fields.iter().find(|field| field.is_named(name)) {
+            values.extend(
+                beyond(field.max, field.min, field.max_length)
+                    .map(|value| (Intent::BeyondField(name.into()), value)),
+            );
+        }
+        if given.values.is_number() {
+            values.push((Intent::Negative(name.into()), json!(-2)));
+            values.extend(
+                words::AMOUNTS
+                    .occur_in(name)
+                    .then(|| (Intent::Huge(name.into()), json!(999))),
+            );
+        }
+        let length = schema["maxLength"]
+            .as_u64()
+            .and_then(|most| usize::try_from(most).ok());
+        let blank = (given.values.is_string()
+            && self.tool.requires(name)
+            && self.is_new_content(&self.wanted(name, schema)))
+        .then(|| json!(""));
+        values.extend(
+            beyond(
+                schema["maximum"].as_f64(),
+                schema["minimum"].as_f64(),
+                length,
+            )
+            .chain(blank)
+            .map(|value| (Intent::BeyondSchema(name.into()), value)),
+        );
+        values
+    }
+}
+
+/// A value of the same form that the site is unlikely to have. It does not depend on what chance gave the known one.
+pub fn unknown_like(known: &Value) -> Option<Value> {
+    let Some(text) = known.as_str() else {
+        return known.is_number().then(|| UNKNOWN_NUMBER.into());
+    };
+    Some(match text {
+        _ if text.len() == 36 && looks_random(text) => {
+            "00000000-0000-4000-8000-000000000000".into()
+        }
+        _ if is_a_time(text) || text.parse::<jiff::civil::Date>().is_ok() => return None,
+        _ if is_number(text) => UNKNOWN_NUMBER.to_string().into(),
+        _ if looks_random(text) || !text.ends_with(|last: char| last.is_ascii_digit()) => {
+            "no-such-thing".into()
+        }
+        _ => {
+            let stem = text.trim_end_matches(|last: char| last.is_ascii_digit());
+            format!("{stem}{}", "9".repeat((text.len() - stem.len()).max(3))).into()
+        }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{call, known_from, maker_for};
+
+    fn tried(name: &str, properties: Value, constants: &[Value]) -> Vec<(Intent, Value)> {
+        let known = known_from(&call(
+            "list_beds",
+            json!({}),
+            json!([{"id": "bed-1", "name": "Curly kale"}, {"id": "bed-2", "name": "Winter leeks"}, {"id": "bed-3", "name": "Peas"}]),
+        ));
+        maker_for(name, json!({"properties": properties}), &known, |maker| {
+            let base = maker.candidates().remove(0);
+            maker
+                .variations(&base, constants)
+                .into_iter()
+                .chain(maker.edges(&base))
+                .map(|(intent, input)| (intent, input.values))
+                .collect()
+        })
+    }
+
+    #[test]
+    fn a_search_is_tried_with_part_of_a_name_in_another_case_and_on_a_second_page() {
+        let tried = tried(
+            "search_beds",
+            json!({"query": {"type": "string"}, "page": {"type": "integer"}}),
+            &[],
+        );
+        assert!(tried.contains(&(
+            Intent::PartOfName("query".into()),
+            json!({"query": "leeks"})
+        )));
+        assert!(tried.contains(&(Intent::OtherCase("query".into()), json!({"query": "LEEKS"}))));
+        assert!(tried.contains(&(Intent::NextPage("page".into()), json!({"page": 2}))));
+    }
+
+    #[test]
+    fn a_threshold_is_tried_on_both_sides() {
+        let tried = tried(
+            "water",
+            json!({"litres": {"type": "integer"}}),
+            &[json!(50)],
+        );
+        assert!(
+            [49, 50, 51]
+                .iter()
+                .all(|litres| tried.iter().any(|(_, input)| input["litres"] == *litres))
+        );
+    }
+
+    #[test]
+    fn a_batch_gets_a_known_id_and_then_an_unknown_one() {
+        let tried = tried(
+            "water_beds",
+            json!({"ids": {"type": "array", "items": {"type": "string"}}}),
+            &[],
+        );
+        assert!(tried.contains(&(
+            Intent::PartlyUnknown("ids".into()),
+            json!({"ids": ["bed-2", "bed-999"]})
+        )));
+    }
+
+    #[test]
+    fn a_limit_of_the_schema_is_overstepped() {
+        let tried = tried(
+            "water",
+            json!({"litres": {"type": "integer", "maximum": 9}}),
+            &[],
+        );
+        assert!(tried.contains(&(Intent::BeyondSchema("litres".into()), json!({"litres": 10}))));
+    }
+}
