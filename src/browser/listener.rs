@@ -237,10 +237,10 @@ fn apply(
         ("Runtime", event) => apply_runtime_event(state, session, event, params)?,
         ("Debugger", "scriptParsed") => {
             let script: cdp::events::ScriptParsed = parse_deep(params)?;
-            state.scripts.extend(
-                (!script.url.is_empty())
-                    .then(|| ((session.id().into(), script.script_id.clone()), script)),
-            );
+            // A new process numbers its scripts afresh, so this may replace one of an earlier page.
+            state
+                .scripts
+                .insert((session.id().into(), script.script_id.clone()), script);
         }
         ("WebMCP", event) => apply_tool_event(state, event, params)?,
         ("Inspector", "targetCrashed") if state.frames.root_of(session).is_some() => {

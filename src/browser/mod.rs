@@ -35,6 +35,7 @@ pub use self::{
     hosts::HostPolicy,
     page::Page,
     process::{Browser, START_PATIENCE},
+    state::Shared,
 };
 
 #[cfg(test)]

@@ -11,6 +11,7 @@ use super::{
 use crate::{
     cdp::commands,
     driver::{Navigation, Navigator, TabInfo},
+    injected,
     model::{Failure, Fallible, OriginStorage},
 };
 
@@ -94,8 +95,6 @@ impl Page {
 
     /// Visits each origin without touching the network, so storage is set once and a logout sticks.
     pub(super) async fn fill_storage(&self, origins: &[OriginStorage]) -> Fallible {
-        const FILL: &str =
-            "items => items.forEach(({ name, value }) => localStorage.setItem(name, value))";
         let session = self.session()?;
         self.update(|state| state.network.blank = true);
         session.send(commands::EnableInterception {}).await?;
@@ -103,7 +102,11 @@ impl Page {
         for stored in origins {
             self.navigate(Navigation::To(stored.origin.clone())).await?;
             let filled = self
-                .run_in_page_world(&top, FILL.into(), &json!(stored.local_storage))
+                .run_in_page_world(
+                    &top,
+                    injected::session_call("writeSession"),
+                    &json!({"items": stored.local_storage, "more": stored.more}),
+                )
                 .await?;
             filled.map_err(|error| {
                 Failure::input(format!("`storage_state` for {}: {error}", stored.origin))

@@ -7,11 +7,12 @@ use std::{
     time::Duration,
 };
 
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::{process::Command, sync::watch, time::timeout};
 use tracing::debug;
 
 use super::{
+    cookies::set_cookies,
     listener::attach,
     page::Page,
     state::{PageState, Shared},
@@ -190,23 +191,7 @@ async fn prepare_context(browser: &Session, context_id: &str, profile: &Profile)
             })
             .await?;
     }
-    for cookie in &profile.storage.cookies {
-        let mut fields = json!(cookie);
-        // Playwright saves the key as the site alone.
-        if let Some(Value::String(site)) = &cookie.partition_key {
-            fields["partitionKey"] = json!({"topLevelSite": site, "hasCrossSiteAncestor": cookie.has_cross_site_ancestor.unwrap_or(true)});
-        }
-        let stored = browser.send(commands::SetCookies {
-            cookies: json!([fields]),
-            browser_context_id: context_id.into(),
-        });
-        stored.await.map_err(|error| match error {
-            cdp::Error::Refused(reason) => Failure::input(format!("the browser refused a cookie, `{}`: {reason}", cookie.name))
-                .with_help("check `cookies` and `storage_state`: a value cannot hold `;` or a line break, and a partitioned cookie must be secure"),
-            other => other.into(),
-        })?;
-    }
-    Ok(())
+    set_cookies(browser, context_id, &profile.storage.cookies).await
 }
 
 /// Tabs, popups, shared workers and service workers all begin paused, and belong to the run whose

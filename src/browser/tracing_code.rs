@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::page::Page;
 use crate::{
     cdp::{
-        Session,
+        self, Session,
         commands::{self, Property},
         events::RemoteObject,
     },
@@ -98,10 +98,11 @@ impl Page {
         {
             return Ok(Some(known));
         }
-        let text = self
-            .guarded(session.send(commands::GetScriptSource { script_id }))
-            .await?
-            .script_source;
+        let text = match session.send(commands::GetScriptSource { script_id }).await {
+            // It belonged to a page that has been left.
+            Err(cdp::Error::Refused(_)) => return Ok(None),
+            reply => reply?.script_source,
+        };
         let script = Arc::new(ScriptSource {
             url: parsed.url,
             hash: parsed.hash,

@@ -97,6 +97,7 @@ commands! {
     "Profiler.enable" EnableProfiler {} -> IgnoredAny;
     "Profiler.startPreciseCoverage" StartCoverage { call_count: bool, detailed: bool } -> IgnoredAny;
     "Profiler.takePreciseCoverage" TakeCoverage {} -> Coverage;
+        "Storage.getCookies" GetAllCookies { browser_context_id: String } -> AllCookies;
     "Storage.setCookies" SetCookies { cookies: Value, browser_context_id: String } -> IgnoredAny;
     "Target.createBrowserContext" CreateContext {} -> Context;
     "Target.createTarget" CreateTarget { url: &'static str, browser_context_id: Option<String>, hidden: Option<bool> } -> CreatedTarget;
@@ -111,6 +112,7 @@ shapes! {
     ScriptCoverage { script_id: String, url: String, functions: Vec<FunctionCoverage> }
     FunctionCoverage { ranges: Vec<CoverageRange> }
     CoverageRange { start_offset: usize, end_offset: usize, count: u64 }
+        AllCookies { cookies: Vec<Value> }
     StoredCookie { name: String, value: String }
     Invocation { invocation_id: String }
     AxTree { nodes: Vec<AxNode> }

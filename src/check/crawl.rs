@@ -25,8 +25,37 @@ use crate::{
 /// The pages that are known, by their address, in the order in which they are visited.
 type Queue = IndexMap<String, Route>;
 
-/// Returns the pages that were checked.
+/// Returns the pages that were checked, for one scenario after the other. Those differ in their persona.
 pub async fn check_site(
+    harness: &Harness,
+    scenarios: &[Scenario],
+    target: &Target,
+    options: &CheckOptions,
+    events: &dyn EventSink,
+) -> Fallible<Vec<Visited>> {
+    let mut checked = Vec::new();
+    for scenario in scenarios {
+        checked.extend(crawl(harness, scenario, target, options, events).await?);
+    }
+    // `no-tools` concerns the whole site, and is raised only if nothing else says why.
+    if checked.iter().all(|page| {
+        page.no_tools.is_some()
+            && page.outcome.failure.is_none()
+            && !explain_missing(&page.findings)
+    }) {
+        events.emit(Event::Found(configure(
+            &scenarios[0].rules,
+            checked
+                .iter()
+                .take(1)
+                .filter_map(|page| page.no_tools.clone())
+                .collect(),
+        )));
+    }
+    Ok(checked)
+}
+
+async fn crawl(
     harness: &Harness,
     scenario: &Scenario,
     target: &Target,
@@ -89,21 +118,6 @@ pub async fn check_site(
             pages.len() - options.max_pages
         )));
     }
-    // `no-tools` concerns the whole site, and is raised only if nothing else says why.
-    if checked.iter().all(|page| {
-        page.no_tools.is_some()
-            && page.outcome.failure.is_none()
-            && !explain_missing(&page.findings)
-    }) {
-        events.emit(Event::Found(configure(
-            &scenario.rules,
-            checked
-                .iter()
-                .take(1)
-                .filter_map(|page| page.no_tools.clone())
-                .collect(),
-        )));
-    }
     Ok(checked)
 }
 
@@ -145,6 +159,13 @@ fn was_checked(
     let Some(failure) = &visited.outcome.failure else {
         return Ok(true);
     };
+    if failure
+        .causes
+        .iter()
+        .any(|cause| cause.starts_with("sign-in"))
+    {
+        return Err(failure.clone());
+    }
     if !is_named && failure.is_dead_link() {
         events.emit(Event::Note(format!("not checked: {}", failure.message)));
         if may_be_route(&visited.url, site) {

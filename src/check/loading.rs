@@ -8,7 +8,7 @@ use super::route::Route;
 use crate::{
     driver::{Wait, WriteGuard, read_dom},
     model::{FailureKind, Fallible, Link, Mode, Observation},
-    run::{Harness, RunOptions, Runner},
+    run::{Harness, RunOptions, Runner, session_ended_note},
     scenario::{PlannedStep, Scenario},
     steps::{Click, Step, one_frame},
 };
@@ -68,6 +68,17 @@ impl<'a> Loader<'a> {
         linger: Duration,
         enough: fn(&Observation) -> bool,
     ) -> Fallible<Loaded<'a>> {
+        let mut page = self.open_after_setup(scenario, mode).await?;
+        if page.runner.forget_ended_session().await {
+            page = self.open_after_setup(scenario, mode).await?;
+            page.runner.notes.push(session_ended_note(scenario));
+        }
+        page.runner.linger_for(linger, enough).await?;
+        page.runner.require_servers().await?;
+        Ok(page)
+    }
+
+    async fn open_after_setup(&self, scenario: &'a Scenario, mode: Mode) -> Fallible<Loaded<'a>> {
         let runner = Runner::open(self.harness, scenario, mode, self.options).await?;
         let mut page = Loaded {
             runner,
@@ -81,9 +92,11 @@ impl<'a> Loader<'a> {
         if mode == Mode::Native || !needs_api {
             page.runner.take_all(&setup).await?;
         }
-        self.open(&mut page).await?;
-        page.runner.linger_for(linger, enough).await?;
-        page.runner.require_servers().await?;
+        let opened = self.open(&mut page).await;
+        // An ended session may be what kept the page from opening.
+        if !page.runner.has_lost_session().await {
+            opened?;
+        }
         Ok(page)
     }
 

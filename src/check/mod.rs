@@ -12,5 +12,5 @@ pub use self::{
     crawl::check_site,
     links::{address_pattern, may_act, page_address},
     options::CheckOptions,
-    visit::Visited,
+    visit::{Visited, tool_names},
 };

@@ -20,9 +20,10 @@ use crate::{
     },
     rules::{
         LOAD_ERROR, ORIGIN_TRIAL, REMOVED_API, configure, findings_on_load, load_errors,
-        no_controls, no_tools, offered_removed_api, throws, visitors, without_echoes,
+        login_required, no_controls, no_tools, offered_removed_api, throws, visitors,
+        without_echoes,
     },
-    run::{Access, Harness, RunOptions, Runner, attach_file, describe_page},
+    run::{Harness, RunOptions, Runner, attach_file, describe_page},
     scenario::{PlannedStep, Scenario},
     secrets::Secret,
     steps::{Call, frame_at},
@@ -59,6 +60,7 @@ impl Visitor<'_> {
         };
         let outcome = RunOutcome {
             status: Status::Passed,
+            persona: self.scenario.persona_name(),
             ..RunOutcome::skipped(url.clone(), Mode::Native, None)
         };
         let mut visited = Visited {
@@ -74,15 +76,16 @@ impl Visitor<'_> {
             .secrets
             .add(web_url(&url).and_then(|url| Secret::password_of(&url)));
         let work = async {
-            let _turn = self
-                .harness
-                .turns
-                .wait(&self.scenario.sites, Access::of(self.scenario, &[]))
-                .await;
-            let verdict = self.examine(page, &mut visited).await;
+            let (scenario, _turn) = self.harness.turns.wait_for(self.scenario, &[]).await;
+            let visitor = Visitor {
+                scenario: &scenario,
+                run_options: RunOptions::default(),
+                ..*self
+            };
+            let verdict = visitor.examine(page, &mut visited).await;
             self.harness
                 .sites
-                .check_alive(&self.scenario.sites)
+                .check_alive(&scenario.sites)
                 .await
                 .and(verdict)
         };
@@ -119,6 +122,8 @@ impl Visitor<'_> {
         };
         let on = on?;
         describe_page(&on.runner, &mut visited.outcome).await?;
+        visited.outcome.browser.clone_from(&on.runner.lease.browser);
+        visited.notes.extend(on.runner.notes.clone());
         let mut seen = on.observation();
         find_unfinished_scripts(&on.runner.context, &mut seen).await;
         visited.findings = [
@@ -127,6 +132,9 @@ impl Visitor<'_> {
         ]
         .concat();
         visited.no_tools = no_tools(&seen).map(|finding| self.blame_offline(finding, &seen));
+        if visited.no_tools.is_some() && on.runner.asks_for_password().await {
+            visited.no_tools = login_required(&seen, self.scenario.persona_name().as_deref());
+        }
         // With no tool at all, `no-tools` names the error.
         visited.findings.retain(|finding| {
             !LOAD_ERROR.raised(finding)
@@ -363,4 +371,13 @@ async fn call_once(runner: &mut Runner<'_>, tool: &Tool, args: &Value) -> Fallib
         )
         .await?;
     runner.catch_up(Wait::Brief).await
+}
+
+/// The name of each tool on each page.
+pub fn tool_names(visited: &[Visited]) -> Vec<&str> {
+    visited
+        .iter()
+        .flat_map(|page| &page.outcome.tools)
+        .map(|tool| tool.name.as_str())
+        .collect()
 }

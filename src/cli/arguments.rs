@@ -4,9 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
-use super::{
-    by_hand, check, doctor, explore, init, lesson, options::Options, run, selection::Selection,
-};
+use super::{by_hand, check, diff, doctor, explore, init, lesson, mutate, options::Options, run};
 use crate::model::Mode;
 
 const EXAMPLES: &str = "Examples:
@@ -52,7 +50,12 @@ pub enum Command {
     Run(run::Arguments),
     /// Break each tool in turn, and report what the scenarios let through
     #[command(after_help = "Example:\n  webmcp-kit mutate scenarios/cart.yaml")]
-    Mutate(Selection),
+    Mutate(mutate::Arguments),
+    /// Compare the tools of two sites or saved reports, and exit 1 if agents would break
+    #[command(
+        after_help = "Examples:\n  webmcp-kit diff https://shop.example ./dist --crawl\n  webmcp-kit diff last-release.json https://preview.example"
+    )]
+    Diff(diff::Arguments),
     /// Turn .snap.new files into snapshots
     Accept,
     /// List a page's tools, as an agent sees them
@@ -96,6 +99,9 @@ pub enum Command {
         /// Exit 1 if a smaller share of the tools that were seen got called
         #[arg(long, value_name = "PERCENT", value_parser = super::options::parse_percent)]
         min_coverage: Option<f64>,
+        /// Exit 1 if a smaller share of the tools that were seen is held to a snapshot or a check
+        #[arg(long, value_name = "PERCENT", value_parser = super::options::parse_percent)]
+        min_verified: Option<f64>,
     },
     /// Print the JSON Schema of scenarios, or of the config
     Schema {

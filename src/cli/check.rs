@@ -42,10 +42,7 @@ impl SiteArguments {
 }
 
 #[derive(Args)]
-#[group(id = "check")]
-pub struct Arguments {
-    #[command(flatten)]
-    pub site: SiteArguments,
+pub struct CrawlArguments {
     /// Follow same-origin links; for a folder, also open every HTML file
     #[arg(long)]
     crawl: bool,
@@ -55,6 +52,30 @@ pub struct Arguments {
     /// How long to keep waiting on a quiet page while no tool has appeared
     #[arg(long, value_name = "TIME", default_value = "3s", value_parser = parse_duration)]
     wait: Duration,
+}
+
+impl CrawlArguments {
+    pub fn options(&self, session: &Session, exclude: &[String]) -> CheckOptions {
+        CheckOptions {
+            wait: self.wait,
+            crawl: self.crawl,
+            pages_of_a_kind: None,
+            max_pages: self.max_pages.get(),
+            exclude: exclude.to_vec(),
+            jobs: session.options.jobs(),
+            call_read_only: false,
+            deployment: Deployment::default(),
+        }
+    }
+}
+
+#[derive(Args)]
+#[group(id = "check")]
+pub struct Arguments {
+    #[command(flatten)]
+    pub site: SiteArguments,
+    #[command(flatten)]
+    crawl: CrawlArguments,
     /// Call the tools marked read-only, with valid and invalid input
     #[arg(long)]
     call_read_only: bool,
@@ -76,21 +97,16 @@ impl Arguments {
         };
         session.emit(Event::Gate(Gate {
             findings: Some(level),
-            min_coverage: None,
+            ..Gate::default()
         }));
         session.summarises.set(true);
         CheckOptions {
-            wait: self.wait,
-            crawl: self.crawl,
-            pages_of_a_kind: None,
-            max_pages: self.max_pages.get(),
-            exclude: self.site.exclude.clone(),
-            jobs: session.options.jobs(),
             call_read_only: self.call_read_only,
             deployment: Deployment {
                 production_origin: self.production_origin.clone(),
                 ..Deployment::default()
             },
+            ..self.crawl.options(session, &self.site.exclude)
         }
     }
 }
@@ -98,11 +114,11 @@ impl Arguments {
 pub async fn check(session: &Session, arguments: Arguments) -> Fallible {
     let project = session.project()?;
     let target = arguments.site.target(&project)?;
-    let scenario = project.scenario_for(&target)?;
+    let scenarios = project.scenarios_for(&target)?;
     let options = arguments.begin(session);
     session.refuse_bridge()?;
-    let harness = session.harness(&[&scenario]).await?;
-    check_site(&harness, &scenario, &target, &options, session).await?;
+    let harness = session.harness(&Vec::from_iter(&scenarios)).await?;
+    check_site(&harness, &scenarios, &target, &options, session).await?;
     session.terminal.finish();
     session
         .terminal

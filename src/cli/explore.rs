@@ -10,8 +10,11 @@ use clap::Args;
 
 use super::{check, session::Session};
 use crate::{
-    check::{CheckOptions, check_site},
-    explore::{ExploreOptions, Explorer, Focus, examples_hint},
+    check::{CheckOptions, check_site, tool_names},
+    explore::{
+        ExploreOptions, Explorer, Focus, examples_hint, explore_as_each, persona_views, role_table,
+        try_roles,
+    },
     model::{Event, EventSink, Fallible, MAIN_SITE, text},
     scenario::{Project, parse_duration, parse_host, site_line},
     system::{display_path, write_new},
@@ -75,10 +78,9 @@ pub async fn explore(session: &Session, arguments: Arguments) -> Fallible {
     session.refuse_bridge()?;
     let mut project = session.project()?;
     let target = arguments.check.site.target(&project)?;
-    let mut scenario = project.scenario_for(&target)?;
     let options = arguments.limits.options(session, &project)?;
-    options.guard(&mut scenario)?;
-    let site = scenario.sites[MAIN_SITE].clone();
+    let scenarios = options.guarded(project.scenarios_for(&target)?)?;
+    let site = scenarios[0].sites[MAIN_SITE].clone();
     let is_configured = project
         .target(None)
         .is_ok_and(|configured| configured.site == site);
@@ -96,34 +98,42 @@ pub async fn explore(session: &Session, arguments: Arguments) -> Fallible {
         call_read_only: false,
         ..arguments.check.begin(session)
     };
-    let harness = session.harness(&[&scenario]).await?;
-    let visited = check_site(&harness, &scenario, &target, &check_options, session).await?;
+    let harness = session.harness(&Vec::from_iter(&scenarios)).await?;
+    let visited = check_site(&harness, &scenarios, &target, &check_options, session).await?;
     session
         .terminal
         .print(|lines| lines.pages(&session.report()));
-    let mut explorer = Explorer::new(&harness, &project, &scenario, &options, session);
-    explorer.site_line = site_line;
-    let explored = explorer
-        .explore(
-            &visited,
+    options.check_skipped(&tool_names(&visited))?;
+    let mut views = persona_views(&scenarios, visited, |scenario| {
+        Explorer::new(&harness, &project, scenario, &options, session).on_site(site_line.clone())
+    });
+    let explored = async {
+        explore_as_each(
+            &mut views,
             &Focus {
                 is_wanted: &|_| true,
                 is_excluded: &|url| check_options.excludes(url),
             },
         )
-        .await;
-    session.emit(Event::Covered(explorer.coverage.take()));
-    for (tool, obstacle) in explored.iter().flat_map(|exploration| &exploration.failed) {
-        session.note(format!(
-            "`{}` never succeeded: {obstacle}{}",
-            tool.name,
-            examples_hint(tool)
-        ));
+        .await?;
+        session.emit(Event::Roles(role_table(&views, &try_roles(&views).await?)));
+        Ok(())
+    };
+    let explored = explored.await;
+    for view in &views {
+        session.emit(Event::Covered(view.explorer.coverage.take()));
+        for (tool, obstacle) in &view.exploration.failed {
+            session.note(format!(
+                "`{}` never succeeded: {obstacle}{}",
+                tool.name,
+                examples_hint(tool)
+            ));
+        }
     }
     arguments
         .save
         .map_or(Ok(()), |folder| save_scenarios(session, &folder))?;
-    explored.map(drop)
+    explored
 }
 
 fn save_scenarios(session: &Session, folder: &Path) -> Fallible {

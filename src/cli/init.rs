@@ -10,8 +10,8 @@ use super::{
 };
 use crate::{
     agent::Model,
-    check::{CheckOptions, Visited, check_site},
-    explore::{Explorer, page_groups},
+    check::{CheckOptions, Visited, check_site, tool_names},
+    explore::{Explorer, page_groups, persona_views},
     model::{Event, EventSink, Failure, Fallible, MAIN_SITE},
     rules::Deployment,
     run::{Harness, RunOptions},
@@ -73,7 +73,7 @@ pub async fn init(session: &Session, arguments: Arguments) -> Fallible {
             write_gate(
                 &mut files,
                 target,
-                &visited,
+                visited,
                 &arguments,
                 site_line.as_deref(),
             )
@@ -100,28 +100,23 @@ pub async fn init(session: &Session, arguments: Arguments) -> Fallible {
 async fn write_gate(
     files: &mut NewFiles<'_>,
     target: &Target,
-    visited: &[Visited],
+    visited: Vec<Visited>,
     arguments: &Arguments,
     site_line: Option<&str>,
 ) -> Fallible {
     let session = files.session;
     let (project, harness) = stage(session, target).await?;
     let options = arguments.limits.options(session, &project)?;
-    let explorer = Explorer::new(
-        &harness,
-        &project,
-        &project.scenario_for(target)?,
-        &options,
-        session,
-    );
+    let mut views = persona_views(&project.scenarios_for(target)?, visited, |scenario| {
+        Explorer::new(&harness, &project, scenario, &options, session)
+    });
     GateWriter {
         session,
-        explorer: &explorer,
         crawl: &check_options(session, target, arguments),
         only: &arguments.only,
         site_line,
     }
-    .write(visited, files)
+    .write(&mut views, files)
     .await
 }
 
@@ -254,24 +249,19 @@ async fn look_at(
     arguments: &Arguments,
 ) -> Fallible<Vec<Visited>> {
     session.refuse_bridge()?;
-    let mut scenario = project.scenario_for(target)?;
     let options = arguments.limits.options(session, project)?;
-    options.guard(&mut scenario)?;
-    let harness = session.harness(&[&scenario]).await?;
+    let scenarios = options.guarded(project.scenarios_for(target)?)?;
+    let harness = session.harness(&Vec::from_iter(&scenarios)).await?;
     let visited = check_site(
         &harness,
-        &scenario,
+        &scenarios,
         target,
         &check_options(session, target, arguments),
         session,
     )
     .await?;
     session.terminal.finish();
-    let names: Vec<&str> = visited
-        .iter()
-        .flat_map(|page| &page.outcome.tools)
-        .map(|tool| tool.name.as_str())
-        .collect();
+    let names = tool_names(&visited);
     options.check_skipped(&names)?;
     options
         .unmatched_skips(&names)

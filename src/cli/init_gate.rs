@@ -6,8 +6,8 @@ use futures_util::{StreamExt, stream};
 
 use super::{new_files::NewFiles, session::Session};
 use crate::{
-    check::{CheckOptions, Visited},
-    explore::{Exploration, Explorer, Focus},
+    check::{CheckOptions, tool_names},
+    explore::{Explorer, Focus, PersonaView, explore_as_each, role_table, try_roles},
     gate::{Rehearsed, not_verified, plan_gate, rehearse},
     model::{Event, EventSink, Failure, Fallible, Tool, text},
     run::{RunOptions, RunResult, conclude, owned_snapshots},
@@ -19,7 +19,7 @@ use crate::{
 /// What `init` has found out before it explores.
 pub struct GateWriter<'a> {
     pub session: &'a Session,
-    pub explorer: &'a Explorer<'a>,
+
     pub crawl: &'a CheckOptions,
     /// The tools whose scenarios are to be written again. With none, those that have no scenario get one.
     pub only: &'a [String],
@@ -28,11 +28,11 @@ pub struct GateWriter<'a> {
 }
 
 impl GateWriter<'_> {
-    pub async fn write(&self, visited: &[Visited], files: &mut NewFiles<'_>) -> Fallible {
+    pub async fn write(&self, views: &mut [PersonaView<'_>], files: &mut NewFiles<'_>) -> Fallible {
         let stored = stored_scenarios(&self.session.project()?)?;
         let mut results = Vec::new();
         let written = self
-            .write_missing(visited, &stored, files, &mut results)
+            .write_missing(views, &stored, files, &mut results)
             .await;
         self.session.terminal.finish();
         self.session.summarises.set(true);
@@ -62,7 +62,7 @@ impl GateWriter<'_> {
 
     async fn write_missing(
         &self,
-        visited: &[Visited],
+        views: &mut [PersonaView<'_>],
         stored: &[Rc<Scenario>],
         files: &mut NewFiles<'_>,
         results: &mut Vec<RunResult>,
@@ -79,18 +79,19 @@ impl GateWriter<'_> {
                 self.only.contains(&tool.name)
             }
         };
-        let exploration = self
-            .explorer
-            .explore(
-                visited,
-                &Focus {
-                    is_wanted: &is_wanted,
-                    is_excluded: &|url| self.crawl.excludes(url),
-                },
-            )
-            .await?;
-        self.require_only_known(&exploration)?;
-        let mut scenarios = plan_gate(self.explorer, &exploration, self.only.is_empty()).await?;
+        explore_as_each(
+            views,
+            &Focus {
+                is_wanted: &is_wanted,
+                is_excluded: &|url| self.crawl.excludes(url),
+            },
+        )
+        .await?;
+        self.require_only_known(views)?;
+        let role_trials = try_roles(views).await?;
+        self.session
+            .emit(Event::Roles(role_table(views, &role_trials)));
+        let mut scenarios = plan_gate(views, &role_trials, self.only.is_empty()).await?;
         number_clashes(scenarios.iter_mut().map(|scenario| &mut scenario.header));
         scenarios.retain(|scenario| {
             !self.only.is_empty() || !files.root.join(scenario.header.file()).exists()
@@ -105,8 +106,13 @@ impl GateWriter<'_> {
             })
             .collect();
         let mut rehearsals = stream::iter(&scenarios)
-            .map(async |scenario| (scenario, rehearse(self.explorer, scenario.clone()).await))
-            .buffered(self.explorer.options.jobs);
+            .map(async |scenario| {
+                (
+                    scenario,
+                    rehearse(&views[scenario.persona].explorer, scenario.clone()).await,
+                )
+            })
+            .buffered(self.session.options.jobs());
         while let Some((scenario, rehearsed)) = rehearsals.next().await {
             match (rehearsed?, &scenario.tool) {
                 (Ok(rehearsed), tool) => {
@@ -116,10 +122,16 @@ impl GateWriter<'_> {
                             old.covers.as_ref() == tool.as_ref().map(|tool| &tool.name)
                         })
                         .try_for_each(|old| remove_scenario(old))?;
-                    results.extend(self.store(rehearsed, files)?);
+                    results.extend(self.store(
+                        &views[scenario.persona].explorer,
+                        rehearsed,
+                        files,
+                    )?);
                 }
-                (Err(reason), Some(tool)) => self.session.note(not_verified(tool, &reason)),
-                (Err(reason), None) => self.session.note(format!(
+                (Err(reason), Some(tool)) if !scenario.is_about_role => {
+                    self.session.note(not_verified(tool, &reason))
+                }
+                (Err(reason), _) => self.session.note(format!(
                     "{} was not written: {reason}",
                     scenario.header.file()
                 )),
@@ -128,12 +140,21 @@ impl GateWriter<'_> {
         Ok(())
     }
 
-    fn require_only_known(&self, exploration: &Exploration) -> Fallible {
-        let known = exploration.seen.iter().map(String::as_str);
+    fn require_only_known(&self, views: &[PersonaView]) -> Fallible {
+        let known: Vec<&str> = views
+            .iter()
+            .flat_map(|view| {
+                view.exploration
+                    .seen
+                    .iter()
+                    .map(String::as_str)
+                    .chain(tool_names(&view.visited))
+            })
+            .collect();
         match self
             .only
             .iter()
-            .find(|name| !exploration.seen.contains(name))
+            .find(|name| !known.contains(&name.as_str()))
         {
             Some(name) => Err(Failure::input(format!(
                 "--only: {}",
@@ -146,6 +167,7 @@ impl GateWriter<'_> {
     /// The snapshot comes first, so that a signal leaves no scenario without one.
     fn store(
         &self,
+        explorer: &Explorer,
         Rehearsed { draft, result }: Rehearsed,
         files: &mut NewFiles,
     ) -> Fallible<Option<RunResult>> {
@@ -158,8 +180,8 @@ impl GateWriter<'_> {
         };
         let result = conclude(
             result,
-            self.explorer.harness,
-            &draft.to_run(self.explorer.project)?,
+            explorer.harness,
+            &draft.to_run(explorer.project)?,
             &options,
         );
         files.write_draft(&draft, self.site_line)?;

@@ -11,7 +11,7 @@ use crate::{
     system::{cannot_read, display_path},
 };
 
-fn read(path: &PathBuf) -> Fallible<Report> {
+pub fn read_report(path: &PathBuf) -> Fallible<Report> {
     let content = fs::read_to_string(path).map_err(|error| cannot_read(path, error))?;
     let refuse = |message: String, line: usize| {
         let place = Place {
@@ -90,14 +90,11 @@ fn require_one_plan(paths: &[PathBuf], reports: &[Report]) -> Fallible {
     }
 }
 
-pub fn merge(session: &Session, paths: &[PathBuf], min_coverage: Option<f64>) -> Fallible {
-    let reports: Vec<Report> = paths.iter().map(read).collect::<Fallible<_>>()?;
+pub fn merge(session: &Session, paths: &[PathBuf], gate: Gate) -> Fallible {
+    let reports: Vec<Report> = paths.iter().map(read_report).collect::<Fallible<_>>()?;
     require_each_shard_once(&reports)?;
     require_one_plan(paths, &reports)?;
-    session.emit(Event::Gate(Gate {
-        findings: None,
-        min_coverage,
-    }));
+    session.emit(Event::Gate(gate));
     reports
         .into_iter()
         .for_each(|report| session.emit(Event::Merged(Box::new(report))));

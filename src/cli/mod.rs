@@ -3,6 +3,7 @@
 mod arguments;
 mod by_hand;
 mod check;
+mod diff;
 mod doctor;
 mod explore;
 mod init;
@@ -11,6 +12,7 @@ mod lesson;
 mod log;
 mod merge;
 mod mutate;
+mod mutate_fix;
 mod new_files;
 mod options;
 mod plan;
@@ -29,10 +31,11 @@ use tokio::time::timeout;
 
 use self::{
     arguments::{Cli, Command},
+    diff::diff,
     session::Session,
 };
 use crate::{
-    model::{Event, EventSink, Fallible},
+    model::{Event, EventSink, Fallible, Gate},
     system::{Scratch, platform},
 };
 
@@ -86,7 +89,8 @@ async fn dispatch(command: Command, session: &Session) -> Fallible {
         Command::Explore(arguments) => explore::explore(session, arguments).await,
         Command::Init(arguments) => init::init(session, arguments).await,
         Command::Run(arguments) => run::run(session, arguments).await,
-        Command::Mutate(selection) => mutate::mutate(session, selection).await,
+        Command::Mutate(arguments) => mutate::mutate(session, arguments).await,
+        Command::Diff(arguments) => diff::diff(session, arguments).await,
         Command::Accept => small_commands::accept(session),
         Command::Tools(page) => by_hand::tools(session, page).await,
         Command::Call(arguments) => by_hand::call(session, arguments).await,
@@ -98,7 +102,16 @@ async fn dispatch(command: Command, session: &Session) -> Fallible {
         Command::Merge {
             reports,
             min_coverage,
-        } => merge::merge(session, &reports, min_coverage),
+            min_verified,
+        } => merge::merge(
+            session,
+            &reports,
+            Gate {
+                findings: None,
+                min_coverage,
+                min_verified,
+            },
+        ),
         Command::Schema { of } => small_commands::schema(session, of == "config"),
         Command::Completions { shell } => small_commands::completions(session, shell),
     }

@@ -1,6 +1,9 @@
 //! `mutate`.
 
+use clap::Args;
+
 use super::{
+    mutate_fix::{Fixer, HeldSurvivors},
     plan::{Plan, share_of},
     selection::Selection,
     session::Session,
@@ -12,7 +15,16 @@ use crate::{
     snapshot::Policy,
 };
 
-pub async fn mutate(session: &Session, selection: Selection) -> Fallible {
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    selection: Selection,
+    /// Add each survivor's check to its scenario, if it then catches the mutant
+    #[arg(long)]
+    fix: bool,
+}
+
+pub async fn mutate(session: &Session, Arguments { selection, fix }: Arguments) -> Fallible {
     let Plan { runs, options, .. } = Plan::new(session, &selection, Policy::Compare)?;
     let options = RunOptions {
         keeps_calls: true,
@@ -49,11 +61,27 @@ pub async fn mutate(session: &Session, selection: Selection) -> Fallible {
         .map(|(position, result)| Baseline::new(&runs[*position], result))
         .collect();
     let harness = session.harness_for(&runs).await?;
-    MutantTester {
+    let tester = MutantTester {
         harness: &harness,
         baselines,
         options: &options,
+    };
+    if !fix {
+        return tester.try_all(shard, session.options.jobs(), session).await;
     }
-    .try_all(shard, session.options.jobs(), session)
-    .await
+    let held = HeldSurvivors::new(session);
+    let mut verdict = tester.try_all(shard, session.options.jobs(), &held).await;
+    let fixer = Fixer {
+        session,
+        harness: &harness,
+        selection: &selection,
+        options: &options,
+    };
+    for mut mutant in held.survivors.take() {
+        if verdict.is_ok() {
+            verdict = fixer.fix(&mut mutant).await;
+        }
+        session.emit(Event::Mutant(mutant));
+    }
+    verdict
 }

@@ -58,6 +58,15 @@ pub struct Options {
     #[arg(long, short, global = true, value_name = "N", help_heading = "Browser")]
     pub jobs: Option<NonZeroUsize>,
 
+    /// Sign in as this persona of the config; may be repeated
+    #[arg(
+        long = "as",
+        global = true,
+        value_name = "PERSONA",
+        value_delimiter = ',',
+        help_heading = "Browser"
+    )]
+    pub personas: Vec<String>,
     /// Drive the browser directly, or list and call tools through a real bridge [default: cdp]
     #[arg(long, global = true, help_heading = "Bridge")]
     pub via: Option<Via>,

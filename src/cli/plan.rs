@@ -29,7 +29,7 @@ impl Plan {
             .collect();
         if runs.is_empty() {
             let message = format!(
-                "no scenario was selected: --filter, --mode and --path leave none of {}",
+                "no scenario was selected: --filter, --mode, --path and --as leave none of {}",
                 text::count(all.len(), "run")
             );
             return Err(Failure::input(message)

@@ -1,6 +1,6 @@
 //! `run`.
 
-use std::{num::NonZeroUsize, rc::Rc};
+use std::{collections::HashSet, num::NonZeroUsize, rc::Rc};
 
 use clap::Args;
 
@@ -13,8 +13,9 @@ use super::{
 };
 use crate::{
     agent::Model,
-    model::{Event, EventSink, Fallible, Gate},
+    model::{Event, EventSink, Fallible, Gate, Status, text},
     run::RunOptions,
+    scenario::PlannedRun,
     snapshot::Policy,
 };
 
@@ -31,6 +32,9 @@ pub struct Arguments {
     /// Exit 1 if a smaller share of the tools that were seen got called
     #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
     min_coverage: Option<f64>,
+    /// Exit 1 if a smaller share of the tools that were seen is held to a snapshot or a check
+    #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
+    min_verified: Option<f64>,
     /// Keep the browser open, and rerun what each changed file affects
     #[arg(long)]
     watch: bool,
@@ -61,6 +65,7 @@ impl Arguments {
         session.emit(Event::Gate(Gate {
             findings: None,
             min_coverage: self.min_coverage,
+            min_verified: self.min_verified,
         }));
         let options = RunOptions {
             fail_fast: self.fail_fast,
@@ -83,5 +88,36 @@ pub async fn run(session: &Session, arguments: Arguments) -> Fallible {
         return watch(session, &arguments.selection.paths, plan).await;
     }
     let Plan { runs, options, .. } = plan()?;
-    session.gate(&runs, &options).await
+    session.gate(&runs, &options).await?;
+    if arguments.selection.is_everything() && session.options.personas.is_empty() {
+        name_tools_without_scenario(session, &runs);
+    }
+    Ok(())
+}
+
+/// A run that stopped early says nothing about the calls that it did not come to.
+fn name_tools_without_scenario(session: &Session, runs: &[PlannedRun]) {
+    let report = session.report();
+    let steps = report.runs.iter().flat_map(|run| &run.steps);
+    let planned: HashSet<&str> = steps
+        .filter(|step| step.step == "call")
+        .filter_map(|step| step.summary.split(' ').next())
+        .chain(runs.iter().filter_map(|run| run.scenario.covers.as_deref()))
+        .collect();
+    let without: Vec<&String> = report
+        .coverage
+        .iter()
+        .filter(|tool| tool.calls == 0 && !planned.contains(tool.tool.as_str()))
+        .map(|tool| &tool.tool)
+        .collect();
+    if !without.is_empty() && report.count(Status::Skipped) == 0 {
+        let flags: String = without
+            .iter()
+            .map(|tool| format!(" --only {tool}"))
+            .collect();
+        session.note(format!(
+            "no scenario calls {}; `webmcp-kit init --explore --consent{flags}` writes one",
+            text::list(without)
+        ));
+    }
 }

@@ -11,7 +11,7 @@ use crate::{
     scenario::PlannedRun,
 };
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Selection {
     /// Scenario files or folders [default: scenarios/]
     pub paths: Vec<PathBuf>,
@@ -50,6 +50,15 @@ fn parse_shard(written: &str) -> Result<Shard, String> {
 }
 
 impl Selection {
+    pub fn is_everything(&self) -> bool {
+        self.paths.is_empty()
+            && self.mode.is_empty()
+            && self.path.is_none()
+            && self.row.is_none()
+            && self.filter.is_none()
+            && self.shard.is_none()
+    }
+
     pub fn selects(
         &self,
         PlannedRun {

@@ -90,6 +90,8 @@ impl Session {
     pub fn project(&self) -> Fallible<Project> {
         let mut project = Project::discover()?;
         project.timeout = self.options.timeout;
+        project.picked_personas.clone_from(&self.options.personas);
+        project.personas().validate()?;
         Ok(project)
     }
 

@@ -10,7 +10,7 @@ use std::{
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use crate::{
-    model::{Event, RunOutcome},
+    model::{Causes, Event, RunOutcome},
     report::Lines,
     secrets::{Masked, SecretStore},
     system::{print, print_error},
@@ -31,6 +31,7 @@ pub struct Terminal {
     /// Runs are printed in the order of the plan. These have ended before their turn.
     waiting: RefCell<BTreeMap<usize, RunOutcome>>,
     next: Cell<usize>,
+    causes: RefCell<Causes>,
 }
 
 impl Terminal {
@@ -46,6 +47,7 @@ impl Terminal {
             lists_runs: Cell::new(false),
             waiting: RefCell::default(),
             next: Cell::new(0),
+            causes: RefCell::default(),
         }
     }
 
@@ -93,12 +95,16 @@ impl Terminal {
 
     pub fn show(&self, event: &Masked<Event>) {
         match &**event {
-            Event::Planned(_) => self.next.set(0),
+            Event::Planned(_) => {
+                self.next.set(0);
+                self.causes.take();
+            }
             Event::Progress { done, total } => self.show_progress(*done, *total),
             Event::RunEnded(position, run) if self.lists_runs.get() => {
                 let mut waiting = self.waiting.borrow_mut();
                 waiting.insert(*position, RunOutcome::clone(run));
-                while let Some(run) = waiting.remove(&self.next.get()) {
+                while let Some(mut run) = waiting.remove(&self.next.get()) {
+                    self.causes.borrow_mut().mark(&mut run);
                     self.print(|lines| lines.run(&run));
                     self.next.update(|next| next + 1);
                 }

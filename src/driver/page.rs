@@ -9,7 +9,9 @@ use tokio::time::Instant;
 use super::{profile::WriteGuard, screen::Screen, tools::ToolAccess};
 use crate::{
     matcher::Matcher,
-    model::{Fallible, Frame, FunctionRun, NameValue, Observation, PageActivity, Tool},
+    model::{
+        Fallible, Frame, FunctionRun, NameValue, Observation, PageActivity, StorageState, Tool,
+    },
 };
 
 /// One run's tabs, in a fresh browser context.
@@ -116,6 +118,10 @@ pub trait Dialogs {
 
 #[async_trait(?Send)]
 pub trait CookieJar {
+    /// All of the context's cookies, and the storage of the page's origin.
+    async fn save_session(&self) -> Fallible<StorageState>;
+    /// For a page on which no step of the scenario's own has been taken.
+    async fn load_session(&self, session: &StorageState) -> Fallible;
     /// The cookies that the browser would send to `url`.
     async fn cookies_for(&self, url: &str) -> Fallible<Vec<NameValue>>;
     /// Stores a cookie as if `url` had answered with this `Set-Cookie` header.

@@ -58,9 +58,14 @@ async fn confirm(
 ) -> Fallible<Option<(Finding, Vec<ScriptAction>)>> {
     let Unconfirmed { finding, .. } = unconfirmed;
     let shows = async |actions: &[ScriptAction]| -> Fallible<Option<Finding>> {
+        // A finding must show without the means by which calls are watched, unless its rule is about them.
+        let watched = finding
+            .tool
+            .iter()
+            .filter(|_| finding.rule == "argument-ignored");
         let trial = Trial {
             actions: actions.to_vec(),
-            tools: finding.tool.iter().cloned().collect(),
+            tools: watched.cloned().collect(),
         };
         let findings = explorer.run(&trial).await?.run.findings;
         Ok(findings

@@ -26,6 +26,7 @@ use crate::{
 };
 
 /// What was learnt about a site.
+#[derive(Default)]
 pub struct Exploration {
     /// The first page of each group, freshly opened.
     pub pages: Vec<State>,
@@ -47,18 +48,8 @@ pub struct Focus<'a> {
     pub is_excluded: &'a dyn Fn(&str) -> bool,
 }
 
-impl<'a> Explorer<'a> {
-    pub async fn explore(
-        &'a self,
-        visited: &[Visited],
-        focus: &Focus<'_>,
-    ) -> Fallible<Exploration> {
-        let names: Vec<&str> = visited
-            .iter()
-            .flat_map(|page| &page.outcome.tools)
-            .map(|tool| tool.name.as_str())
-            .collect();
-        self.options.check_skipped(&names)?;
+impl Explorer<'_> {
+    pub async fn explore(&self, visited: &[Visited], focus: &Focus<'_>) -> Fallible<Exploration> {
         self.seen_findings.borrow_mut().extend(
             visited
                 .iter()
@@ -79,11 +70,7 @@ impl<'a> Explorer<'a> {
         explored
     }
 
-    async fn search(
-        &'a self,
-        groups: &[Vec<&Visited>],
-        focus: &Focus<'_>,
-    ) -> Fallible<Exploration> {
+    async fn search(&self, groups: &[Vec<&Visited>], focus: &Focus<'_>) -> Fallible<Exploration> {
         let discovery = Discovery::run(self, groups).await?;
         let subjects: Vec<&Subject> = discovery
             .subjects

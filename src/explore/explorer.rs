@@ -145,8 +145,6 @@ pub struct Explorer<'a> {
     pub events: &'a dyn EventSink,
     /// The `site:` line of a finding's scenario, unless the config has it.
     pub site_line: Option<String>,
-    /// Whom the trials sign in as.
-    pub persona: RefCell<Option<String>>,
     pub budget: Budget,
     pub inventor: Inventor,
     /// The site's scenario with no steps of its own.
@@ -178,7 +176,7 @@ impl<'a> Explorer<'a> {
             options,
             events,
             site_line: None,
-            persona: RefCell::default(),
+
             budget: Budget::new(options.max_calls, options.max_time),
             inventor: Inventor {
                 seed: options.seed,
@@ -190,6 +188,18 @@ impl<'a> Explorer<'a> {
             coverage: RefCell::default(),
             progress: Cell::default(),
         }
+    }
+
+    pub fn on_site(self, site_line: Option<String>) -> Self {
+        Self { site_line, ..self }
+    }
+
+    /// Whom the trials sign in as.
+    pub fn persona(&self) -> Option<&str> {
+        self.defaults
+            .persona
+            .as_ref()
+            .map(|persona| persona.name.as_str())
     }
 
     pub fn input_maker<'b>(&'b self, tool: &'b Tool, known: &'b KnownValues) -> InputMaker<'b> {
@@ -220,10 +230,26 @@ impl<'a> Explorer<'a> {
             "explore".into(),
             steps_of(actions).into_iter().map(guarded).collect(),
         );
-        self.persona
-            .borrow()
+        self.persona()
             .iter()
             .for_each(|persona| draft.set("as", json!(persona), ""));
+        let only_reads = |action: &ScriptAction| {
+            action
+                .tool_call()
+                .map_or(matches!(action, ScriptAction::Visit { .. }), |call| {
+                    call.tool.only_reads()
+                })
+        };
+        if self.defaults.shared_servers().next().is_some()
+            && self.defaults.serial.is_none()
+            && actions.iter().all(only_reads)
+        {
+            draft.set(
+                "serial",
+                json!(false),
+                "It only reads, so other runs that read need not wait for it.",
+            );
+        }
         draft.set("effects", json!("behaviour"), "");
         draft.set("keep_effects", json!([]), "Of new content, the snapshot keeps what holds a value of the calls, and what is named here.");
         self.options.guard_draft(&mut draft);
@@ -250,7 +276,12 @@ impl<'a> Explorer<'a> {
         self.advance(0, 1);
         let result = execute(self.harness, &run, &options).await?;
         self.advance(1, 0);
-        let setup = run.scenario.setup().len();
+        let setup = result
+            .outcome
+            .steps
+            .iter()
+            .filter(|step| step.setup)
+            .count();
         let first_steps = steps_of(&trial.actions)
             .iter()
             .enumerate()

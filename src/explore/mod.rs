@@ -34,6 +34,7 @@ mod options;
 mod overlap;
 mod page;
 mod probes;
+mod roles;
 mod script;
 mod shared_ids;
 mod state;
@@ -47,6 +48,7 @@ pub use self::{
     options::ExploreOptions,
     page::{SitePage, page_groups},
     probes::{Case, ProbedTool, action_for},
+    roles::{PersonaView, RoleTrial, explore_as_each, persona_views, role_table, try_roles},
     script::{CallAction, ScriptAction},
     state::{Recipe, State},
 };

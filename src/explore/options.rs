@@ -45,12 +45,15 @@ impl ExploreOptions {
         }
     }
 
-    /// Keeps the pages of this scenario from writing to any host that nobody has allowed.
-    pub fn guard(&self, scenario: &mut Scenario) -> Fallible {
-        if self.consent {
-            scenario.environment.allowed_hosts = Some(self.allowed_hosts.clone());
+    /// Keeps the pages of these scenarios from writing to any host that nobody has allowed.
+    pub fn guarded(&self, mut scenarios: Vec<Scenario>) -> Fallible<Vec<Scenario>> {
+        for scenario in &mut scenarios {
+            if self.consent {
+                scenario.environment.allowed_hosts = Some(self.allowed_hosts.clone());
+            }
+            self.require_allowed(&scenario.sites[MAIN_SITE])?;
         }
-        self.require_allowed(&scenario.sites[MAIN_SITE])
+        Ok(scenarios)
     }
 
     /// Does the same for a scenario that is yet to be written, and makes its random numbers repeat.

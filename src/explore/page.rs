@@ -92,6 +92,15 @@ impl SitePage {
         }
     }
 
+    /// Another page of the same kind, which is taken to do the same by itself.
+    pub fn sibling(&self, visited: &Visited) -> Self {
+        Self {
+            noise: self.noise.clone(),
+            errors: self.errors.clone(),
+            ..Self::new(visited, self.group)
+        }
+    }
+
     /// Its path, with a `*` for each id if it is reached by links.
     pub fn path(&self) -> String {
         if self.is_reached_by_link() {

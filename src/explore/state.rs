@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::{explorer::TrialResult, page::SitePage, script::ScriptAction};
 use crate::{
     inputs::{KnownValues, ToolCall},
-    model::{CallOutcome, CallRecord, Control, Link, Tool, ToolKind},
+    model::{CallOutcome, CallRecord, Link, Tool, ToolKind},
     run::RunResult,
 };
 

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::scenario::{GateScenario, Part};
 use crate::{
-    explore::{Explorer, ScriptAction, SitePage, State},
+    explore::{Explorer, ScriptAction, SitePage},
     model::{Control, Fallible, Mode, Tool, text, words},
     scenario::page_words,
 };
@@ -15,34 +15,51 @@ use crate::{
 /// So many controls are named in a comment.
 const MAX_NAMED: usize = 4;
 
-pub fn contracts_scenario(explorer: &Explorer, fresh: &State) -> GateScenario {
-    let names: Vec<&String> = fresh.tools.iter().map(|tool| &tool.name).collect();
-    let listing = ScriptAction::step("tools", json!({"exactly": names}))
+pub fn contracts_scenario(
+    explorer: &Explorer,
+    page: &Rc<SitePage>,
+    tools: &[Tool],
+) -> GateScenario {
+    // For a persona the snapshot alone holds the list, since it can say which right came or went.
+    let names = explorer.persona().map_or(
+        json!({"exactly": tools.iter().map(|tool| &tool.name).collect::<Vec<_>>()}),
+        |_| json!({}),
+    );
+    let listing = ScriptAction::step("tools", names)
         .because("The snapshot has all that an agent is told about each.");
-    let actions =
-        [ScriptAction::visit(&fresh.page), listing].map(|action| (Part::Essential, action));
-    let page = fresh.page.path();
+    let actions = [ScriptAction::visit(page), listing].map(|action| (Part::Essential, action));
+    let (words, path) = (
+        format!(
+            "{} {} tools",
+            explorer.persona().unwrap_or_default(),
+            page_words(&page.path())
+        ),
+        page.path(),
+    );
     GateScenario::new(
         explorer,
-        &format!("{} tools", page_words(&page)),
-        format!("{page}: the tools' contracts"),
+        &words,
+        format!("{path}: the tools' contracts"),
         actions.into(),
     )
 }
 
 /// It holds the controls with which a person does what the tools do. Wording and layout are left to
 /// the designer, so they are counted by role, and only a form's fields are named.
-pub async fn fallback_scenario(explorer: &Explorer<'_>, fresh: &State) -> Fallible<GateScenario> {
-    let page = fresh.page.path();
+pub async fn fallback_scenario(
+    explorer: &Explorer<'_>,
+    own: &SitePage,
+    tools: &[Tool],
+) -> Fallible<GateScenario> {
+    let page = own.path();
     let opening = SitePage {
-        opening: fresh
-            .page
+        opening: own
             .opening
             .iter()
             .filter(|step| step.key != "tools")
             .cloned()
             .collect(),
-        ..SitePage::clone(&fresh.page)
+        ..own.clone()
     };
     let visit = vec![(Part::Essential, ScriptAction::visit(&Rc::new(opening)))];
     let mut scenario = GateScenario::new(
@@ -68,7 +85,7 @@ pub async fn fallback_scenario(explorer: &Explorer<'_>, fresh: &State) -> Fallib
         .final_page
         .hints
         .controls;
-    let checks = checks_for(&shown, &fresh.tools)
+    let checks = checks_for(&shown, tools)
         .into_iter()
         .enumerate()
         .map(|(position, check)| (Part::Optional(position), check));
@@ -76,7 +93,7 @@ pub async fn fallback_scenario(explorer: &Explorer<'_>, fresh: &State) -> Fallib
     Ok(scenario)
 }
 
-fn checks_for(controls: &[Control], tools: &[Rc<Tool>]) -> Vec<ScriptAction> {
+fn checks_for(controls: &[Control], tools: &[Tool]) -> Vec<ScriptAction> {
     let is_parameter = |control: &&Control| {
         tools.iter().any(|tool| {
             control.form.as_ref() == Some(&tool.name)

@@ -1,31 +1,95 @@
 //! Lists the scenarios of a gate, and says which tools can have none.
 
+use std::{collections::HashSet, rc::Rc};
+
 use serde_json::json;
 
 use super::{
     page_scenarios::{contracts_scenario, fallback_scenario},
-    scenario::GateScenario,
+    scenario::{GateScenario, Part},
     tool_scenario::tool_scenario,
 };
 use crate::{
-    explore::{Exploration, Explorer, examples_hint},
+    check::Visited,
+    explore::{
+        Exploration, Explorer, PersonaView, RoleTrial, ScriptAction, SitePage, examples_hint,
+        page_groups,
+    },
     model::{Event, Fallible, Tool},
     scenario::Draft,
 };
 
-/// One scenario for each tool that has worked, and with `with_pages` two for each page.
+/// One scenario for each tool that has worked, one for each right of another persona, and with `with_pages`
+/// those of the pages.
 pub async fn plan_gate(
-    explorer: &Explorer<'_>,
-    exploration: &Exploration,
+    views: &[PersonaView<'_>],
+    role_trials: &[RoleTrial],
     with_pages: bool,
 ) -> Fallible<Vec<GateScenario>> {
-    let mut scenarios = Vec::new();
-    for fresh in exploration.pages.iter().filter(|_| with_pages) {
-        scenarios.extend([
-            contracts_scenario(explorer, fresh),
-            fallback_scenario(explorer, fresh).await?,
-        ]);
+    let (mut all, mut pages_without_api) = (Vec::new(), HashSet::new());
+    for (persona, view) in views.iter().enumerate() {
+        let (explorer, mut scenarios) = (&view.explorer, Vec::new());
+        for (page, tools) in pages_of(view).into_iter().filter(|_| with_pages) {
+            scenarios.push(contracts_scenario(explorer, &page, tools));
+            if pages_without_api.insert(page.path()) {
+                scenarios.push(fallback_scenario(explorer, &page, tools).await?);
+            }
+        }
+        scenarios.extend(tool_scenarios(explorer, &view.exploration));
+        scenarios.extend(
+            role_trials
+                .iter()
+                .filter(|trial| trial.persona == persona)
+                .map(|trial| role_scenario(views, trial)),
+        );
+        for mut scenario in scenarios {
+            pin_clock(explorer, &mut scenario.header);
+            all.push(GateScenario {
+                persona,
+                ..scenario
+            });
+        }
     }
+    Ok(all)
+}
+
+/// The first page of each group, with its tools. A page that was explored knows its own noise.
+fn pages_of<'a>(view: &'a PersonaView) -> Vec<(Rc<SitePage>, &'a [Tool])> {
+    let page = |(group, pages): (usize, Vec<&'a Visited>)| {
+        let explored = view
+            .exploration
+            .pages
+            .iter()
+            .find(|state| state.page.group == group);
+        let errors = pages[0]
+            .outcome
+            .page_errors
+            .iter()
+            .filter(|error| !error.contains("ModelContext"))
+            .cloned()
+            .collect();
+        (
+            explored.map_or_else(
+                || {
+                    Rc::new(SitePage {
+                        errors,
+                        ..SitePage::new(pages[0], group)
+                    })
+                },
+                |state| state.page.clone(),
+            ),
+            &pages[0].outcome.tools[..],
+        )
+    };
+    page_groups(&view.visited)
+        .into_iter()
+        .enumerate()
+        .map(page)
+        .collect()
+}
+
+fn tool_scenarios(explorer: &Explorer, exploration: &Exploration) -> Vec<GateScenario> {
+    let mut scenarios = Vec::new();
     for (tool, obstacle) in &exploration.failed {
         explorer.events.emit(Event::Note(not_verified(
             tool,
@@ -42,9 +106,46 @@ pub async fn plan_gate(
         }
     }
     scenarios
-        .iter_mut()
-        .for_each(|scenario| pin_clock(explorer, &mut scenario.header));
-    Ok(scenarios)
+}
+
+fn role_scenario(views: &[PersonaView], trial: &RoleTrial) -> GateScenario {
+    let (explorer, tool) = (&views[trial.persona].explorer, &trial.record.tool);
+    let (persona, other) = (
+        explorer.persona().unwrap_or_default(),
+        views[trial.works_for]
+            .explorer
+            .persona()
+            .unwrap_or_default(),
+    );
+    let claim = format!(
+        "{persona} {} call {}",
+        if trial.record.was_refused() {
+            "may not"
+        } else {
+            "may"
+        },
+        tool.name
+    );
+    let mut actions: Vec<(Part, ScriptAction)> = trial
+        .actions
+        .iter()
+        .map(|action| (Part::Essential, action.clone()))
+        .collect();
+    if let Some((_, call)) = actions.last_mut() {
+        *call = call.clone().because(format!(
+            "This call works for {other}. The snapshot holds what it does for {persona}."
+        ));
+    }
+    let mut scenario = GateScenario::new(explorer, &claim, claim.clone(), actions);
+    scenario
+        .header
+        .settings
+        .insert(0, ("covers", json!(tool.name), ""));
+    GateScenario {
+        tool: Some(Rc::new(tool.clone())),
+        is_about_role: true,
+        ..scenario
+    }
 }
 
 pub fn not_verified(tool: &Tool, reason: &str) -> String {

@@ -195,12 +195,13 @@ fn form_of(answer: &Value) -> Option<Value> {
 /// Whether anything about the tool is still held, now that the unsteady parts are hidden.
 fn checks_something(scenario: &GateScenario, run: &RunResult) -> bool {
     let Some(tool) = &scenario.tool else {
-        return run
-            .outcome
-            .steps
-            .iter()
-            .any(|step| step.is_check && !step.setup);
+        return run.outcome.steps.iter().any(|step| {
+            !step.setup && (step.is_check || (step.step == "tools" && scenario.has_snapshot()))
+        });
     };
+    if scenario.is_about_role {
+        return scenario.has_snapshot();
+    }
     let own = || {
         run.calls
             .iter()

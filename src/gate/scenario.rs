@@ -25,6 +25,10 @@ pub struct GateScenario {
     pub actions: Vec<(Part, ScriptAction)>,
     /// The tool that it stands for.
     pub tool: Option<Rc<Tool>>,
+    /// It holds whether a persona may call the tool, so a refusal may be all that it has.
+    pub is_about_role: bool,
+    /// The position of its persona among the views.
+    pub persona: usize,
 }
 
 impl GateScenario {
@@ -40,6 +44,8 @@ impl GateScenario {
             header: explorer.draft(&plain).named(words, name),
             actions,
             tool: None,
+            is_about_role: false,
+            persona: 0,
         }
     }
 

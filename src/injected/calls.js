@@ -53,25 +53,28 @@ function findLostValue(result) {
 
 /**
  * Returns a function that lists the arguments which the handler has not read by name.
- * A spread reads every field, and also a symbol that nothing else reads, so it can be taken off again.
- * @param {Record<string | symbol, unknown>} input
+ * A spread reads each field once, and is known by the handler's text, since the input must keep its own keys.
+ * @param {Record<string, unknown>} input
+ * @param {Function} handler
  */
-function watchReads(input) {
+function watchReads(input, handler) {
   if (typeof input !== 'object' || input === null) return undefined;
-  const spread = Symbol();
-  const keys = [...Object.keys(input), spread];
-  const reads = new Map(keys.map(key => [key, 0]));
-  const readsOf = (/** @type {string | symbol} */ key) => reads.get(key) ?? 0;
-  for (const key of keys) {
+  const reads = new Map(Object.keys(input).map(key => [key, 0]));
+  for (const key of reads.keys()) {
     let value = input[key];
     defineProperty(input, key, {
       enumerable: true,
       configurable: true,
-      get: () => (reads.set(key, readsOf(key) + 1), value),
+      get: () => (reads.set(key, (reads.get(key) ?? 0) + 1), value),
       set: changed => void (value = changed),
     });
   }
-  return () => keys.filter(key => key !== spread && readsOf(key) <= readsOf(spread));
+  const text = String(handler);
+  const parameter = /^[^(=]*\(\s*(\w+)|^(?:async\s+)?(\w+)\s*=>/.exec(text)?.slice(1).join('');
+  const spreads = Boolean(parameter) && new RegExp(`\\.\\.\\.\\s*${parameter}\\s*[,}]`).test(text);
+  const isUnread = (/** @type {string} */ key) =>
+    !reads.get(key) || (spreads && reads.get(key) === 1 && !text.includes(key));
+  return () => [...reads.keys()].filter(isUnread);
 }
 
 /** Whether a change put a button or a field on the screen. @param {MutationRecord} record */
@@ -242,7 +245,7 @@ function watchCalls(report, causes, pending, setTimeout, watchesInput) {
           causes.enter({ ...causes.current(), call });
           call.firstTask = causes.current();
                     handlers.set(call.tool, original);
-          if (watchesInput) call.unread = watchReads(args[0]);
+          if (watchesInput) call.unread = watchReads(args[0], original);
           const result = apply(original, receiver, args);
           if (result instanceof NativePromise) {
             apply(then, result, [

@@ -114,3 +114,8 @@ function describeControls() {
     }))
     .filter(control => control.name);
 }
+
+/** Whether a person would see a field for a password. */
+function asksForPassword() {
+  return queryDeep(document, 'input[type=password]').some(showsSomething);
+}

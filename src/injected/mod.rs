@@ -111,6 +111,14 @@ pub fn observer_call(control: &str) -> String {
     format!("argument => {}", observer_expression(control, "argument"))
 }
 
+/// A function that calls `readSession` or `writeSession` with its argument.
+pub fn session_call(function: &str) -> String {
+    format!(
+        "argument => {{ {}\nreturn {function}(argument); }}",
+        include_str!("session.js")
+    )
+}
+
 /// A script that declares the DOM library's functions as globals of an isolated world.
 pub fn dom_library() -> String {
     format!(

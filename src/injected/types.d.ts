@@ -79,7 +79,7 @@ interface CallTrace {
   /** The cause of the task in which it began. */
   firstTask?: Cause;
   /** Lists the arguments that the handler has not read. */
-  unread?: () => (string | symbol)[];
+  unread?: () => string[];
   /** How often its own work changed the page before it answered. */
   progress: number;
   /** It has shown a control, and so may be waiting for a person. */
@@ -145,3 +145,21 @@ interface NativeApi {
 
 /** Declared by src/injected/mod.rs, from the list that scenarios are checked against. */
 declare const KNOWN_ROLES: Set<string>;
+
+/** One object store of a database, with its keys and values as packed JSON. */
+interface SavedStore {
+  name: string;
+  keyPath: string | string[] | null;
+  autoIncrement: boolean;
+  indexes: { name: string; keyPath: string | string[]; unique: boolean; multiEntry: boolean }[];
+  records: string;
+}
+
+/** What is put into an origin's storage before a run. */
+interface SavedSession {
+  items: { name: string; value: string }[];
+  more: {
+    sessionStorage: [string, string][];
+    databases: { name: string; version: number; stores: SavedStore[] }[];
+  } | null;
+}

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -135,6 +136,26 @@ pub fn merge_coverage(entries: impl IntoIterator<Item = ToolCoverage>) -> Vec<To
             .add(entry);
     }
     by_tool.into_values().collect()
+}
+
+/// What a persona's agent may do with a tool.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Right {
+    /// The site does not offer it the tool.
+    Absent,
+    /// A call that works for another persona was refused.
+    Refused,
+    Allowed,
+    /// It has the tool, and no call was made or none worked for anybody.
+    Untried,
+}
+
+/// One row of the table of roles.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Role {
+    pub tool: String,
+    pub personas: IndexMap<String, Right>,
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{
-    coverage::ToolCoverage,
+    coverage::{Role, ToolCoverage},
     failure::Failure,
     finding::Finding,
     outcome::RunOutcome,
@@ -30,6 +30,7 @@ pub enum Event {
         tool: String,
     },
     Covered(Vec<ToolCoverage>),
+    Roles(Vec<Role>),
     Mutant(Mutant),
     Note(String),
     Orphans(Vec<String>),

@@ -2,6 +2,7 @@
 
 mod call;
 mod call_outcome;
+mod causes;
 mod change;
 mod code;
 mod coverage;
@@ -34,9 +35,10 @@ pub mod words;
 pub use self::{
     call::{Answer, CallEnd, CallRecord},
     call_outcome::{CallOutcome, failure_sign, is_nothing},
+    causes::Causes,
     change::{Change, Delta, Fact, FactKind, PlaceName},
     code::{CodeTrace, FunctionRun, ScriptSource},
-    coverage::{CodeCoverage, SourceLine, ToolCoverage, enum_values, merge_coverage},
+    coverage::{CodeCoverage, Right, Role, SourceLine, ToolCoverage, enum_values, merge_coverage},
     effects::{Effects, PageActivity, PageEvent},
     event::{Event, EventSink},
     failure::{Failure, FailureDetails, FailureKind, Fallible, Place, exit},
@@ -62,7 +64,10 @@ pub use self::{
     },
     storage::{Cookie, NameValue, OriginStorage, StorageState},
     survey::{Control, Field, FieldHint, Form, Link, MetaToken, PageHints, Survey},
-    tool::{AgentView, Frame, Hints, MAX_TOOLS_PER_PAGE, Tool, ToolKind, present_to_agent},
+    tool::{
+        AgentView, ContractChange, Frame, Hints, MAX_TOOLS_PER_PAGE, Tool, ToolKind,
+        present_to_agent,
+    },
     tree::{ARIA_ROLES, Node},
     verdict::Verdict,
 };

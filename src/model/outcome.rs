@@ -43,6 +43,9 @@ pub struct RunOutcome {
     /// The name and version of the browser that it ran in.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub browser: Option<String>,
+    /// An earlier run that failed for the same reason, and whose report tells it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub same_cause_as: Option<String>,
     /// Whom it was signed in as.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub persona: Option<String>,
@@ -77,6 +80,7 @@ impl RunOutcome {
             blocked: Vec::new(),
             rerun: None,
             seconds: 0.0,
+            same_cause_as: None,
             browser: None,
             persona: None,
             row: None,

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{
-    coverage::ToolCoverage,
+    coverage::{Role, ToolCoverage},
     failure::{Failure, FailureKind, exit},
     finding::{Finding, Severity},
     outcome::{RunOutcome, Status},
@@ -14,6 +14,7 @@ use super::{
 
 pub const REPORT_FORMAT: u32 = 1;
 
+/// All that a command has found. Format 1 only ever gains fields.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Report {
     pub format: u32,
@@ -34,6 +35,8 @@ pub struct Report {
     pub coverage: Vec<ToolCoverage>,
     #[serde(default)]
     pub mutants: Vec<Mutant>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub roles: Vec<Role>,
     #[serde(default)]
     pub gate: Gate,
     /// A command's own answer, such as `tools` or `result`.
@@ -50,6 +53,9 @@ pub struct Gate {
     pub findings: Option<Severity>,
     /// The percentage of the tools that must have been called.
     pub min_coverage: Option<f64>,
+    /// The percentage of the tools that must be verified.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub min_verified: Option<f64>,
 }
 
 impl Report {
@@ -63,7 +69,7 @@ impl Report {
 
     /// The runs of `check` and `explore` are pages, not scenarios.
     pub fn is_about_pages(&self) -> bool {
-        ["check", "explore"].contains(&self.command.as_str())
+        ["check", "explore", "diff"].contains(&self.command.as_str())
     }
 
     pub fn count(&self, status: Status) -> usize {
@@ -100,26 +106,42 @@ impl Report {
             .filter(|mutant| mutant.status != MutantStatus::Caught)
     }
 
-    pub fn called_tools(&self) -> usize {
-        self.coverage.iter().filter(|tool| tool.calls > 0).count()
-    }
-
     /// A shard sees only a part of the calls, so `merge` judges its coverage.
     pub fn coverage_shortfall(&self) -> Option<Failure> {
-        let is_whole = self.shard.as_ref().is_none_or(|shard| shard.count == 1);
-        let minimum = self.gate.min_coverage.filter(|_| is_whole)?;
-        let share = 100.0 * self.called_tools() as f64 / self.coverage.len().max(1) as f64;
-        let uncalled = self
-            .coverage
-            .iter()
-            .filter(|tool| tool.calls == 0)
-            .map(|tool| &tool.tool);
-        let message = format!(
-            "{}% of the tools were called, and --min-coverage asks for {minimum}%",
-            share.floor()
-        );
-        let help = format!("add a scenario that calls: {}", text::list(uncalled));
-        (share < minimum).then(|| Failure::new(FailureKind::Coverage, message).with_help(help))
+        let shortfall = |minimum: Option<f64>,
+                         has: fn(&ToolCoverage) -> bool,
+                         [state, flag, fix]: [&str; 3]| {
+            let minimum =
+                minimum.filter(|_| self.shard.as_ref().is_none_or(|shard| shard.count == 1))?;
+            let (met, unmet): (Vec<_>, Vec<_>) = self.coverage.iter().partition(|tool| has(tool));
+            let share = 100.0 * met.len() as f64 / self.coverage.len().max(1) as f64;
+            let message = format!(
+                "{}% of the tools were {state}, and {flag} asks for {minimum}%",
+                share.floor()
+            );
+            (share < minimum).then(|| {
+                Failure::new(FailureKind::Coverage, message).with_help(format!(
+                    "{fix}: {}",
+                    text::list(unmet.iter().map(|tool| &tool.tool))
+                ))
+            })
+        };
+        shortfall(
+            self.gate.min_coverage,
+            |tool| tool.calls > 0,
+            ["called", "--min-coverage", "add a scenario that calls"],
+        )
+        .or_else(|| {
+            shortfall(
+                self.gate.min_verified,
+                |tool| tool.verified,
+                [
+                    "verified",
+                    "--min-verified",
+                    "hold the answer or the effect of these to a snapshot or a check",
+                ],
+            )
+        })
     }
 
     /// The one place that turns what happened into an exit code: the gravest failure decides.

@@ -13,6 +13,8 @@ pub enum SiteSource {
         command: String,
         url: Url,
         folder: PathBuf,
+        /// With `per_worker`: which of the server's copies this is.
+        copy: Option<usize>,
     },
 }
 
@@ -75,4 +77,15 @@ pub fn is_on_site(url: &str, site: &Url) -> bool {
 
 pub fn is_allowed_host(url: &Url, hosts: &[String]) -> bool {
     is_loopback(url) || hosts.iter().any(|host| url.host_str() == Some(host))
+}
+
+impl SiteSource {
+    /// Another copy of a dev server. Any other site stays as it is.
+    pub fn copy(&self, number: usize) -> Self {
+        let mut site = self.clone();
+        if let Self::Command { copy, .. } = &mut site {
+            *copy = Some(number);
+        }
+        site
+    }
 }

@@ -224,3 +224,16 @@ pub fn present_to_agent(tools: &mut [Tool]) {
         };
     }
 }
+
+/// One difference between two versions of a site's tools.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct ContractChange {
+    pub tool: String,
+    /// Such as `parameter-required`.
+    pub kind: &'static str,
+    /// An agent that knew the old tool could fail, or do harm.
+    pub breaking: bool,
+    pub message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub persona: Option<String>,
+}

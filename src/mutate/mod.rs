@@ -9,8 +9,13 @@
 //! passes under the same conditions. Any other failure is inconclusive.
 
 mod blame;
+mod edit;
 mod mutation;
 mod suggestion;
 mod tester;
 
-pub use self::tester::{Baseline, MutantTester};
+pub use self::{
+    edit::with_check,
+    mutation::Mutation,
+    tester::{Baseline, MutantTester},
+};

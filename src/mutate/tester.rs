@@ -114,7 +114,7 @@ impl MutantTester<'_> {
     }
 
     /// `None` means that the mutation changed nothing, so there was nothing to notice.
-    async fn try_one(&self, mutation: &Mutation) -> Fallible<Option<Mutant>> {
+    pub async fn try_one(&self, mutation: &Mutation) -> Fallible<Option<Mutant>> {
         let (mut mutant, mut changed_something) = (mutation.survivor(), false);
         let is_affected =
             |baseline: &&Baseline| baseline.mutations().any(|other| other == *mutation);

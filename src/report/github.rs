@@ -40,9 +40,19 @@ fn annotation(
 
 pub fn annotations(report: &Report) -> String {
     let mut all = String::new();
+    // A step shows only its first ten errors, so the one that stopped the command comes first.
+    if let Some(error) = &report.error {
+        let place = error
+            .place
+            .as_ref()
+            .map(|place| (&place.file, place.line))
+            .unzip();
+        all += &annotation(Severity::Error, "webmcp-kit", place, &error_text(error));
+    }
     for (run, failure) in report
         .runs
         .iter()
+        .filter(|run| run.same_cause_as.is_none())
         .filter_map(|run| Some((run, run.failure.as_ref()?)))
     {
         let place = failure.place.as_ref().map_or(
@@ -79,14 +89,6 @@ pub fn annotations(report: &Report) -> String {
             &mutant_text(mutant),
         );
     }
-    if let Some(error) = &report.error {
-        let place = error
-            .place
-            .as_ref()
-            .map(|place| (&place.file, place.line))
-            .unzip();
-        all += &annotation(Severity::Error, "webmcp-kit", place, &error_text(error));
-    }
     all
 }
 
@@ -107,7 +109,7 @@ fn coverage_table(report: &Report) -> String {
     let mut lines = Lines::plain();
     for (position, tool) in report.coverage.iter().enumerate() {
         if position == 0 {
-            lines.line(0, format!("{:width$}  Calls  Never used", "Tool"));
+            lines.line(0, format!("{:width$}  Calls  Verified  Never used", "Tool"));
         }
         let unused: Vec<&str> = tool
             .unused_parameters
@@ -118,9 +120,10 @@ fn coverage_table(report: &Report) -> String {
         lines.line(
             0,
             format!(
-                "{:width$}  {:5}  {}",
+                "{:width$}  {:5}  {:8}  {}",
                 tool.tool,
                 tool.calls,
+                if tool.verified { "yes" } else { "no" },
                 unused.join(", ")
             )
             .trim_end(),

@@ -37,6 +37,7 @@ pub fn render(report: &Report) -> String {
         "coverage": report.coverage,
         "coverage_line": coverage_line(report),
         "mutants": report.mutants,
+        "roles": report.roles,
         "notes": report.notes,
         "orphans": report.orphans,
         "findings": report.findings.iter().map(finding).collect::<Vec<_>>(),
@@ -81,7 +82,7 @@ fn column(run: &RunOutcome) -> Value {
     json!({
         "variant": run.variant(), "status": status, "api": api, "seconds": format!("{seconds:.2}"), "steps": steps,
         "failure": failure, "snapshot": snapshot, "evidence": evidence, "blocked": blocked, "rerun": rerun,
-        "agent": run.agent.as_ref().map(agent_line),
+        "agent": run.agent.as_ref().map(agent_line), "same_cause_as": run.same_cause_as, "browser": run.browser,
     })
 }
 

@@ -31,6 +31,9 @@ impl Lines {
                 .chain(name)
                 .chain(polyfilled),
         );
+        if let Some(first) = &run.same_cause_as {
+            return self.field(2, "cause", &format!("the same as in {first}"));
+        }
         self.run_details(run);
         if run.status == Status::Failed {
             self.blank();
@@ -227,7 +230,12 @@ impl Lines {
         };
         let shown: Vec<&RunOutcome> = report.runs.iter().filter(is_new).collect();
         for run in &shown {
-            self.tools(&run.scenario, run, false);
+            let persona = run
+                .persona
+                .as_ref()
+                .map(|persona| format!(" as {persona}"))
+                .unwrap_or_default();
+            self.tools(&format!("{}{persona}", run.scenario), run, false);
             self.run_details(run);
         }
         if shown.len() < report.runs.len() {
@@ -246,6 +254,8 @@ impl Lines {
             self.blank();
             self.finding(finding);
         }
+        self.roles(&report.roles);
+        self.code_coverage(report);
         let orphans = report
             .orphans
             .iter()

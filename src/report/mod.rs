@@ -8,6 +8,7 @@ mod junit;
 mod lesson;
 mod lines;
 mod sarif;
+mod tables;
 mod wording;
 
 pub use self::{

@@ -62,7 +62,7 @@ pub fn tally(report: &Report) -> String {
     tally
 }
 
-/// Such as `coverage: 2 of 3 tools called; never called: checkout`.
+/// Such as `coverage: 2 of 3 tools called, 1 verified; never called: checkout`.
 pub fn coverage_line(report: &Report) -> Option<String> {
     let (called, uncalled): (Vec<_>, Vec<_>) =
         report.coverage.iter().partition(|tool| tool.calls > 0);
@@ -71,6 +71,13 @@ pub fn coverage_line(report: &Report) -> Option<String> {
         called.len(),
         text::count(report.coverage.len(), "tool")
     );
+    // `explore` holds nothing to anything.
+    if !report.is_about_pages() {
+        line += &format!(
+            ", {} verified",
+            called.iter().filter(|tool| tool.verified).count()
+        );
+    }
     if !uncalled.is_empty() {
         line += &format!(
             "; never called: {}",

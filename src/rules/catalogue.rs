@@ -62,4 +62,5 @@ pub static CATALOGUE: &[&Rule] = &[
     &consistency::FAILS_AFTER_ACTING,
     &consistency::STALE_READ,
     &sequences::WEAK_CHECK,
+    &contracts::BREAKING_CHANGE,
 ];

@@ -319,3 +319,11 @@ fn shared_descriptions(observation: &Observation) -> Vec<Finding> {
     };
     pairs.map(describe).collect()
 }
+
+pub static BREAKING_CHANGE: Rule = Rule {
+    id: "breaking-change",
+    level: Severity::Error,
+    summary: "A change would break agents that know the old tools",
+    help: "keep accepting what the old tool accepted, or offer the new one under a new name beside it",
+    checks: &[],
+};

@@ -6,7 +6,9 @@ use super::{
     removed_api::removed_api_in,
     rule::{Check, DocumentView, Rule},
 };
-use crate::model::{Blocker, Document, Finding, Observation, Registration, Severity, Signal, text};
+use crate::model::{
+    Blocker, Document, Finding, Observation, Registration, Severity, Signal, text, web_url,
+};
 
 pub static REGISTRATION_REJECTED: Rule = Rule {
     id: "registration-rejected",
@@ -299,6 +301,25 @@ pub static LOGIN_REQUIRED: Rule = Rule {
     help: "say in the config how to sign in, under `personas`",
     checks: &[],
 };
+
+/// For a page that has no tool, and asks for a password.
+pub fn login_required(observation: &Observation, persona: Option<&str>) -> Option<Finding> {
+    let top = observation.top()?;
+    let path = web_url(&top.frame.url)?.path().to_owned();
+    let steps = format!(
+        "[{{ open: {} }}, {{ fill: {{ label: Email, value: \"…\" }} }}, {{ fill: {{ label: Password, value: \"{{{{env.PASSWORD}}}}\" }} }}, {{ click: {{ role: button, name: Sign in }} }}]",
+        text::quoted(&path)
+    );
+    let help = format!(
+        "put this in webmcp-kit.yaml, with the page's own labels: personas: {{ {}: {{ setup: {steps} }} }}",
+        persona.unwrap_or("user")
+    );
+    Some(LOGIN_REQUIRED.finding_with(
+        top,
+        format!("the browser ended on a sign-in page, {path}, which has no tool"),
+        help,
+    ))
+}
 
 pub static NO_TOOLS: Rule = Rule {
     id: "no-tools",

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use indexmap::IndexSet;
 
 use crate::model::{
-    Event, FailureKind, Gate, Report, advice_notes, exit, group_findings, join_by_cause,
+    Causes, Event, FailureKind, Gate, Report, advice_notes, exit, group_findings, join_by_cause,
     merge_coverage, text,
 };
 
+/// The report of a command that is under way.
 pub struct Collector {
     report: Report,
     /// The exit code of a signal, or of a stored report that was interrupted.
@@ -37,6 +38,7 @@ impl Collector {
             Event::Covered(coverage) => {
                 report.coverage = merge_coverage(report.coverage.drain(..).chain(coverage))
             }
+            Event::Roles(roles) => report.roles = roles,
             Event::Mutant(mutant) => report.mutants.push(mutant),
             Event::Note(note) if report.notes.contains(&note) => {}
             Event::Note(note) => report.notes.push(note),
@@ -82,6 +84,7 @@ impl Collector {
         report.gate = Gate {
             findings: report.gate.findings.max(stored.gate.findings),
             min_coverage: report.gate.min_coverage.or(stored.gate.min_coverage),
+            min_verified: report.gate.min_verified.or(stored.gate.min_verified),
         };
         report.orphans = Vec::from_iter(
             report
@@ -123,6 +126,8 @@ impl Collector {
         } else {
             findings
         };
+        let mut causes = Causes::default();
+        report.runs.iter_mut().for_each(|run| causes.mark(run));
         if report.error.is_none() && self.least_exit_code < exit::INTERRUPTED {
             report.error = report.coverage_shortfall();
         }

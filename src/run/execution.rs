@@ -13,8 +13,8 @@ use super::{
     options::{RunOptions, RunResult},
     recording::record_behaviour,
     runner::{Runner, rounded_seconds},
+    sign_in::session_ended_note,
     snapshot_check::compare_snapshot,
-    turns::Access,
     verification::HeldTools,
 };
 use crate::{
@@ -28,29 +28,27 @@ use crate::{
     steps::Step,
 };
 
+const SLOW_SETUP_SECONDS: f64 = 1.0;
+
 /// Takes a run's steps in its turn, and judges all but its snapshot.
 pub async fn execute_steps(harness: &Harness, run: &PlannedRun, options: &RunOptions) -> RunResult {
-    let scenario = &*run.scenario;
-    let mut result = RunResult {
-        secrets: scenario.secrets(),
+    let unjudged = || RunResult {
+        secrets: run.scenario.secrets(),
         ..RunOutcome {
             status: Status::Passed,
             ..run.outcome()
         }
         .into()
     };
+    let mut result = unjudged();
     let work = async {
-        let _turn = harness
-            .turns
-            .wait(&scenario.sites, Access::of(scenario, run.steps()))
-            .await;
-        let started = Instant::now();
-        let mut runner = Runner::open(harness, scenario, run.mode, options).await?;
-        take_and_judge(&mut runner, run, &mut result).await;
-        let servers = runner.require_servers().await;
-        runner.close(result.outcome.status == Status::Passed).await;
-        result.outcome.seconds = rounded_seconds(started);
-        servers
+        let (scenario, _turn) = harness.turns.wait_for(&run.scenario, run.steps()).await;
+        if attempt(harness, &scenario, run, options, &mut result).await? == Attempt::SessionEnded {
+            result = unjudged();
+            attempt(harness, &scenario, run, options, &mut result).await?;
+            result.notes.push(session_ended_note(&scenario));
+        }
+        Ok(())
     };
     if let Err(failure) = harness.until_interrupted(work).await {
         // This is the cause of whatever else went wrong.
@@ -60,6 +58,46 @@ pub async fn execute_steps(harness: &Harness, run: &PlannedRun, options: &RunOpt
     result
 }
 
+/// Whether a run's result stands.
+#[derive(PartialEq)]
+enum Attempt {
+    Judged,
+    SessionEnded,
+}
+
+async fn attempt(
+    harness: &Harness,
+    scenario: &Scenario,
+    run: &PlannedRun,
+    options: &RunOptions,
+    result: &mut RunResult,
+) -> Fallible<Attempt> {
+    let started = Instant::now();
+    let mut runner = Runner::open(harness, scenario, run.mode, options).await?;
+    let verdict = take_steps(&mut runner, run).await;
+    let attempt = if runner.forget_ended_session().await {
+        Attempt::SessionEnded
+    } else {
+        Attempt::Judged
+    };
+    judge(&mut runner, verdict, result).await;
+    let servers = runner.require_servers().await;
+    runner.close(result.outcome.status == Status::Passed).await;
+    result.outcome.seconds = rounded_seconds(started);
+    result
+        .notes
+        .extend(slow_setup_note(scenario, &result.outcome));
+    servers.map(|()| attempt)
+}
+
+/// A `setup` that signs in costs every run its time, where a persona would cost one.
+fn slow_setup_note(scenario: &Scenario, run: &RunOutcome) -> Option<String> {
+    let setup = || run.steps.iter().filter(|step| step.setup);
+    let is_slow = setup().map(|step| step.seconds).sum::<f64>() > SLOW_SETUP_SECONDS;
+    (is_slow && scenario.persona.is_none() && setup().any(|step| step.step == "fill" && step.summary.contains("{{env."))).then(|| "`setup` signs in before every run, and that is slow; under `personas`, the same steps run once".into())
+}
+
+#[cfg(test)]
 pub async fn take_and_judge(runner: &mut Runner<'_>, run: &PlannedRun, result: &mut RunResult) {
     let verdict = take_steps(runner, run).await;
     judge(runner, verdict, result).await;
@@ -71,6 +109,9 @@ async fn take_steps(runner: &mut Runner<'_>, run: &PlannedRun) -> Fallible {
     let last_open = steps
         .iter()
         .rposition(|planned| matches!(planned.step(), Some(Step::Open(_))));
+    let first_open = steps
+        .iter()
+        .position(|planned| !planned.setup && matches!(planned.step(), Some(Step::Open(_))));
     let mut recordings = stored_recordings(run)?;
     let mut verdict = Ok(());
     for (position, planned) in steps.iter().enumerate() {
@@ -86,6 +127,10 @@ async fn take_steps(runner: &mut Runner<'_>, run: &PlannedRun) -> Fallible {
         verdict = runner.take(planned, &steps[position + 1..]).await;
         if let (Task::Agent(goal), Ok(())) = (&planned.task, &verdict) {
             verdict = take_agent_step(runner, planned, goal, recordings.pop_front()).await;
+        } else if verdict.is_ok() && Some(position) == first_open && runner.has_lost_session().await
+        {
+            // There is no use in waiting for tools that a sign-in page will never have.
+            verdict = Err(Failure::mismatch("the session has ended"));
         } else if verdict.is_ok() && Some(position) == last_open {
             verdict = runner
                 .linger_for(runner.options.linger, Observation::offers_tools)
@@ -297,6 +342,12 @@ fn rerun_command(run: &PlannedRun, options: &RunOptions) -> Option<String> {
             .row
             .into_iter()
             .flat_map(|row| ["--row".into(), row.to_string()]),
+    );
+    words.extend(
+        run.scenario
+            .persona_name()
+            .into_iter()
+            .flat_map(|persona| ["--as".into(), persona]),
     );
     shlex::try_join(words.iter().map(String::as_str)).ok()
 }

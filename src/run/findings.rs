@@ -12,6 +12,7 @@ use crate::{
         Deployment, REMOVED_API, Rule, WEAK_CHECK, explain_missing, findings_on_call,
         findings_on_load, no_tools, suspected_removed_api, throws,
     },
+    scenario::session_secrets,
     secrets::{SHORTEST_TOKEN, Secret, credentials_in},
 };
 
@@ -70,6 +71,11 @@ impl Runner<'_> {
     /// All that must be masked in what this run reports.
     pub fn secrets(&self, calls: &[CallRecord]) -> Vec<Secret> {
         let mut secrets = self.scenario.secrets();
+        secrets.extend(
+            self.session
+                .iter()
+                .flat_map(|given| session_secrets(&given.state)),
+        );
         secrets.extend(
             self.options
                 .model
@@ -163,13 +169,10 @@ impl Runner<'_> {
                 .chain(document.retired.values().cloned())
         });
         let seen = seen.map(|tool| ToolCoverage::of_tool(&tool));
-        merge_coverage(
-            seen.chain(
-                calls
-                    .iter()
-                    .map(|call| ToolCoverage::of_call(&call.tool, &call.args)),
-            ),
-        )
+        merge_coverage(seen.chain(calls.iter().map(|call| ToolCoverage {
+            personas: self.scenario.persona_name().into_iter().collect(),
+            ..ToolCoverage::of_call(&call.tool, &call.args)
+        })))
     }
 
     /// Writes what each action did beside its step.

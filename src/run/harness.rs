@@ -12,7 +12,7 @@ use tokio::{
     time::timeout,
 };
 
-use super::turns::Turns;
+use super::{sessions::Sessions, turns::Turns};
 use crate::{
     bridge::{Bridge, BridgeOptions, BridgedTools},
     browser::{Browser, Build, LaunchOptions, OLDEST_VERSION, Page, START_PATIENCE},
@@ -90,6 +90,7 @@ pub struct Harness {
     /// time follow.
     spent_pages: RefCell<Option<Vec<Rc<dyn Driver>>>>,
     pub turns: Turns,
+    pub sessions: Sessions,
     interrupted: watch::Sender<bool>,
     browser_version: RefCell<Option<String>>,
     bridge_version: RefCell<Option<String>>,
@@ -112,6 +113,7 @@ impl Harness {
             unused_pages: RefCell::default(),
             spent_pages: RefCell::default(),
             turns: Turns::default(),
+            sessions: Sessions::default(),
             interrupted: watch::Sender::new(false),
             browser_version: RefCell::default(),
             bridge_version: RefCell::default(),

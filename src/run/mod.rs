@@ -15,6 +15,8 @@ mod recording;
 mod runner;
 mod schedule;
 mod servers;
+mod sessions;
+mod sign_in;
 mod snapshot_check;
 mod turns;
 mod verification;
@@ -28,6 +30,7 @@ pub use self::{
     options::{RunOptions, RunResult, StepLimit, ToolWrapper},
     runner::Runner,
     schedule::{execute, owned_snapshots, run_all},
+    sign_in::session_ended_note,
     turns::Access,
 };
 

@@ -12,6 +12,7 @@ use super::{
     harness::{Harness, Lease},
     options::RunOptions,
     servers::require_live_servers,
+    sessions::GivenSession,
     weak_checks::{Weakness, held_before, stopped_holding, watch_for_notices},
 };
 use crate::{
@@ -34,6 +35,7 @@ pub struct Runner<'a> {
     pub path_states: Vec<PathStates>,
     pub agent: Option<AgentOutcome>,
     pub began: jiff::Timestamp,
+    pub session: Option<GivenSession>,
     pub lease: Lease,
     /// The checks that have passed since the last action.
     passed_checks: Vec<PlannedStep>,
@@ -99,6 +101,7 @@ impl<'a> Runner<'a> {
             path_states: Vec::new(),
             agent: None,
             began: jiff::Timestamp::now(),
+            session: None,
             passed_checks: Vec::new(),
             path_is_fresh: false,
         }
@@ -140,6 +143,7 @@ impl<'a> Runner<'a> {
         self.start_clock();
         match &planned.task {
             Task::Step(step) => return self.take_step(planned, step, upcoming).await,
+            Task::SignIn => self.sign_in().await?,
             Task::BeginPaths { alike } => {
                 self.path_is_fresh = true;
                 if *alike {

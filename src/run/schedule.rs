@@ -30,7 +30,8 @@ use crate::{
 #[derive(Default)]
 pub struct FirstPaths(RefCell<HashMap<FileAndRow, Rc<OnceCell<Option<Vec<PathStates>>>>>>);
 
-type FileAndRow = (String, Option<usize>);
+/// With the persona.
+type FileAndRow = (String, Option<usize>, Option<String>);
 
 /// One run, whole, for a command that makes runs one by one. A run that could not be made is an error.
 pub async fn execute(
@@ -79,7 +80,11 @@ async fn execute_alike(
         .min_by_key(|run| run.path)
         .unwrap_or_else(|| run.clone());
     let is_first = (first.mode, first.path) == (run.mode, run.path);
-    let key = (run.scenario.file.clone(), run.scenario.row);
+    let key = (
+        run.scenario.file.clone(),
+        run.scenario.row,
+        run.scenario.persona_name(),
+    );
     let cell = known.borrow_mut().entry(key).or_default().clone();
     let mut first_result = None;
     // A filter or a shard may have left the first path out. It is run all the same, to compare with.

@@ -1,5 +1,9 @@
 //! Holds a run's transcript to its snapshot.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::{
     changing_values::transcript_scrubber,
     options::{RunOptions, RunResult},
@@ -87,6 +91,7 @@ pub fn compare_snapshot(
         SnapshotState::Differs => difference(
             compared,
             snapshot.headline(transcript, scenario.covers.as_deref())?,
+            scenario.persona_name(),
         ),
     };
     let command = if policy == Policy::Propose {
@@ -100,7 +105,11 @@ pub fn compare_snapshot(
 }
 
 /// The failure opens with what a tool does differently, where that can be told.
-fn difference(compared: &SnapshotOutcome, headline: Option<Headline>) -> Failure {
+fn difference(
+    compared: &SnapshotOutcome,
+    headline: Option<Headline>,
+    persona: Option<String>,
+) -> Failure {
     let differs = format!("the transcript differs from {}", compared.file);
     let of_contract = compared.changes.first().map(|change| Headline {
         sentence: format!("what agents are told has changed: {change}"),
@@ -109,7 +118,26 @@ fn difference(compared: &SnapshotOutcome, headline: Option<Headline>) -> Failure
     let Some(Headline { sentence, cause }) = headline.or(of_contract) else {
         return Failure::new(FailureKind::Snapshot, differs);
     };
+    let sentence = persona.map_or(sentence.clone(), |persona| for_persona(&persona, &sentence));
     let mut failure = Failure::new(FailureKind::Snapshot, sentence).with_details([differs]);
     failure.causes.extend(cause);
     failure
+}
+
+/// Words a tool that came or went, or a refusal that did, as a right that the persona gained or lost.
+fn for_persona(persona: &str, sentence: &str) -> String {
+    static GAINED: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^`([^`]+)` no longer refuses|tool added: (\S+)$").unwrap());
+    static LOST: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^`([^`]+)` now fails|tool removed: (\S+)$").unwrap());
+    let tool = |pattern: &Regex| {
+        pattern
+            .captures(sentence)
+            .and_then(|found| Some(found.get(1).or(found.get(2))?.as_str()))
+    };
+    match (tool(&GAINED), tool(&LOST)) {
+        (Some(tool), _) => format!("`{persona}` can now call `{tool}`: {sentence}"),
+        (_, Some(tool)) => format!("`{persona}` can no longer call `{tool}`: {sentence}"),
+        _ => format!("as `{persona}`, {sentence}"),
+    }
 }

@@ -3,7 +3,7 @@
 //!
 //! The locks are fair, so runs get their turns in the order in which they ask.
 
-use std::{cell::RefCell, sync::Arc};
+use std::{borrow::Cow, cell::RefCell, sync::Arc};
 
 use indexmap::IndexMap;
 use tokio::sync::{OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLock};
@@ -52,7 +52,38 @@ pub struct Turn {
 pub struct Turns(RefCell<IndexMap<SiteSource, Arc<RwLock<()>>>>);
 
 impl Turns {
-    pub async fn wait(&self, sites: &SiteSources, access: Access) -> Turn {
+    /// Waits for a scenario's turn. With `per_worker`, it comes back with copies of its servers that no other run is using.
+    pub async fn wait_for<'a>(
+        &self,
+        scenario: &'a Scenario,
+        steps: &[PlannedStep],
+    ) -> (Cow<'a, Scenario>, Turn) {
+        let mut own = Cow::Borrowed(scenario);
+        let mut access = Access::of(scenario, steps);
+        for (name, site) in scenario
+            .sites
+            .iter()
+            .filter(|(_, site)| matches!(site, SiteSource::Command { copy: Some(_), .. }))
+        {
+            let is_free = |copy: &SiteSource| {
+                self.0
+                    .borrow()
+                    .get(copy)
+                    .is_none_or(|lock| Arc::strong_count(lock) == 1)
+            };
+            own.to_mut().sites.extend(
+                (0..)
+                    .map(|number| site.copy(number))
+                    .find(is_free)
+                    .map(|copy| (name.clone(), copy)),
+            );
+            access = Access::Exclusive;
+        }
+        let turn = self.wait(&own.sites, access).await;
+        (own, turn)
+    }
+
+    async fn wait(&self, sites: &SiteSources, access: Access) -> Turn {
         let mut turn = Turn::default();
         for lock in self.locks(sites) {
             match access {

@@ -124,6 +124,41 @@ impl Environment {
     }
 }
 
+/// The cookies and tokens that a sign-in has yielded.
+pub fn session_secrets(session: &StorageState) -> Vec<Secret> {
+    let stored = session.origins.iter().flat_map(|origin| {
+        origin
+            .local_storage
+            .iter()
+            .map(|item| item.value.as_str())
+            .chain(strings_in(&origin.more))
+    });
+    let values: Vec<Value> = stored
+        .map(|text| serde_json::from_str(text).unwrap_or(text.into()))
+        .collect();
+    let named = values
+        .iter()
+        .flat_map(credentials_in)
+        .map(|(_, token)| token);
+    let tokens = values
+        .iter()
+        .flat_map(strings_in)
+        .filter(|text| looks_like_token(text))
+        .map(String::from);
+    let cookies = session
+        .cookies
+        .iter()
+        .filter(|cookie| {
+            cookie.value.len() >= SHORTEST_TOKEN || (cookie.http_only && cookie.value.len() > 7)
+        })
+        .map(|cookie| cookie.value.clone());
+    cookies
+        .chain(tokens)
+        .chain(named)
+        .map(|value| Secret::new(&value, "[session]"))
+        .collect()
+}
+
 /// Long, unbroken, and a mix of letters and digits, but no address and no date.
 fn looks_like_token(text: &str) -> bool {
     let is_unbroken = text

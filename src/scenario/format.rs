@@ -46,6 +46,11 @@ pub struct File {
     /// By tool, inputs that work. `explore` and `init` try them first, and vary them.
     #[schemars(with = "IndexMap<String, List<Vars>>")]
     pub examples: Option<Located<IndexMap<String, List<Data>>>>,
+    /// In the config: by name, what makes a kind of user.
+    pub personas: IndexMap<String, Located<Option<PersonaSpec>>>,
+    /// The persona that the runs sign in as, or a list for one run each.
+    #[serde(rename = "as")]
+    pub as_persona: Option<Located<List<String>>>,
     /// Leaves out the effects whose line holds one of these texts.
     pub ignore_effects: Option<Located<List<Template>>>,
     /// How long each step may take. Default `10s`.
@@ -166,7 +171,9 @@ mappings! {
         /// Starts a dev server.
         pub command: Template,
         /// Where it answers. With port 0, a free port is chosen and passed as `PORT`.
-        pub url: Template,
+                pub url: Template,
+/// Starts the command once for each run that is under way, so that none waits for another. It needs port 0.
+pub per_worker: Flag,
     }
 
     pub struct RunningClock {
@@ -266,4 +273,15 @@ fn drop_defaults(schema: &mut Value) {
         Value::Array(items) => items.iter_mut().for_each(drop_defaults),
         _ => {}
     }
+}
+
+/// What makes a kind of user. With no key, it is a visitor who has not signed in.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct PersonaSpec {
+    /// Steps that sign in. They run once for each command, and every run gets the cookies and storage that they leave.
+    pub setup: Option<Entries>,
+    pub cookies: Option<Located<List<CookieSpec>>>,
+    /// A storage state file saved by Playwright.
+    pub storage_state: Option<Located<Template>>,
 }

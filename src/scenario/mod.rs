@@ -6,6 +6,7 @@ mod entry;
 mod environment;
 mod format;
 mod paths;
+mod personas;
 mod plan;
 mod project;
 mod resolve;
@@ -17,8 +18,9 @@ pub use self::{
     draft::{CONFIG_SCHEMA, Draft, SCENARIO_SCHEMA, number_clashes, page_words, site_line},
     draft_step::{DraftStep, flow},
     entry::AgentGoal,
+    environment::session_secrets,
     format::{EffectsMode, file_schema},
-    plan::{PlannedRun, PlannedStep, Scenario, Task},
+    plan::{Persona, PlannedRun, PlannedStep, Scenario, Task},
     project::{CONFIG_NAME, Project},
     settings::{Example, parse_duration, parse_host},
     target::{Target, path_on_site},

@@ -30,6 +30,8 @@ pub struct Section<'a> {
     pub source: &'a Source,
     pub entries: &'a [Located<Entry>],
     pub setup: bool,
+    /// The persona's session is put in place before it.
+    pub follows_sign_in: bool,
 }
 
 pub struct Planner {
@@ -84,6 +86,16 @@ impl Planner {
             self.scope.has_page,
         ) = (Vec::new(), Vec::new(), false);
         for section in sections {
+            if section.follows_sign_in {
+                self.push(
+                    Task::SignIn,
+                    Section {
+                        setup: true,
+                        ..*section
+                    },
+                    &section.source.place(1),
+                );
+            }
             self.including = vec![section.source.path.clone()];
             self.add_section(*section, path)?;
         }

@@ -20,10 +20,13 @@ use crate::{
 
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// What a run does at one point of its plan.
 #[derive(Debug, Clone)]
 pub enum Task {
     Step(Step),
     Agent(AgentGoal),
+    /// Gives the page the persona's session, after signing in if that has not been done.
+    SignIn,
     /// A `paths` block begins. Neither this nor its end shows as a step.
     BeginPaths {
         alike: bool,
@@ -33,6 +36,7 @@ pub enum Task {
     },
 }
 
+/// A task, and where it was written.
 #[derive(Debug, Clone)]
 pub struct PlannedStep {
     pub task: Task,
@@ -66,7 +70,7 @@ impl PlannedStep {
         match &self.task {
             Task::Step(step) => step.kind().purpose() == Purpose::Acts,
             Task::Agent(_) => true,
-            Task::BeginPaths { .. } | Task::EndPaths { .. } => false,
+            Task::SignIn | Task::BeginPaths { .. } | Task::EndPaths { .. } => false,
         }
     }
 
@@ -87,6 +91,7 @@ pub struct Scenario {
     pub name: Option<String>,
     /// Counted from 1.
     pub row: Option<usize>,
+    pub persona: Option<Persona>,
     pub sites: SiteSources,
     pub modes: Vec<Mode>,
     /// The steps of each path, the set-up first. Without `paths` there is one entry.
@@ -113,6 +118,17 @@ pub struct Scenario {
     pub inputs: Vec<PathBuf>,
 }
 
+/// A kind of user.
+#[derive(Debug, Clone)]
+pub struct Persona {
+    pub name: String,
+    /// The steps that sign in. One that has only cookies or a storage state has none.
+    pub sign_in: Vec<PlannedStep>,
+    /// The scenario names it, so its snapshots do too.
+    pub is_named: bool,
+}
+
+/// Where a scenario's snapshots are kept.
 #[derive(Debug, Clone)]
 pub struct SnapshotName {
     /// The snapshot's path, up to the `@`.
@@ -171,6 +187,10 @@ impl Scenario {
             || !self.environment.permissions.is_empty()
     }
 
+    pub fn persona_name(&self) -> Option<String> {
+        self.persona.as_ref().map(|persona| persona.name.clone())
+    }
+
     pub fn makes_several_runs(&self) -> bool {
         self.row.is_some() || self.modes.len() > 1 || self.paths.len() > 1
     }
@@ -219,6 +239,7 @@ impl Scenario {
     }
 }
 
+/// One scenario in one mode and by one path, which gets a browser context of its own.
 #[derive(Clone)]
 pub struct PlannedRun {
     pub scenario: Rc<Scenario>,
@@ -275,7 +296,14 @@ impl PlannedRun {
         let bridge = bridge
             .map(|bridge| format!(".{}", bridge.id()))
             .unwrap_or_default();
-        file.push(format!("@{}{path}{row}{bridge}.snap", self.mode));
+        let persona = self
+            .scenario
+            .persona
+            .as_ref()
+            .filter(|persona| persona.is_named)
+            .map(|persona| format!(".as-{}", persona.name))
+            .unwrap_or_default();
+        file.push(format!("@{}{path}{row}{persona}{bridge}.snap", self.mode));
         Some(file.into())
     }
 
@@ -285,6 +313,7 @@ impl PlannedRun {
         RunOutcome {
             name: scenario.name.clone(),
             row: scenario.row,
+            persona: scenario.persona_name(),
             ..RunOutcome::skipped(scenario.file.clone(), self.mode, self.path)
         }
     }

@@ -11,13 +11,14 @@ use indexmap::IndexMap;
 
 use super::{
     format::{Parsed, SCENARIO_KEYS},
+    personas::{ChosenPersona, Personas},
     plan::{PlannedRun, Scenario, SnapshotName},
     resolve::Resolver,
     settings::Example,
     target::Target,
 };
 use crate::{
-    model::{Failure, Fallible, MAIN_SITE, SiteSource},
+    model::{Failure, Fallible, MAIN_SITE, RuleSetting, SiteSource},
     syntax::Source,
     system::{cannot_read, display_path, files_below, has_extension},
 };
@@ -32,6 +33,8 @@ pub struct Project {
     /// These two come from the command line, and win over every file.
     pub main_site: Option<SiteSource>,
     pub timeout: Option<Duration>,
+    /// What `--as` names.
+    pub picked_personas: Vec<String>,
 }
 
 impl Project {
@@ -41,6 +44,7 @@ impl Project {
             config: None,
             main_site: None,
             timeout: None,
+            picked_personas: Vec::new(),
         }
     }
 
@@ -167,7 +171,7 @@ impl Project {
         if parsed.file.steps.as_ref().is_none_or(Vec::is_empty) {
             return refuse("a scenario needs `steps`, beginning with `open`", "steps");
         }
-        let rows = match &parsed.file.each {
+        let rows: Vec<_> = match &parsed.file.each {
             Some(rows) if rows.value.is_empty() => {
                 return refuse(
                     "`each` has no row, so this scenario would never run",
@@ -183,8 +187,13 @@ impl Project {
             None => vec![(None, None)],
         };
         let mut scenarios = Vec::new();
-        for (number, row) in rows {
-            let resolver = Resolver::new([&parsed].into_iter().chain(&self.config));
+        let personas = self.personas().of_scenario(Some(&parsed))?;
+        for (persona, (number, row)) in personas
+            .into_iter()
+            .flat_map(|persona| rows.iter().map(move |row| (persona, *row)))
+        {
+            let resolver =
+                Resolver::new([&parsed].into_iter().chain(&self.config)).for_persona(persona);
             let snapshot = resolver
                 .flag(|file| &file.snapshot, true)
                 .then(|| self.snapshot_name(&parsed.source.path));
@@ -241,6 +250,35 @@ impl Project {
     /// The config's settings for a target that is named on the command line, with no steps but
     /// `setup`.
     pub fn scenario_for(&self, target: &Target) -> Fallible<Scenario> {
+        let picked = if self.picked_personas.is_empty() {
+            self.personas().of_scenario(None)
+        } else {
+            self.personas().of_site()
+        };
+        self.scenario_as(target, picked?.remove(0))
+    }
+
+    /// As `scenario_for`, once for each persona.
+    pub fn scenarios_for(&self, target: &Target) -> Fallible<Vec<Scenario>> {
+        self.personas()
+            .of_site()?
+            .into_iter()
+            .map(|persona| self.scenario_as(target, persona))
+            .collect()
+    }
+
+    pub fn rule_settings(&self) -> Fallible<Vec<RuleSetting>> {
+        Resolver::new(&self.config).rules()
+    }
+
+    pub fn personas(&self) -> Personas<'_> {
+        Personas {
+            config: self.config.as_ref(),
+            picked: &self.picked_personas,
+        }
+    }
+
+    fn scenario_as(&self, target: &Target, persona: Option<ChosenPersona>) -> Fallible<Scenario> {
         let configured = Resolver::new(&self.config)
             .scenario(None, None)
             .map(|scenario| scenario.sites)
@@ -269,7 +307,9 @@ impl Project {
         {
             folder.spa |= wanted.spa;
         }
-        let scenario = Resolver::new(&self.config).scenario(Some(site), None)?;
+        let scenario = Resolver::new(&self.config)
+            .for_persona(persona)
+            .scenario(Some(site), None)?;
         Ok(Scenario {
             file: target.written.clone(),
             timeout: self.timeout.unwrap_or(scenario.timeout),
@@ -314,10 +354,13 @@ fn refuse_shared_snapshots(scenarios: &[Rc<Scenario>]) -> Fallible {
             continue;
         };
         // Some file systems ignore letter case.
-        if let Some(other) = owners.insert(
-            snapshot.stem.to_string_lossy().to_lowercase(),
-            &scenario.file,
-        ) {
+        if let Some(other) = owners
+            .insert(
+                snapshot.stem.to_string_lossy().to_lowercase(),
+                &scenario.file,
+            )
+            .filter(|other| **other != scenario.file)
+        {
             let stem = display_path(&snapshot.stem);
             return Err(Failure::input(format!(
                 "{other} and {} map to the same snapshot, {stem}@….snap",

@@ -8,10 +8,12 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{
+    entry::Entries,
     environment::{Environment, fill_headers, stub_from},
     format::{EffectsMode, File, Parsed, Vars},
     paths::{Planner, Section},
-    plan::{DEFAULT_TIMEOUT, Scenario},
+    personas::ChosenPersona,
+    plan::{DEFAULT_TIMEOUT, Persona, Scenario},
     settings::{
         Example, parse_duration, parse_host, read_clock, read_cookie, read_example,
         read_ignored_error, read_locale, read_login, read_made_up, read_modes, read_part_of_line,
@@ -34,6 +36,7 @@ use crate::{
 pub struct Resolver<'a> {
     layers: Vec<&'a Parsed>,
     scope: Scope,
+    persona: Option<ChosenPersona<'a>>,
 }
 
 impl<'a> Resolver<'a> {
@@ -41,7 +44,12 @@ impl<'a> Resolver<'a> {
         Self {
             layers: layers.into_iter().collect(),
             scope: Scope::default(),
+            persona: None,
         }
+    }
+
+    pub fn for_persona(self, persona: Option<ChosenPersona<'a>>) -> Self {
+        Self { persona, ..self }
     }
 
     fn pick<T>(&self, key: impl Fn(&'a File) -> &'a Option<T>) -> Option<(&'a Source, &'a T)> {
@@ -60,7 +68,15 @@ impl<'a> Resolver<'a> {
         key: impl Fn(&'a File) -> &'a Option<Located<T>>,
         read: impl FnOnce(&T, &Scope) -> Fallible<U>,
     ) -> Fallible<Option<U>> {
-        let Some((source, Located { value, line })) = self.pick(key) else {
+        self.read_setting(self.pick(key), read)
+    }
+
+    fn read_setting<T: Serialize, U>(
+        &mut self,
+        given: Option<(&Source, &Located<T>)>,
+        read: impl FnOnce(&T, &Scope) -> Fallible<U>,
+    ) -> Fallible<Option<U>> {
+        let Some((source, Located { value, line })) = given else {
             return Ok(None);
         };
         self.scope.folder = source.folder().into();
@@ -115,6 +131,7 @@ impl<'a> Resolver<'a> {
                 .pick(|file| &file.name)
                 .map(|(_, name)| self.shown(&name.value)),
             row: None,
+            persona: self.plan_persona()?,
             sites,
             modes: self
                 .setting(|file| &file.modes, |modes, _| read_modes(modes))?
@@ -291,8 +308,13 @@ impl<'a> Resolver<'a> {
         let zone = self
             .text_setting(|file| &file.timezone, read_timezone)?
             .unwrap_or(TimeZone::UTC);
-        let storage = self.setting(
-            |file| &file.storage_state,
+        let of_persona = self
+            .persona
+            .and_then(|persona| Some((persona.source, persona.spec?)));
+        let given =
+            of_persona.and_then(|(source, spec)| Some((source, spec.storage_state.as_ref()?)));
+        let storage = self.read_setting(
+            given.or(self.pick(|file| &file.storage_state)),
             |path, scope| {
                 let path = scope.folder.join(scope.variables.text(path)?.trim());
                 inputs.extend(path.canonicalize());
@@ -318,8 +340,19 @@ impl<'a> Resolver<'a> {
                 |clock, scope| read_clock(clock, &zone, &scope.variables),
             )?,
             seed: self.pick(|file| &file.seed).map(|(_, seed)| *seed),
+            watches_input: self
+                .layers
+                .iter()
+                .any(|layer| layer.file.rules.contains_key("argument-ignored")),
             ..ObserverOptions::default()
         };
+        let given = of_persona.and_then(|(source, spec)| Some((source, spec.cookies.as_ref()?)));
+        let own_cookies: Option<Vec<_>> = self.read_setting(given, |List(cookies), scope| {
+            cookies
+                .iter()
+                .map(|cookie| read_cookie(cookie, scope))
+                .collect()
+        })?;
         Ok(Environment {
             locale: self
                 .text_setting(|file| &file.locale, read_locale)?
@@ -349,7 +382,10 @@ impl<'a> Resolver<'a> {
                 .unwrap_or_default(),
             cookies: self
                 .list_setting(|file| &file.cookies, read_cookie)?
-                .unwrap_or_default(),
+                .into_iter()
+                .chain(own_cookies)
+                .flatten()
+                .collect(),
             storage: storage.unwrap_or_default(),
             headers: self
                 .setting(
@@ -375,7 +411,7 @@ impl<'a> Resolver<'a> {
     }
 
     /// The config's settings come first, since the last that applies wins.
-    fn rules(&self) -> Fallible<Vec<RuleSetting>> {
+    pub fn rules(&self) -> Fallible<Vec<RuleSetting>> {
         let mut settings = Vec::new();
         for Parsed { source, file } in self.layers.iter().rev() {
             for (
@@ -397,28 +433,55 @@ impl<'a> Resolver<'a> {
         Ok(settings)
     }
 
+    fn plan_persona(&mut self) -> Fallible<Option<Persona>> {
+        let Some(chosen) = self.persona else {
+            return Ok(None);
+        };
+        let mut planner = Planner::new(self.scope.clone());
+        let section = chosen.setup().map(|entries| Section {
+            source: chosen.source,
+            entries,
+            setup: true,
+            follows_sign_in: false,
+        });
+        let sign_in = planner.plan(section.as_slice())?.remove(0).1;
+        self.scope.variables = planner.scope.variables;
+        Ok(Some(Persona {
+            name: chosen.name.into(),
+            sign_in,
+            is_named: chosen.is_named,
+        }))
+    }
+
     fn sections(&self) -> Vec<Section<'a>> {
+        let section = |setup: bool| {
+            move |(source, entries): (&'a Source, &'a Entries)| Section {
+                source,
+                entries,
+                setup,
+                follows_sign_in: false,
+            }
+        };
         let before_each = self
             .layers
             .iter()
             .rev()
             .filter_map(|layer| Some((&*layer.source, layer.file.before_each.as_ref()?)));
-        let setup = before_each
-            .chain(self.pick(|file| &file.setup))
-            .map(|(source, entries)| Section {
-                source,
-                entries,
+        // The sign-in comes after `before_each`, which may reset the sessions too.
+        let sign_in = self
+            .persona
+            .filter(|persona| persona.setup().is_some())
+            .map(|persona| Section {
+                source: persona.source,
+                entries: &[],
                 setup: true,
+                follows_sign_in: true,
             });
-        setup
-            .chain(
-                self.pick(|file| &file.steps)
-                    .map(|(source, entries)| Section {
-                        source,
-                        entries,
-                        setup: false,
-                    }),
-            )
+        before_each
+            .map(section(true))
+            .chain(sign_in)
+            .chain(self.pick(|file| &file.setup).map(section(true)))
+            .chain(self.pick(|file| &file.steps).map(section(false)))
             .collect()
     }
 }

@@ -34,6 +34,20 @@ pub fn site_source(
         ShortOr::Full(site) => site,
     };
     let serves = site.spa.is_some() || site.host.is_some() || site.headers.is_some();
+    if flag(site.per_worker, false)
+        && (site.command.is_none()
+            || site
+                .url
+                .as_ref()
+                .map(url)
+                .transpose()?
+                .and_then(|url| url.port())
+                != Some(0))
+    {
+        return Err(Failure::input(
+            "`per_worker` needs `command`, and a `url` with port 0",
+        ));
+    }
     match (&site.dir, &site.command, &site.url) {
         (Some(dir), None, None) => {
             served_folder(site, dir, base, variables).map(SiteSource::Folder)
@@ -42,6 +56,7 @@ pub fn site_source(
             command: shell_line(command, variables)?,
             url: url(address)?,
             folder: base.into(),
+            copy: flag(site.per_worker, false).then_some(0),
         }),
         (None, None, Some(address)) if !serves => url(address).map(SiteSource::Url),
         _ => Err(Failure::input(

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::model::{
     AgentOutcome, AgentView, CodeCoverage, Event, Evidence, Failure, FailureDetails, Finding,
-    Frame, Mutant, Node, Place, Report, RunOutcome, SnapshotOutcome, SourceLine, StepOutcome,
+    Frame, Mutant, Node, Place, Report, Role, RunOutcome, SnapshotOutcome, SourceLine, StepOutcome,
     StepOutput, Suggestion, Tool, ToolCoverage, Viewer,
 };
 
@@ -31,14 +31,15 @@ scrub_fields! {
     Mutant { tool, parameter, description, suggestion, reason; kind, status, by, survived }
     Node { name, value; depth, role, states }
     Place { excerpt; file, line }
-    Report { runs, findings, notes, error, coverage, mutants, answer; format, browser, command, bridge, shard, orphans, exit_code, gate }
-    RunOutcome { scenario, steps, name, failure, snapshot, evidence, tools, viewers, blocked, rerun, agent, page_errors; browser, persona, mode, path, status, api, seconds, row, files }
+    Report { roles, runs, findings, notes, error, coverage, mutants, answer; format, browser, command, bridge, shard, orphans, exit_code, gate }
+    RunOutcome { scenario, steps, name, failure, snapshot, evidence, tools, viewers, blocked, rerun, agent, page_errors; same_cause_as, browser, persona, mode, path, status, api, seconds, row, files }
     SnapshotOutcome { changes, diff; file, state }
     StepOutcome { summary, output, events, background_events, effects, requests, console; step, line, status, setup, prepares, is_check, seconds }
     Suggestion { message, check; file, line }
     Tool { name, title, description, input_schema, output_schema, exposed_to, frame, agent; annotations, kind, debugging }
     ToolCoverage { tool, used_parameters, unused_parameters, used_values, unused_values, code; calls, verified, personas }
     CodeCoverage { missed; blocks, reached }
+    Role { tool; personas }
     SourceLine { file; line }
     Viewer { frame; sees }
 }
@@ -103,6 +104,7 @@ impl Scrub for Event {
             Self::Planned(runs) => runs.scrub(scrubber),
             Self::RunEnded(_, run) | Self::RunAdded(run) => run.scrub(scrubber),
             Self::Found(findings) => findings.scrub(scrubber),
+            Self::Roles(roles) => roles.scrub(scrubber),
             Self::Covered(coverage) => coverage.scrub(scrubber),
             Self::Mutant(mutant) => mutant.scrub(scrubber),
             Self::Note(note) | Self::Withdrawn { tool: note, .. } => note.scrub(scrubber),

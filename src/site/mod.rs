@@ -90,6 +90,7 @@ impl Running {
                     command,
                     url,
                     folder,
+                    ..
                 } => {
                     if !self.dev_servers.contains_key(source) {
                         self.dev_servers.insert(

@@ -36,6 +36,7 @@ pub fn detect_site(root: &Path) -> Fallible<(SiteSource, String)> {
         let choice = format!("this is a {title} project, so the site is `{command}` at {url}");
         return Ok((
             SiteSource::Command {
+                copy: None,
                 command,
                 url,
                 folder: root.into(),

@@ -88,6 +88,9 @@ fn convert(case: &EvalCase, number: usize, pages: &[ToolPage], with_agent: bool)
         name.clone(),
         vec![DraftStep::open(page.map_or("/", |page| &page.path))],
     );
+    page.and_then(|page| page.persona.as_ref())
+        .iter()
+        .for_each(|persona| draft.set("as", json!(persona), ""));
     let (mut chores, mut forms) = (Vec::new(), Vec::new());
     for (call, optional) in calls {
         let Some(name) = &call.function_name else {

@@ -17,6 +17,8 @@ pub struct ToolPage {
     pub tools: Vec<Tool>,
     /// Tools come late here, so only a step that names them waits long enough.
     is_late: bool,
+    /// The persona that it was seen as.
+    pub persona: Option<String>,
 }
 
 impl ToolPage {
@@ -29,15 +31,25 @@ impl ToolPage {
             path: path_on_site(&visited.outcome.scenario),
             tools: visited.outcome.tools.clone(),
             is_late,
+            persona: visited.outcome.persona.clone(),
         }
     }
 
     fn draft(&self, words: &str, name: &str) -> Draft {
-        Draft::new(
-            &format!("{} {words}", page_words(&self.path)),
+        let words = format!(
+            "{} {} {words}",
+            self.persona.as_deref().unwrap_or_default(),
+            page_words(&self.path)
+        );
+        let mut draft = Draft::new(
+            &words,
             format!("{}: {name}", self.path),
             vec![DraftStep::open(&self.path)],
-        )
+        );
+        self.persona
+            .iter()
+            .for_each(|persona| draft.set("as", json!(persona), ""));
+        draft
     }
 
     fn call(&self, tool: &Tool, args: Value) -> DraftStep {

@@ -17,7 +17,7 @@ use crate::{
     },
     model::{
         Answer, CallEnd, Document, Failure, FailureKind, Fallible, Frame, FunctionRun, MAIN_SITE,
-        NameValue, Node, Observation, PageActivity, RunOutcome, Status, Survey, Tool,
+        NameValue, Node, Observation, PageActivity, RunOutcome, Status, StorageState, Survey, Tool,
         present_to_agent,
     },
     run::{Harness, Lease, RunOptions, RunResult, Runner, take_and_judge},
@@ -279,6 +279,14 @@ impl Dialogs for FakePage {
 
 #[async_trait(?Send)]
 impl CookieJar for FakePage {
+    async fn save_session(&self) -> Fallible<StorageState> {
+        not_modelled()
+    }
+
+    async fn load_session(&self, _: &StorageState) -> Fallible {
+        not_modelled()
+    }
+
     async fn cookies_for(&self, _: &str) -> Fallible<Vec<NameValue>> {
         self.cookie_failure.clone().map_or(Ok(Vec::new()), Err)
     }

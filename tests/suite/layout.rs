@@ -12,6 +12,7 @@ const ORDER: &[&str] = &[
     "matcher",
     "secrets",
     "behaviour",
+    "contracts",
     "system",
     "cdp",
     "driver",

@@ -1,0 +1,14 @@
+//! Compares two sets of tools from the caller's side: what was valid must stay valid.
+//!
+//! `tools` pairs the tools, and compares their hints and descriptions. `schemas` compares their input
+//! schemas at any depth. A change is called harmless only where that can be shown, so a keyword that
+//! is not understood counts as breaking. `diff` and the difference between two snapshots both ask here.
+
+mod schemas;
+mod sites;
+mod tools;
+
+pub use self::{
+    sites::compare_sites,
+    tools::{Contracts, compare_tools},
+};

@@ -1,0 +1,305 @@
+//! Finds out what each persona's agent may do, by making one persona's working calls as the others.
+
+use std::{
+    collections::{BTreeSet, HashSet},
+    rc::Rc,
+};
+
+use indexmap::IndexMap;
+
+use super::{
+    exploration::{Exploration, Focus},
+    explorer::{Explorer, Trial},
+    page::page_groups,
+    probes::{Case, ProbedTool},
+    script::ScriptAction,
+};
+use crate::{
+    check::Visited,
+    inputs::{Intent, ToolCall},
+    model::{CallRecord, Fallible, Right, Role, Tool, ToolCoverage},
+    scenario::Scenario,
+};
+
+/// So many further rows or pages are tried, since a right may depend on whose thing it is.
+const MAX_OTHER_INPUTS: usize = 2;
+
+/// One persona's view of the site.
+pub struct PersonaView<'a> {
+    pub explorer: Explorer<'a>,
+    pub visited: Vec<Visited>,
+    pub exploration: Exploration,
+}
+
+/// A call that works for one persona, and what came of it for another.
+pub struct RoleTrial {
+    /// Positions among the views.
+    pub persona: usize,
+    pub works_for: usize,
+    /// The last is the call.
+    pub actions: Vec<ScriptAction>,
+    pub record: CallRecord,
+}
+
+/// Explores as each persona in turn. A tool that has worked for an earlier one is not probed again.
+pub async fn explore_as_each<'a>(views: &mut [PersonaView<'a>], focus: &Focus<'_>) -> Fallible {
+    let mut probed: HashSet<String> = HashSet::new();
+    let mut seen_findings = HashSet::new();
+    for (position, view) in views.iter_mut().enumerate() {
+        let is_wanted = |tool: &Tool| (focus.is_wanted)(tool) && !probed.contains(&tool.name);
+        if position == 0
+            || view
+                .visited
+                .iter()
+                .flat_map(|page| &page.outcome.tools)
+                .any(is_wanted)
+        {
+            view.explorer.seen_findings.replace(seen_findings);
+            view.exploration = view
+                .explorer
+                .explore(
+                    &view.visited,
+                    &Focus {
+                        is_wanted: &is_wanted,
+                        ..*focus
+                    },
+                )
+                .await?;
+            seen_findings = view.explorer.seen_findings.take();
+            probed.extend(
+                view.exploration
+                    .tools
+                    .iter()
+                    .map(|tool| tool.tool().name.clone()),
+            );
+        }
+    }
+    for view in views {
+        view.exploration
+            .failed
+            .retain(|(tool, _)| !probed.contains(&tool.name));
+    }
+    Ok(())
+}
+
+/// For each tool and each persona that is offered it: a call that is refused, if one is, and else one that works.
+pub async fn try_roles(views: &[PersonaView<'_>]) -> Fallible<Vec<RoleTrial>> {
+    let mut found = Vec::new();
+    for (owner, view) in views.iter().enumerate().filter(|_| views.len() > 1) {
+        for probed in view
+            .exploration
+            .tools
+            .iter()
+            .filter(|probed| !probed.is_repeat && !probed.recipe.record.was_refused())
+        {
+            found.extend(try_tool(views, owner, probed).await?);
+        }
+    }
+    Ok(found)
+}
+
+async fn try_tool(
+    views: &[PersonaView<'_>],
+    owner: usize,
+    probed: &ProbedTool,
+) -> Fallible<Vec<RoleTrial>> {
+    let offered: Vec<usize> = (0..views.len())
+        .filter(|persona| *persona == owner || views[*persona].is_offered(&probed.tool().name))
+        .collect();
+    let mut chosen: IndexMap<usize, RoleTrial> = IndexMap::new();
+    for (turn, actions) in scripts(&views[owner], probed)
+        .into_iter()
+        .enumerate()
+        .filter(|_| offered.len() > 1)
+    {
+        let mut records = Vec::new();
+        for persona in &offered {
+            let record = if (turn, *persona) == (0, owner) {
+                Some(probed.recipe.record.clone())
+            } else {
+                views[*persona].last_call(probed.tool(), &actions).await?
+            };
+            records.extend(record.map(|record| (*persona, record)));
+        }
+        let Some(works_for) = records
+            .iter()
+            .find(|(_, record)| !record.was_refused())
+            .map(|(persona, _)| *persona)
+        else {
+            continue;
+        };
+        for (persona, record) in records {
+            let is_news = chosen
+                .get(&persona)
+                .map_or(persona != owner || record.was_refused(), |known| {
+                    record.was_refused() && !known.record.was_refused()
+                });
+            chosen.extend(is_news.then(|| {
+                (
+                    persona,
+                    RoleTrial {
+                        persona,
+                        works_for,
+                        actions: actions.clone(),
+                        record,
+                    },
+                )
+            }));
+        }
+        if chosen
+            .values()
+            .filter(|trial| trial.record.was_refused())
+            .count()
+            + 1
+            >= offered.len()
+        {
+            break;
+        }
+    }
+    Ok(chosen.into_values().collect())
+}
+
+/// The tool's ordinary call, and for one that acts the same on other rows and other pages of the kind.
+fn scripts(view: &PersonaView, probed: &ProbedTool) -> Vec<Vec<ScriptAction>> {
+    let ProbedTool { recipe, state, .. } = probed;
+    let after_lead = |call: &ToolCall| {
+        state
+            .lead
+            .iter()
+            .cloned()
+            .chain([ScriptAction::attempt(call)])
+            .collect()
+    };
+    let is_other_row = |case: &&Case| {
+        matches!(&case.intent, Intent::OtherValue(name) if case.call.input.part(name).is_some_and(|id| !id.lookups.is_empty()))
+            && !case.record.was_refused()
+    };
+    let rows = probed
+        .cases
+        .iter()
+        .filter(is_other_row)
+        .map(|case| after_lead(&case.call));
+    let group = page_groups(&view.visited)
+        .into_iter()
+        .nth(state.page.group)
+        .unwrap_or_default();
+    let siblings = group.into_iter().filter(|page| {
+        page.url != state.page.url && state.page.is_reached_by_link() && state.lead.len() == 1
+    });
+    let pages = siblings.map(|page| {
+        vec![
+            ScriptAction::visit(&Rc::new(state.page.sibling(page))),
+            ScriptAction::attempt(&recipe.call),
+        ]
+    });
+    [after_lead(&recipe.call)]
+        .into_iter()
+        .chain(rows.chain(pages).take(if recipe.record.only_read() {
+            0
+        } else {
+            MAX_OTHER_INPUTS
+        }))
+        .collect()
+}
+
+impl PersonaView<'_> {
+    fn is_offered(&self, tool: &str) -> bool {
+        self.visited
+            .iter()
+            .flat_map(|page| &page.outcome.tools)
+            .any(|own| own.name == tool)
+            || self.exploration.seen.iter().any(|own| own == tool)
+    }
+
+    /// A refusal is expected here, so the trial raises no finding.
+    async fn last_call(
+        &self,
+        tool: &Tool,
+        actions: &[ScriptAction],
+    ) -> Fallible<Option<CallRecord>> {
+        let (explorer, tools) = (&self.explorer, std::slice::from_ref(&tool.name));
+        if !explorer.budget.has_time_for(tools) || !explorer.budget.pay(actions.len() - 1, tools) {
+            return Ok(None);
+        }
+        let result = explorer.run(&Trial::without_tool(actions.to_vec())).await?;
+        explorer
+            .coverage
+            .borrow_mut()
+            .extend(result.run.coverage.iter().map(|entry| ToolCoverage {
+                verified: false,
+                ..entry.clone()
+            }));
+        Ok(result
+            .record(actions.len() - 1)
+            .filter(|record| {
+                record.answer.is_some()
+                    && !record.effects.was_blocked()
+                    && result.error_in(record).is_none()
+            })
+            .cloned())
+    }
+}
+
+/// Tools against personas. It is empty with fewer than two.
+pub fn role_table(views: &[PersonaView], trials: &[RoleTrial]) -> Vec<Role> {
+    let tools: BTreeSet<&String> = views
+        .iter()
+        .flat_map(|view| {
+            view.visited
+                .iter()
+                .flat_map(|page| &page.outcome.tools)
+                .map(|tool| &tool.name)
+                .chain(&view.exploration.seen)
+        })
+        .collect();
+    let right = |tool: &String, position: usize, view: &PersonaView| match trials
+        .iter()
+        .find(|trial| trial.persona == position && trial.record.tool.name == *tool)
+    {
+        _ if !view.is_offered(tool) => Right::Absent,
+        Some(trial) if trial.record.was_refused() => Right::Refused,
+        None if view
+            .exploration
+            .recipes
+            .iter()
+            .all(|recipe| recipe.call.tool.name != *tool) =>
+        {
+            Right::Untried
+        }
+        _ => Right::Allowed,
+    };
+    let row = |tool: &String| Role {
+        tool: tool.clone(),
+        personas: views
+            .iter()
+            .enumerate()
+            .map(|(position, view)| {
+                (
+                    view.explorer.persona().unwrap_or_default().into(),
+                    right(tool, position, view),
+                )
+            })
+            .collect(),
+    };
+    tools
+        .into_iter()
+        .filter(|_| views.len() > 1)
+        .map(row)
+        .collect()
+}
+
+/// One view for each scenario, with the pages that were checked as its persona.
+pub fn persona_views<'a>(
+    scenarios: &[Scenario],
+    mut visited: Vec<Visited>,
+    explorer_for: impl Fn(&Scenario) -> Explorer<'a>,
+) -> Vec<PersonaView<'a>> {
+    let view = |scenario: &Scenario| PersonaView {
+        explorer: explorer_for(scenario),
+        visited: visited
+            .extract_if(.., |page| page.outcome.persona == scenario.persona_name())
+            .collect(),
+        exploration: Exploration::default(),
+    };
+    scenarios.iter().map(view).collect()
+}
