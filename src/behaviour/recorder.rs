@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use serde_json::{Value, json};
 
 use super::{
-    ids::{Ids, MadeUp},
+    ids::{Ids, MadeUp, is_number, replace_tokens},
     relevance::{CallValues, Optional, Relevance},
     rows::{is_id_key, payload},
     symbols::without_numbers,
@@ -66,6 +66,7 @@ pub struct Recorder<'a> {
     answers: HashMap<String, Value>,
     stored: HashMap<String, Value>,
     last_notices: Vec<Change>,
+    has_called: bool,
 }
 
 impl<'a> Recorder<'a> {
@@ -85,11 +86,13 @@ impl<'a> Recorder<'a> {
             answers: HashMap::new(),
             stored: HashMap::new(),
             last_notices: Vec::new(),
+            has_called: false,
         }
     }
 
     /// Comes before the step that begins the call, since its answer says which values are ids.
     pub fn begin_call(&mut self, call: &CallRecord, written: &str) {
+        self.has_called = true;
         self.ids.begin_call(call, written);
         self.times.given += &call.args.to_string();
         let answer = call.result().map(payload).unwrap_or_default();
@@ -138,12 +141,16 @@ impl<'a> Recorder<'a> {
             .iter()
             .map(|error| self.text(error, false))
             .collect();
-        recorded.events = step
+        // Which tools a page has is the business of a `tools` step, or every scenario would fail on a new one.
+        let is_other_page = effects.navigated() || effects.opened_another_page();
+        let events = step
             .events
             .iter()
-            .map(|event| self.text(event, false))
-            .collect();
-        if !["open", "back", "tab"].contains(&step.step.as_str()) {
+            .filter(|event| !is_other_page || !event.starts_with("tools "));
+        recorded.events = events.map(|event| self.text(event, false)).collect();
+        let leads_to_first_call =
+            is_other_page && step.step == "click" && self.rules.keep.is_some() && !self.has_called;
+        if !["open", "back", "tab"].contains(&step.step.as_str()) && !leads_to_first_call {
             self.record_effects(effects, step.step == "reload", &mut recorded);
         }
         self.times.step += 1;
@@ -359,7 +366,9 @@ fn optional_request(line: &str) -> Optional {
     let line = without_numbers(line);
     let key = line.split(['?', '(']).next().unwrap_or_default().trim_end();
     Optional {
-        key: key.into(),
+        key: replace_tokens(key, |token, before| {
+            (is_number(token) && before.ends_with('/')).then(|| "<id>".into())
+        }),
         slot: "request".into(),
         value: String::new(),
         kind: None,

@@ -35,7 +35,6 @@ pub use self::{
     hosts::HostPolicy,
     page::Page,
     process::{Browser, START_PATIENCE},
-    state::Shared,
 };
 
 #[cfg(test)]

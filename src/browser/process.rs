@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     cdp::{
-        self, Connection, Incoming, Session,
+        Connection, Incoming, Session,
         commands::{self, Runtime},
         events::Attached,
     },

@@ -50,5 +50,5 @@ pub use self::{
     probes::{Case, ProbedTool, action_for},
     roles::{PersonaView, RoleTrial, explore_as_each, persona_views, role_table, try_roles},
     script::{CallAction, ScriptAction},
-    state::{Recipe, State},
+    state::Recipe,
 };

@@ -164,7 +164,7 @@ impl ProbedTool {
         self.recipe
             .readers
             .first()
-            .filter(|_| self.recipe.is_repeatable())
+            .filter(|reader| self.recipe.is_repeatable() && self.state.offers(&reader.tool))
     }
 
     /// The calls that have not had their turn, as many as `share` calls allow.

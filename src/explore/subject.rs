@@ -17,6 +17,8 @@ use crate::{
 /// After so many states a tool is given up on.
 const MAX_STATES: usize = 5;
 const MAX_ATTEMPTS_IN_A_STATE: usize = 3;
+/// A tool that only calculates never changes anything, however often it is tried.
+const MAX_ATTEMPTS_AFTER_EMPTY: usize = 5;
 const MAX_INPUTS: usize = 20;
 
 /// A tool, and all that has been tried with it.
@@ -78,6 +80,12 @@ impl Subject {
         states: &[State],
         may_guess: bool,
     ) -> Option<Attempt> {
+        if self.recipe.is_some()
+            && self.promising.is_none()
+            && self.attempts.len() >= MAX_ATTEMPTS_AFTER_EMPTY
+        {
+            return None;
+        }
         let examples = explorer
             .options
             .examples

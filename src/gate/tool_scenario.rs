@@ -209,22 +209,17 @@ fn arrange(
                 .chain(reading),
         );
     }
-    let closing: Vec<ToolCall> = readers.iter().chain(&detail).cloned().collect();
+    let read_again = |actions: &mut Actions, comment: &str| {
+        actions.read(readers, &json!({}), comment);
+        actions.optional(detail.iter().map(ScriptAction::attempt));
+    };
     if cases.len() > 1 && recipe.is_repeatable() {
-        actions.read(
-            &closing,
-            &json!({"may_fail": true}),
-            "What all these calls have left.",
-        );
+        read_again(&mut actions, "What all these calls have left.");
     }
     if recipe.record.is_stored() && !recipe.record.only_read() && recipe.is_repeatable() {
         actions.optional([ScriptAction::step("reload", json!({}))
             .because("It has been stored, and not only shown.")]);
-        actions.read(
-            &closing[..closing.len().min(2)],
-            &json!({"may_fail": true}),
-            "The same after the reload.",
-        );
+        read_again(&mut actions, "The same after the reload.");
     }
     actions
 }

@@ -65,7 +65,7 @@ impl InputMaker<'_> {
         let mut varied = Vec::new();
         for (name, schema) in self.tool.parameters() {
             // An optional parameter is given alone, since another could override it or leave it nothing to do.
-            let base = if self.tool.requires(name) {
+            let others = if self.tool.requires(name) {
                 base
             } else {
                 &bare
@@ -74,13 +74,58 @@ impl InputMaker<'_> {
                 .other_values(name, schema, base)
                 .into_iter()
                 .chain(self.values_from_code(name, schema, constants));
-            varied.extend(values.map(|(intent, value)| (intent, base.with(name, &value))));
+            for (intent, value) in values {
+                varied.push((
+                    intent,
+                    self.with_own_name(others, varied.len() + 1)
+                        .with(name, &value),
+                ));
+            }
         }
+        let bare = if bare == *base {
+            bare
+        } else {
+            self.with_own_name(&bare, varied.len() + 1)
+        };
         let full = self.nth(0, true).keeping(|name| !words::PAGING.end(name));
         varied.extend([(Intent::Bare, bare), (Intent::Full, full)]);
         let mut seen = HashSet::from([base.values.clone()]);
         varied.retain(|(_, input)| self.fits(input) && seen.insert(input.values.clone()));
         varied
+    }
+
+    /// Each thing that a tool creates gets another name, so that the rows can be told apart.
+    fn with_own_name(&self, input: &Input, turn: usize) -> Input {
+        let is_name = |(name, schema): &(&String, &Value)| {
+            input.values[name].is_string()
+                && enum_values(schema).is_empty()
+                && self.is_new_content(&self.wanted(name, schema))
+        };
+        let Some((name, schema)) = self
+            .tool
+            .parameters()
+            .find(is_name)
+            .filter(|_| words::CREATING.begin(&self.tool.name))
+        else {
+            return input.clone();
+        };
+        let names = self.inventor.texts(name, schema);
+        let Some(text) = names.get(turn % names.len().max(1)) else {
+            return input.clone();
+        };
+        let numbered = input.with(
+            name,
+            &Input::literal(if turn < names.len() {
+                text.clone()
+            } else {
+                format!("{text} {}", turn / names.len() + 1)
+            }),
+        );
+        if self.fits(&numbered) {
+            numbered
+        } else {
+            input.clone()
+        }
     }
 
     fn other_values(&self, name: &str, schema: &Value, base: &Input) -> Vec<(Intent, Input)> {

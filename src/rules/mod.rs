@@ -34,6 +34,6 @@ pub use self::{
     origin_trial::{ORIGIN_TRIAL, visitors},
     registration::{login_required, no_tools},
     removed_api::{REMOVED_API, offered_removed_api, suspected_removed_api},
-    rule::{Check, Rule},
+    rule::Rule,
     sequences::{ARGUMENT_IGNORED, LOST_UPDATE, SKIPS_SCREEN_LIMIT, TOOLS_LOST, WEAK_CHECK},
 };

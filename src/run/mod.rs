@@ -31,7 +31,6 @@ pub use self::{
     runner::Runner,
     schedule::{execute, owned_snapshots, run_all},
     sign_in::session_ended_note,
-    turns::Access,
 };
 
 #[cfg(test)]

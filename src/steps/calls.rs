@@ -318,7 +318,8 @@ impl StepKind for Call {
             context.note_weakness(format!("the argument `{key}` has no value, so null is sent; put a text that holds a comma in quotes, or write `null`"));
         }
         if self.is_left_out(context).await? {
-            return Ok(());
+            // What has happened up to here is still the work of the call before.
+            return context.once(async { Ok(()) }).await;
         }
         let tool = self.find_tool(context).await?;
         let args = self
