@@ -1,5 +1,5 @@
 # Each target does its own set-up.
-.PHONY: demo test lint platforms bench planted soak npm release build browser packages
+.PHONY: demo test unit reference lint platforms bench planted soak npm release build browser packages
 
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 KIT := $(TARGET)/debug/webmcp-kit
@@ -13,6 +13,14 @@ demo: browser
 
 test: browser packages
 	cargo test --locked
+
+unit:
+	scripts/setup rust
+	cargo test --locked --bin webmcp-kit
+
+reference:
+	scripts/setup rust
+	WRITE_REFERENCE=1 cargo test --locked --bin webmcp-kit reference
 
 lint: packages
 	scripts/setup rust linters

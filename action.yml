@@ -8,7 +8,7 @@ inputs:
     description: The folder that holds webmcp-kit.yaml
     default: .
   report:
-    description: The name of the artifact that holds the HTML and JSON reports. A matrix job's number is added. Empty uploads none
+    description: The name of the artifact that holds the HTML and JSON reports. The job, its number in a matrix and the number of the use are added. Empty uploads none
     default: webmcp-kit-report
 runs:
   using: composite
@@ -19,11 +19,18 @@ runs:
         cd "$GITHUB_ACTION_PATH"
         digest=$(find Cargo.toml Cargo.lock build.rs src kit scenarios snapshots -type f -print0 | sort -z | xargs -0 git hash-object | git hash-object --stdin)
         echo "digest=$digest" >> "$GITHUB_OUTPUT"
+        # A binary that was built against a newer C library does not start on an older image.
+        echo "libc=$(getconf GNU_LIBC_VERSION 2>/dev/null | tr ' ' -)" >> "$GITHUB_OUTPUT"
+        # Each use in a job has its own reports, and an artifact's name may be used once in a run.
+        uses=$(($(cat "$RUNNER_TEMP/webmcp-kit-uses" 2>/dev/null || echo 0) + 1))
+        echo "$uses" > "$RUNNER_TEMP/webmcp-kit-uses"
+        echo "use=$uses" >> "$GITHUB_OUTPUT"
+        rm -rf "$RUNNER_TEMP/webmcp-kit-report"
     - id: binary
       uses: actions/cache/restore@v5
       with:
         path: ${{ runner.temp }}/webmcp-kit
-        key: webmcp-kit-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.digest }}
+        key: webmcp-kit-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.libc }}-${{ steps.source.outputs.digest }}
     - if: steps.binary.outputs.cache-hit != 'true'
       shell: bash
       env:
@@ -48,6 +55,16 @@ runs:
       with:
         path: ${{ runner.temp }}/webmcp-kit
         key: ${{ steps.binary.outputs.cache-primary-key }}
+    # The image's Chrome, which CHROME_BIN names, is left for the runs that need a full browser. The Arm image has none.
+    - if: env.WEBMCP_KIT_BROWSER == ''
+      shell: bash
+      run: |
+        export PLAYWRIGHT_BROWSERS_PATH=$RUNNER_TEMP/webmcp-kit-browsers
+        if [ -x "${CHROME_BIN:-}" ]; then wanted=--only-shell; else wanted=--with-deps; fi
+        npx --yes playwright@latest install "$wanted" chromium
+        find_browser() { find "$PLAYWRIGHT_BROWSERS_PATH" -type f \( -name "$1" -o -name "$1.exe" -o -name "$2" \) | head -n 1; }
+        echo "WEBMCP_KIT_BROWSER=$(find_browser chrome-headless-shell headless_shell)" >> "$GITHUB_ENV"
+        [ "$wanted" = --only-shell ] || echo "CHROME_BIN=$(find_browser chrome 'Google Chrome for Testing')" >> "$GITHUB_ENV"
     - shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
@@ -72,6 +89,6 @@ runs:
     - if: ${{ !cancelled() && inputs.report != '' }}
       uses: actions/upload-artifact@v7
       with:
-        name: ${{ inputs.report }}${{ strategy.job-total > 1 && format('-{0}', strategy.job-index) || '' }}
+        name: ${{ inputs.report }}-${{ github.job }}-${{ strategy.job-index }}-${{ steps.source.outputs.use }}
         path: ${{ runner.temp }}/webmcp-kit-report
         if-no-files-found: ignore

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 // Starts the binary of this platform's package, and ends as it ends.
 const { spawn } = require('node:child_process');
-const { name, optionalDependencies = {} } = /** @type {any} */ (require('./package.json'));
+const { name } = require('./package.json');
 
 const platformPackage = `${name}-${process.platform}-${process.arch}`;
 
@@ -18,9 +18,7 @@ function findBinary() {
     );
   } catch {
     const advice =
-      platformPackage in optionalDependencies
-        ? 'It is an optional dependency, so install again without --omit=optional, and do not copy node_modules from another platform.'
-        : 'There is none for this platform, so build from source with cargo.';
+      'Add it with `npm install --save-optional`, install without --omit=optional, and do not copy node_modules from another platform. If there is none for this platform, build from source with cargo.';
     return giveUp(
       `the package ${platformPackage}, which holds the binary, is not installed.\n${advice}`,
     );

@@ -1,5 +1,5 @@
 // Writes the npm tarballs: the launcher's package, and one with the binary for this platform.
-// Usage: node npm/pack.mjs BINARY FOLDER. The packages take their name from npm/package.json, and their version from Cargo.toml.
+// Usage: node npm/pack.mjs BINARY FOLDER [--for-registry]. The packages take their name from npm/package.json, and their version from Cargo.toml.
 import { execSync } from 'node:child_process';
 import { copyFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -8,7 +8,7 @@ import { fileURLToPath } from 'node:url';
 
 const PLATFORMS = ['linux-x64', 'linux-arm64', 'darwin-arm64', 'win32-x64'];
 
-const [binary, destination] = process.argv.slice(2).map(path => resolve(path));
+const [binary, destination] = process.argv.slice(2, 4).map(path => resolve(path));
 const here = (/** @type {string} */ path) => fileURLToPath(new URL(path, import.meta.url));
 const main = JSON.parse(readFileSync(here('package.json'), 'utf8'));
 const crate = readFileSync(here('../Cargo.toml'), 'utf8');
@@ -32,10 +32,12 @@ function pack(manifest, files) {
 }
 
 mkdirSync(destination, { recursive: true });
+// `npm ci` fails on a package that is named and cannot be fetched, so only a launcher for a registry names the binaries.
+const named = process.argv.includes('--for-registry') ? PLATFORMS : [];
 const optionalDependencies = Object.fromEntries(
-  PLATFORMS.map(platform => [`${main.name}-${platform}`, version]),
+  named.map(platform => [`${main.name}-${platform}`, version]),
 );
-pack({ ...main, optionalDependencies }, [here('launcher.cjs'), here('../README.md')]);
+pack({ ...main, optionalDependencies }, ['launcher.cjs', 'SKILL.md', '../README.md'].map(here));
 const { platform, arch } = process;
 pack(
   {
@@ -43,6 +45,7 @@ pack(
     license: main.license,
     os: [platform],
     cpu: [arch],
+    ...(platform === 'linux' && { libc: ['glibc'] }),
     preferUnplugged: true,
   },
   [binary],

@@ -26,7 +26,7 @@ use crate::{
     driver::{BridgeInfo, Navigator, ToolAccess, Watcher},
     model::{
         Answer, BridgeKind, CallEnd, Failure, FailureKind, Fallible, Frame, Node, Tool, ToolKind,
-        text,
+        items_of, text,
     },
     system::{Scratch, cannot_write},
 };
@@ -231,13 +231,15 @@ impl ToolAccess for BridgedTools {
         .to_string();
         if self.listing.borrow().0 != state {
             self.follow_selected_tab().await?;
-            let expected = in_page.len();
+            // A bridge may hide the tools that are meant for debugging.
+            let for_agents = |tools: &[Tool]| tools.iter().filter(|tool| !tool.debugging).count();
+            let expected = for_agents(&in_page);
             let listing = self
                 .page
                 .guarded(self.bridge.dialect.list(&self.bridge.client, in_page))
                 .await?;
             // A short list may only be lagging, so it is asked for again next time.
-            let is_whole = listing.tools.len() == expected;
+            let is_whole = for_agents(&listing.tools) == expected;
             if !is_whole {
                 self.selected.take();
             }
@@ -253,6 +255,7 @@ impl ToolAccess for BridgedTools {
             .collect();
         let mut tools = self.listing.borrow().1.tools.clone();
         tools.retain(|tool| counted.contains(&(tool.frame.id.clone(), tool.name.clone())));
+        tools.iter().try_for_each(require_same_schema)?;
         Ok(tools)
     }
 
@@ -337,4 +340,13 @@ impl ToolAccess for BridgedTools {
             own_tools: self.listing.borrow().1.own_tools,
         })
     }
+}
+
+/// An agent behind the bridge fills in the parameters that the bridge lists.
+fn require_same_schema(tool: &Tool) -> Fallible {
+    let parameters = |schema: &Value| json!({"properties": schema.get("properties").unwrap_or(&json!({})), "required": items_of(&schema["required"])});
+    match tool.input_schema.as_ref().map(parameters).zip(tool.agent.listed_schema.as_ref().map(parameters)) {
+Some((given, listed)) if given != listed => Err(Failure::new(FailureKind::Refused, format!("the bridge lists another schema for `{}` than the page gave", tool.name)).comparing(given, listed).with_help("give the schema `type: 'object'` at its root; `webmcp-kit check` names other faults under `provider-schema`")),
+_ => Ok(()),
+}
 }

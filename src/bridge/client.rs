@@ -132,6 +132,7 @@ impl McpClient {
                 description: tool.description.unwrap_or_default().into(),
                 read_only_hint: hints.read_only_hint == Some(true),
                 destructive_hint: hints.destructive_hint != Some(false),
+                listed_schema: Some(json!(*tool.input_schema)),
             }
         };
         Ok(listed.into_iter().map(view).collect())

@@ -1,7 +1,11 @@
 //! chrome-devtools-mcp, which lists a page's tools with `list_webmcp_tools` and calls them with
 //! `execute_webmcp_tool`.
 
-use std::{cell::Cell, collections::HashSet, sync::LazyLock};
+use std::{
+    cell::Cell,
+    collections::{HashMap, HashSet},
+    sync::LazyLock,
+};
 
 use async_trait::async_trait;
 use regex::Regex;
@@ -58,18 +62,14 @@ impl Dialect for DevTools {
                 .request("list_webmcp_tools", json!({"pageId": self.page_id.get()}))
                 .await?,
         )?;
-        let names = reply.text.lines().filter_map(|line| {
-            Some(
-                line.strip_prefix("name=\"")?
-                    .split_once("\", description=")?
-                    .0,
-            )
-        });
         // It calls by name alone, so of several tools with one name only the first can be reached.
-        let mut listed: HashSet<&str> = names.collect();
+        let schemas = listed_schemas(&reply.text);
+        let mut unmatched: HashSet<&str> = schemas.keys().copied().collect();
         let mut tools: Vec<Tool> = in_page
             .into_iter()
-            .filter(|tool| tool.kind != ToolKind::Polyfilled && listed.remove(tool.name.as_str()))
+            .filter(|tool| {
+                tool.kind != ToolKind::Polyfilled && unmatched.remove(tool.name.as_str())
+            })
             .collect();
         for tool in &mut tools {
             let read_only = tool.annotations.read_only;
@@ -78,6 +78,7 @@ impl Dialect for DevTools {
                 description: tool.description.clone(),
                 read_only_hint: read_only,
                 destructive_hint: !read_only,
+                listed_schema: schemas.get(tool.name.as_str()).cloned().flatten(),
             };
         }
         Ok(Listing {
@@ -122,4 +123,19 @@ impl Dialect for DevTools {
     async fn tree(&self, _: &McpClient, _: &[usize]) -> Fallible<Option<Vec<Node>>> {
         Ok(None)
     }
+}
+
+/// The tools in the bridge's listing, each with its schema if that is on the line of its name.
+fn listed_schemas(listing: &str) -> HashMap<&str, Option<Value>> {
+    let read = |line| {
+        let (name, rest) = str::strip_prefix(line, "name=\"")?.split_once("\", description=")?;
+        let schema = rest.rsplit_once("\", inputSchema=").and_then(|(_, json)| {
+            serde_json::Deserializer::from_str(json)
+                .into_iter()
+                .next()?
+                .ok()
+        });
+        Some((name, schema))
+    };
+    listing.lines().rev().filter_map(read).collect()
 }

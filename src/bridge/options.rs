@@ -18,8 +18,7 @@ pub const PLAYWRIGHT_MCP_VERSION: &str = "0.0.83";
 pub const DEVTOOLS_MCP_VERSION: &str = "1.13.0";
 /// The first start may have to download the package.
 const INSTALL_PATIENCE: Duration = Duration::from_secs(300);
-pub const START_HELP: &str =
-    "the bridge needs Node.js 20 or later with npx; --bridge-command names an installed copy";
+pub const START_HELP: &str = "the bridge needs Node.js 20.19, 22.12 or later with npx; --bridge-command names an installed copy";
 
 pub struct BridgeOptions {
     pub kind: BridgeKind,
@@ -74,7 +73,14 @@ impl BridgeOptions {
         command.args(&self.words[1..]);
         command
             .env("CHROME_DEVTOOLS_MCP_NO_USAGE_STATISTICS", "1")
-            .env("CHROME_DEVTOOLS_MCP_NO_UPDATE_CHECKS", "1");
+            .env("CHROME_DEVTOOLS_MCP_NO_UPDATE_CHECKS", "1")
+            .env("CHROME_DEVTOOLS_MCP_NO_CONFIG_DISCOVERY", "1");
+        // The user's own settings for a bridge would send it to another browser.
+        for (name, _) in std::env::vars_os()
+            .filter(|(name, _)| name.to_string_lossy().starts_with("PLAYWRIGHT_MCP_"))
+        {
+            command.env_remove(name);
+        }
         command
     }
 

@@ -125,7 +125,7 @@ mod tests {
             extra,
             hosts: HostPolicy::default(),
         };
-        options.for_mode(mode).unwrap().args
+        options.for_mode(mode, Build::Full).unwrap().args
     }
 
     #[test]

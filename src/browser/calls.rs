@@ -33,11 +33,7 @@ impl ToolAccess for Page {
         } else if has_non_ascii_key(args) {
             self.invoke_from_page(tool, args).await?
         } else {
-            let invoke = commands::InvokeTool {
-                frame_id: tool.frame.id.clone(),
-                tool_name: tool.name.clone(),
-                input: args.clone(),
-            };
+            let invoke = invocation(tool, args);
             self.guarded(self.session_of(&tool.frame.id)?.send(invoke))
                 .await?
                 .invocation_id
@@ -130,8 +126,11 @@ impl Page {
 
     /// The id of the expected call, once the browser says that it has begun.
     pub async fn invocation_of(&self, tool: &Tool) -> Fallible<String> {
-        let is_ours =
-            |call: &&ToolInvoked| call.frame_id == tool.frame.id && call.tool_name == tool.name;
+        let is_ours = |call: &&ToolInvoked| {
+            call.frame_id == tool.frame.id
+                && (call.tool_name == tool.name
+                    || (call.tool_id.is_some() && call.tool_id == tool.protocol_id))
+        };
         self.until(|state| {
             Some(
                 state
@@ -238,4 +237,41 @@ fn take_answer(state: &mut PageState, id: &str) -> Fallible<Answer> {
         replaced_by: replacement.map(|document| document.status.unwrap_or_default()),
         ..response.end.into()
     })
+}
+
+/// A browser that gives its tools ids takes those, and an older one takes names.
+fn invocation(tool: &Tool, args: &Value) -> commands::InvokeTool {
+    commands::InvokeTool {
+        frame_id: tool.frame.id.clone(),
+        tool_id: tool.protocol_id.clone(),
+        tool_name: tool.protocol_id.is_none().then(|| tool.name.clone()),
+        input: args.clone(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tool_is_called_by_its_id_where_the_browser_gave_one() {
+        let sent = |protocol_id| {
+            json!(invocation(
+                &Tool {
+                    name: "sow".into(),
+                    protocol_id,
+                    ..Tool::default()
+                },
+                &json!({})
+            ))
+        };
+        assert_eq!(
+            sent(None),
+            json!({"frameId": "", "toolName": "sow", "input": {}})
+        );
+        assert_eq!(
+            sent(Some(json!("7"))),
+            json!({"frameId": "", "toolId": "7", "input": {}})
+        );
+    }
 }

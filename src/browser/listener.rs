@@ -10,7 +10,7 @@ use super::{
     interception::intercept,
     network::Initiator,
     page_events::{apply_page_event, apply_popup_event},
-    runtime_events::{apply_runtime_event, apply_tool_event},
+    runtime_events::{apply_issue, apply_runtime_event, apply_tool_event},
     state::{PageState, Shared, Tab, Worker},
     tracing_code::start_tracing,
 };
@@ -116,6 +116,7 @@ fn prepare_frame(session: &Session, profile: &Profile) {
     }
     // A browser without the domain refuses this, and proving the mode then says so.
     session.post(commands::EnableWebMcp {});
+    session.post(commands::EnableAudits {});
     // These refuse when another page in the process has set them already.
     session.post(Emulation::SetLocaleOverride {
         locale: Some(profile.locale.clone()),
@@ -242,6 +243,7 @@ fn apply(
                 .scripts
                 .insert((session.id().into(), script.script_id.clone()), script);
         }
+        ("Audits", "issueAdded") => apply_issue(state, parse_deep(params)?),
         ("WebMCP", event) => apply_tool_event(state, event, params)?,
         ("Inspector", "targetCrashed") if state.frames.root_of(session).is_some() => {
             state.fail(cdp::Error::Crashed.into())

@@ -19,6 +19,7 @@ mod navigation;
 mod network;
 mod page;
 mod page_events;
+mod permissions;
 mod pointer;
 mod process;
 mod runtime_events;

@@ -15,6 +15,7 @@ use super::{
     cookies::set_cookies,
     listener::attach,
     page::Page,
+    permissions::grant_permissions,
     state::{PageState, Shared},
 };
 use crate::{
@@ -184,12 +185,7 @@ impl Browser {
 
 async fn prepare_context(browser: &Session, context_id: &str, profile: &Profile) -> Fallible {
     if !profile.permissions.is_empty() {
-        browser
-            .send(commands::GrantPermissions {
-                permissions: profile.permissions.clone(),
-                browser_context_id: context_id.into(),
-            })
-            .await?;
+        grant_permissions(browser, context_id, &profile.permissions).await?;
     }
     set_cookies(browser, context_id, &profile.storage.cookies).await
 }

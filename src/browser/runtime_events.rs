@@ -1,19 +1,21 @@
 //! Applies the protocol's `Runtime` and `WebMCP` events: script contexts, errors, the observer's
 //! notes and tools.
 
+use serde_json::json;
+
 use super::{frames::FrameState, network::socket, state::PageState};
 use crate::{
     cdp::{
         Session,
         events::{
             Annotations, BindingCalled, ConsoleCalled, ContextCreated, ContextDestroyed,
-            ContextInfo, ExceptionDetails, ExceptionRevoked, ExceptionThrown, RemoteObject,
-            ToolInfo, ToolsChanged,
+            ContextInfo, ExceptionDetails, ExceptionRevoked, ExceptionThrown, IssueAdded,
+            RemoteObject, ToolInfo, ToolsChanged,
         },
     },
     model::{
         Failure, FailureKind, Hints, MAX_TOOLS_PER_PAGE, Note, PageError, Registration, Request,
-        ScriptLine, Tool, ToolKind, parse_deep,
+        ScriptLine, Tool, ToolKind, items_of, parse_deep,
     },
 };
 
@@ -254,6 +256,7 @@ fn add_tool(state: &mut PageState, info: ToolInfo) {
         consequential,
         untrusted_content,
         autosubmit,
+        debugging,
     } = info.annotations;
     let kind = match info.backend_node_id {
         None => ToolKind::Script,
@@ -270,6 +273,8 @@ fn add_tool(state: &mut PageState, info: ToolInfo) {
         name,
         description,
         input_schema,
+        output_schema,
+        tool_id,
         ..
     } = info;
     document.tools.insert(
@@ -280,7 +285,32 @@ fn add_tool(state: &mut PageState, info: ToolInfo) {
             input_schema,
             annotations,
             kind,
+            debugging,
+            output_schema,
+            protocol_id: tool_id,
             ..Tool::default()
         },
     );
+}
+
+/// Browsers after 156 may keep registered tools from agents, and say so only in an issue.
+pub fn apply_issue(state: &mut PageState, IssueAdded { issue }: IssueAdded) {
+    for details in issue
+        .details
+        .values()
+        .filter(|details| details["toolNames"].is_array() && details["reason"] != "ScanPending")
+    {
+        let registrations = state
+            .document_mut(details["frameId"].as_str().unwrap_or_default())
+            .into_iter()
+            .flat_map(|document| &mut document.notes.registrations);
+        for registration in registrations.filter(|registration| {
+            items_of(&details["toolNames"]).contains(&json!(registration.name))
+        }) {
+            registration.error.get_or_insert(format!(
+                "the browser keeps it from agents, for the reason {}",
+                details["reason"]
+            ));
+        }
+    }
 }

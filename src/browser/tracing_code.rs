@@ -1,7 +1,7 @@
 //! Asks the profiler which code ran, and the debugger which constants a handler can see.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     sync::{Arc, LazyLock, Mutex},
 };
 
@@ -32,6 +32,10 @@ const LIST_TABLE: &str = "function () {
   const parts = ([key, value]) => [Array.isArray(this) ? null : key, ...(value && typeof value === 'object' ? own(value).map(([, field]) => field) : [value])];
   return entries.slice(0, 20).flatMap(parts).filter(part => typeof part === 'string' || Number.isFinite(part));
 }";
+
+/// The global scope is too large to list, so only these names are asked for. What a script declared there cannot be deleted.
+const DECLARED_GLOBALS: &str = "names => Object.fromEntries(names.map(name => [name, Object.getOwnPropertyDescriptor(globalThis, name)])
+  .filter(([, slot]) => slot?.writable && !slot.configurable).map(([name, slot]) => [name, slot.value]))";
 
 /// Must come before the page's scripts, or their blocks are not counted.
 pub fn start_tracing(session: &Session) {
@@ -122,11 +126,12 @@ impl Page {
             self.state()
                 .frames
                 .get(&tool.frame.id)
-                .and_then(|frame| frame.context),
+                .and_then(|frame| frame.context)
+                .unwrap_or_default(),
         );
         let handler = commands::CallFunction {
             function_declaration: injected::observer_call("handlerOf"),
-            execution_context_id: context.unwrap_or_default(),
+            execution_context_id: context,
             arguments: vec![json!({"value": tool.name})],
             return_by_value: false,
             await_promise: false,
@@ -137,7 +142,10 @@ impl Page {
             let Some(function) = functions.get(position).cloned() else {
                 break;
             };
-            for Property { name, value } in self.variables_named_by(&session, &function).await? {
+            for Property { name, value } in self
+                .variables_named_by(&session, context, &function)
+                .await?
+            {
                 match (&*value.r#type, value.object_id.clone()) {
                     _ if !seen.insert(name) => {}
                     ("function", _) => functions.push(value),
@@ -173,6 +181,7 @@ impl Page {
     async fn variables_named_by(
         &self,
         session: &Session,
+        context: i64,
         function: &RemoteObject,
     ) -> Fallible<Vec<Property>> {
         let text = function.description.as_deref().unwrap_or_default();
@@ -204,6 +213,18 @@ impl Page {
                     .filter(|variable| named.contains(&*variable.name)),
             );
         }
+        let globals = commands::CallFunction {
+            function_declaration: DECLARED_GLOBALS.into(),
+            execution_context_id: context,
+            arguments: vec![json!({"value": named.iter().collect::<BTreeSet<_>>()})],
+            return_by_value: false,
+            await_promise: false,
+        };
+        variables.extend(
+            self.properties(session, &self.guarded(session.send(globals)).await?.result)
+                .await?
+                .result,
+        );
         Ok(variables)
     }
 

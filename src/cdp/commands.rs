@@ -46,7 +46,7 @@ impl Absent for f64 {}
 
 commands! {
     "WebMCP.enable" EnableWebMcp {} -> IgnoredAny;
-    "WebMCP.invokeTool" InvokeTool { frame_id: String, tool_name: String, input: Value } -> Invocation;
+    "WebMCP.invokeTool" InvokeTool { frame_id: String, tool_id: Option<Value>, tool_name: Option<String>, input: Value } -> Invocation;
     "WebMCP.cancelInvocation" CancelInvocation { invocation_id: String } -> IgnoredAny;
     "Accessibility.getFullAXTree" GetAxTree { frame_id: String } -> AxTree;
     "Browser.setDownloadBehavior" SetDownloads { behavior: &'static str, browser_context_id: String } -> IgnoredAny;
@@ -58,6 +58,8 @@ commands! {
     "Fetch.disable" DisableInterception {} -> IgnoredAny;
     "Fetch.continueRequest" ContinueRequest { request_id: String, headers: Option<Value> } -> IgnoredAny;
     "Browser.grantPermissions" GrantPermissions { permissions: Vec<String>, browser_context_id: String } -> IgnoredAny;
+        "Browser.setPermission" SetPermission { permission: Value, setting: &'static str, browser_context_id: String } -> IgnoredAny;
+    "Audits.enable" EnableAudits {} -> IgnoredAny;
     "DOM.setFileInputFiles" SetFiles { files: Vec<String>, object_id: Option<String>, backend_node_id: Option<i64> } -> IgnoredAny;
     "Emulation.setGeolocationOverride" SetGeolocation { latitude: f64, longitude: f64, accuracy: f64 } -> IgnoredAny;
     "Network.getCookies" GetCookies { urls: Vec<String> } -> Cookies;

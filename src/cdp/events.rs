@@ -47,10 +47,12 @@ shapes! {
     ToolsChanged { tools: Vec<ToolInfo> }
     ToolInfo {
         name: String, description: String, input_schema: Option<Value>, annotations: Annotations, frame_id: String,
-        backend_node_id: Option<i64>
+        backend_node_id: Option<i64>, tool_id: Option<Value>, output_schema: Option<Value>
     }
-    Annotations { read_only: bool, consequential: bool, untrusted_content: bool, autosubmit: bool }
-    ToolInvoked { invocation_id: String, frame_id: String, tool_name: String }
+    Annotations { read_only: bool, consequential: bool, untrusted_content: bool, autosubmit: bool, debugging: bool }
+    ToolInvoked { invocation_id: String, frame_id: String, tool_name: String, tool_id: Option<Value> }
+    IssueAdded { issue: Issue }
+    Issue { details: HashMap<String, Value> }
     ToolResponded { invocation_id: String, status: String, output: Value, error_text: String, exception: Option<RemoteObject> }
 }
 

@@ -16,6 +16,8 @@ mod mutate_fix;
 mod new_files;
 mod options;
 mod plan;
+#[cfg(test)]
+mod reference;
 mod report_files;
 mod run;
 mod selection;

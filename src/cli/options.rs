@@ -179,6 +179,19 @@ pub struct ModelArguments {
 }
 
 impl ModelArguments {
+    /// The flags that a rerun needs in order to ask the same model.
+    pub fn for_rerun(&self) -> Vec<String> {
+        let url = self
+            .model_url
+            .iter()
+            .flat_map(|url| ["--model-url".into(), url.to_string()]);
+        self.model
+            .iter()
+            .flat_map(|name| ["--model".into(), name.clone()])
+            .chain(url)
+            .collect()
+    }
+
     pub async fn connect(&self) -> Fallible<Option<Rc<Model>>> {
         match &self.model {
             Some(name) => Ok(Some(Rc::new(

@@ -69,6 +69,13 @@ impl Arguments {
         }));
         let options = RunOptions {
             fail_fast: self.fail_fast,
+            rerun: options
+                .rerun
+                .iter()
+                .cloned()
+                .chain(self.model.for_rerun())
+                .chain(self.trials.map(|trials| format!("--trials={trials}")))
+                .collect(),
             model,
             trials: self.trials.map_or(1, NonZeroUsize::get),
             ..options

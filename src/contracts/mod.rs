@@ -4,6 +4,7 @@
 //! schemas at any depth. A change is called harmless only where that can be shown, so a keyword that
 //! is not understood counts as breaking. `diff` and the difference between two snapshots both ask here.
 
+mod flattening;
 mod schemas;
 mod sites;
 mod tools;

@@ -3,12 +3,11 @@
 use std::collections::HashSet;
 
 use indexmap::IndexSet;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
+use super::flattening::{inline, merged, without};
 use crate::model::{items_of, result_view, schema_violations, text, words};
 
-/// Schemas that refer to themselves are followed this far.
-const MAX_DEPTH: usize = 24;
 const TYPES: [&str; 7] = [
     "null", "boolean", "integer", "number", "string", "array", "object",
 ];
@@ -59,85 +58,6 @@ pub fn compare_schemas(old: &Value, new: &Value) -> Vec<SchemaChange> {
     let mut changes = compare(&root(old), &root(new), "");
     changes.dedup();
     changes
-}
-
-/// The schema with its references replaced by what they refer to. One that leads back into itself stays.
-fn inline(schema: &Value, root: &Value, within: &mut Vec<String>) -> Value {
-    let Value::Object(fields) = schema else {
-        return if *schema == false {
-            json!({"enum": []})
-        } else {
-            json!({})
-        };
-    };
-    let mut inlined = Map::new();
-    for (key, field) in fields
-        .iter()
-        .filter(|(key, _)| !["$defs", "definitions"].contains(&key.as_str()))
-    {
-        let value = match (key.as_str(), field) {
-            ("properties", Value::Object(properties)) => properties
-                .iter()
-                .map(|(name, property)| (name.clone(), inline(property, root, within)))
-                .collect(),
-            ("anyOf" | "oneOf" | "allOf", Value::Array(branches)) => branches
-                .iter()
-                .map(|branch| inline(branch, root, within))
-                .collect(),
-            ("items" | "additionalProperties", Value::Object(_) | Value::Bool(_)) => {
-                inline(field, root, within)
-            }
-            _ => field.clone(),
-        };
-        inlined.insert(key.clone(), value);
-    }
-    let reference = schema["$ref"].as_str().filter(|reference| {
-        within.len() < MAX_DEPTH && !within.iter().any(|outer| outer == reference)
-    });
-    if let Some((reference, target)) = reference
-        .and_then(|reference| Some((reference, root.pointer(reference.strip_prefix('#')?)?)))
-    {
-        within.push(reference.into());
-        let target = inline(target, root, within);
-        within.pop();
-        inlined.shift_remove("$ref");
-        return merged(&Value::Object(inlined), &target);
-    }
-    Value::Object(inlined)
-}
-
-/// Both together. Where they share a keyword, the second becomes a further condition.
-fn merged(base: &Value, more: &Value) -> Value {
-    let mut both = base.clone();
-    for (key, field) in more.as_object().into_iter().flatten() {
-        let clashes = base
-            .get(key)
-            .is_some_and(|own| own != field && !["description", "title"].contains(&key.as_str()));
-        if clashes
-            || (key == "properties" && base.get("additionalProperties").is_some())
-            || (key == "additionalProperties" && base.get("properties").is_some())
-        {
-            both = base.clone();
-            both["allOf"] = items_of(&base["allOf"])
-                .iter()
-                .chain([more])
-                .cloned()
-                .collect();
-            return both;
-        }
-        both[key] = field.clone();
-    }
-    both
-}
-
-fn without(schema: &Value, key: &str) -> Value {
-    schema
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(|(own, _)| *own != key)
-        .map(|(own, field)| (own.clone(), field.clone()))
-        .collect()
 }
 
 fn types_of(schema: &Value) -> Vec<&'static str> {
@@ -486,7 +406,7 @@ fn compare_properties(old: &Value, new: &Value, path: &str) -> Vec<SchemaChange>
 
 #[cfg(test)]
 mod tests {
-    use crate::model::words::Words;
+    use crate::model::compile_schema;
     use proptest::{collection::btree_map, prelude::*, sample::select};
 
     use super::*;

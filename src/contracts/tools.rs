@@ -135,6 +135,7 @@ fn compare_contracts(old: &Value, new: &Value) -> Vec<SchemaChange> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use serde_json::json;
 
     fn kinds(old: Value, new: Value) -> Vec<(&'static str, bool)> {
         let [old, new] = [old, new].map(|tools| serde_json::from_value(tools).unwrap());

@@ -14,8 +14,8 @@ pub use self::{
         TabInfo, Wait, Watcher,
     },
     profile::{
-        Clock, Geolocation, Launch, NetworkRules, ObserverOptions, Profile, Stub, StubResponse,
-        WriteGuard,
+        Clock, Geolocation, Launch, NetworkRules, ObserverOptions, PERMISSIONS, Profile, Stub,
+        StubResponse, WriteGuard,
     },
     screen::{Action, Element, ElementState, Found, Query, Screen, locate, read_dom},
     tools::{BridgeInfo, ToolAccess},

@@ -140,6 +140,24 @@ pub struct StubResponse {
     pub body: String,
 }
 
+/// Each permission by its name on the web, with its names for `Browser.grantPermissions`.
+pub const PERMISSIONS: [(&str, &[&str]); 14] = [
+    ("accelerometer", &["sensors"]),
+    ("background-sync", &["backgroundSync"]),
+    ("camera", &["videoCapture"]),
+    ("clipboard-read", &["clipboardReadWrite"]),
+    ("clipboard-write", &["clipboardSanitizedWrite"]),
+    ("geolocation", &["geolocation"]),
+    ("gyroscope", &["sensors"]),
+    ("local-fonts", &["localFonts"]),
+    ("microphone", &["audioCapture"]),
+    ("midi", &["midi", "midiSysex"]),
+    ("notifications", &["notifications"]),
+    ("payment-handler", &["paymentHandler"]),
+    ("persistent-storage", &["durableStorage"]),
+    ("storage-access", &["storageAccess"]),
+];
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -258,6 +258,7 @@ fn compared_values(code: &str) -> Vec<Value> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::sync::Arc;
 
     #[test]
     fn constants_are_found_in_minified_code() {

@@ -173,6 +173,9 @@ fn is_whole(actions: &[ScriptAction], tool: Option<&str>) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::inputs::{Input, ToolCall};
+    use serde_json::json;
+    use std::rc::Rc;
 
     #[tokio::test]
     async fn no_call_is_left_that_could_be_removed() {

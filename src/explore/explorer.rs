@@ -373,7 +373,8 @@ impl<'a> Explorer<'a> {
             .run
             .findings
             .iter()
-            .filter(|finding| finding.tool.is_some())
+            // Input is malformed here to reach a tool's guards. `check --call-read-only` is what judges their absence.
+            .filter(|finding| finding.tool.is_some() && finding.rule != "accepts-invalid-input")
         {
             if finding.is_advice {
                 self.events.emit(Event::Found(vec![finding.clone()]));

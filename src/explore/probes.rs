@@ -53,7 +53,7 @@ pub fn action_for(intent: &Intent, call: &ToolCall, may_fail: bool) -> ScriptAct
     } else {
         json!({})
     };
-    if matches!(intent, Intent::BeyondSchema(_)) {
+    if intent.breaks_schema() {
         keys["validate"] = false.into();
     }
     ScriptAction::Call(CallAction {
@@ -230,7 +230,8 @@ impl ProbedTool {
                 .into_iter()
                 .chain(maker.edges(base))
                 .chain(self.held_back(&maker))
-                .chain(from_code),
+                .chain(from_code)
+                .chain(maker.malformed(base)),
         );
         calls
     }

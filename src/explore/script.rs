@@ -213,6 +213,7 @@ fn only_reads(action: &ScriptAction) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::inputs::Input;
     use crate::testing::tool;
 
     fn plain(name: &str) -> ToolCall {

@@ -224,6 +224,7 @@ fn growth(before: &Value, after: &Value, is_nested: bool) -> Option<Growth> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use serde_json::json;
 
     #[test]
     fn a_list_that_belongs_to_one_thing_is_told_from_the_site_s_own() {

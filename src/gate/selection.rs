@@ -8,6 +8,7 @@ use crate::{
     explore::{Case, ProbedTool, SourceMaps},
     inputs::Intent,
     model::{CallOutcome, CallRecord, Tool, enum_values, result_view, text},
+    rules::is_engine_error,
 };
 
 /// So many calls keep a scenario and its snapshot within about two screens.
@@ -67,7 +68,18 @@ fn is_worth_keeping(case: &Case) -> bool {
         && !matches!(case.intent, Intent::Huge(_))
         && case.record.outcome() == CallOutcome::Worked
         && !was_clamped(case);
-    case.error.is_none() && case.record.answer.is_some() && !is_doubtful
+    // The engine's own words hold the names of variables, which a refactoring changes.
+    let is_crash = case
+        .record
+        .error()
+        .is_some_and(|error| is_engine_error(&error));
+    let is_unguarded =
+        case.intent.breaks_schema() && !case.record.was_refused() && !was_clamped(case);
+    case.error.is_none()
+        && case.record.answer.is_some()
+        && !is_doubtful
+        && !is_crash
+        && !is_unguarded
 }
 
 /// Whether a number beyond a limit gave way to another, so that the limit held.
@@ -100,7 +112,13 @@ fn priority(case: &Case, earlier: &[&Case], is_new: bool) -> Option<u8> {
         Intent::Example => Some(1),
         Intent::PartOfName(_) | Intent::OtherCase(_) | Intent::NextPage(_) => Some(1),
         Intent::OtherValue(_) if has_worked && alike == 0 && answers_otherwise => Some(1),
-        _ if is_new && !has_worked => Some(if case.intent.expects_refusal() { 1 } else { 3 }),
+        _ if is_new && !has_worked => Some(
+            if case.intent.expects_refusal() && !matches!(case.intent, Intent::Malformed(_)) {
+                1
+            } else {
+                3
+            },
+        ),
         _ if is_new => Some(2),
         Intent::Bare | Intent::Full if has_worked && answers_otherwise => Some(2),
         Intent::OtherValue(name)

@@ -285,6 +285,7 @@ fn call_of(case: &Case, is_first: bool) -> ScriptAction {
         Intent::NextPage(_) => "The next page".into(),
         Intent::Unknown(name) => format!("An unknown `{name}`"),
         Intent::PartlyUnknown(name) => format!("One of the `{name}` is unknown"),
+        Intent::Malformed(name) => format!("A `{name}` that the schema forbids"),
         Intent::Negative(name) => format!("A negative `{name}`"),
         Intent::Huge(name) => format!("A very large `{name}`"),
         Intent::BeyondField(name) | Intent::BeyondSchema(name) => {

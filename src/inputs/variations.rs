@@ -13,6 +13,7 @@ use crate::{
 const MAX_ENUM_VALUES: usize = 12;
 /// So many further values are tried for a parameter that has no enum.
 const MAX_OTHER_VALUES: usize = 3;
+const MAX_MALFORMED: usize = 4;
 const UNKNOWN_NUMBER: u32 = 987_654;
 
 /// Why a call is made. Most name the parameter that they vary.
@@ -41,9 +42,15 @@ pub enum Intent {
     BeyondField(String),
     /// The schema forbids it, and the browser would pass it on all the same.
     BeyondSchema(String),
+    /// It has the wrong type, or is none of its enum.
+    Malformed(String),
 }
 
 impl Intent {
+    pub fn breaks_schema(&self) -> bool {
+        matches!(self, Self::BeyondSchema(_) | Self::Malformed(_))
+    }
+
     /// Whether a healthy tool is likely to refuse it.
     pub fn expects_refusal(&self) -> bool {
         matches!(
@@ -54,6 +61,7 @@ impl Intent {
                 | Self::Huge(_)
                 | Self::BeyondField(_)
                 | Self::BeyondSchema(_)
+                | Self::Malformed(_)
         )
     }
 }
@@ -245,7 +253,10 @@ impl InputMaker<'_> {
             .parameters()
             .filter(|(_, schema)| enum_values(schema).is_empty())
         {
-            let Some(given) = base.part(name) else {
+            let Some(given) = base
+                .part(name)
+                .or_else(|| self.values_of(name, schema).into_iter().next())
+            else {
                 continue;
             };
             let values = self.unknown_values(name, schema, &given).into_iter().chain(
@@ -265,6 +276,28 @@ impl InputMaker<'_> {
             }
         });
         edges
+    }
+
+    /// The browser never checks an input, so these reach the handler's own guards.
+    pub fn malformed(&self, base: &Input) -> Vec<(Intent, Input)> {
+        let wrong = |(name, schema): (&String, &Value)| {
+            let value = if enum_values(schema).is_empty() && schema["type"] == "string" {
+                json!(12345)
+            } else {
+                json!("no-such-value")
+            };
+            (
+                Intent::Malformed(name.clone()),
+                base.with(name, &Input::literal(value)),
+            )
+        };
+        self.tool
+            .parameters()
+            .filter(|_| !self.tool.kind.is_form())
+            .map(wrong)
+            .filter(|(_, input)| !self.fits(input))
+            .take(MAX_MALFORMED)
+            .collect()
     }
 
     fn unknown_values(&self, name: &str, schema: &Value, given: &Input) -> Vec<(Intent, Input)> {
@@ -294,7 +327,7 @@ impl InputMaker<'_> {
     }
 
     fn extreme_values(&self, name: &str, schema: &Value, given: &Input) -> Vec<(Intent, Value)> {
-        if self.reads() || self.wanted(name, schema).needs_known() {
+        if self.wanted(name, schema).needs_known() {
             return Vec::new();
         }
         let beyond = |max: Option<f64>, min: Option<f64>, length: Option<usize>| {
@@ -307,13 +340,18 @@ impl InputMaker<'_> {
                 .chain(too_long)
         };
         let mut values = Vec::new();
-        if let Some(field) = self.known.fields.iter().find(|field| field.is_named(name)) {
+        if let Some(field) = self
+            .known
+            .fields
+            .iter()
+            .find(|field| field.is_named(name) && !self.reads())
+        {
             values.extend(
                 beyond(field.max, field.min, field.max_length)
                     .map(|value| (Intent::BeyondField(name.into()), value)),
             );
         }
-        if given.values.is_number() {
+        if given.values.is_number() && !self.reads() {
             values.push((Intent::Negative(name.into()), json!(-2)));
             values.extend(
                 words::AMOUNTS

@@ -171,11 +171,12 @@ impl Document {
                 tool.exposed_to.clone_from(&registration.exposed_to);
                 tool.annotations.consequential |= registration.consequential;
                 tool.annotations.malformed = !registration.non_boolean_hints.is_empty();
-                tool.debugging = registration.debugging;
+                tool.debugging |= registration.debugging;
                 tool.output_schema = registration
                     .output_schema
                     .as_ref()
-                    .and_then(|json| parse_foreign(json).ok());
+                    .and_then(|json| parse_foreign(json).ok())
+                    .or(tool.output_schema.take());
             }
         }
         tools.sort_by(|left, right| left.name.cmp(&right.name));

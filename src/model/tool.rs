@@ -76,6 +76,9 @@ pub struct Tool {
     pub agent: AgentView,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output_schema: Option<Value>,
+    /// What browsers after 156 call it by.
+    #[serde(skip)]
+    pub protocol_id: Option<Value>,
     /// It is meant for developers, and not for agents.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub debugging: bool,
@@ -89,6 +92,9 @@ pub struct AgentView {
     pub description: String,
     pub read_only_hint: bool,
     pub destructive_hint: bool,
+    /// The schema that a real bridge lists.
+    #[serde(skip)]
+    pub listed_schema: Option<Value>,
 }
 
 impl AgentView {
@@ -221,6 +227,7 @@ pub fn present_to_agent(tools: &mut [Tool]) {
             description: tool.bridge_description(),
             read_only_hint: tool.annotations.read_only,
             destructive_hint: !tool.annotations.read_only,
+            listed_schema: None,
         };
     }
 }

@@ -109,7 +109,8 @@ fn result(rule: &str, level: Severity, message: &str, place: &Value, identity: &
         "level": level,
         "message": {"text": text},
         "locations": [{"physicalLocation": place}],
-        "partialFingerprints": {"primaryLocationLineHash": text::checksum(&format!("{rule} {identity}"))},
+        // GitHub works `primaryLocationLineHash` out by itself, and warns about any other value.
+        "partialFingerprints": {"webmcpKit/v1": text::checksum(&format!("{rule} {identity}"))},
     })
 }
 

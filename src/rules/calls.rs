@@ -266,3 +266,7 @@ fn answers_early(&CallView { call, .. }: &CallView) -> Option<Fault> {
         )
     })
 }
+
+pub fn is_engine_error(error: &str) -> bool {
+    ENGINE_ERROR.is_match(error)
+}

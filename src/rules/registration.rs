@@ -19,11 +19,24 @@ pub static REGISTRATION_REJECTED: Rule = Rule {
 };
 
 fn rejected(document: &Document, registration: &Registration, error: &str) -> Finding {
+    // The browser's wording changes between releases, so the cause is read from the registration and the error's name.
+    let has_twin = document.notes.registrations.iter().any(|other| {
+        other.name == registration.name && other.id < registration.id && other.error.is_none()
+    });
+    let is_valid_name = (1..=128).contains(&registration.name.len())
+        && registration
+            .name
+            .chars()
+            .all(|letter| letter.is_ascii_alphanumeric() || "_.-".contains(letter));
+    let is_malformed = error.starts_with("TypeError");
     let help = match error {
-        _ if error.contains("Duplicate") => {
+        _ if error.starts_with("the browser keeps") => {
+            "look at the Issues panel of DevTools for what the browser objects to"
+        }
+        _ if error.contains("Duplicate") || (has_twin && !is_malformed) => {
             "register it once, or pass `{ signal }` and abort it before registering again; the first handler is the one that stays"
         }
-        _ if error.contains("Invalid tool name") => "use 1 to 128 letters, digits, `_`, `.` or `-`",
+        _ if !is_valid_name && !is_malformed => "use 1 to 128 letters, digits, `_`, `.` or `-`",
         _ if error.starts_with("SecurityError") => {
             "list only secure origins in `exposedTo`; `*` is not allowed"
         }

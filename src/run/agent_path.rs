@@ -116,6 +116,7 @@ impl Agent<'_, '_> {
             .context
             .in_time(self.runner.context.tools.tools())
             .await?;
+        self.refuse_misspelt(&tools)?;
         let checksum = |tool: &Tool| {
             let mut contract = Value::from(tool.contract());
             contract.scrub(&self.for_recording);
@@ -163,7 +164,16 @@ impl Agent<'_, '_> {
                     .push(format!("a call that could not be read ({cause})")),
                 Turn::Calls(calls) => {
                     for call in calls {
-                        let reply = self.execute(&call.fn_name, &call.fn_arguments).await?;
+                        let reply = match &call.arguments {
+                            Some(args) => self.execute(&call.name, args).await?,
+                            None => {
+                                self.outcome().calls.push(format!(
+                                    "a call of {} that could not be read",
+                                    call.name
+                                ));
+                                "Error: the arguments must be one JSON object.".into()
+                            }
+                        };
                         conversation.reply(&call, self.masks.apply(&reply).into());
                     }
                 }
@@ -257,6 +267,29 @@ impl Agent<'_, '_> {
             }
         }
         Ok(())
+    }
+
+    /// A misspelt name under `never` would forbid nothing. One that is like no tool's may be of a tool that comes later.
+    fn refuse_misspelt(&self, tools: &[Tool]) -> Fallible {
+        let never = listed(&self.goal.never);
+        let others = || {
+            tools
+                .iter()
+                .map(|tool| tool.name.as_str())
+                .filter(|name| !never.iter().any(|forbidden| forbidden == name))
+        };
+        let is_near = |name: &&String| {
+            tools.iter().all(|tool| tool.name != **name)
+                && others().any(|other| {
+                    strsim::damerau_levenshtein(&name.to_lowercase(), &other.to_lowercase()) <= 2
+                })
+        };
+        never.iter().find(is_near).map_or(Ok(()), |name| {
+            Err(Failure::input(format!(
+                "`never`: {}",
+                text::unknown("tool", name, others())
+            )))
+        })
     }
 
     fn has_consent(&self, tool: &Tool) -> bool {

@@ -102,7 +102,7 @@ fn flow_json(value: &Value) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use std::fmt;
+    use crate::syntax::Template;
 
     #[test]
     fn a_step_escapes_the_text_of_a_page_and_keeps_its_own_references() {

@@ -24,6 +24,7 @@ pub type Vars = IndexMap<String, Data>;
 pub struct File {
     #[serde(rename = "$schema")]
     _schema: Option<String>,
+    /// What reports call the scenario.
     pub name: Option<Located<Template>>,
     /// Short for `sites: { main: … }`.
     pub site: Option<Located<ShortOr<Site, Template>>>,
@@ -72,6 +73,7 @@ pub struct File {
     /// If set, no WebSocket and no request but GET and HEAD leaves loopback, except to these
     /// hosts.
     pub allow_hosts: Option<Located<List<String>>>,
+    /// Cookies that the browser has before the first step.
     pub cookies: Option<Located<List<CookieSpec>>>,
     /// A storage state file saved by Playwright.
     pub storage_state: Option<Located<Template>>,
@@ -102,6 +104,7 @@ pub struct File {
     pub rules: BTreeMap<String, Located<List<ShortOr<RuleForTools, String>>>>,
     /// Stops the page from installing a WebMCP polyfill.
     pub block_polyfill: Option<Flag>,
+    /// What a run does, beginning with `open`.
     pub steps: Option<Entries>,
 }
 

@@ -12,7 +12,7 @@ use super::format::{
 };
 use crate::{
     behaviour::MadeUp,
-    driver::{Clock, Geolocation},
+    driver::{Clock, Geolocation, PERMISSIONS},
     matcher::{Matcher, compile_pattern},
     model::{
         Failure, Fallible, MAIN_SITE, Mode, Place, ResultPath, RuleSetting, Severity, StorageState,
@@ -23,24 +23,6 @@ use crate::{
     steps::Scope,
     syntax::{Data, Expected, List, ShortOr, Source, Template, Variables, listed},
 };
-
-/// Each permission as the web names it, with the protocol's names for it.
-const PERMISSIONS: [(&str, &[&str]); 14] = [
-    ("accelerometer", &["sensors"]),
-    ("background-sync", &["backgroundSync"]),
-    ("camera", &["videoCapture"]),
-    ("clipboard-read", &["clipboardReadWrite"]),
-    ("clipboard-write", &["clipboardSanitizedWrite"]),
-    ("geolocation", &["geolocation"]),
-    ("gyroscope", &["sensors"]),
-    ("local-fonts", &["localFonts"]),
-    ("microphone", &["audioCapture"]),
-    ("midi", &["midi", "midiSysex"]),
-    ("notifications", &["notifications"]),
-    ("payment-handler", &["paymentHandler"]),
-    ("persistent-storage", &["durableStorage"]),
-    ("storage-access", &["storageAccess"]),
-];
 
 /// A number alone means seconds.
 pub fn parse_duration(written: &str) -> Result<Duration, String> {
@@ -229,19 +211,11 @@ pub fn read_login(
 }
 
 pub fn read_permissions(List(names): &List<String>) -> Fallible<Vec<String>> {
-    let mut granted = Vec::new();
-    for name in names {
-        let known = PERMISSIONS.iter().find(|(known, _)| known == name);
-        let (_, for_protocol) = known.ok_or_else(|| {
-            Failure::input(text::unknown(
-                "permission",
-                name,
-                PERMISSIONS.map(|(name, _)| name),
-            ))
-        })?;
-        granted.extend(for_protocol.iter().map(ToString::to_string));
+    let known = PERMISSIONS.map(|(name, _)| name);
+    match names.iter().find(|name| !known.contains(&name.as_str())) {
+        Some(name) => Err(Failure::input(text::unknown("permission", name, known))),
+        None => Ok(names.clone()),
     }
-    Ok(granted)
 }
 
 pub fn read_position(position: &Position, variables: &Variables) -> Fallible<Geolocation> {

@@ -24,7 +24,7 @@ macro_rules! scrub_fields {
 
 scrub_fields! {
     AgentOutcome { answer, calls, failures; model, tokens, trials, passed }
-    AgentView { name, description; read_only_hint, destructive_hint }
+    AgentView { listed_schema, name, description; read_only_hint, destructive_hint }
     FailureDetails { message, step, place, expected, actual, help, details, causes; kind }
     Finding { message, help, url, frame, tool, source, script, pages, scenario; rule, severity, file, line, step, is_advice, cause }
     Frame { url, origin; id, top }
@@ -36,7 +36,7 @@ scrub_fields! {
     SnapshotOutcome { changes, diff; file, state }
     StepOutcome { summary, output, events, background_events, effects, requests, console; step, line, status, setup, prepares, is_check, seconds }
     Suggestion { message, check; file, line }
-    Tool { name, title, description, input_schema, output_schema, exposed_to, frame, agent; annotations, kind, debugging }
+    Tool { name, title, description, input_schema, output_schema, exposed_to, frame, agent; protocol_id, annotations, kind, debugging }
     ToolCoverage { tool, used_parameters, unused_parameters, used_values, unused_values, code; calls, verified, personas }
     CodeCoverage { missed; blocks, reached }
     Role { tool; personas }

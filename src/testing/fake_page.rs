@@ -1,7 +1,7 @@
 //! A page whose tools are Rust closures. The real steps and the real runner work on it, and the clock
 //! is virtual, so a check that must time out takes no time.
 
-use std::{cell::RefCell, ops::Deref, path::PathBuf, rc::Rc};
+use std::{cell::RefCell, ops::Deref, rc::Rc};
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
@@ -21,7 +21,6 @@ use crate::{
         present_to_agent,
     },
     run::{Harness, Lease, RunOptions, RunResult, Runner, take_and_judge},
-    scenario::Target,
     secrets::SecretStore,
     syntax::Variables,
 };
