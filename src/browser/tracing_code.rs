@@ -1,22 +1,11 @@
 //! Asks the profiler which code ran, and the debugger which constants a handler can see.
 
-use std::{
-    collections::{BTreeSet, HashMap, HashSet},
-    sync::{Arc, LazyLock, Mutex},
-};
+use std::{collections::{BTreeSet, HashMap, HashSet}, sync::{Arc, LazyLock, Mutex}};
 
 use serde_json::{Value, json};
 
 use super::page::Page;
-use crate::{
-    cdp::{
-        self, Session,
-        commands::{self, Property},
-        events::RemoteObject,
-    },
-    injected,
-    model::{Fallible, Frame, FunctionRun, ScriptSource, Tool, items_of},
-};
+use crate::{cdp::{self, Session, commands::{self, Property}, events::RemoteObject}, injected, model::{Fallible, Frame, FunctionRun, ScriptSource, Tool, items_of}};
 
 /// So many functions are followed from a handler to the ones that it names.
 const MAX_FUNCTIONS: usize = 6;
@@ -28,7 +17,7 @@ static SOURCES: LazyLock<Mutex<HashMap<String, Arc<ScriptSource>>>> = LazyLock::
 /// It runs none of the page's getters.
 const LIST_TABLE: &str = "function () {
   const own = value => Object.entries(Object.getOwnPropertyDescriptors(value)).filter(([, slot]) => slot.enumerable).map(([key, slot]) => [key, slot.value]);
-  const entries = this instanceof Map || this instanceof Set ? [...this.entries()] : this instanceof EventTarget ? [] : own(this);
+  const entries = this instanceof Map || this instanceof Set ? [...this.entries()] : this instanceof EventTarget || 'inputSchema' in this ? [] : own(this);
   const parts = ([key, value]) => [Array.isArray(this) ? null : key, ...(value && typeof value === 'object' ? own(value).map(([, field]) => field) : [value])];
   return entries.slice(0, 20).flatMap(parts).filter(part => typeof part === 'string' || Number.isFinite(part));
 }";

@@ -5,10 +5,7 @@ use headless_chrome::protocol::cdp::types::Method;
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::Value;
 
-use super::{
-    events::{ExceptionDetails, RemoteObject},
-    shapes::shapes,
-};
+use super::{events::{ExceptionDetails, RemoteObject}, shapes::shapes};
 
 pub use headless_chrome::protocol::cdp::{Browser, Emulation, Input, Page, Runtime, Target};
 macro_rules! commands {
@@ -92,6 +89,8 @@ commands! {
     } -> Evaluated;
         "Runtime.callFunctionOn" CallOnObject { function_declaration: String, object_id: String, return_by_value: bool } -> Evaluated;
     "Runtime.getProperties" GetProperties { object_id: String, own_properties: bool } -> Properties;
+        "Animation.enable" EnableAnimation {} -> IgnoredAny;
+    "Animation.setPlaybackRate" SetPlaybackRate { playback_rate: f64 } -> IgnoredAny;
     "Debugger.enable" EnableDebugger {} -> IgnoredAny;
     "Debugger.setBreakpointsActive" SetBreakpointsActive { active: bool } -> IgnoredAny;
     "Debugger.setSkipAllPauses" SkipPauses { skip: bool } -> IgnoredAny;

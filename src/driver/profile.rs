@@ -5,10 +5,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 use url::Url;
 
-use crate::{
-    matcher::Matcher,
-    model::{Mode, NameValue, StorageState, is_allowed_host, is_on_site},
-};
+use crate::{matcher::Matcher, model::{Mode, NameValue, StorageState, is_allowed_host, is_on_site}};
 
 /// A browser and its command line.
 #[derive(Debug, Clone)]
@@ -106,6 +103,8 @@ pub struct ObserverOptions {
     pub seed: Option<u32>,
     /// Follows which code each call runs.
     pub traces_code: bool,
+    /// Plays animations faster, where only their end matters.
+pub hurries_animations: bool,
     /// Notes which of its arguments a handler reads.
     pub watches_input: bool,
 }

@@ -2,10 +2,7 @@
 
 use futures_util::{StreamExt, stream};
 
-use super::{
-    explorer::{Explorer, Trial, Unconfirmed},
-    script::{ScriptAction, steps_of},
-};
+use super::{trial::Trial, explorer::{Explorer, Unconfirmed}, script::{ScriptAction, steps_of}};
 use crate::model::{Fallible, Finding};
 
 /// So many runs are spent on making one finding's scenario shorter.
@@ -79,7 +76,7 @@ async fn confirm(
                 &mut shortest.1,
                 finding.tool.as_deref(),
                 async |actions: &[ScriptAction]| {
-                    let again = if explorer.budget.has_time_for(&[]) {
+                    let again = if !unconfirmed.is_known_cause && explorer.budget.has_time_for(&[]) {
                         shows(actions).await?
                     } else {
                         None
@@ -94,7 +91,7 @@ async fn confirm(
     Ok(None)
 }
 
-/// The call alone, then with the calls that prepare and those next to it, and then the whole trial.
+/// The call alone, then with the calls that prepare and those next to it, then with all that acted before it, and then the whole trial.
 fn first_guesses(
     Unconfirmed {
         actions, action, ..
@@ -124,7 +121,8 @@ fn first_guesses(
         keeping(&|position| {
             position < lead + 2 || position.abs_diff(action) <= 1 || ends_call(position)
         }),
-        actions.clone(),
+        keeping(&|position| position.abs_diff(action) <= 1 || (position < action && !actions[position].only_reads())),
+actions.clone(),
     ];
     guesses.dedup_by_key(|guess| guess.len());
     guesses

@@ -1,139 +1,20 @@
 //! Runs trials, and keeps the findings that they raise.
 
-use std::{
-    cell::{Cell, RefCell},
-    collections::HashSet,
-    rc::Rc,
-};
+use std::{cell::{Cell, RefCell}, collections::HashSet, rc::Rc};
 
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 
-use super::{
-    budget::Budget,
-    options::ExploreOptions,
-    script::{ScriptAction, steps_of},
-};
-use crate::{
-    driver::WriteGuard,
-    inputs::{InputMaker, Inventor, KnownValues, ToolCall},
-    model::{
-        CallRecord, Event, EventSink, Fallible, Finding, Severity, Status, Tool, ToolCoverage,
-        words,
-    },
-    rules::configure,
-    run::{Harness, RunOptions, RunResult, execute},
-    scenario::{Draft, DraftStep, Project, Scenario},
-};
-
-/// A scenario to try.
-#[derive(Clone)]
-pub struct Trial {
-    pub actions: Vec<ScriptAction>,
-    /// The tools that it is about. Other calls only prepare or watch.
-    pub tools: Vec<String>,
-}
-
-impl Trial {
-    pub fn of(tool: &Tool, actions: Vec<ScriptAction>) -> Self {
-        Self {
-            actions,
-            tools: vec![tool.name.clone()],
-        }
-    }
-
-    /// For a trial about a page.
-    pub fn without_tool(actions: Vec<ScriptAction>) -> Self {
-        Self {
-            actions,
-            tools: Vec::new(),
-        }
-    }
-}
-
-/// A run of some actions.
-pub struct TrialResult {
-    pub run: RunResult,
-    /// For each action, the position of its first step in the run.
-    pub first_steps: Vec<usize>,
-}
-
-impl TrialResult {
-    /// `None` if the action is no call, or the call was not made.
-    pub fn record(&self, action: usize) -> Option<&CallRecord> {
-        self.run
-            .calls
-            .iter()
-            .find(|call| Some(&call.step) == self.first_steps.get(action))
-    }
-
-    /// The action that a step belongs to. A lookup belongs to the action that needs it.
-    pub fn action_at(&self, step: usize) -> usize {
-        let is_lookup = self.run.calls.iter().any(|call| call.step == step)
-            && !self.first_steps.contains(&step);
-        self.first_steps
-            .iter()
-            .rposition(|first| *first <= step)
-            .map_or(0, |action| action + usize::from(is_lookup))
-    }
-
-    /// The action at which the run failed, if a step failed.
-    pub fn failed_action(&self) -> Option<usize> {
-        self.run
-            .outcome
-            .steps
-            .iter()
-            .position(|step| step.status == Status::Failed)
-            .map(|step| self.action_at(step))
-    }
-
-    /// The first error that the rules found in this call.
-    pub fn error_in(&self, call: &CallRecord) -> Option<&Finding> {
-        self.run
-            .findings
-            .iter()
-            .find(|finding| finding.step == Some(call.step) && finding.severity == Severity::Error)
-    }
-
-    pub fn has_passed(&self) -> bool {
-        self.run.outcome.status == Status::Passed
-    }
-}
-
-/// Each reading call after an action, with its answer before the action, if it was made then too, and its answer after.
-pub fn reader_answers<'a>(
-    trial: &'a Trial,
-    result: &'a TrialResult,
-    action: usize,
-) -> Vec<(&'a ToolCall, Option<&'a Value>, &'a Value)> {
-    let answered = |position: usize| {
-        Some((
-            trial.actions[position].tool_call()?,
-            result
-                .record(position)
-                .filter(|record| record.only_read())?
-                .result()?,
-        ))
-    };
-    let before = |reader: &ToolCall| {
-        (0..action)
-            .rev()
-            .filter_map(answered)
-            .find(|(call, _)| *call == reader)
-            .map(|(_, answer)| answer)
-    };
-    (action + 1..trial.actions.len())
-        .filter_map(answered)
-        .map(|(reader, after)| (reader, before(reader), after))
-        .collect()
-}
+use super::{trial::{Trial, TrialResult}, budget::Budget, options::ExploreOptions, script::{ScriptAction, steps_of}};
+use crate::{driver::WriteGuard, inputs::{InputMaker, Inventor, KnownValues, ToolCall}, model::{CallRecord, Event, EventSink, Fallible, Finding, Severity, Status, Tool, ToolCoverage, words}, rules::configure, run::{Harness, RunOptions, RunResult, execute}, scenario::{Draft, DraftStep, Project, Scenario}};
 
 /// A finding that one trial has shown, and that has yet to be confirmed.
 pub struct Unconfirmed {
     pub finding: Finding,
     pub actions: Vec<ScriptAction>,
     /// The action that showed it, if a call did.
-    pub action: Option<usize>,
+        pub action: Option<usize>,
+pub is_known_cause: bool,
 }
 
 /// What all the trials of one command share.
@@ -151,6 +32,7 @@ pub struct Explorer<'a> {
     pub defaults: Scenario,
     /// The rule and the tool of each finding that needs no further try.
     pub seen_findings: RefCell<HashSet<(String, Option<String>)>>,
+    seen_causes: RefCell<HashSet<(String, String)>>,
     pub unconfirmed: RefCell<Vec<Unconfirmed>>,
     pub coverage: RefCell<Vec<ToolCoverage>>,
     /// How many trials have ended, and how many have begun.
@@ -184,7 +66,8 @@ impl<'a> Explorer<'a> {
             },
             defaults: defaults.clone(),
             seen_findings: RefCell::default(),
-            unconfirmed: RefCell::default(),
+            seen_causes: RefCell::default(),
+unconfirmed: RefCell::default(),
             coverage: RefCell::default(),
             progress: Cell::default(),
         }
@@ -267,6 +150,8 @@ impl<'a> Explorer<'a> {
         let observer = &mut Rc::make_mut(&mut run.scenario).environment.observer;
         observer.traces_code = !trial.tools.is_empty();
         observer.watches_input |= observer.traces_code;
+// A rehearsal and a confirmation must run as the scenario later will, and they trace nothing.
+observer.hurries_animations = observer.traces_code;
         let options = RunOptions {
             explores: true,
             keeps_calls: true,
@@ -274,7 +159,10 @@ impl<'a> Explorer<'a> {
             ..RunOptions::default()
         };
         self.advance(0, 1);
-        let result = execute(self.harness, &run, &options).await?;
+        let mut result = execute(self.harness, &run, &options).await?;
+// Once a tool has taken input that its schema forbids, the page's later answers prove nothing.
+let spoilt_at = result.calls.iter().find(|call| !call.valid_input && !call.was_refused() && !call.only_read()).map(|call| call.step);
+result.findings.retain(|finding| spoilt_at.is_none() || finding.step <= spoilt_at);
         self.advance(1, 0);
         let setup = result
             .outcome
@@ -376,6 +264,8 @@ impl<'a> Explorer<'a> {
             // Input is malformed here to reach a tool's guards. `check --call-read-only` is what judges their absence.
             .filter(|finding| finding.tool.is_some() && finding.rule != "accepts-invalid-input")
         {
+            // One finding of a cause gets the scenario, and the others are only named in it.
+let is_known_cause = finding.cause.as_ref().is_some_and(|cause| !self.seen_causes.borrow_mut().insert((finding.rule.clone(), cause.clone())));
             if finding.is_advice {
                 self.events.emit(Event::Found(vec![finding.clone()]));
             } else if self

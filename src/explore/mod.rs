@@ -23,6 +23,7 @@
 //! - Trials are planned and paid for before any of them runs, so their speed has no say in which are
 //!   made, unless `--max-time` ends the search.
 
+mod trial;
 mod budget;
 mod code;
 mod confirm;
@@ -41,14 +42,4 @@ mod state;
 mod stocking;
 mod subject;
 
-pub use self::{
-    code::SourceMaps,
-    exploration::{Exploration, Focus, examples_hint},
-    explorer::{Explorer, Trial, TrialResult},
-    options::ExploreOptions,
-    page::{SitePage, page_groups},
-    probes::{Case, ProbedTool, action_for},
-    roles::{PersonaView, RoleTrial, explore_as_each, persona_views, role_table, try_roles},
-    script::{CallAction, ScriptAction},
-    state::Recipe,
-};
+pub use self::{code::SourceMaps, exploration::{Exploration, Focus, examples_hint}, explorer::Explorer, options::ExploreOptions, page::{SitePage, page_groups}, probes::{Case, ProbedTool, action_for}, roles::{PersonaView, RoleTrial, explore_as_each, persona_views, role_table, try_roles}, script::{CallAction, ScriptAction}, state::Recipe, trial::{Trial, TrialResult}};

@@ -6,18 +6,8 @@ use std::collections::HashSet;
 use indexmap::IndexMap;
 use serde_json::json;
 
-use super::{
-    explorer::{Explorer, Trial},
-    script::ScriptAction,
-    state::State,
-};
-use crate::{
-    check::{address_pattern, may_act, page_address},
-    driver::WriteGuard,
-    model::{Event, Fallible, text, web_url},
-    rules::TOOLS_LOST,
-    scenario::{DraftStep, path_on_site},
-};
+use super::{trial::Trial, explorer::Explorer, script::ScriptAction, state::State};
+use crate::{check::{address_pattern, may_act, page_address}, driver::WriteGuard, model::{Event, Fallible, text, web_url}, rules::TOOLS_LOST, scenario::{DraftStep, path_on_site}};
 
 /// So many of a page's links are followed.
 const MAX_LINKS: usize = 3;

@@ -1,17 +1,11 @@
 //! Turns a list of actions into a scenario's steps, with a `save` wherever a later call needs a value.
 
-use std::{
-    collections::{HashMap, HashSet},
-    rc::Rc,
-};
+use std::{collections::{HashMap, HashSet}, rc::Rc};
 
 use serde_json::{Value, json};
 
+use crate::{steps::{Step, Call}, inputs::{Lookup, ToolCall}, scenario::DraftStep};
 use super::page::SitePage;
-use crate::{
-    inputs::{Lookup, ToolCall},
-    scenario::DraftStep,
-};
 
 /// One thing that a trial or a generated scenario does.
 #[derive(Clone)]
@@ -83,6 +77,10 @@ impl ScriptAction {
             Self::Visit { .. } => self,
         }
     }
+
+    pub fn only_reads(&self) -> bool {
+self.tool_call().is_some_and(|call| call.tool.only_reads() || call.tool.is_named_as_reader())
+}
 
     pub fn tool_call(&self) -> Option<&ToolCall> {
         if let Self::Call(action) = self {
@@ -179,7 +177,7 @@ impl Script {
                 && (!reads
                     || self.entries[*entry..]
                         .iter()
-                        .all(|(_, action)| only_reads(action)))
+                        .all(|(_, action)| action.only_reads()))
         };
         let entry = latest.filter(is_usable).unwrap_or_else(|| {
             self.push(
@@ -204,11 +202,6 @@ fn is_pending(action: &ScriptAction) -> bool {
     matches!(action, ScriptAction::Call(action) if action.keys["wait"] == false)
 }
 
-fn only_reads(action: &ScriptAction) -> bool {
-    action
-        .tool_call()
-        .is_some_and(|call| call.tool.only_reads() || call.tool.is_named_as_reader())
-}
 
 #[cfg(test)]
 mod tests {

@@ -2,12 +2,8 @@
 
 use std::rc::Rc;
 
-use super::{explorer::TrialResult, page::SitePage, script::ScriptAction};
-use crate::{
-    inputs::{KnownValues, ToolCall},
-    model::{CallOutcome, CallRecord, Link, Tool, ToolKind},
-    run::RunResult,
-};
+use super::{trial::TrialResult, page::SitePage, script::ScriptAction};
+use crate::{inputs::{KnownValues, ToolCall}, model::{CallOutcome, CallRecord, Link, Tool, ToolKind}, run::RunResult};
 
 /// How a state came about.
 #[derive(Clone, Copy, PartialEq)]

@@ -3,14 +3,11 @@
 //! A change depends on the call if it differs between two calls, or if nothing else shows the call.
 //! The fixed parts of a new row or a new page do neither.
 
-use std::collections::BTreeSet;
+use std::collections::{HashSet, BTreeSet};
 
 use indexmap::IndexSet;
 
-use crate::{
-    behaviour::{Optional, RecordedStep},
-    model::FactKind,
-};
+use crate::{behaviour::{Optional, RecordedStep}, model::FactKind};
 
 const MAX_ENTRIES: usize = 16;
 /// So many changes stand for a call that shows in no other way.
@@ -29,12 +26,13 @@ pub fn kept_effects(calls: &[&[RecordedStep]]) -> Vec<String> {
         .map(|request| &request.key)
         .collect();
     for (steps, own) in calls.iter().zip(&left_out) {
-        let direct: Vec<&Optional> = own
-            .iter()
-            .copied()
-            .filter(|change| is_direct(change) || varies(change, &left_out))
-            .collect();
-        let is_shown = !direct.is_empty()
+        let mut direct: Vec<&Optional> = own.iter().copied().filter(|change| is_direct(change)).collect();
+// Many texts at once are a new panel, and those that come as rows go say that the list is empty.
+if direct.len() > MAX_SIGNS || steps.iter().flat_map(|step| &step.effects).any(|line| line.starts_with("page: - ")) {
+direct.retain(|change| change.kind == Some(FactKind::Drawing));
+}
+direct.extend(own.iter().filter(|change| varies(change, &left_out)));
+let is_shown = !direct.is_empty()
             || steps
                 .iter()
                 .any(|step| step.shows_on_page || !step.events.is_empty());
@@ -54,10 +52,10 @@ pub fn kept_effects(calls: &[&[RecordedStep]]) -> Vec<String> {
     entries
 }
 
-/// Whether it came or went in a part of the page that was there already, or was drawn.
+/// Whether it came in a part of the page that was there already, or was drawn.
 fn is_direct(change: &Optional) -> bool {
     change.kind.is_some_and(|kind| {
-        !change.is_new_content && (kind <= FactKind::Presence || kind == FactKind::Drawing)
+        !change.is_new_content && !change.slot.starts_with('-') && (kind <= FactKind::Presence || kind == FactKind::Drawing)
     })
 }
 
@@ -79,7 +77,7 @@ fn varies(change: &Optional, calls: &[Vec<&Optional>]) -> bool {
     change
         .kind
         .is_some_and(|kind| kind < FactKind::ComputedStyle)
-        && !is_everywhere
+        && !is_everywhere && !change.slot.starts_with('-')
         && seen.iter().all(|values| values.len() <= MAX_SIGNS)
 }
 
@@ -92,9 +90,10 @@ fn signs<'a>(changes: &[&'a Optional]) -> Vec<&'a Optional> {
             })
         })
     };
-    let best = on_page().map(|change| change.kind).min();
+    let mut seen = HashSet::new();
+let best = on_page().map(|change| change.kind).min();
     on_page()
-        .filter(|change| Some(change.kind) == best)
+        .filter(|change| Some(change.kind) == best && seen.insert(&change.key))
         .take(MAX_SIGNS)
         .collect()
 }

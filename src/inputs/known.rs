@@ -4,15 +4,8 @@ use std::{collections::HashSet, rc::Rc};
 
 use serde_json::{Value, json};
 
-use super::{
-    input::{Input, Lookup, ToolCall},
-    result_values::{ResultValue, values_in},
-};
-use crate::{
-    behaviour::{is_id_key, looks_random},
-    model::{CallRecord, FieldHint, PageHints, Tool, result_view, strings_in, text, words},
-    secrets::{Secret, is_too_common},
-};
+use crate::{model::{Item, CallRecord, FieldHint, PageHints, Tool, result_view, strings_in, text, words}, behaviour::{is_id_key, looks_random}, secrets::{Secret, is_too_common}};
+use super::{input::{Input, Lookup, ToolCall}, result_values::{ResultValue, values_in}};
 
 const LONGEST_VALUE: usize = 200;
 
@@ -253,7 +246,7 @@ fn value_of(found: &ResultValue, source: &Rc<ToolCall>, acts: bool) -> Input {
     }
     let given = strings_in(&source.input.values)
         .into_iter()
-        .find(|text| acts && !looks_random(text))
+        .find(|text| acts && text.starts_with(char::is_alphabetic) && !looks_random(text))
         .map(String::from);
     let label = found
         .row_name

@@ -5,10 +5,7 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use super::{input::Input, invented::number, known::Wanted, maker::InputMaker};
-use crate::{
-    behaviour::{is_a_time, is_number, looks_random},
-    model::{enum_values, result_view, words},
-};
+use crate::{behaviour::{is_a_time, is_number, looks_random}, model::{enum_values, result_view, words}};
 
 const MAX_ENUM_VALUES: usize = 12;
 /// So many further values are tried for a parameter that has no enum.
@@ -227,7 +224,7 @@ impl InputMaker<'_> {
         constants: &[Value],
     ) -> Vec<(Intent, Input)> {
         let is_open =
-            enum_values(schema).is_empty() && !self.is_new_content(&self.wanted(name, schema));
+            enum_values(schema).is_empty() && schema.get("format").is_none() && !words::Words("date time day email url").occur_in(name) && !self.is_new_content(&self.wanted(name, schema));
         let near = |constant: &Value| match (schema["type"].as_str(), constant.as_f64()) {
             (Some("integer" | "number"), Some(limit)) => [limit, limit - 1.0, limit + 1.0]
                 .into_iter()
@@ -390,7 +387,7 @@ pub fn unknown_like(known: &Value) -> Option<Value> {
         }
         _ if is_a_time(text) || text.parse::<jiff::civil::Date>().is_ok() => return None,
         _ if is_number(text) => UNKNOWN_NUMBER.to_string().into(),
-        _ if looks_random(text) || !text.ends_with(|last: char| last.is_ascii_digit()) => {
+        _ if !text.ends_with(|last: char| last.is_ascii_digit()) || text.trim_end_matches(|last: char| last.is_ascii_digit()).contains(|letter: char| letter.is_ascii_digit()) => {
             "no-such-thing".into()
         }
         _ => {

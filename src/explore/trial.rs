@@ -1,0 +1,110 @@
+//! A scenario to try, and what came of it.
+
+use serde_json::Value;
+
+use super::script::ScriptAction;
+use crate::{run::RunResult, model::{Status, Tool, Severity, CallRecord, Finding}, inputs::ToolCall};
+
+/// A scenario to try.
+#[derive(Clone)]
+pub struct Trial {
+    pub actions: Vec<ScriptAction>,
+    /// The tools that it is about. Other calls only prepare or watch.
+    pub tools: Vec<String>,
+}
+
+impl Trial {
+    pub fn of(tool: &Tool, actions: Vec<ScriptAction>) -> Self {
+        Self {
+            actions,
+            tools: vec![tool.name.clone()],
+        }
+    }
+
+    /// For a trial about a page.
+    pub fn without_tool(actions: Vec<ScriptAction>) -> Self {
+        Self {
+            actions,
+            tools: Vec::new(),
+        }
+    }
+}
+
+/// A run of some actions.
+pub struct TrialResult {
+    pub run: RunResult,
+    /// For each action,
+is_known_cause,
+ the position of its first step in the run.
+    pub first_steps: Vec<usize>,
+}
+
+impl TrialResult {
+    /// `None` if the action is no call, or the call was not made.
+    pub fn record(&self, action: usize) -> Option<&CallRecord> {
+        self.run
+            .calls
+            .iter()
+            .find(|call| Some(&call.step) == self.first_steps.get(action))
+    }
+
+    /// The action that a step belongs to. A lookup belongs to the action that needs it.
+    pub fn action_at(&self, step: usize) -> usize {
+        let is_lookup = self.run.calls.iter().any(|call| call.step == step)
+            && !self.first_steps.contains(&step);
+        self.first_steps
+            .iter()
+            .rposition(|first| *first <= step)
+            .map_or(0, |action| action + usize::from(is_lookup))
+    }
+
+    /// The action at which the run failed, if a step failed.
+    pub fn failed_action(&self) -> Option<usize> {
+        self.run
+            .outcome
+            .steps
+            .iter()
+            .position(|step| step.status == Status::Failed)
+            .map(|step| self.action_at(step))
+    }
+
+    /// The first error that the rules found in this call.
+    pub fn error_in(&self, call: &CallRecord) -> Option<&Finding> {
+        self.run
+            .findings
+            .iter()
+            .find(|finding| finding.step == Some(call.step) && finding.severity == Severity::Error)
+    }
+
+    pub fn has_passed(&self) -> bool {
+        self.run.outcome.status == Status::Passed
+    }
+}
+
+/// Each reading call after an action, with its answer before the action, if it was made then too, and its answer after.
+pub fn reader_answers<'a>(
+    trial: &'a Trial,
+    result: &'a TrialResult,
+    action: usize,
+) -> Vec<(&'a ToolCall, Option<&'a Value>, &'a Value)> {
+    let answered = |position: usize| {
+        Some((
+            trial.actions[position].tool_call()?,
+            result
+                .record(position)
+                .filter(|record| record.only_read())?
+                .result()?,
+        ))
+    };
+    let before = |reader: &ToolCall| {
+        (0..action)
+            .rev()
+            .filter_map(answered)
+            .find(|(call, _)| *call == reader)
+            .map(|(_, answer)| answer)
+    };
+    (action + 1..trial.actions.len())
+        .filter_map(answered)
+        .map(|(reader, after)| (reader, before(reader), after))
+        .collect()
+}
