@@ -18,7 +18,17 @@ mod symbols;
 mod times;
 mod value_changes;
 
-pub use self::{comparison::outline_changes, ids::{MadeUp, is_number, looks_random, marks_id, replace_tokens}, outline::OutlineNode, recorder::{RecordedStep, Recorder, Recording, RecordingRules, without_tokens}, relevance::Optional, rows::{is_id_key, name_keys, payload, row_name}, symbols::{renumber_symbols, without_numbers}, times::{ANY_TIME, Present, Times, is_a_time, split_at_times}, value_changes::flat_json};
+pub use self::{
+    comparison::outline_changes,
+    ids::{MadeUp, is_number, looks_random, marks_id, replace_tokens},
+    outline::OutlineNode,
+    recorder::{RecordedStep, Recorder, Recording, RecordingRules, without_tokens},
+    relevance::Optional,
+    rows::{is_id_key, name_keys, payload, row_name},
+    symbols::{renumber_symbols, without_numbers},
+    times::{ANY_TIME, Present, Times, is_a_time, split_at_times},
+    value_changes::flat_json,
+};
 
 #[cfg(test)]
 pub use self::outline::Styles;

@@ -6,8 +6,24 @@ use std::sync::Arc;
 use serde_json::json;
 use tokio::time::Instant;
 
-use super::{interception::intercept, network::Initiator, page_events::{apply_page_event, apply_popup_event}, runtime_events::{apply_issue, apply_runtime_event, apply_tool_event}, state::{PageState, Shared, Tab, Worker}, tracing_code::start_tracing};
-use crate::{cdp::{self, Incoming, Session, commands::{self, Emulation, Page, Runtime}, events::{Attached, RequestPaused, ResponseReceived}}, driver::{Geolocation, Profile}, injected, model::{Failure, FailureKind, parse_deep}};
+use super::{
+    interception::intercept,
+    network::Initiator,
+    page_events::{apply_page_event, apply_popup_event},
+    runtime_events::{apply_issue, apply_runtime_event, apply_tool_event},
+    state::{PageState, Shared, Tab, Worker},
+    tracing_code::start_tracing,
+};
+use crate::{
+    cdp::{
+        self, Incoming, Session,
+        commands::{self, Emulation, Page, Runtime},
+        events::{Attached, RequestPaused, ResponseReceived},
+    },
+    driver::{Geolocation, Profile},
+    injected,
+    model::{Failure, FailureKind, parse_deep},
+};
 
 const KEPT_POST_BYTES: u32 = 1 << 20;
 const MAX_REQUESTS: usize = 100_000;
@@ -96,9 +112,11 @@ fn prepare_frame(session: &Session, profile: &Profile) {
         run_immediately: None,
     });
     if profile.observer.hurries_animations {
-session.post(commands::EnableAnimation {});
-session.post(commands::SetPlaybackRate { playback_rate: 20.0 });
-}
+        session.post(commands::EnableAnimation {});
+        session.post(commands::SetPlaybackRate {
+            playback_rate: 20.0,
+        });
+    }
     if profile.observer.traces_code {
         start_tracing(session);
     }

@@ -29,7 +29,14 @@ mod settle;
 mod state;
 mod tracing_code;
 
-pub use self::{arguments::LaunchOptions, call_log::reparsed, find::{Build, OLDEST_VERSION, find}, hosts::HostPolicy, page::Page, process::{Browser, START_PATIENCE}};
+pub use self::{
+    arguments::LaunchOptions,
+    call_log::reparsed,
+    find::{Build, OLDEST_VERSION, find},
+    hosts::HostPolicy,
+    page::Page,
+    process::{Browser, START_PATIENCE},
+};
 
 #[cfg(test)]
 pub use self::find::Executables;

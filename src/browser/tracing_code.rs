@@ -1,11 +1,22 @@
 //! Asks the profiler which code ran, and the debugger which constants a handler can see.
 
-use std::{collections::{BTreeSet, HashMap, HashSet}, sync::{Arc, LazyLock, Mutex}};
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    sync::{Arc, LazyLock, Mutex},
+};
 
 use serde_json::{Value, json};
 
 use super::page::Page;
-use crate::{cdp::{self, Session, commands::{self, Property}, events::RemoteObject}, injected, model::{Fallible, Frame, FunctionRun, ScriptSource, Tool, items_of}};
+use crate::{
+    cdp::{
+        self, Session,
+        commands::{self, Property},
+        events::RemoteObject,
+    },
+    injected,
+    model::{Fallible, Frame, FunctionRun, ScriptSource, Tool, items_of},
+};
 
 /// So many functions are followed from a handler to the ones that it names.
 const MAX_FUNCTIONS: usize = 6;

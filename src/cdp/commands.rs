@@ -5,7 +5,10 @@ use headless_chrome::protocol::cdp::types::Method;
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::Value;
 
-use super::{events::{ExceptionDetails, RemoteObject}, shapes::shapes};
+use super::{
+    events::{ExceptionDetails, RemoteObject},
+    shapes::shapes,
+};
 
 pub use headless_chrome::protocol::cdp::{Browser, Emulation, Input, Page, Runtime, Target};
 macro_rules! commands {

@@ -5,7 +5,10 @@ use std::path::PathBuf;
 use serde::Serialize;
 use url::Url;
 
-use crate::{matcher::Matcher, model::{Mode, NameValue, StorageState, is_allowed_host, is_on_site}};
+use crate::{
+    matcher::Matcher,
+    model::{Mode, NameValue, StorageState, is_allowed_host, is_on_site},
+};
 
 /// A browser and its command line.
 #[derive(Debug, Clone)]
@@ -104,7 +107,7 @@ pub struct ObserverOptions {
     /// Follows which code each call runs.
     pub traces_code: bool,
     /// Plays animations faster, where only their end matters.
-pub hurries_animations: bool,
+    pub hurries_animations: bool,
     /// Notes which of its arguments a handler reads.
     pub watches_input: bool,
 }

@@ -2,7 +2,11 @@
 
 use futures_util::{StreamExt, stream};
 
-use super::{trial::Trial, explorer::{Explorer, Unconfirmed}, script::{ScriptAction, steps_of}};
+use super::{
+    explorer::{Explorer, Unconfirmed},
+    script::{ScriptAction, steps_of},
+    trial::Trial,
+};
 use crate::model::{Fallible, Finding};
 
 /// So many runs are spent on making one finding's scenario shorter.
@@ -76,7 +80,8 @@ async fn confirm(
                 &mut shortest.1,
                 finding.tool.as_deref(),
                 async |actions: &[ScriptAction]| {
-                    let again = if !unconfirmed.is_known_cause && explorer.budget.has_time_for(&[]) {
+                    let again = if !unconfirmed.is_known_cause && explorer.budget.has_time_for(&[])
+                    {
                         shows(actions).await?
                     } else {
                         None
@@ -121,8 +126,10 @@ fn first_guesses(
         keeping(&|position| {
             position < lead + 2 || position.abs_diff(action) <= 1 || ends_call(position)
         }),
-        keeping(&|position| position.abs_diff(action) <= 1 || (position < action && !actions[position].only_reads())),
-actions.clone(),
+        keeping(&|position| {
+            position.abs_diff(action) <= 1 || (position < action && !actions[position].only_reads())
+        }),
+        actions.clone(),
     ];
     guesses.dedup_by_key(|guess| guess.len());
     guesses

@@ -1,12 +1,28 @@
 //! Finds out how each tool can be made to succeed: with which input, and after which other calls.
 
-use std::{collections::{HashMap, HashSet}, rc::Rc};
+use std::{
+    collections::{HashMap, HashSet},
+    rc::Rc,
+};
 
 use indexmap::IndexSet;
 use serde_json::json;
 
-use super::{trial::{Trial, reader_answers, TrialResult}, explorer::Explorer, page::SitePage, script::ScriptAction, state::{Origin, Recipe, State}, subject::{Attempt, Subject}};
-use crate::{model::{Item, CallOutcome, CallRecord, Event, Fallible, Tool, text, words}, check::Visited, inputs::ToolCall, run::RunResult, secrets::Scrubber};
+use super::{
+    explorer::Explorer,
+    page::SitePage,
+    script::ScriptAction,
+    state::{Origin, Recipe, State},
+    subject::{Attempt, Subject},
+    trial::{Trial, TrialResult, reader_answers},
+};
+use crate::{
+    check::Visited,
+    inputs::ToolCall,
+    model::{CallOutcome, CallRecord, Event, Fallible, Tool, text, words},
+    run::RunResult,
+    secrets::Scrubber,
+};
 
 /// A tool may need a call that needs another. So many rounds has each phase for such chains.
 const MAX_ROUNDS: usize = 10;

@@ -1,20 +1,36 @@
 //! Runs trials, and keeps the findings that they raise.
 
-use std::{cell::{Cell, RefCell}, collections::HashSet, rc::Rc};
+use std::{
+    cell::{Cell, RefCell},
+    collections::HashSet,
+    rc::Rc,
+};
 
 use futures_util::{StreamExt, stream};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{trial::{Trial, TrialResult}, budget::Budget, options::ExploreOptions, script::{ScriptAction, steps_of}};
-use crate::{driver::WriteGuard, inputs::{InputMaker, Inventor, KnownValues, ToolCall}, model::{CallRecord, Event, EventSink, Fallible, Finding, Severity, Status, Tool, ToolCoverage, words}, rules::configure, run::{Harness, RunOptions, RunResult, execute}, scenario::{Draft, DraftStep, Project, Scenario}};
+use super::{
+    budget::Budget,
+    options::ExploreOptions,
+    script::{ScriptAction, steps_of},
+    trial::{Trial, TrialResult},
+};
+use crate::{
+    driver::WriteGuard,
+    inputs::{InputMaker, Inventor, KnownValues},
+    model::{CallRecord, Event, EventSink, Fallible, Finding, Tool, ToolCoverage, words},
+    rules::configure,
+    run::{Harness, RunOptions, execute},
+    scenario::{Draft, DraftStep, Project, Scenario},
+};
 
 /// A finding that one trial has shown, and that has yet to be confirmed.
 pub struct Unconfirmed {
     pub finding: Finding,
     pub actions: Vec<ScriptAction>,
     /// The action that showed it, if a call did.
-        pub action: Option<usize>,
-pub is_known_cause: bool,
+    pub action: Option<usize>,
+    pub is_known_cause: bool,
 }
 
 /// What all the trials of one command share.
@@ -67,7 +83,7 @@ impl<'a> Explorer<'a> {
             defaults: defaults.clone(),
             seen_findings: RefCell::default(),
             seen_causes: RefCell::default(),
-unconfirmed: RefCell::default(),
+            unconfirmed: RefCell::default(),
             coverage: RefCell::default(),
             progress: Cell::default(),
         }
@@ -150,8 +166,8 @@ unconfirmed: RefCell::default(),
         let observer = &mut Rc::make_mut(&mut run.scenario).environment.observer;
         observer.traces_code = !trial.tools.is_empty();
         observer.watches_input |= observer.traces_code;
-// A rehearsal and a confirmation must run as the scenario later will, and they trace nothing.
-observer.hurries_animations = observer.traces_code;
+        // A rehearsal and a confirmation must run as the scenario later will, and they trace nothing.
+        observer.hurries_animations = observer.traces_code;
         let options = RunOptions {
             explores: true,
             keeps_calls: true,
@@ -160,9 +176,15 @@ observer.hurries_animations = observer.traces_code;
         };
         self.advance(0, 1);
         let mut result = execute(self.harness, &run, &options).await?;
-// Once a tool has taken input that its schema forbids, the page's later answers prove nothing.
-let spoilt_at = result.calls.iter().find(|call| !call.valid_input && !call.was_refused() && !call.only_read()).map(|call| call.step);
-result.findings.retain(|finding| spoilt_at.is_none() || finding.step <= spoilt_at);
+        // Once a tool has taken input that its schema forbids, the page's later answers prove nothing.
+        let spoilt_at = result
+            .calls
+            .iter()
+            .find(|call| !call.valid_input && !call.was_refused() && !call.only_read())
+            .map(|call| call.step);
+        result
+            .findings
+            .retain(|finding| spoilt_at.is_none() || finding.step <= spoilt_at);
         self.advance(1, 0);
         let setup = result
             .outcome
@@ -265,7 +287,12 @@ result.findings.retain(|finding| spoilt_at.is_none() || finding.step <= spoilt_a
             .filter(|finding| finding.tool.is_some() && finding.rule != "accepts-invalid-input")
         {
             // One finding of a cause gets the scenario, and the others are only named in it.
-let is_known_cause = finding.cause.as_ref().is_some_and(|cause| !self.seen_causes.borrow_mut().insert((finding.rule.clone(), cause.clone())));
+            let is_known_cause = finding.cause.as_ref().is_some_and(|cause| {
+                !self
+                    .seen_causes
+                    .borrow_mut()
+                    .insert((finding.rule.clone(), cause.clone()))
+            });
             if finding.is_advice {
                 self.events.emit(Event::Found(vec![finding.clone()]));
             } else if self
@@ -278,6 +305,7 @@ let is_known_cause = finding.cause.as_ref().is_some_and(|cause| !self.seen_cause
                     finding: finding.clone(),
                     actions: trial.actions.clone(),
                     action,
+                    is_known_cause,
                 });
             }
         }

@@ -23,7 +23,6 @@
 //! - Trials are planned and paid for before any of them runs, so their speed has no say in which are
 //!   made, unless `--max-time` ends the search.
 
-mod trial;
 mod budget;
 mod code;
 mod confirm;
@@ -41,5 +40,17 @@ mod shared_ids;
 mod state;
 mod stocking;
 mod subject;
+mod trial;
 
-pub use self::{code::SourceMaps, exploration::{Exploration, Focus, examples_hint}, explorer::Explorer, options::ExploreOptions, page::{SitePage, page_groups}, probes::{Case, ProbedTool, action_for}, roles::{PersonaView, RoleTrial, explore_as_each, persona_views, role_table, try_roles}, script::{CallAction, ScriptAction}, state::Recipe, trial::{Trial, TrialResult}};
+pub use self::{
+    code::SourceMaps,
+    exploration::{Exploration, Focus, examples_hint},
+    explorer::Explorer,
+    options::ExploreOptions,
+    page::{SitePage, page_groups},
+    probes::{Case, ProbedTool, action_for},
+    roles::{PersonaView, RoleTrial, explore_as_each, persona_views, role_table, try_roles},
+    script::{CallAction, ScriptAction},
+    state::Recipe,
+    trial::{Trial, TrialResult},
+};

@@ -6,8 +6,14 @@ use std::collections::HashSet;
 use indexmap::IndexMap;
 use serde_json::json;
 
-use super::{trial::Trial, explorer::Explorer, script::ScriptAction, state::State};
-use crate::{check::{address_pattern, may_act, page_address}, driver::WriteGuard, model::{Event, Fallible, text, web_url}, rules::TOOLS_LOST, scenario::{DraftStep, path_on_site}};
+use super::{explorer::Explorer, script::ScriptAction, state::State, trial::Trial};
+use crate::{
+    check::{address_pattern, may_act, page_address},
+    driver::WriteGuard,
+    model::{Event, Fallible, text, web_url},
+    rules::TOOLS_LOST,
+    scenario::{DraftStep, path_on_site},
+};
 
 /// So many of a page's links are followed.
 const MAX_LINKS: usize = 3;

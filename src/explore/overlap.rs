@@ -3,8 +3,20 @@
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
-use super::{trial::{Trial, TrialResult}, explorer::Explorer, probes::{Case, ProbedTool}, script::{ScriptAction, steps_of}, state::Recipe};
-use crate::{behaviour::{is_id_key, split_at_times}, inputs::{Intent, ToolCall}, model::{CallOutcome, CallRecord, Fallible, Item, result_view}, rules::LOST_UPDATE, run::RunResult};
+use super::{
+    explorer::Explorer,
+    probes::{Case, ProbedTool},
+    script::{ScriptAction, steps_of},
+    state::Recipe,
+    trial::{Trial, TrialResult},
+};
+use crate::{
+    behaviour::{is_id_key, split_at_times},
+    inputs::{Intent, ToolCall},
+    model::{CallOutcome, CallRecord, Fallible, Item, result_view},
+    rules::LOST_UPDATE,
+    run::RunResult,
+};
 
 /// A step that would pass at the end of a run, and how it reads.
 type Checks = IndexMap<String, ScriptAction>;

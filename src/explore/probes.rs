@@ -4,8 +4,19 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value, json};
 
-use super::{trial::{Trial, TrialResult}, code::constants_in, explorer::Explorer, script::{CallAction, ScriptAction}, state::{Recipe, State}, subject::{Subject, input_of}};
-use crate::{behaviour::RecordedStep, inputs::{Input, InputMaker, Intent, ToolCall}, model::{CallRecord, CodeTrace, Fallible, Tool, words}};
+use super::{
+    code::constants_in,
+    explorer::Explorer,
+    script::{CallAction, ScriptAction},
+    state::{Recipe, State},
+    subject::{Subject, input_of},
+    trial::{Trial, TrialResult},
+};
+use crate::{
+    behaviour::RecordedStep,
+    inputs::{Input, InputMaker, Intent, ToolCall},
+    model::{CallRecord, CodeTrace, Fallible, Tool, words},
+};
 
 /// Later passes try what the code has shown since, and what an earlier call had left no chance.
 const MAX_PASSES: usize = 3;

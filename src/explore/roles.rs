@@ -1,11 +1,26 @@
 //! Finds out what each persona's agent may do, by making one persona's working calls as the others.
 
-use std::{collections::{BTreeSet, HashSet}, rc::Rc};
+use std::{
+    collections::{BTreeSet, HashSet},
+    rc::Rc,
+};
 
 use indexmap::IndexMap;
 
-use super::{trial::Trial, exploration::{Exploration, Focus}, explorer::Explorer, page::page_groups, probes::{Case, ProbedTool}, script::ScriptAction};
-use crate::{check::Visited, inputs::{Intent, ToolCall}, model::{CallRecord, Fallible, Right, Role, Tool, ToolCoverage}, scenario::Scenario};
+use super::{
+    exploration::{Exploration, Focus},
+    explorer::Explorer,
+    page::page_groups,
+    probes::{Case, ProbedTool},
+    script::ScriptAction,
+    trial::Trial,
+};
+use crate::{
+    check::Visited,
+    inputs::{Intent, ToolCall},
+    model::{CallRecord, Fallible, Right, Role, Tool, ToolCoverage},
+    scenario::Scenario,
+};
 
 /// So many further rows or pages are tried, since a right may depend on whose thing it is.
 const MAX_OTHER_INPUTS: usize = 2;

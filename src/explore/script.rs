@@ -1,11 +1,17 @@
 //! Turns a list of actions into a scenario's steps, with a `save` wherever a later call needs a value.
 
-use std::{collections::{HashMap, HashSet}, rc::Rc};
+use std::{
+    collections::{HashMap, HashSet},
+    rc::Rc,
+};
 
 use serde_json::{Value, json};
 
-use crate::{steps::{Step, Call}, inputs::{Lookup, ToolCall}, scenario::DraftStep};
 use super::page::SitePage;
+use crate::{
+    inputs::{Lookup, ToolCall},
+    scenario::DraftStep,
+};
 
 /// One thing that a trial or a generated scenario does.
 #[derive(Clone)]
@@ -79,8 +85,9 @@ impl ScriptAction {
     }
 
     pub fn only_reads(&self) -> bool {
-self.tool_call().is_some_and(|call| call.tool.only_reads() || call.tool.is_named_as_reader())
-}
+        self.tool_call()
+            .is_some_and(|call| call.tool.only_reads() || call.tool.is_named_as_reader())
+    }
 
     pub fn tool_call(&self) -> Option<&ToolCall> {
         if let Self::Call(action) = self {
@@ -201,7 +208,6 @@ impl Script {
 fn is_pending(action: &ScriptAction) -> bool {
     matches!(action, ScriptAction::Call(action) if action.keys["wait"] == false)
 }
-
 
 #[cfg(test)]
 mod tests {

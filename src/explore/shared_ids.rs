@@ -2,8 +2,11 @@
 
 use serde_json::json;
 
-use super::{trial::Trial, discovery::Discovery, script::ScriptAction, subject::Subject};
-use crate::{inputs::{Input, ToolCall, unknown_like}, model::words};
+use super::{discovery::Discovery, script::ScriptAction, subject::Subject, trial::Trial};
+use crate::{
+    inputs::{Input, ToolCall, unknown_like},
+    model::words,
+};
 
 /// One trial for each tool that never succeeded, and that takes an id which a reading tool lists.
 pub fn id_trials(discovery: &Discovery) -> Vec<Trial> {

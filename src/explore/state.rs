@@ -2,8 +2,12 @@
 
 use std::rc::Rc;
 
-use super::{trial::TrialResult, page::SitePage, script::ScriptAction};
-use crate::{inputs::{KnownValues, ToolCall}, model::{CallOutcome, CallRecord, Link, Tool, ToolKind}, run::RunResult};
+use super::{page::SitePage, script::ScriptAction, trial::TrialResult};
+use crate::{
+    inputs::{KnownValues, ToolCall},
+    model::{CallOutcome, CallRecord, Link, Tool, ToolKind},
+    run::RunResult,
+};
 
 /// How a state came about.
 #[derive(Clone, Copy, PartialEq)]

@@ -6,8 +6,17 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use super::{trial::{Trial, reader_answers, TrialResult}, discovery::Discovery, script::ScriptAction, state::{Origin, Recipe, State}, subject::input_of};
-use crate::{inputs::distinct, model::{CallOutcome, Delta, FactKind, Fallible, fields_in, items_of, result_view, words}};
+use super::{
+    discovery::Discovery,
+    script::ScriptAction,
+    state::{Origin, Recipe, State},
+    subject::input_of,
+    trial::{Trial, TrialResult, reader_answers},
+};
+use crate::{
+    inputs::distinct,
+    model::{CallOutcome, Delta, FactKind, Fallible, fields_in, items_of, result_view, words},
+};
 
 const ROWS: usize = 3;
 const MAX_STOCKING_CALLS: usize = 9;

@@ -3,7 +3,11 @@
 use serde_json::Value;
 
 use super::script::ScriptAction;
-use crate::{run::RunResult, model::{Status, Tool, Severity, CallRecord, Finding}, inputs::ToolCall};
+use crate::{
+    inputs::ToolCall,
+    model::{CallRecord, Finding, Severity, Status, Tool},
+    run::RunResult,
+};
 
 /// A scenario to try.
 #[derive(Clone)]
@@ -33,9 +37,7 @@ impl Trial {
 /// A run of some actions.
 pub struct TrialResult {
     pub run: RunResult,
-    /// For each action,
-is_known_cause,
- the position of its first step in the run.
+    /// For each action, the position of its first step in the run.
     pub first_steps: Vec<usize>,
 }
 

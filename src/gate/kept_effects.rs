@@ -3,11 +3,14 @@
 //! A change depends on the call if it differs between two calls, or if nothing else shows the call.
 //! The fixed parts of a new row or a new page do neither.
 
-use std::collections::{HashSet, BTreeSet};
+use std::collections::{BTreeSet, HashSet};
 
 use indexmap::IndexSet;
 
-use crate::{behaviour::{Optional, RecordedStep}, model::FactKind};
+use crate::{
+    behaviour::{Optional, RecordedStep},
+    model::FactKind,
+};
 
 const MAX_ENTRIES: usize = 16;
 /// So many changes stand for a call that shows in no other way.
@@ -26,13 +29,22 @@ pub fn kept_effects(calls: &[&[RecordedStep]]) -> Vec<String> {
         .map(|request| &request.key)
         .collect();
     for (steps, own) in calls.iter().zip(&left_out) {
-        let mut direct: Vec<&Optional> = own.iter().copied().filter(|change| is_direct(change)).collect();
-// Many texts at once are a new panel, and those that come as rows go say that the list is empty.
-if direct.len() > MAX_SIGNS || steps.iter().flat_map(|step| &step.effects).any(|line| line.starts_with("page: - ")) {
-direct.retain(|change| change.kind == Some(FactKind::Drawing));
-}
-direct.extend(own.iter().filter(|change| varies(change, &left_out)));
-let is_shown = !direct.is_empty()
+        let mut direct: Vec<&Optional> = own
+            .iter()
+            .copied()
+            .filter(|change| is_direct(change))
+            .collect();
+        // Many texts at once are a new panel, and those that come as rows go say that the list is empty.
+        if direct.len() > MAX_SIGNS
+            || steps
+                .iter()
+                .flat_map(|step| &step.effects)
+                .any(|line| line.starts_with("page: - "))
+        {
+            direct.retain(|change| change.kind == Some(FactKind::Drawing));
+        }
+        direct.extend(own.iter().filter(|change| varies(change, &left_out)));
+        let is_shown = !direct.is_empty()
             || steps
                 .iter()
                 .any(|step| step.shows_on_page || !step.events.is_empty());
@@ -55,7 +67,9 @@ let is_shown = !direct.is_empty()
 /// Whether it came in a part of the page that was there already, or was drawn.
 fn is_direct(change: &Optional) -> bool {
     change.kind.is_some_and(|kind| {
-        !change.is_new_content && !change.slot.starts_with('-') && (kind <= FactKind::Presence || kind == FactKind::Drawing)
+        !change.is_new_content
+            && !change.slot.starts_with('-')
+            && (kind <= FactKind::Presence || kind == FactKind::Drawing)
     })
 }
 
@@ -77,7 +91,8 @@ fn varies(change: &Optional, calls: &[Vec<&Optional>]) -> bool {
     change
         .kind
         .is_some_and(|kind| kind < FactKind::ComputedStyle)
-        && !is_everywhere && !change.slot.starts_with('-')
+        && !is_everywhere
+        && !change.slot.starts_with('-')
         && seen.iter().all(|values| values.len() <= MAX_SIGNS)
 }
 
@@ -91,7 +106,7 @@ fn signs<'a>(changes: &[&'a Optional]) -> Vec<&'a Optional> {
         })
     };
     let mut seen = HashSet::new();
-let best = on_page().map(|change| change.kind).min();
+    let best = on_page().map(|change| change.kind).min();
     on_page()
         .filter(|change| Some(change.kind) == best && seen.insert(&change.key))
         .take(MAX_SIGNS)

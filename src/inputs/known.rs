@@ -4,8 +4,15 @@ use std::{collections::HashSet, rc::Rc};
 
 use serde_json::{Value, json};
 
-use crate::{model::{Item, CallRecord, FieldHint, PageHints, Tool, result_view, strings_in, text, words}, behaviour::{is_id_key, looks_random}, secrets::{Secret, is_too_common}};
-use super::{input::{Input, Lookup, ToolCall}, result_values::{ResultValue, values_in}};
+use super::{
+    input::{Input, Lookup, ToolCall},
+    result_values::{ResultValue, values_in},
+};
+use crate::{
+    behaviour::{is_id_key, looks_random},
+    model::{CallRecord, FieldHint, PageHints, Tool, result_view, strings_in, text, words},
+    secrets::{Secret, is_too_common},
+};
 
 const LONGEST_VALUE: usize = 200;
 

@@ -4,8 +4,18 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value, json};
 
-use crate::{model::{Item, Tool, as_type_of, compile_schema, enum_values, items_of, schema_violations, words}, behaviour::is_id_key, matcher::has_type};
-use super::{described::examples_in, input::Input, invented::Inventor, known::{Known, KnownValues, Wanted}, samples};
+use super::{
+    described::examples_in,
+    input::Input,
+    invented::Inventor,
+    known::{Known, KnownValues, Wanted},
+    samples,
+};
+use crate::{
+    behaviour::is_id_key,
+    matcher::has_type,
+    model::{Tool, as_type_of, compile_schema, enum_values, items_of, schema_violations, words},
+};
 
 const MAX_DEPTH: usize = 4;
 /// So many inputs are tried before a tool is given up on.
@@ -274,7 +284,7 @@ impl InputMaker<'_> {
             .collect();
         if self.is_new_content(&wanted) {
             let (first, later) = described.split_at(described.len().min(1));
-[first, &invented, later, &known, &others].concat()
+            [first, &invented, later, &known, &others].concat()
         } else if words::SEARCHING.end(name) {
             [described, others, invented].concat()
         } else {

@@ -5,7 +5,10 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use super::{input::Input, invented::number, known::Wanted, maker::InputMaker};
-use crate::{behaviour::{is_a_time, is_number, looks_random}, model::{enum_values, result_view, words}};
+use crate::{
+    behaviour::{is_a_time, is_number, looks_random},
+    model::{enum_values, result_view, words},
+};
 
 const MAX_ENUM_VALUES: usize = 12;
 /// So many further values are tried for a parameter that has no enum.
@@ -223,8 +226,10 @@ impl InputMaker<'_> {
         schema: &Value,
         constants: &[Value],
     ) -> Vec<(Intent, Input)> {
-        let is_open =
-            enum_values(schema).is_empty() && schema.get("format").is_none() && !words::Words("date time day email url").occur_in(name) && !self.is_new_content(&self.wanted(name, schema));
+        let is_open = enum_values(schema).is_empty()
+            && schema.get("format").is_none()
+            && !words::Words("date time day email url").occur_in(name)
+            && !self.is_new_content(&self.wanted(name, schema));
         let near = |constant: &Value| match (schema["type"].as_str(), constant.as_f64()) {
             (Some("integer" | "number"), Some(limit)) => [limit, limit - 1.0, limit + 1.0]
                 .into_iter()
@@ -387,7 +392,11 @@ pub fn unknown_like(known: &Value) -> Option<Value> {
         }
         _ if is_a_time(text) || text.parse::<jiff::civil::Date>().is_ok() => return None,
         _ if is_number(text) => UNKNOWN_NUMBER.to_string().into(),
-        _ if !text.ends_with(|last: char| last.is_ascii_digit()) || text.trim_end_matches(|last: char| last.is_ascii_digit()).contains(|letter: char| letter.is_ascii_digit()) => {
+        _ if !text.ends_with(|last: char| last.is_ascii_digit())
+            || text
+                .trim_end_matches(|last: char| last.is_ascii_digit())
+                .contains(|letter: char| letter.is_ascii_digit()) =>
+        {
             "no-such-thing".into()
         }
         _ => {

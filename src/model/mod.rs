@@ -32,7 +32,45 @@ mod tree;
 mod verdict;
 pub mod words;
 
-pub use self::{call::{Answer, CallEnd, CallRecord}, call_outcome::{CallOutcome, failure_sign, is_nothing}, causes::Causes, change::{Change, Delta, Fact, FactKind, PlaceName}, code::{CodeTrace, FunctionRun, ScriptSource}, coverage::{CodeCoverage, Right, Role, SourceLine, ToolCoverage, enum_values, merge_coverage}, effects::{Effects, PageActivity, PageEvent}, event::{Event, EventSink}, failure::{Failure, FailureDetails, FailureKind, Fallible, Place, exit}, finding::{Finding, RuleSetting, Severity, advice_notes, group_findings, join_by_cause}, json::{fields_in, items_of, parse_deep, parse_foreign, replace_lone_surrogates, strings_in}, keys::Keystroke, mode::{Api, BridgeKind, Mode, PathKind}, notes::{Note, Registration, ScriptLine, Signal}, observation::{Blocker, Document, Observation, PageError}, outcome::{AgentOutcome, Evidence, RunOutcome, SnapshotOutcome, SnapshotState, Status, StepOutcome, StepOutput, Viewer, Visibility}, page_state::{Item, PageChange, page_changes}, released_effects::abridged_changes, report::{Gate, Mutant, MutantKind, MutantStatus, REPORT_FORMAT, Report, Shard, Suggestion}, request::Request, result_path::{ResultPath, escape_for_path, path_step}, schema::{as_type_of, compile_schema, schema_violations}, site::{Folder, MAIN_SITE, SiteSource, SiteSources, SiteUrls, is_allowed_host, is_loopback, is_on_site, site_root, web_url}, storage::{Cookie, NameValue, OriginStorage, StorageState}, survey::{Control, Field, FieldHint, Form, Link, MetaToken, PageHints,  Survey}, tool::{AgentView, ContractChange, Frame, Hints, MAX_TOOLS_PER_PAGE, Tool, ToolKind, present_to_agent}, tree::{ARIA_ROLES, Node}, verdict::Verdict};
+pub use self::{
+    call::{Answer, CallEnd, CallRecord},
+    call_outcome::{CallOutcome, failure_sign, is_nothing},
+    causes::Causes,
+    change::{Change, Delta, Fact, FactKind, PlaceName},
+    code::{CodeTrace, FunctionRun, ScriptSource},
+    coverage::{CodeCoverage, Right, Role, SourceLine, ToolCoverage, enum_values, merge_coverage},
+    effects::{Effects, PageActivity, PageEvent},
+    event::{Event, EventSink},
+    failure::{Failure, FailureDetails, FailureKind, Fallible, Place, exit},
+    finding::{Finding, RuleSetting, Severity, advice_notes, group_findings, join_by_cause},
+    json::{fields_in, items_of, parse_deep, parse_foreign, replace_lone_surrogates, strings_in},
+    keys::Keystroke,
+    mode::{Api, BridgeKind, Mode, PathKind},
+    notes::{Note, Registration, ScriptLine, Signal},
+    observation::{Blocker, Document, Observation, PageError},
+    outcome::{
+        AgentOutcome, Evidence, RunOutcome, SnapshotOutcome, SnapshotState, Status, StepOutcome,
+        StepOutput, Viewer, Visibility,
+    },
+    page_state::{Item, PageChange, page_changes},
+    released_effects::abridged_changes,
+    report::{Gate, Mutant, MutantKind, MutantStatus, REPORT_FORMAT, Report, Shard, Suggestion},
+    request::Request,
+    result_path::{ResultPath, escape_for_path, path_step},
+    schema::{as_type_of, compile_schema, schema_violations},
+    site::{
+        Folder, MAIN_SITE, SiteSource, SiteSources, SiteUrls, is_allowed_host, is_loopback,
+        is_on_site, site_root, web_url,
+    },
+    storage::{Cookie, NameValue, OriginStorage, StorageState},
+    survey::{Control, Field, FieldHint, Form, Link, MetaToken, PageHints, Survey},
+    tool::{
+        AgentView, ContractChange, Frame, Hints, MAX_TOOLS_PER_PAGE, Tool, ToolKind,
+        present_to_agent,
+    },
+    tree::{ARIA_ROLES, Node},
+    verdict::Verdict,
+};
 
 #[cfg(test)]
 pub use self::survey::StorageChange;

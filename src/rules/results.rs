@@ -3,8 +3,15 @@
 use indexmap::IndexSet;
 use serde_json::Value;
 
-use super::{contracts::INJECTION, rule::{CallView, Check, Fault, Rule}};
-use crate::model::{CallOutcome, CallRecord, Change, Document, Request, Severity, Signal, failure_sign, is_nothing, result_view::{as_text, content_texts, main_view}, schema_violations, strings_in, text, words};
+use super::{
+    contracts::INJECTION,
+    rule::{CallView, Check, Fault, Rule},
+};
+use crate::model::{
+    CallOutcome, CallRecord, Change, Document, Request, Severity, Signal, failure_sign, is_nothing,
+    result_view::{as_text, content_texts, main_view},
+    schema_violations, strings_in, text, words,
+};
 
 const RESULT_BUDGET: usize = 1500;
 /// About the 25,000 tokens at which common MCP clients cut a result.
@@ -186,7 +193,10 @@ pub static RESULT_BREAKS_SCHEMA: Rule = Rule {
 
 fn breaks_schema(&CallView { call, .. }: &CallView) -> Option<Fault> {
     // A refusal has another form than a result, and `error-as-success` tells of one that is not marked.
-let (result, schema) = (own_result(call).filter(|result| failure_sign(result).is_none())?, call.tool.output_schema.as_ref());
+    let (result, schema) = (
+        own_result(call).filter(|result| failure_sign(result).is_none())?,
+        call.tool.output_schema.as_ref(),
+    );
     let violations = schema_violations(schema, &main_view(result));
     // The schema may describe the envelope itself.
     let fits = violations.is_empty()

@@ -22,7 +22,16 @@ mod turns;
 mod verification;
 mod weak_checks;
 
-pub use self::{collector::Collector, evidence::{attach_file, describe_page}, execution::conclude, harness::Harness, options::{RunOptions, RunResult, StepLimit, ToolWrapper}, runner::Runner, schedule::{execute, owned_snapshots, run_all}, sign_in::session_ended_note};
+pub use self::{
+    collector::Collector,
+    evidence::{attach_file, describe_page},
+    execution::conclude,
+    harness::Harness,
+    options::{RunOptions, RunResult, StepLimit, ToolWrapper},
+    runner::Runner,
+    schedule::{execute, owned_snapshots, run_all},
+    sign_in::session_ended_note,
+};
 
 #[cfg(test)]
 pub use self::{execution::take_and_judge, harness::Lease};

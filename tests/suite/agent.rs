@@ -11,6 +11,7 @@ const calls = (name, input = '{}') => ({ role: 'assistant', content: null, tool_
 const done = { role: 'assistant', content: 'The lamp is on.' };
 const scripts = {
   acts: [calls('webmcp_read'), calls('webmcp_switch_on'), done], claims: [done], loops: Array(99).fill(calls('webmcp_read')),
+  'qwen3-max': [calls('webmcp_switch_on', ''), done], silent: [{ role: 'assistant', content: '' }],
   invents: [calls('webmcp_light'), done], garbles: [calls('webmcp_switch_on', '{"a":'), done], smashes: [calls('webmcp_smash'), done],
 };
 const server = require('http').createServer(async (request, reply) => {
@@ -18,7 +19,9 @@ const server = require('http').createServer(async (request, reply) => {
   const send = (status, body) => reply.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
   const isSound = request.url === '/v1/chat/completions' && text.includes('Turn the lamp on') && tools.length === 3 && !/s3cret|provider-key/.test(text + request.rawHeaders);
   if (!isSound) return send(500, { error: { message: `unsound request: ${text}` } });
-  if (model === 'limited') return send(429, { error: { message: 'Slow down' } });
+  reply.setHeader('retry-after', '0');
+  if (model === 'limited' || (model === 'qwen3-max' && !server.wasBusy && (server.wasBusy = true))) return send(429, { error: { message: 'Slow down' } });
+  if (model === 'overloaded') return send(200, { error: { message: 'Overloaded' } });
   const message = scripts[model][messages.filter(({ role }) => role === 'assistant').length] ?? done;
   send(200, { choices: [{ index: 0, message }], ...(model === 'acts' && { usage: { prompt_tokens: 7, completion_tokens: 3, total_tokens: 10 } }) });
 }).listen(0, '127.0.0.1', () => console.log(`http://127.0.0.1:${server.address().port}/v1`));
@@ -121,4 +124,26 @@ fn init_carries_the_prompt_of_an_eval_over() {
         .run("run --filter eval --path agent")
         .exits(0)
         .says(&["replayed"]);
+}
+
+#[test]
+fn a_busy_provider_is_asked_again_and_one_with_no_answer_proves_nothing() {
+    let project = lamp("Turn the lamp on");
+    let (_server, url) = serve(&project);
+    let run = |model: &str| {
+        project.run(&format!(
+            "run --model {model} --model-url {url} --timeout 30s"
+        ))
+    };
+    run("qwen3-max").exits(0);
+    run("silent")
+        .exits(3)
+        .says(&["reply was empty", "--model silent --model-url"]);
+    run("overloaded").exits(3).says(&["Overloaded"]);
+    project.edit(
+        "scenarios/lamp.yaml",
+        "Turn the lamp on",
+        "{ prompt: Turn the lamp on, never: smsh }",
+    );
+    run("acts").exits(2).says(&["did you mean `smash`"]);
 }

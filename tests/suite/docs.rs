@@ -8,7 +8,7 @@ use crate::{
 };
 
 /// Each fenced block, as the last heading, the words after the fence, and its text.
-fn blocks(file: &str) -> Vec<(String, String, String)> {
+pub fn blocks(file: &str) -> Vec<(String, String, String)> {
     let text = repository_file(file);
     let (mut heading, mut blocks, mut lines) = ("", Vec::new(), text.lines());
     while let Some(line) = lines.next() {
@@ -124,6 +124,14 @@ fn each_rule_trips_on_its_wrong_example_and_spares_the_right_one() {
         "argument-ignored",
         "skips-screen-limit",
         "weak-check",
+        "login-required",
+        "registration-churn",
+        "opens-missing-page",
+        "accepts-nonsense",
+        "id-not-accepted",
+        "fails-after-acting",
+        "stale-read",
+        "breaking-change",
     ];
     let manual = repository_file("docs/rules.md");
     assert!(

@@ -19,6 +19,25 @@ const FAULTS: [(&str, &str, &str); 13] = [
     ("untrusted-hint-missing", "untrusted-content", ""),
 ];
 
+/// Faults that show only with values from the site's own data or code.
+const FAULTS_OF_DATA: [(&str, &str, &str); 11] = [
+    ("registration-churn", "registration-churn", "mist_seedlings"),
+    ("fails-after-acting", "fails-after-acting", "enter_crate"),
+    ("batch-half-applied", "fails-after-acting", "no-such-thing"),
+    ("optional-argument-ignored", "argument-ignored", "season"),
+    ("negative-quantity", "accepts-nonsense", "-2"),
+    ("unknown-id-accepted", "accepts-nonsense", "list_loans"),
+    ("opens-missing-page", "opens-missing-page", "hours"),
+    (
+        "id-refused-by-sibling",
+        "id-not-accepted",
+        "add_to_wishlist",
+    ),
+    ("error-text-as-success", "error-as-success", "Error:"),
+    ("stale-read", "stale-read", "list_beds"),
+    ("hidden-branch-crash", "call-failed", "BYBARROW"),
+];
+
 fn target(page: &str) -> String {
     let (name, query) = page.split_at(page.find('?').unwrap_or(page.len()));
     format!("'site/{name}.html{query}'")
@@ -222,4 +241,77 @@ fn a_long_job_is_no_hang_and_a_refused_clipboard_is_no_crash() {
     let findings = &report["findings"];
     assert_eq!(each(findings, "rule"), ["call-failed", "needs-gesture"]);
     assert_eq!(each(findings, "tool"), ["hang", "copy"]);
+}
+
+#[test]
+fn faults_behind_the_site_s_own_values_are_found() {
+    assert_found_and_shown_by_its_scenario(&FAULTS_OF_DATA[..6]);
+}
+
+#[test]
+fn faults_between_tools_are_found() {
+    assert_found_and_shown_by_its_scenario(&FAULTS_OF_DATA[6..]);
+}
+
+#[test]
+fn faults_of_a_contract_are_found_on_load() {
+    for (page, rule) in [
+        ("hint-given-as-text", "hint-not-boolean"),
+        ("schema-without-type", "provider-schema"),
+        ("pattern-refuses-own-values", "schema-refuses-own-value"),
+    ] {
+        let rules = |page: &str| {
+            each(
+                &with_fault_pages()
+                    .run(&format!(
+                        "check {} --format json --timeout 30s",
+                        target(page)
+                    ))
+                    .json()["findings"],
+                "rule",
+            )
+            .join(" ")
+        };
+        assert_eq!([rules(page), rules(&format!("{page}?fixed"))], [rule, ""]);
+    }
+}
+
+#[test]
+fn jobs_tokens_and_cursors_are_followed_into_a_steady_gate() {
+    let project = Project::new();
+    for name in [
+        "healthy-job-with-status",
+        "healthy-one-use-keys",
+        "healthy-paged-catalogue",
+    ] {
+        project.write(&format!("site/{name}.html"), fault_page(name));
+    }
+    let report = project.report("init site --explore --consent --timeout 30s", 0);
+    assert_eq!(report["findings"], json!([]));
+    assert_holds(
+        &project.read("scenarios/list_herbs-answers-pages-refuses.yaml"),
+        &["$.next_cursor"],
+    );
+    project.run("run --min-verified 100 --timeout 30s").exits(0);
+}
+
+#[test]
+fn the_lines_that_no_call_reached_are_named_through_a_source_map() {
+    let project = Project::new();
+    let code = "tool('price',({n})=>n>=500?'Bulk':window.vip?\n'Free':'Plain',{inputSchema:{type:'object',required:['n'],properties:{n:{type:'integer',description:'How many.'}}}})\n//# sourceMappingURL=app.map";
+    project
+        .page("index", "<button>Go</button><script src=app.js></script>")
+        .write("site/app.js", code);
+    project.write(
+        "site/app.map",
+        json!({"version": 3, "sources": ["../src/price.ts"], "names": [], "mappings": "AASA;AACA"})
+            .to_string(),
+    );
+    let report = project.report("explore site --timeout 30s", 0);
+    let code = &report["coverage"][0]["code"];
+    assert_eq!(
+        code["missed"],
+        json!([{"file": "src/price.ts", "line": 10}])
+    );
+    assert_eq!(code["reached"].as_u64().unwrap() + 1, code["blocks"]);
 }

@@ -11,11 +11,11 @@ fn the_written_gate_is_steady_and_catches_a_tool_that_only_claims() {
         .exits(0)
         .never_says(&["no snapshot"]);
     assert_holds(
-        &project.read("scenarios/index-remove_note.yaml"),
+        &project.read("scenarios/remove_note-acts-refuses.yaml"),
         &[
             "add_note",
-            "{{saved.add_note.id}}",
-            "effects: true",
+            "{{saved.call_the_supplier_id}}",
+            "behaviour",
             "allow_hosts",
         ],
     );
@@ -24,7 +24,7 @@ fn the_written_gate_is_steady_and_catches_a_tool_that_only_claims() {
         .edit("site/index.html", "note.'); draw();", "note.');")
         .run("run --timeout 30s")
         .exits(1)
-        .says(&["index-remove_note.yaml", "listitem"]);
+        .says(&["`remove_note` no longer shows", "Call the supplier"]);
 }
 
 #[test]
@@ -80,8 +80,52 @@ fn each_call_is_made_where_a_bug_in_it_would_show() {
     ] {
         project
             .page("index", &TRAY.replace(healthy, broken))
-            .run(&format!("run scenarios/index-{tool}.yaml --timeout 30s"))
+            .run(&format!("run --filter {tool}- --timeout 30s"))
             .exits(1)
             .says(&["the transcript differs"]);
     }
+}
+
+#[test]
+fn a_tool_that_cannot_be_verified_gets_no_scenario_until_the_config_has_an_example() {
+    let (project, server) = (
+        Project::new(),
+        Backend::new(|request, stream| {
+            respond(
+                stream,
+                "200 OK",
+                &if request.starts_with("GET / ") {
+                    page(
+                        "<button>Go</button><script>tool('hours', () => ({ opens: 9 })); tool('redeem', async ({ code }) => { const off = await (await fetch(`/v?${code}`)).text(); if (!off) throw Error('No such voucher.'); return { off }; }, { inputSchema: { type: 'object', required: ['code'], properties: { code: { type: 'string', description: 'A voucher.' } } } })</script>",
+                    )
+                } else {
+                    "10".repeat(request.contains("SPRING-10").into())
+                },
+            )
+        }),
+    );
+    let config = format!("site: {}\ntimeout: 30s\n", server.url);
+    project
+        .write("webmcp-kit.yaml", &config)
+        .run("init --explore")
+        .exits(0)
+        .says(&[
+            "`redeem` is not verified",
+            "examples: { redeem: [{ code:",
+            "1 of 2 tools called, 1 verified",
+        ]);
+    project
+        .run("run --min-verified 100")
+        .exits(1)
+        .says(&["init --explore --consent --only redeem"]);
+    let before = project.files("scenarios");
+    project
+        .write(
+            "webmcp-kit.yaml",
+            config + "examples: { redeem: [{ code: SPRING-10 }] }",
+        )
+        .run("init --explore --only redeem")
+        .exits(0);
+    assert_eq!(project.files("scenarios").len(), before.len() + 1);
+    project.run("run --min-verified 100").exits(0);
 }

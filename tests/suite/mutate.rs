@@ -137,3 +137,68 @@ fn a_mutant_that_only_makes_the_page_slower_is_not_caught() {
         ]
     );
 }
+
+#[test]
+fn fix_adds_the_check_that_catches_a_survivor_and_keeps_comments() {
+    let project = Project::with(
+        "<p role=status>off</p><script>tool('t', () => document.querySelector('p').textContent = 'on', acts)</script>",
+        &["call: { tool: t } # the lamp"],
+    );
+    project.run("run --update --timeout 30s").exits(0);
+    project
+        .run("mutate --fix --timeout 30s")
+        .exits(0)
+        .says(&["added to"]);
+    assert_holds(
+        &project.read(&format!("scenarios/{}", project.files("scenarios")[0])),
+        &["# the lamp", "expect:"],
+    );
+    project.run("mutate --timeout 30s").exits(0);
+}
+
+#[test]
+fn only_a_check_on_the_broken_call_is_a_catch() {
+    let (front, sign_ups) = (
+        page(
+            "<script>tool('t', async () => { if (!(await fetch('/users', { method: 'POST' })).ok) throw Error('Taken'); return 'Welcome' }, acts)</script>",
+        ),
+        std::sync::atomic::AtomicUsize::new(0),
+    );
+    let server = Backend::new(move |request, stream| {
+        let is_taken = request.starts_with("POST")
+            && sign_ups.fetch_add(1, std::sync::atomic::Ordering::SeqCst) > 0;
+        respond(
+            stream,
+            if is_taken { "409 Conflict" } else { "200 OK" },
+            &front,
+        );
+    });
+    let project = Project::new();
+    project.page("notes", "<p></p><script>tool('note', ({ text }) => ({ added: document.querySelector('p').textContent = text }), acts)</script>");
+    project.page("lamp", "<button onclick=light()>Go</button><p>off</p><script>const light = () => document.querySelector('p').textContent = 'on'; tool('lamp', light, acts)</script>");
+    project.write(
+        "scenarios/a.yaml",
+        format!(
+            "site: {}\nsnapshot: false\nsteps: [open: /, call: {{ tool: t }}]",
+            server.url
+        ),
+    );
+    project.scenario(
+        "b",
+        "snapshot: false",
+        "/notes.html",
+        &["call: { tool: note, args: { text: '{{run.id}}' }, result: { added: '{{run.id}}' } }"],
+    );
+    project.scenario("c", "snapshot: false", "/lamp.html", &["paths: { alike: true, tool: [call: { tool: lamp }], screen: [click: { role: button }] }"]);
+    let report = project.report("mutate --timeout 30s", 1);
+    let status = |tool: &str, kind: &str| {
+        items(&report["mutants"])
+            .iter()
+            .find(|mutant| mutant["tool"] == tool && mutant["kind"] == kind)
+            .unwrap()["status"]
+            .clone()
+    };
+    assert_eq!(status("t", "wrong-result"), "inconclusive");
+    assert_ne!(status("note", "no-effect"), "caught");
+    assert_eq!(status("lamp", "no-effect"), "caught");
+}
