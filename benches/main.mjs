@@ -15,7 +15,8 @@ const { values: options } = parseArgs({
     kit: { type: 'string', default: 'target/release/webmcp-kit' },
     browser: { type: 'string', default: 'chromium' },
     rounds: { type: 'string', default: '5' },
-    only: { type: 'string', default: 'compare,bridges,scale,watch,leaks' },
+    only: { type: 'string', default: 'compare,asEachComes,explore,bridges,scale,growth,watch,leaks' },
+    earlier: { type: 'string' },
   },
 });
 const here = (/** @type {string} */ path) => new URL(path, import.meta.url).pathname;
@@ -64,12 +65,14 @@ async function time([program, ...args], { count, shown, eachSecond } = {}) {
   return (performance.now() - start) / 1000;
 }
 
+const playwrightCommand = () => ['node', here('../node_modules/@playwright/test/cli.js'), 'test', '--config', here('.'), '--fully-parallel',
+  `--workers=${cores}`, '--reporter=dot', '--output', join(scratch, 'results')];
+
 async function compare() {
   for (const count of [1, 50]) {
     const floor = ['node', here('floor.mjs'), browser, url, String(count), String(cores + 1)];
     const commands = {
-      playwright: ['node', here('../node_modules/@playwright/test/cli.js'), 'test', '--config', here('.'), '--fully-parallel',
-        `--workers=${cores}`, '--reporter=dot', '--output', join(scratch, 'results')],
+      playwright: playwrightCommand(),
       kit: kitCommand(count),
       floor: [...floor, 'fresh'],
       'floor, context kept': [...floor, 'context'],
@@ -84,6 +87,45 @@ async function compare() {
     const seconds = Object.entries(times).map(([name, values]) => `${name} ${median(values).toFixed(2)} s`);
     console.log(`${count}: ${seconds.join('; ')}`);
     console.log(`${count}: ${ratio('playwright', 'kit')}× as fast as Playwright Test; ${ratio('kit', 'floor')}× the floor's time`);
+  }
+}
+
+/** The median time of each command, with the commands taken in turn. @param {string[][]} commands @param {Parameters<typeof time>[1]} [how] */
+async function medians(commands, how) {
+  const times = commands.map(() => /** @type {number[]} */ ([]));
+  for (let round = 0; round < Number(options.rounds); round++) {
+    for (const [index, command] of commands.entries()) times[index].push(await time(command, how));
+  }
+  return times.map(median);
+}
+
+/** Playwright Test comes with the headless shell, and webmcp-kit chooses its own browser. */
+async function asEachComes() {
+  const shell = execFileSync('which', ['chromium-headless-shell'], { encoding: 'utf8' }).trim();
+  const commands = [['env', `BENCH_BROWSER=${shell}`, ...playwrightCommand()], kitCommand(50).slice(0, -2)];
+  const [theirs, ours] = await medians(commands, { count: 50 });
+  console.log(`50, as each comes: playwright ${theirs.toFixed(2)} s; kit ${ours.toFixed(2)} s; ${(theirs / ours).toFixed(2)}× as fast`);
+}
+
+/** With --earlier BINARY, another build is timed beside this one. */
+async function explore() {
+  const binaries = [kit, ...(options.earlier ? [resolve(options.earlier)] : [])];
+  for (const command of ['explore', 'init --explore']) {
+    const line = `cd "$(mktemp -d)" && "$0" ${command} "$1" --consent --offline 2>/dev/null`;
+    const times = await medians(binaries.map(binary => ['sh', '-c', line, binary, here('seven-tools.html')]));
+    console.log(`${command} on seven tools: ${times.map(seconds => `${seconds.toFixed(1)} s`).join(', against ')}`);
+  }
+}
+
+/** Ten times the tools, and ten times the elements. */
+async function growth() {
+  for (const [tools, rows] of [[3, 300], [30, 300], [3, 3000]]) {
+    const file = join(mkdtempSync(join(scratch, 'growth-')), 'index.html');
+    writeFileSync(file, `<!doctype html><button>Go</button><p id=said></p><ul>${'<li>A row</li>'.repeat(rows)}</ul><script>
+      for (let n = 0; n < ${tools}; n++) document.modelContext?.registerTool({ name: 'show_' + n, description: 'Shows ' + n, execute: () => (said.textContent = 'Shown ' + n) })</script>`);
+    let peak = 0;
+    const seconds = await time([kit, 'explore', file, '--consent', '--offline'], { eachSecond: id => (peak = Math.max(peak, sample(id).ownPeak)) });
+    console.log(`explore, ${tools} tools and ${rows} rows: ${seconds.toFixed(1)} s; harness peak ${peak.toFixed(0)} MB`);
   }
 }
 
@@ -148,7 +190,7 @@ async function watch() {
 const leaks = () => time(['node', here('leaks.mjs'), browser], { shown: true });
 
 console.log(`${execFileSync(browser, ['--version'], { encoding: 'utf8', stdio: 'pipe' }).trim()}, ${cores} cores`);
-for (const [name, part] of Object.entries({ compare, bridges, scale, watch, leaks })) {
+for (const [name, part] of Object.entries({ compare, asEachComes, explore, bridges, scale, growth, watch, leaks })) {
   if (options.only.split(',').includes(name)) await part();
 }
 server.close();

@@ -1,10 +1,11 @@
-// Plants one bug at a time, and counts how many the unedited gate of `init --explore --consent` catches.
+// Makes one bug or one harmless edit at a time, and counts on how many the unedited gate of `init --explore --consent` goes red.
 // Usage: main.mjs BINARY [ROUNDS], where ROUNDS is how often the healthy sites must pass first.
 import { spawnSync } from 'node:child_process';
 import { appendFileSync, cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { BUGS } from './bugs.mjs';
+import { EDITS } from './edits.mjs';
 
 const kit = resolve(process.argv[2]);
 const rounds = Number(process.argv[3] ?? 10);
@@ -64,8 +65,8 @@ function copySite({ name, source, config }) {
   appendFileSync(join(copy, 'webmcp-kit.yaml'), config);
 }
 
-/** @param {typeof BUGS[0]} bug @returns {boolean} */
-function isCaught({ site, file, before, after }) {
+/** @param {typeof BUGS[0]} change @returns {boolean} */
+function turnsRed({ site, file, before, after }) {
   const path = join(scratch, site, file);
   const healthy = readFileSync(path, 'utf8');
   if (!healthy.includes(before)) throw new Error(`${file} no longer holds ${before}`);
@@ -86,8 +87,16 @@ for (const site of SITES) {
 
 let caught = 0;
 for (const bug of BUGS) {
-  const wasCaught = isCaught(bug);
+  const wasCaught = turnsRed(bug);
   caught += Number(wasCaught);
   console.log(`${wasCaught ? 'caught' : 'MISSED'}: ${bug.kind}, in ${bug.site}`);
 }
 console.log(`${caught} of ${BUGS.length} caught`);
+
+let red = 0;
+for (const edit of EDITS) {
+  const wasRed = turnsRed(edit);
+  red += Number(wasRed);
+  console.log(`${wasRed ? 'RED' : 'quiet'}: ${edit.kind}, in ${edit.site}`);
+}
+console.log(`${red} of ${EDITS.length} harmless edits turned it red`);

@@ -86,6 +86,7 @@ struct PendingCall {
     early_reply: Option<Reply>,
 }
 
+/// A page's tools, listed and called through a bridge while the harness watches the page.
 pub struct BridgedTools {
     bridge: Rc<Bridge>,
     page: Rc<Page>,

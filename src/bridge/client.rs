@@ -25,6 +25,7 @@ pub struct Reply {
     pub is_error: bool,
 }
 
+/// The MCP connection to a bridge's process.
 pub struct McpClient {
     service: OnceCell<RunningService<RoleClient, ()>>,
     process: Mutex<ProcessGroup>,

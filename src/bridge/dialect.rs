@@ -13,6 +13,7 @@ pub struct Listing {
     pub own_tools: usize,
 }
 
+/// What differs between bridges: how each lists tools, calls them, and words an answer.
 #[async_trait(?Send)]
 pub trait Dialect {
     /// The bridge's number and the URL of each tab, oldest first.

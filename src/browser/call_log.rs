@@ -21,6 +21,7 @@ pub struct Response {
     pub documents: usize,
 }
 
+/// Pairs the calls that were begun with the answers that the browser sends.
 #[derive(Default)]
 pub struct CallLog {
     pub begun: HashMap<String, BegunCall>,

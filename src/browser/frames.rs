@@ -28,6 +28,7 @@ impl FrameState {
     }
 }
 
+/// The frames of every tab, with the sessions through which they are reached.
 #[derive(Default)]
 pub struct Frames {
     pub by_id: IndexMap<String, FrameState>,

@@ -6,6 +6,7 @@ use url::Url;
 
 use crate::model::{SiteSource, is_loopback};
 
+/// The hosts that a browser may reach under `--offline`.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct HostPolicy {
     pub offline: bool,

@@ -54,6 +54,7 @@ pub struct Intercepted {
     pub blocked: bool,
 }
 
+/// The requests that are under way, by which settling knows what to wait for.
 #[derive(Default)]
 pub struct Network {
     /// By request id, which a document shares with its loader.

@@ -11,6 +11,7 @@ use crate::{
     model::{Failure, Fallible, Mode},
 };
 
+/// One run's browser context. Dropping it ends its tabs.
 pub struct Page {
     pub(super) mode: Mode,
     pub(super) shared: Arc<Shared>,

@@ -46,6 +46,7 @@ const SANDBOX_HELP: &str = "its sandbox could not start. Name a browser that thi
 /// The state of each run, by the id of its browser context.
 type Contexts = Arc<Mutex<HashMap<String, Weak<Shared>>>>;
 
+/// A running Chromium, which many runs share.
 pub struct Browser {
     mode: Mode,
     connection: Connection,

@@ -48,6 +48,7 @@ pub struct Worker {
     pub is_stuck: bool,
 }
 
+/// What the browser's events have said so far. Steps wait for it to change.
 #[derive(Default)]
 pub struct PageState {
     pub tabs: Vec<Tab>,

@@ -21,6 +21,7 @@ use super::{
 };
 use crate::model::parse_deep;
 
+/// What a session's listener gets: an event, or the news that no more will come.
 pub enum Incoming<'a> {
     Event { method: &'a str, params: &'a str },
     Trouble(Error),
@@ -42,6 +43,7 @@ struct Routes {
     listeners: HashMap<Option<String>, Listener>,
 }
 
+/// The pipe to one browser, over which all its sessions talk.
 #[derive(Clone)]
 pub struct Connection {
     routes: Arc<Mutex<Routes>>,

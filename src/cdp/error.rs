@@ -19,6 +19,7 @@ const SIGNS_OF_GONE: [&str; 12] = [
     "does not belong to",
 ];
 
+/// Why a command of the protocol got no reply that could be used.
 #[derive(Debug, Clone)]
 pub enum Error {
     /// The browser is gone.

@@ -9,6 +9,7 @@ use crate::{
     snapshot::{Policy, Snapshot, orphans},
 };
 
+/// The runs that a command line selects, read and checked before a browser starts.
 pub struct Plan {
     pub project: Project,
     /// The runs of every shard.

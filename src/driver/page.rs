@@ -22,6 +22,7 @@ pub trait Driver:
 
 impl<T: Navigator + Screen + Scripts + Watcher + Dialogs + CookieJar + ToolAccess> Driver for T {}
 
+/// A move of the selected tab that the harness makes, as opposed to one by the page.
 pub enum Navigation {
     To(String),
     Back,
@@ -34,6 +35,7 @@ pub struct TabInfo {
     pub selected: bool,
 }
 
+/// Moves between pages and tabs.
 #[async_trait(?Send)]
 pub trait Navigator {
     /// Returns the HTTP status, once the page has loaded.
@@ -49,6 +51,7 @@ pub trait Navigator {
 /// A script's value, or what it threw.
 pub type ScriptResult = Result<Value, String>;
 
+/// Runs code in a frame, and reads the code that it has loaded or run.
 #[async_trait(?Send)]
 pub trait Scripts {
     /// Calls `function` in the page's own world.
@@ -82,6 +85,7 @@ pub enum Wait {
     Thorough,
 }
 
+/// Waits for a page to settle, and gives what it has done meanwhile.
 #[async_trait(?Send)]
 pub trait Watcher {
     /// Waits until the page is quiet, or until `limit`, and hears from every frame. Returns what
@@ -104,6 +108,7 @@ pub trait Watcher {
     fn take_activity(&self) -> PageActivity;
 }
 
+/// What a person will do with the next `alert`, `confirm` or `prompt`.
 #[derive(Debug, Clone, Default)]
 pub struct DialogAnswer {
     pub accept: bool,
@@ -111,11 +116,13 @@ pub struct DialogAnswer {
     pub message: Option<Matcher>,
 }
 
+/// Answers dialogs ahead of time, since a page stands still while one is open.
 pub trait Dialogs {
     fn answer_next_dialog(&self, answer: DialogAnswer);
     fn unused_dialog_answers(&self) -> usize;
 }
 
+/// Reads and sets what a context has stored.
 #[async_trait(?Send)]
 pub trait CookieJar {
     /// All of the context's cookies, and the storage of the page's origin.

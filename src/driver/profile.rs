@@ -112,12 +112,14 @@ pub struct ObserverOptions {
     pub watches_input: bool,
 }
 
+/// The time that a page is told, and whether it moves on.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 pub struct Clock {
     pub milliseconds: i64,
     pub ticks: bool,
 }
 
+/// A canned answer for the requests that match, which then never reach the network.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Stub {
     pub url: Matcher,

@@ -109,6 +109,7 @@ impl fmt::Display for Query {
     }
 }
 
+/// A handle to an element, which is good until its document goes.
 #[derive(Debug, Clone, Deserialize)]
 pub struct Element {
     #[serde(skip)]
@@ -146,6 +147,7 @@ pub struct ElementState {
     pub style: BTreeMap<String, String>,
 }
 
+/// What a person does to an element with the mouse or the keyboard.
 #[derive(Debug, Clone)]
 pub enum Action {
     Click,
@@ -160,6 +162,7 @@ pub enum Action {
     DragTo(Element),
 }
 
+/// Finds elements, and acts on them as a person would.
 #[async_trait(?Send)]
 pub trait Screen {
     /// Calls a function of the DOM library in `src/injected`, which only reads.

@@ -14,6 +14,7 @@ pub struct BridgeInfo {
     pub own_tools: usize,
 }
 
+/// Lists and calls a page's tools, directly or through a bridge. `mutate` wraps it to break them.
 #[async_trait(?Send)]
 pub trait ToolAccess {
     /// In the order of their frames, then by name.

@@ -8,6 +8,7 @@ const MAX_DEPTH: usize = 8;
 const MAX_LENGTH: u64 = 256;
 const MAX_ITEMS: u64 = 3;
 
+/// An input that fits a schema.
 pub struct Sample {
     pub args: Value,
     /// The schema named every value, so none is a guess.

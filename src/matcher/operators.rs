@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::model::result_view;
 
+/// What a value must be like: a plain value, a subset, or operators.
 #[derive(Debug, Clone)]
 pub enum Matcher {
     /// `text` is the value as it was typed, which tells `10.50` from `10.5`.
@@ -21,6 +22,7 @@ pub enum Matcher {
     Operators(Vec<Operator>),
 }
 
+/// One condition that begins with `$`.
 #[derive(Debug, Clone)]
 pub enum Operator {
     Equals(Value),

@@ -10,6 +10,7 @@ use super::{
     report::{Gate, Mutant, Report, Shard},
 };
 
+/// Something that a command tells its report and its terminal.
 #[derive(Debug, Clone)]
 pub enum Event {
     /// These runs are to come. Each stays in the report as skipped until it ends.

@@ -12,6 +12,7 @@ pub mod exit {
     pub const TERMINATED: u8 = 143;
 }
 
+/// Why a run or a command failed. It decides the exit code, and its names are part of the JSON report.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum FailureKind {
@@ -65,6 +66,7 @@ pub struct Place {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Failure(Box<FailureDetails>);
 
+/// All that a report shows about a failure: what happened, where, and what to do.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct FailureDetails {
     pub kind: FailureKind,
@@ -82,6 +84,7 @@ pub struct FailureDetails {
     pub causes: Vec<String>,
 }
 
+/// The result of anything that can fail in words that a user will read.
 pub type Fallible<T = ()> = Result<T, Failure>;
 
 impl Failure {

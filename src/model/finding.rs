@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::text;
 
+/// How grave a finding is. The graver one sorts first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {

@@ -11,6 +11,7 @@ pub struct ScriptLine {
     pub line: usize,
 }
 
+/// One message from the injected observer to the harness.
 #[derive(Debug, Deserialize)]
 #[serde(tag = "note", rename_all = "camelCase")]
 pub enum Note {

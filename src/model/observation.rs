@@ -14,6 +14,7 @@ use super::{
     tool::{Frame, Tool, ToolKind},
 };
 
+/// All that the browser has told about a run so far. The rules read only this and the calls.
 #[derive(Debug, Clone, Default)]
 pub struct Observation {
     /// Every document of the run, oldest first.
@@ -68,6 +69,7 @@ impl Observation {
     }
 }
 
+/// One load of one frame, with its tools, its errors and what the observer noted there.
 #[derive(Debug, Clone, Default)]
 pub struct Document {
     pub frame: Frame,

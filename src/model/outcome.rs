@@ -13,6 +13,7 @@ use super::{
     verdict::Verdict,
 };
 
+/// How a run or a step ended. One that never began is skipped.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
@@ -21,6 +22,7 @@ pub enum Status {
     Skipped,
 }
 
+/// One run as the report has it. For `check`, a run is a page.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct RunOutcome {
     pub scenario: String,
@@ -126,6 +128,7 @@ impl RunOutcome {
     }
 }
 
+/// One step as the report and the transcript have it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct StepOutcome {
     pub step: String,
@@ -250,6 +253,7 @@ pub struct StepOutput {
     pub recording: Vec<Value>,
 }
 
+/// How a transcript compared with its stored file, with the difference if there is one.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct SnapshotOutcome {
     pub file: String,
@@ -259,6 +263,7 @@ pub struct SnapshotOutcome {
     pub diff: Vec<String>,
 }
 
+/// Whether the stored file agreed with the run, or was written by it.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum SnapshotState {

@@ -73,6 +73,7 @@ impl fmt::Display for Item {
     }
 }
 
+/// One difference between two readings of a page, for `effects: true`.
 #[derive(Debug, Clone, PartialEq)]
 pub enum PageChange {
     Added(Item),

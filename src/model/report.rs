@@ -165,6 +165,7 @@ impl Report {
     }
 }
 
+/// One machine's part of a plan, counted from 1.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Shard {
     pub index: usize,
@@ -181,6 +182,7 @@ impl Shard {
     }
 }
 
+/// The way in which a tool is broken on purpose.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum MutantKind {
@@ -201,6 +203,7 @@ impl MutantKind {
     }
 }
 
+/// Whether the scenarios noticed a mutant.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum MutantStatus {

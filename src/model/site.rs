@@ -18,6 +18,7 @@ pub enum SiteSource {
     },
 }
 
+/// A directory that the harness serves on loopback, and how.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Folder {
     pub dir: PathBuf,
@@ -38,7 +39,9 @@ impl Folder {
 }
 
 pub const MAIN_SITE: &str = "main";
+/// Where each of a scenario's sites comes from, by its name.
 pub type SiteSources = BTreeMap<String, SiteSource>;
+/// Where each of those sites answers, once it is up.
 pub type SiteUrls = BTreeMap<String, Url>;
 
 pub fn is_loopback(url: &Url) -> bool {

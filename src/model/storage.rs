@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+/// What a context holds before its first step, from a file or from a sign-in.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct StorageState {
@@ -15,6 +16,7 @@ pub struct StorageState {
     pub others: BTreeMap<String, Value>,
 }
 
+/// A cookie in the form that both Playwright's files and the protocol use.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Cookie {
@@ -37,6 +39,7 @@ pub struct Cookie {
     pub has_cross_site_ancestor: Option<bool>,
 }
 
+/// What one origin has stored, apart from its cookies.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct OriginStorage {
@@ -51,6 +54,7 @@ pub struct OriginStorage {
     pub others: BTreeMap<String, Value>,
 }
 
+/// A header, a cookie or an item of storage.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct NameValue {
     pub name: String,

@@ -42,6 +42,7 @@ pub struct MetaToken {
     pub after_use: bool,
 }
 
+/// One place in a page's storage whose value is not what it was.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct StorageChange {
     /// Such as `localStorage "cart"` or `IndexedDB`.
@@ -50,6 +51,7 @@ pub struct StorageChange {
     pub value: Option<String>,
 }
 
+/// A tool as the page's own `getTools()` gives it.
 #[derive(Debug, Clone, Deserialize)]
 pub struct Listed {
     pub name: String,
@@ -59,6 +61,7 @@ pub struct Listed {
     pub schema: Option<String>,
 }
 
+/// A form with a tool attribute, whether or not the browser made a tool of it.
 #[derive(Debug, Clone, Deserialize)]
 pub struct Form {
     pub position: usize,
@@ -69,6 +72,7 @@ pub struct Form {
     pub fields: Vec<Field>,
 }
 
+/// A control of such a form, with what an agent would be told about it.
 #[derive(Debug, Clone, Deserialize)]
 pub struct Field {
     pub name: String,
@@ -102,6 +106,7 @@ pub struct Control {
     pub form: Option<String>,
 }
 
+/// The values and limits of a field on the page, which suggest a tool's input.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct FieldHint {

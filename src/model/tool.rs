@@ -9,6 +9,7 @@ use super::{json::items_of, words};
 
 pub const MAX_TOOLS_PER_PAGE: usize = 10_000;
 
+/// The page or an iframe, at the address that it had when it was seen.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Frame {
@@ -19,6 +20,7 @@ pub struct Frame {
     pub top: bool,
 }
 
+/// A tool's annotations, which say how carefully an agent should call it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Hints {
@@ -46,6 +48,7 @@ impl Hints {
     }
 }
 
+/// How a tool came to be, which decides how a call of it ends.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ToolKind {
@@ -62,6 +65,7 @@ impl ToolKind {
     }
 }
 
+/// A tool as the page registered it, and as an agent is shown it.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Tool {

@@ -3,6 +3,7 @@
 use super::{html, junit, sarif, wording};
 use crate::model::Report;
 
+/// A kind of report file, with its flag and its renderer.
 pub struct FileFormat {
     /// Without its dashes.
     pub flag: &'static str,

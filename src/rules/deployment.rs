@@ -5,6 +5,7 @@ use url::Url;
 
 use crate::model::{is_loopback, web_url};
 
+/// Where and when the site will be served, which origin trial tokens are judged against.
 #[derive(Clone)]
 pub struct Deployment {
     pub production_origin: Option<Url>,

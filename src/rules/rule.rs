@@ -32,18 +32,21 @@ pub enum Check {
     ExploredCall(fn(&CallView) -> Option<Fault>),
 }
 
+/// What a rule about one loaded document gets to see.
 pub struct DocumentView<'a> {
     pub document: &'a Document,
     pub observation: &'a Observation,
     pub deployment: &'a Deployment,
 }
 
+/// What a rule about one tool gets to see. A form has no registration.
 pub struct ToolView<'a> {
     pub tool: &'a Tool,
     pub registration: Option<&'a Registration>,
     pub document: &'a Document,
 }
 
+/// What a rule about one call gets to see, once the run has ended.
 pub struct CallView<'a> {
     pub call: &'a CallRecord,
     /// Every call of the run, this one too.

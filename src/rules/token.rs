@@ -6,6 +6,7 @@ use url::Url;
 
 const SIGNATURE_BYTES: usize = 64;
 
+/// The decoded content of an origin trial token.
 #[derive(Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Token {

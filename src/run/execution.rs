@@ -1,5 +1,6 @@
 //! One run, from a fresh page to its verdict.
 
+use super::conclusion::fails_the_run;
 use std::{collections::VecDeque, time::Duration};
 
 use serde_json::Value;
@@ -270,9 +271,6 @@ fn uncaught_error(seen: &Observation, scenario: &Scenario) -> Option<Failure> {
     )
 }
 
-fn fails_the_run(finding: &Finding, scenario: &Scenario) -> bool {
-    configured_level(&scenario.rules, finding) == Some(Some(Severity::Error))
-}
 
 fn broken_rule(findings: &[Finding], scenario: &Scenario) -> Option<Failure> {
     let finding = findings
@@ -290,91 +288,8 @@ fn broken_rule(findings: &[Finding], scenario: &Scenario) -> Option<Failure> {
     )
 }
 
-/// Compares the snapshot, and readies the findings for the report.
-pub fn conclude(
-    mut result: RunResult,
-    harness: &Harness,
-    run: &PlannedRun,
-    options: &RunOptions,
-) -> RunResult {
-    if let Err(failure) = compare_snapshot(&mut result, harness.bridge_kind(), run, options) {
-        result.outcome.fail(failure);
-    }
-    result
-        .held
-        .mark_verified(&result.outcome, &mut result.coverage);
-    if let Some(failure) = result.outcome.failure.as_mut() {
-        failure
-            .causes
-            .extend(causes_of(&result.outcome.steps, &run.scenario));
-    }
-    for finding in &mut result.findings {
-        // Only what fails the run reads as an error.
-        if !options.explores && !fails_the_run(finding, &run.scenario) {
-            finding.severity = Severity::Warning;
-        }
-        attach_file(finding, &run.scenario, &result.variables.sites);
-    }
-    if result.outcome.status == Status::Failed && !options.rerun.is_empty() {
-        result.outcome.rerun = rerun_command(run, options);
-    }
-    result
-}
 
-fn rerun_command(run: &PlannedRun, options: &RunOptions) -> Option<String> {
-    let (mut words, file) = (options.rerun.clone(), &run.scenario.file);
-    words.extend([
-        if file.starts_with('-') {
-            format!("./{file}")
-        } else {
-            file.clone()
-        },
-        "--mode".into(),
-        run.mode.to_string(),
-    ]);
-    words.extend(
-        run.path
-            .into_iter()
-            .flat_map(|path| ["--path".into(), path.to_string()]),
-    );
-    words.extend(
-        run.scenario
-            .row
-            .into_iter()
-            .flat_map(|row| ["--row".into(), row.to_string()]),
-    );
-    words.extend(
-        run.scenario
-            .persona_name()
-            .into_iter()
-            .flat_map(|persona| ["--as".into(), persona]),
-    );
-    shlex::try_join(words.iter().map(String::as_str)).ok()
-}
 
-/// The tools that a failed run of a generated gate points at: those of the calls that prepare, if one
-/// of them failed, and else the one that the scenario covers.
-fn causes_of(steps: &[StepOutcome], scenario: &Scenario) -> Vec<String> {
-    let mut taken = steps
-        .iter()
-        .take_while(|step| step.status != Status::Skipped);
-    let is_in_preparation = taken
-        .clone()
-        .any(|step| step.status == Status::Failed && step.prepares);
-    let called = taken
-        .by_ref()
-        .filter(|step| step.prepares && step.step == "call")
-        .filter_map(|step| step.summary.split(' ').next());
-    let tools: Vec<&str> = if is_in_preparation {
-        called.collect()
-    } else {
-        scenario.covers.iter().map(String::as_str).collect()
-    };
-    tools
-        .into_iter()
-        .map(|tool| format!("tool {tool}"))
-        .collect()
-}
 
 #[cfg(test)]
 mod tests {

@@ -25,7 +25,7 @@ mod weak_checks;
 pub use self::{
     collector::Collector,
     evidence::{attach_file, describe_page},
-    execution::conclude,
+    conclusion::conclude,
     harness::Harness,
     options::{RunOptions, RunResult, StepLimit, ToolWrapper},
     runner::Runner,

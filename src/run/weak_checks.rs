@@ -15,6 +15,7 @@ use crate::{
 const NOTICE_INTERVAL: Duration = Duration::from_millis(100);
 const MOST_LOOKED_AHEAD: usize = 20;
 
+/// Why a check that passed proves little, and where it stands.
 pub struct Weakness {
     pub place: Option<Place>,
     pub message: String,

@@ -17,6 +17,7 @@ use crate::{
 
 pub type Entries = Vec<Located<Entry>>;
 
+/// One item of a list of steps: a step, a `paths` block or an include.
 #[derive(Debug, Clone)]
 pub enum Entry {
     Step(Step),

@@ -18,6 +18,7 @@ use crate::{
     syntax::{Template, Variables, flag},
 };
 
+/// The settings of a run's context, with their templates not yet filled in.
 #[derive(Debug, Clone, Default)]
 pub struct Environment {
     pub locale: String,

@@ -34,6 +34,7 @@ pub struct Section<'a> {
     pub follows_sign_in: bool,
 }
 
+/// Lays entries out as steps, and checks each against those before it.
 pub struct Planner {
     pub scope: Scope,
     /// Each included file, read once.

@@ -27,6 +27,7 @@ pub const CONFIG_NAME: &str = "webmcp-kit.yaml";
 const CONFIG_NAMES: [&str; 3] = [CONFIG_NAME, "webmcp-kit.yml", "webmcp-kit.json"];
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 
+/// The folder that holds the config, from which scenarios and snapshots are found.
 pub struct Project {
     pub root: PathBuf,
     config: Option<Parsed>,

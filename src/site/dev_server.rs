@@ -19,6 +19,7 @@ const START_PATIENCE: Duration = Duration::from_secs(120);
 const KNOCK_INTERVAL: Duration = Duration::from_millis(25);
 const STOP_GRACE: Duration = Duration::from_secs(2);
 
+/// The user's own server, started from `command` and stopped with the harness.
 pub struct DevServer {
     pub url: Url,
     command: String,

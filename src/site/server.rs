@@ -24,6 +24,7 @@ use crate::model::{Failure, Fallible, Folder, SiteUrls, site_root};
 /// Tells a page where the other sites are, since their ports change with each run.
 const SITES_PATH: &str = "/__webmcp-kit/sites.json";
 
+/// A folder that is being served on loopback.
 pub struct Server(JoinHandle<()>);
 
 impl Drop for Server {

@@ -13,6 +13,7 @@ use crate::{
     syntax::{Data, Expected, List, Source, parse_yaml},
 };
 
+/// One case of a webmcp-evals file: a prompt, and the calls that it should lead to.
 #[derive(Deserialize)]
 pub struct EvalCase {
     name: Option<String>,

@@ -12,6 +12,7 @@ use crate::{
     syntax::Data,
 };
 
+/// A page that stands for all those with the same tools.
 pub struct ToolPage {
     pub path: String,
     pub tools: Vec<Tool>,

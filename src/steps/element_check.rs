@@ -27,6 +27,7 @@ const SELDOM_NAMED: [&str; 9] = [
     "caption",
 ];
 
+/// A check on the state of elements, with its templates filled in.
 pub struct ElementCheck {
     pub locator: Locator,
     pub text: Option<Matcher>,

@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::{context::Context, scope::Scope};
 use crate::model::{Fallible, StepOutput, result_view, text};
 
+/// Whether a step may change the page, which decides how runs take turns and where effects begin.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Purpose {
     /// It loads a page or selects a tab.
@@ -29,6 +30,7 @@ pub struct Probe {
     pub on_notice: bool,
 }
 
+/// What every step can do: check its own fields, and run.
 #[async_trait(?Send)]
 pub trait StepKind {
     fn purpose(&self) -> Purpose {

@@ -33,6 +33,7 @@ impl RequestFields {
     }
 }
 
+/// A check on requests, with its templates filled in.
 pub struct RequestCheck {
     url: Option<Matcher>,
     method: Option<String>,

@@ -10,6 +10,7 @@ use crate::{
     syntax::{Expected, Reference, Source, Variables, references_in},
 };
 
+/// What the steps so far have set up, by which the next is checked as the file is read.
 #[derive(Clone, Default)]
 pub struct Scope {
     pub sites: Vec<String>,

@@ -36,6 +36,7 @@ const TYPES: [&str; 7] = [
     "string", "number", "integer", "boolean", "array", "object", "null",
 ];
 
+/// A matcher as it was written, whose templates are filled in when it is used.
 #[derive(Debug, Clone)]
 pub struct Expected {
     written: Data,

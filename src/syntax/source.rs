@@ -13,6 +13,7 @@ use crate::{
 
 const MAX_BYTES: u64 = 2 << 20;
 
+/// A file's text, kept so that a failure can quote its line.
 pub struct Source {
     pub path: PathBuf,
     /// The path as the user would type it.

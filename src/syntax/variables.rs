@@ -11,6 +11,7 @@ use super::{
 };
 use crate::model::{Failure, Fallible, SiteUrls, result_view, site_root, text};
 
+/// The values that a run's templates stand for.
 #[derive(Debug, Clone, Default)]
 pub struct Variables {
     /// Their values are secrets.

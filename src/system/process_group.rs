@@ -15,6 +15,7 @@ const KEPT_LINES: usize = 40;
 const LONGEST_LINE: u64 = 16 << 10;
 const EXIT_PATIENCE: Duration = Duration::from_secs(5);
 
+/// A child and all that it starts, which end together.
 pub struct ProcessGroup {
     pub child: Child,
     descendants: Option<Descendants>,
@@ -24,6 +25,7 @@ pub struct ProcessGroup {
     output: watch::Receiver<VecDeque<String>>,
 }
 
+/// What becomes of a child's input and output.
 #[derive(PartialEq)]
 pub enum Streams {
     /// No input; both outputs are logged.

@@ -86,7 +86,7 @@ fn rules_can_be_set_for_all_tools_or_for_named_ones() {
     let project = Project::new();
     project.page(
         "index",
-        "for (const name of ['a', 'b']) tool(name, undefined, { returns: {} })",
+        "for (const name of ['a', 'b']) tool(name, undefined, { parameters: {} })",
     );
     let levels = |rules: &str, flags: &str, exit_code| {
         project.write("webmcp-kit.yaml", format!("rules: {{ {rules} }}"));
@@ -130,7 +130,7 @@ fn crawling_follows_same_origin_links_and_shows_a_shared_finding_once() {
         "/a" | "/b" => respond(
             stream,
             "200 OK",
-            &page("tool('t', undefined, { returns: {} })"),
+            &page("tool('t', undefined, { parameters: {} })"),
         ),
         _ => respond(stream, "404 Not Found", "None"),
     });

@@ -11,7 +11,7 @@ fn site(content: &str) -> Backend {
         respond(
             stream,
             "200 OK",
-            if request.starts_with("GET / ") {
+            if request == "/" {
                 &front
             } else {
                 "<!doctype html><p>Other"
@@ -38,9 +38,9 @@ fn a_followed_link_only_reads_and_never_signs_out() {
     Project::new()
         .run(&format!("explore {} --crawl --wait 0s {SHORTLY}", site.url))
         .exits(0);
-    assert_holds(&requests(&site), &["GET /count"]);
-    assert_lacks(
-        &requests(&site),
+    let heard = requests(&site);
+assert_holds(&heard, &["GET /count"]);
+    assert_lacks(&heard,
         &["DELETE", "POST", "logout", "/session/end"],
     );
 }
@@ -55,9 +55,10 @@ fn a_read_only_tool_writes_to_no_other_host_and_reads_no_variable() {
         other.url.replace("127.0.0.1", "other.test")
     ));
     Project::new().env("KEY", "made-up-key-0001").run(&format!("explore {} --timeout 30s '--browser-arg=--host-resolver-rules=MAP other.test 127.0.0.1'", site.url)).exits(1).says(&["hint-not-boolean", "blocked POST"]);
-    assert_holds(&requests(&site), &["/heard?{{env.KEY}}"]);
+    let heard = requests(&site);
+assert_holds(&heard, &["/heard?{{env.KEY}}"]);
     assert_lacks(
-        &(requests(&site) + &requests(&other)),
+        &(heard + &requests(&other)),
         &["made-up-key", "POST"],
     );
 }
@@ -80,8 +81,9 @@ fn skip_keeps_its_word() {
         ))
         .exits(0)
         .says(&["--skip names `water`"]);
-    assert_holds(&requests(&site), &["GET /count"]);
-    assert_lacks(&requests(&site), &["POST"]);
+    let heard = requests(&site);
+assert_holds(&heard, &["GET /count"]);
+    assert_lacks(&heard, &["POST"]);
 }
 
 #[test]

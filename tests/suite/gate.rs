@@ -94,7 +94,7 @@ fn a_tool_that_cannot_be_verified_gets_no_scenario_until_the_config_has_an_examp
             respond(
                 stream,
                 "200 OK",
-                &if request.starts_with("GET / ") {
+                &if request == "/" {
                     page(
                         "<button>Go</button><script>tool('hours', () => ({ opens: 9 })); tool('redeem', async ({ code }) => { const off = await (await fetch(`/v?${code}`)).text(); if (!off) throw Error('No such voucher.'); return { off }; }, { inputSchema: { type: 'object', required: ['code'], properties: { code: { type: 'string', description: 'A voucher.' } } } })</script>",
                     )

@@ -11,7 +11,7 @@ fn hanging_after(answers: usize) -> Backend {
         std::sync::atomic::AtomicUsize::new(0),
     );
     Backend::new(move |request, stream| {
-        if request.starts_with("GET /count")
+        if request == "/count"
             && calls.fetch_add(1, std::sync::atomic::Ordering::SeqCst) == answers
         {
             return hang(stream);
@@ -21,12 +21,7 @@ fn hanging_after(answers: usize) -> Backend {
 }
 
 fn awaits_calls(site: &Backend, count: usize) {
-    assert!(eventually(|| site
-        .heard()
-        .iter()
-        .filter(|request| request.contains("GET /count"))
-        .count()
-        >= count));
+    (0..count).for_each(|_| _ = site.awaits("GET /count"));
 }
 
 #[test]
