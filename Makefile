@@ -11,8 +11,9 @@ demo: browser
 	$(KIT) consumir sem
 	$(KIT) origens
 
+# Most tests wait for a browser, so more of them run at once than there are cores.
 test: browser packages
-	cargo test --locked
+	RUST_TEST_THREADS=$${RUST_TEST_THREADS:-4} cargo test --locked
 
 unit:
 	scripts/setup rust

@@ -65,7 +65,7 @@ fn blame_the_machine(session: &Session) -> Fallible {
 async fn examine(session: &Session) -> Fallible {
     let executables = session.launch_options(HostPolicy::default())?.executables;
     let executable = executables.of(executables.preferred())?;
-    session.answer("executable", &executable);
+    session.answer("executable", executable);
     session
         .terminal
         .print(|lines| lines.line(0, format!("browser: {}", executable.display())));

@@ -121,7 +121,7 @@ impl GateWriter<'_> {
                         .extract_if(.., |old| {
                             old.covers.as_ref() == tool.as_ref().map(|tool| &tool.name)
                         })
-                        .try_for_each(|old| remove_scenario(old))?;
+                        .try_for_each(remove_scenario)?;
                     results.extend(self.store(
                         &views[scenario.persona].explorer,
                         rehearsed,

@@ -84,8 +84,8 @@ impl SourceMaps {
 
     /// The functions of the site's own that ran.
     fn own_functions<'a>(&self, tool: &Tool, traces: &'a [CodeTrace]) -> Vec<&'a FunctionRun> {
-        let (mut places, mut verdicts): (HashMap<&str, Vec<usize>>, HashMap<(&str, usize), bool>) =
-            Default::default();
+        let mut places: HashMap<&str, Vec<usize>> = HashMap::new();
+        let mut verdicts: HashMap<(&str, usize), bool> = HashMap::new();
         let mut is_own = |function: &'a FunctionRun| {
             let (script, start) = (&function.script, function.range().start);
             *verdicts.entry((&script.hash, start)).or_insert_with(|| {
@@ -217,8 +217,11 @@ pub fn constants_in(tool: &Tool, traces: &[CodeTrace]) -> Vec<Value> {
         .flat_map(|text| compared_values(text))
         .chain(traces.iter().flat_map(|trace| trace.constants.clone()))
         .collect();
-    let is_type_name =
-        |text: &str| words::Words("string number object function undefined boolean").contains(text);
+    let is_type_name = |text: &str| {
+        text.starts_with("[object ")
+            || words::Words("string number object function undefined boolean bigint symbol")
+                .contains(text)
+    };
     let words = all
         .iter()
         .filter(|value| {

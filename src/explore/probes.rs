@@ -360,7 +360,7 @@ impl ProbedTool {
             ScriptAction::step("cancel", json!({"may_fail": true})),
         ];
         (record.waited()
-            && (record.showed_progress() || record.effects.changes.len() > 2)
+            && !record.effects.changes.is_empty()
             && self.recipe.is_repeatable()
             && !call.tool.kind.is_form())
         .then(|| Trial::of(&call.tool, [&self.state.lead[..], &calls].concat()))

@@ -166,10 +166,8 @@ impl Recipe {
             .changes
             .iter()
             .any(|change| change.to_string().contains("dialog"));
-        !(tool.kind == ToolKind::Form && opened_dialog)
-            && !effects.navigated()
-            && !effects.opened_another_page()
-            && !is_gone(&tool.name)
-            && !is_gone(&tool.agent.name)
+        let is_covered = tool.kind == ToolKind::Form && opened_dialog;
+        let has_left = effects.navigated() || effects.opened_another_page();
+        !(is_covered || has_left || is_gone(&tool.name) || is_gone(&tool.agent.name))
     }
 }

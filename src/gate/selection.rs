@@ -8,7 +8,7 @@ use crate::{
     explore::{Case, ProbedTool, SourceMaps},
     inputs::Intent,
     model::{CallOutcome, CallRecord, Tool, enum_values, result_view, text},
-    rules::is_engine_error,
+    rules::quotes_engine_error,
 };
 
 /// So many calls keep a scenario and its snapshot within about two screens.
@@ -69,10 +69,9 @@ fn is_worth_keeping(case: &Case) -> bool {
         && case.record.outcome() == CallOutcome::Worked
         && !was_clamped(case);
     // The engine's own words hold the names of variables, which a refactoring changes.
-    let is_crash = case
-        .record
-        .error()
-        .is_some_and(|error| is_engine_error(&error));
+    let is_crash = !case.record.effects.activity.errors.is_empty()
+        || (case.record.was_refused()
+            && quotes_engine_error(&case.record.error().unwrap_or_else(|| case.record.message())));
     let is_unguarded =
         case.intent.breaks_schema() && !case.record.was_refused() && !was_clamped(case);
     case.error.is_none()

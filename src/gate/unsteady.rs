@@ -152,21 +152,17 @@ impl Hidden {
 
 /// The start of an effect's line that says what it is about, without its value.
 fn subject_of(line: &str) -> String {
-    let value = line
-        .rfind(": \"")
-        .or_else(|| line.find(['?', '{', '=', '<']))
-        .or_else(|| line.find('"').map(|quote| quote + 1))
-        .unwrap_or(line.len());
-    let subject = &line[..value];
     // The place and the symbols of a line are not there yet when effects are ignored.
     let subject = if line.starts_with("storage") {
-        subject
-            .splitn(3, ": ")
-            .take(2)
-            .collect::<Vec<_>>()
-            .join(": ")
+        let key_end = line.match_indices(": ").nth(1);
+        &line[..key_end.map_or(line.len(), |(position, _)| position)]
     } else {
-        subject.rsplit(" › ").next().unwrap_or(subject).into()
+        let value = line
+            .rfind(": \"")
+            .or_else(|| line.find(['?', '{', '=', '<']))
+            .or_else(|| line.find('"').map(|quote| quote + 1))
+            .unwrap_or(line.len());
+        line[..value].rsplit(" › ").next().unwrap_or_default()
     };
     subject
         .split('<')

@@ -226,10 +226,13 @@ impl InputMaker<'_> {
         schema: &Value,
         constants: &[Value],
     ) -> Vec<(Intent, Input)> {
+        let wanted = self.wanted(name, schema);
         let is_open = enum_values(schema).is_empty()
             && schema.get("format").is_none()
             && !words::Words("date time day email url").occur_in(name)
-            && !self.is_new_content(&self.wanted(name, schema));
+            && !self.is_new_content(&wanted)
+            // An agent has only the ids that the site tells it.
+            && (!wanted.needs_known() || self.known.like(&wanted).is_empty());
         let near = |constant: &Value| match (schema["type"].as_str(), constant.as_f64()) {
             (Some("integer" | "number"), Some(limit)) => [limit, limit - 1.0, limit + 1.0]
                 .into_iter()

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{
     code::CodeTrace, effects::Effects, notes::Signal, request::Request, result_view,
-    survey::FieldHint, tool::Tool,
+    survey::FieldHint, tool::Tool, words,
 };
 
 /// How a call ended, as the browser reports it.
@@ -119,6 +119,11 @@ impl CallRecord {
     /// Whether it sent or stored something, so that its effect should outlast the page.
     pub fn is_stored(&self) -> bool {
         self.effects.requests.iter().any(Request::acts) || !self.effects.activity.storage.is_empty()
+    }
+
+    /// Whether its answer says that work goes on after it.
+    pub fn names_a_job(&self) -> bool {
+        words::Words("job task started starting queued pending running processing scheduled background accepted iniciado gestartet").occur_in(&self.message())
     }
 
     pub fn showed_progress(&self) -> bool {

@@ -18,9 +18,10 @@ use crate::{
 };
 
 /// The words with which the engine, and not the author, throws.
+const TYPE_ERRORS: &str = "Cannot (read|set) propert|is not a function|is not iterable|is not a constructor|Cannot destructure|Cannot convert|Assignment to constant|Illegal invocation|Cannot use 'in'|Failed to (execute|construct)|Reduce of empty|Cannot mix BigInt";
+
 static ENGINE_ERROR: LazyLock<Regex> = LazyLock::new(|| {
-    let type_errors = "Cannot (read|set) propert|is not a function|is not iterable|is not a constructor|Cannot destructure|Cannot convert|Assignment to constant|Illegal invocation|Cannot use 'in'|Failed to (execute|construct)|Reduce of empty|Cannot mix BigInt";
-    Regex::new(&format!("^(ReferenceError|EvalError)|^TypeError: .*({type_errors})|^SyntaxError: .*(Unexpected|JSON)|^RangeError: (Maximum call stack|Invalid array length)")).unwrap()
+    Regex::new(&format!("^(ReferenceError|EvalError)|^TypeError: .*({TYPE_ERRORS})|^SyntaxError: .*(Unexpected|JSON)|^RangeError: (Maximum call stack|Invalid array length)")).unwrap()
 });
 
 pub fn shown_input(call: &CallRecord) -> String {
@@ -259,14 +260,15 @@ fn answers_early(&CallView { call, .. }: &CallView) -> Option<Fault> {
             None
         }
     })?;
-    let names_a_job = words::Words("job task started starting queued pending running processing scheduled background accepted iniciado gestartet").occur_in(&call.message());
-    (is_late && call.result().is_some() && !names_a_job).then(|| {
+    (is_late && call.result().is_some() && !call.names_a_job()).then(|| {
         Fault::plain(
             "answered well before the page showed any effect, so the agent's next look is stale",
         )
     })
 }
 
-pub fn is_engine_error(error: &str) -> bool {
-    ENGINE_ERROR.is_match(error)
+/// Whether a refusal is an error of the JavaScript engine, thrown as it is or caught and passed on.
+pub fn quotes_engine_error(refusal: &str) -> bool {
+    static QUOTED: LazyLock<Regex> = LazyLock::new(|| Regex::new(TYPE_ERRORS).unwrap());
+    ENGINE_ERROR.is_match(refusal) || QUOTED.is_match(refusal)
 }

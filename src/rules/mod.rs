@@ -26,7 +26,7 @@ pub use self::{
         configure, configured_level, explain_missing, findings_on_call, findings_on_load,
         without_echoes,
     },
-    calls::is_engine_error,
+    calls::quotes_engine_error,
     catalogue::CATALOGUE,
     contracts::BREAKING_CHANGE,
     deployment::Deployment,

@@ -1,5 +1,17 @@
 //! What follows a run's steps: its snapshot, its coverage, and how its failure is told.
 
+use super::{
+    evidence::attach_file,
+    harness::Harness,
+    options::{RunOptions, RunResult},
+    snapshot_check::compare_snapshot,
+};
+use crate::{
+    model::{Finding, Severity, Status, StepOutcome},
+    rules::configured_level,
+    scenario::{PlannedRun, Scenario},
+};
+
 /// Compares the snapshot, and readies the findings for the report.
 pub fn conclude(
     mut result: RunResult,

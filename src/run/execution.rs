@@ -1,6 +1,5 @@
 //! One run, from a fresh page to its verdict.
 
-use super::conclusion::fails_the_run;
 use std::{collections::VecDeque, time::Duration};
 
 use serde_json::Value;
@@ -8,22 +7,22 @@ use tokio::time::{Instant, timeout};
 
 use super::{
     agent_path::{read_recordings, take_agent_step},
-    evidence::{attach_file, describe_page, evidence_of_failure},
+    conclusion::fails_the_run,
+    evidence::{describe_page, evidence_of_failure},
     final_page::read_final_page,
     harness::Harness,
     options::{RunOptions, RunResult},
     recording::record_behaviour,
     runner::{Runner, rounded_seconds},
     sign_in::session_ended_note,
-    snapshot_check::compare_snapshot,
     verification::HeldTools,
 };
 use crate::{
     model::{
         CallRecord, Failure, FailureKind, Fallible, Finding, Observation, PathKind, RunOutcome,
-        Severity, Status, StepOutcome, Verdict, text,
+        Status, Verdict, text,
     },
-    rules::{configure, configured_level},
+    rules::configure,
     scenario::{PlannedRun, Scenario, Task},
     snapshot::Snapshot,
     steps::Step,
@@ -271,7 +270,6 @@ fn uncaught_error(seen: &Observation, scenario: &Scenario) -> Option<Failure> {
     )
 }
 
-
 fn broken_rule(findings: &[Finding], scenario: &Scenario) -> Option<Failure> {
     let finding = findings
         .iter()
@@ -287,9 +285,6 @@ fn broken_rule(findings: &[Finding], scenario: &Scenario) -> Option<Failure> {
         .with_help(&finding.help),
     )
 }
-
-
-
 
 #[cfg(test)]
 mod tests {

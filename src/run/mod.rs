@@ -5,6 +5,7 @@ mod agent_path;
 mod alike;
 mod changing_values;
 mod collector;
+mod conclusion;
 mod evidence;
 mod execution;
 mod final_page;
@@ -24,8 +25,8 @@ mod weak_checks;
 
 pub use self::{
     collector::Collector,
-    evidence::{attach_file, describe_page},
     conclusion::conclude,
+    evidence::{attach_file, describe_page},
     harness::Harness,
     options::{RunOptions, RunResult, StepLimit, ToolWrapper},
     runner::Runner,

@@ -11,7 +11,7 @@ use super::{
     changing_values::present,
     harness::{Harness, Lease},
     options::RunOptions,
-    servers::require_live_servers,
+    servers::{broken_connection, require_live_servers},
     sessions::GivenSession,
     weak_checks::{Weakness, held_before, stopped_holding, watch_for_notices},
 };
@@ -109,9 +109,16 @@ impl<'a> Runner<'a> {
 
     /// Fails if one of the run's servers has died, which would otherwise read as the site's fault.
     pub async fn require_servers(&self) -> Fallible {
-        self.harness.sites.check_alive(&self.scenario.sites).await?;
         let requests = self.context.page.observation().requests.clone();
-        require_live_servers(&self.context.variables().sites, &requests).await
+        let urls = self.context.variables().sites.clone();
+        if urls
+            .values()
+            .any(|url| broken_connection(url, &requests).is_some())
+        {
+            self.harness.sites.await_exits(&self.scenario.sites).await;
+        }
+        self.harness.sites.check_alive(&self.scenario.sites).await?;
+        require_live_servers(&urls, &requests).await
     }
 
     pub async fn close(self, passed: bool) {

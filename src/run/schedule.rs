@@ -13,7 +13,8 @@ use tokio::sync::OnceCell;
 
 use super::{
     alike::{PathStates, compare_paths},
-    execution::{conclude, execute_steps},
+    conclusion::conclude,
+    execution::execute_steps,
     harness::Harness,
     options::{RunOptions, RunResult},
 };
@@ -28,7 +29,9 @@ use crate::{
 /// For each scenario with `alike`, what its first path did, or `None` if that path failed. The other
 /// paths wait for it.
 #[derive(Default)]
-pub struct FirstPaths(RefCell<HashMap<FileAndRow, Rc<OnceCell<Option<Vec<PathStates>>>>>>);
+pub struct FirstPaths(RefCell<HashMap<FileAndRow, Rc<FirstPath>>>);
+
+type FirstPath = OnceCell<Option<Vec<PathStates>>>;
 
 /// With the persona.
 type FileAndRow = (String, Option<usize>, Option<String>);

@@ -32,7 +32,7 @@ pub async fn require_live_servers(sites: &SiteUrls, requests: &[Request]) -> Fal
 }
 
 /// The failure of the site's last request, if the site had answered before it.
-fn broken_connection<'a>(site: &Url, requests: &'a [Request]) -> Option<&'a str> {
+pub fn broken_connection<'a>(site: &Url, requests: &'a [Request]) -> Option<&'a str> {
     let own = || {
         requests
             .iter()

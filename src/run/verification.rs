@@ -44,8 +44,8 @@ fn is_followed_by_check(call: &CallRecord, calls: &[CallRecord], steps: &[StepOu
         .map_or(steps.len(), |next| next.step);
     let is_check = |step: &StepOutcome| step.is_check;
     let may_act = !call.is_of_reader() || call.effects.changed_something();
-    (steps[call.step..end].iter().any(is_check) && may_act)
-        || (may_act && later().any(|other| other.step < end && other.checked))
+    let is_read_back = later().any(|other| other.step < end && other.checked);
+    may_act && (steps[call.step..end].iter().any(is_check) || is_read_back)
 }
 
 #[cfg(test)]

@@ -17,6 +17,7 @@ use crate::{
 const START_PATIENCE: Duration = Duration::from_secs(120);
 /// A port gives no event when it opens.
 const KNOCK_INTERVAL: Duration = Duration::from_millis(25);
+const EXIT_PATIENCE: Duration = Duration::from_secs(1);
 const STOP_GRACE: Duration = Duration::from_secs(2);
 
 /// The user's own server, started from `command` and stopped with the harness.
@@ -85,6 +86,13 @@ impl DevServer {
             self.url,
             START_PATIENCE.as_secs()
         )))
+    }
+
+    /// A server that dies breaks its connections a moment before the system reports its end.
+    pub async fn await_exit(&mut self) {
+        if timeout(EXIT_PATIENCE, self.process.ended()).await.is_ok() {
+            _ = timeout(EXIT_PATIENCE, self.process.child.wait()).await;
+        }
     }
 
     pub async fn check_alive(&mut self) -> Fallible {

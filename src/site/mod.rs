@@ -32,6 +32,16 @@ impl Sites {
         running.groups[sources].clone()
     }
 
+    /// Gives the dev servers of these sites a moment to end, if they are about to.
+    pub async fn await_exits(&self, sources: &SiteSources) {
+        let mut running = self.0.lock().await;
+        for source in sources.values() {
+            if let Some(server) = running.dev_servers.get_mut(source) {
+                server.await_exit().await;
+            }
+        }
+    }
+
     /// Fails, with its output, if one of these sites' dev servers has died.
     pub async fn check_alive(&self, sources: &SiteSources) -> Fallible {
         let mut running = self.0.lock().await;

@@ -13,7 +13,7 @@ use super::{
     scope::Scope,
 };
 use crate::{
-    driver::read_dom,
+    driver::{Wait, read_dom},
     matcher::Matcher,
     model::{
         CallRecord, CodeTrace, Effects, Failure, FailureKind, Fallible, PageHints, StepOutput,
@@ -351,9 +351,23 @@ impl StepKind for Call {
             if is_traced && concluded.is_ok() {
                 trace_code(context, &tool, record).await;
             }
-            return concluded;
+            concluded?;
+            return await_job(context, record).await;
         }
         context.open_calls.borrow_mut().push(call);
         Ok(())
     }
+}
+
+/// How far a job has come by the next step is a matter of chance, so a record of behaviour waits for
+/// its end.
+async fn await_job(context: &Context, record: usize) -> Fallible {
+    let starts_job = {
+        let call = &context.journal.borrow().calls[record];
+        !call.tool.is_marked_read_only() && call.names_a_job()
+    };
+    if starts_job && context.settings.watches_outline {
+        context.settle_fully(Wait::Thorough).await?;
+    }
+    Ok(())
 }

@@ -39,10 +39,8 @@ fn a_followed_link_only_reads_and_never_signs_out() {
         .run(&format!("explore {} --crawl --wait 0s {SHORTLY}", site.url))
         .exits(0);
     let heard = requests(&site);
-assert_holds(&heard, &["GET /count"]);
-    assert_lacks(&heard,
-        &["DELETE", "POST", "logout", "/session/end"],
-    );
+    assert_holds(&heard, &["GET /count"]);
+    assert_lacks(&heard, &["DELETE", "POST", "logout", "/session/end"]);
 }
 
 #[test]
@@ -56,11 +54,8 @@ fn a_read_only_tool_writes_to_no_other_host_and_reads_no_variable() {
     ));
     Project::new().env("KEY", "made-up-key-0001").run(&format!("explore {} --timeout 30s '--browser-arg=--host-resolver-rules=MAP other.test 127.0.0.1'", site.url)).exits(1).says(&["hint-not-boolean", "blocked POST"]);
     let heard = requests(&site);
-assert_holds(&heard, &["/heard?{{env.KEY}}"]);
-    assert_lacks(
-        &(heard + &requests(&other)),
-        &["made-up-key", "POST"],
-    );
+    assert_holds(&heard, &["/heard?{{env.KEY}}"]);
+    assert_lacks(&(heard + &requests(&other)), &["made-up-key", "POST"]);
 }
 
 #[test]
@@ -82,7 +77,7 @@ fn skip_keeps_its_word() {
         .exits(0)
         .says(&["--skip names `water`"]);
     let heard = requests(&site);
-assert_holds(&heard, &["GET /count"]);
+    assert_holds(&heard, &["GET /count"]);
     assert_lacks(&heard, &["POST"]);
 }
 

@@ -167,7 +167,7 @@ fn an_eval_of_a_form_that_waits_for_a_person_gets_the_click_and_a_snapshot() {
         .exits(0);
     assert_holds(
         &project.read("snapshots/eval-join@nativo.snap"),
-        &["click", "Joined"],
+        &["submit", "Joined"],
     );
     project.run("run").exits(0);
 }

@@ -165,8 +165,8 @@ fn only_a_check_on_the_broken_call_is_a_catch() {
         std::sync::atomic::AtomicUsize::new(0),
     );
     let server = Backend::new(move |request, stream| {
-        let is_taken = request == "/users"
-            && sign_ups.fetch_add(1, std::sync::atomic::Ordering::SeqCst) > 0;
+        let is_taken =
+            request == "/users" && sign_ups.fetch_add(1, std::sync::atomic::Ordering::SeqCst) > 0;
         respond(
             stream,
             if is_taken { "409 Conflict" } else { "200 OK" },

@@ -120,7 +120,7 @@ fn a_sign_in_that_only_the_page_stores_is_carried_over() {
         tool('who', async () => { const { name, since } = await result((await store()).get('current')); return [name, since.getTime(), sessionStorage.tab]; })");
     project.write(
         "webmcp-kit.yaml",
-        "personas: { admin: { setup: [open: /, call: { tool: sign_in }] } }",
+        "site: site\npersonas: { admin: { setup: [open: /, call: { tool: sign_in }] } }",
     );
     project
         .scenario(

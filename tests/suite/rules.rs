@@ -191,7 +191,7 @@ fn each_kind_of_a_fault_is_found_and_its_near_miss_is_not() {
             ),
             (
                 "long",
-                "tool('a', undefined, { description: 'Long. '.repeat(84) })",
+                "tool('a', undefined, { description: 'Long. '.repeat(171) })",
                 &["length-budget"],
             ),
             (

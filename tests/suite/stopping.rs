@@ -11,8 +11,7 @@ fn hanging_after(answers: usize) -> Backend {
         std::sync::atomic::AtomicUsize::new(0),
     );
     Backend::new(move |request, stream| {
-        if request == "/count"
-            && calls.fetch_add(1, std::sync::atomic::Ordering::SeqCst) == answers
+        if request == "/count" && calls.fetch_add(1, std::sync::atomic::Ordering::SeqCst) == answers
         {
             return hang(stream);
         }

@@ -78,5 +78,5 @@ fn the_mutants_of_one_scenario_take_turns_on_a_server() {
         .run("mutate --jobs 3")
         .exits(1)
         .says(&["2 survived"]);
-    assert_took_turns(&backend, 3);
+    assert_took_turns(&backend, 4);
 }
