@@ -16,7 +16,7 @@ use super::{
     weak_checks::{Weakness, held_before, stopped_holding, watch_for_notices},
 };
 use crate::{
-    driver::Wait,
+    driver::{Wait, WriteGuard},
     model::{AgentOutcome, Failure, Fallible, Mode, Observation, Status, StepOutcome, text},
     rules::{ARGUMENT_IGNORED, Rule, SKIPS_SCREEN_LIMIT},
     scenario::{EffectsMode, PlannedStep, Scenario, Task},
@@ -41,6 +41,8 @@ pub struct Runner<'a> {
     passed_checks: Vec<PlannedStep>,
     /// A `paths` block has begun, and has not acted yet.
     path_is_fresh: bool,
+    /// What the page may send, since the last step that said so.
+    guard: Option<WriteGuard>,
 }
 
 impl<'a> Runner<'a> {
@@ -104,6 +106,7 @@ impl<'a> Runner<'a> {
             session: None,
             passed_checks: Vec::new(),
             path_is_fresh: false,
+            guard: None,
         }
     }
 
@@ -210,10 +213,15 @@ impl<'a> Runner<'a> {
         if !planned.setup && self.steps.last().is_some_and(|step| step.setup) {
             context.journal.borrow_mut().first_request = context.page.observation().requests.len();
         }
-        if let Some(guard) = &planned.guard {
+        if let Some(guard) = planned
+            .guard
+            .as_ref()
+            .filter(|guard| self.guard.as_ref() != Some(guard))
+        {
             // What the step before began is still its own work.
             context.in_time(context.settle()).await?;
             context.page.guard_writes(guard);
+            self.guard = Some(guard.clone());
         }
         context.journal.borrow_mut().step = position;
         context.folder.replace(planned.folder.clone());
