@@ -56,7 +56,10 @@ impl<'a> Conversation<'a> {
         let reply = match self.send_with_retries(tools).await {
             Ok(reply) => reply,
             Err(error) if is_bad_call(&error) => {
-                self.wire.add_user_message("Your last call could not be read. Its arguments must be one JSON object that fits the tool's schema.");
+                self.wire.add_user_message(
+                    "Your last call could not be read. Its arguments must be one JSON object that \
+                     fits the tool's schema.",
+                );
                 return Ok(Turn::Garbled(shown(&error)));
             }
             Err(error) => return Err(failure_of(&error)),

@@ -301,7 +301,8 @@ mod tests {
     fn table(rows: &[(&str, &str)]) -> String {
         let row = |(name, status): &(&str, &str)| {
             format!(
-                "<tr role='row'><td column='Name'>{name}</td><td column='Status'><b>{status}</b></td></tr>"
+                "<tr role='row'><td column='Name'>{name}</td><td \
+                 column='Status'><b>{status}</b></td></tr>"
             )
         };
         format!(
@@ -376,7 +377,8 @@ mod tests {
     fn cards_with_no_role_are_rows_too() {
         let cards = |count: u8| {
             format!(
-                "<div><div class='card'><b>Kale</b><i>1 bag</i></div><div class='card'><b>Leek</b><i>{count} bag</i></div></div>"
+                "<div><div class='card'><b>Kale</b><i>1 bag</i></div><div \
+                 class='card'><b>Leek</b><i>{count} bag</i></div></div>"
             )
         };
         assert_eq!(
@@ -389,7 +391,8 @@ mod tests {
     fn a_card_that_moves_leaves_one_region_and_enters_another() {
         let board = |open: &str, done: &str| {
             format!(
-                "<div><ul role='list' region='Open'>{open}</ul><ul role='list' region='Done'>{done}</ul></div>"
+                "<div><ul role='list' region='Open'>{open}</ul><ul role='list' \
+                 region='Done'>{done}</ul></div>"
             )
         };
         let card = "<li role='listitem'>Sow</li>";

@@ -275,7 +275,9 @@ mod tests {
     }
 
     const EMPTY: &str = "<table><tr role='row'><td column='Name'>Nothing yet</td></tr></table>";
-    const ONE_ROW: &str = "<table><tr role='row'><td column='Name'>Kale</td><td column='Price'>$1,200.00</td><td column='Queue'>General</td></tr></table>";
+    const ONE_ROW: &str = "<table><tr role='row'><td column='Name'>Kale</td><td \
+                           column='Price'>$1,200.00</td><td \
+                           column='Queue'>General</td></tr></table>";
 
     #[test]
     fn a_scenario_with_no_key_records_all_new_content() {

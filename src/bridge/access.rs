@@ -188,10 +188,14 @@ impl BridgedTools {
         let bridge = self.bridge.kind.title();
         let Some(mut answer) = told else {
             let message = format!(
-                "the bridge, {bridge}, lost the answer of `{}`, because the page opened a dialog during the call",
+                "the bridge, {bridge}, lost the answer of `{}`, because the page opened a dialog \
+                 during the call",
                 tool.name
             );
-            return Err(Failure::new(FailureKind::CallFailed, message).with_help("an agent behind this bridge never gets the result; ask the person in the page, not with `confirm()`, `alert()` or `prompt()`"));
+            return Err(Failure::new(FailureKind::CallFailed, message).with_help(
+                "an agent behind this bridge never gets the result; ask the person in the page, \
+                 not with `confirm()`, `alert()` or `prompt()`",
+            ));
         };
         let Some(in_browser) = in_browser else {
             return Ok(answer);
@@ -199,14 +203,17 @@ impl BridgedTools {
         answer.bridge_loss = match (&answer.end, &in_browser.end) {
             (CallEnd::Threw(told), CallEnd::Threw(thrown)) if !told.contains(thrown) => {
                 Some(format!(
-                    "the bridge, {bridge}, lost the message that the browser has: {thrown}. Return `{{ isError: true, content: […] }}` in place of throwing, and agents get it"
+                    "the bridge, {bridge}, lost the message that the browser has: {thrown}. \
+                     Return `{{ isError: true, content: […] }}` in place of throwing, and agents \
+                     get it"
                 ))
             }
             (CallEnd::Threw(_) | CallEnd::Returned(Value::Null), CallEnd::Returned(result))
                 if !result.is_null() =>
             {
                 Some(format!(
-                    "the bridge, {bridge}, lost the answer that the browser has: {}. Answer before the page navigates; a form can use `event.respondWith(…)`",
+                    "the bridge, {bridge}, lost the answer that the browser has: {}. Answer \
+                     before the page navigates; a form can use `event.respondWith(…)`",
                     text::shorten(&result.to_string(), 300)
                 ))
             }
@@ -316,8 +323,14 @@ impl ToolAccess for BridgedTools {
 
     async fn cancel_call(&self, id: &str) -> Fallible {
         if self.bridge.kind == BridgeKind::Playwright {
-            return Err(Failure::new(FailureKind::Unsupported, "`cancel` is unsupported through the bridge: Playwright MCP never tells a page that a call was cancelled")
-                .with_help("run this scenario with the built-in driver, or leave it out with --filter"));
+            return Err(Failure::new(
+                FailureKind::Unsupported,
+                "`cancel` is unsupported through the bridge: Playwright MCP never tells a page \
+                 that a call was cancelled",
+            )
+            .with_help(
+                "run this scenario with the built-in driver, or leave it out with --filter",
+            ));
         }
         self.page.cancel_call(id).await
     }
@@ -346,8 +359,24 @@ impl ToolAccess for BridgedTools {
 /// An agent behind the bridge fills in the parameters that the bridge lists.
 fn require_same_schema(tool: &Tool) -> Fallible {
     let parameters = |schema: &Value| json!({"properties": schema.get("properties").unwrap_or(&json!({})), "required": items_of(&schema["required"])});
-    match tool.input_schema.as_ref().map(parameters).zip(tool.agent.listed_schema.as_ref().map(parameters)) {
-Some((given, listed)) if given != listed => Err(Failure::new(FailureKind::Refused, format!("the bridge lists another schema for `{}` than the page gave", tool.name)).comparing(given, listed).with_help("give the schema `type: 'object'` at its root; `webmcp-kit check` names other faults under `provider-schema`")),
-_ => Ok(()),
-}
+    match tool
+        .input_schema
+        .as_ref()
+        .map(parameters)
+        .zip(tool.agent.listed_schema.as_ref().map(parameters))
+    {
+        Some((given, listed)) if given != listed => Err(Failure::new(
+            FailureKind::Refused,
+            format!(
+                "the bridge lists another schema for `{}` than the page gave",
+                tool.name
+            ),
+        )
+        .comparing(given, listed)
+        .with_help(
+            "give the schema `type: 'object'` at its root; `webmcp-kit check` names other faults \
+             under `provider-schema`",
+        )),
+        _ => Ok(()),
+    }
 }

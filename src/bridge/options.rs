@@ -18,7 +18,8 @@ pub const PLAYWRIGHT_MCP_VERSION: &str = "0.0.83";
 pub const DEVTOOLS_MCP_VERSION: &str = "1.13.0";
 /// The first start may have to download the package.
 const INSTALL_PATIENCE: Duration = Duration::from_secs(300);
-pub const START_HELP: &str = "the bridge needs Node.js 20.19, 22.12 or later with npx; --bridge-command names an installed copy";
+pub const START_HELP: &str = "the bridge needs Node.js 20.19, 22.12 or later with npx; \
+                              --bridge-command names an installed copy";
 
 /// Which bridge to start, and the command that starts it.
 pub struct BridgeOptions {

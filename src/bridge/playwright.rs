@@ -160,7 +160,8 @@ impl Dialect for Playwright {
             }
             None if body.contains("invalid input object") => {
                 let message = format!(
-                    "this bridge and this browser do not fit: the bridge passes a tool's input as JSON text, and the browser takes an object ({})",
+                    "this bridge and this browser do not fit: the bridge passes a tool's input as \
+                     JSON text, and the browser takes an object ({})",
                     error_of(reply)
                 );
                 Err(Failure::environment(message).with_help(format!(

@@ -130,8 +130,14 @@ pub async fn set_cookies(browser: &Session, context_id: &str, cookies: &[Cookie]
             browser_context_id: context_id.into(),
         });
         stored.await.map_err(|error| match error {
-            cdp::Error::Refused(reason) => Failure::input(format!("the browser refused a cookie, `{}`: {reason}", cookie.name))
-                .with_help("check `cookies` and `storage_state`: a value cannot hold `;` or a line break, and a partitioned cookie must be secure"),
+            cdp::Error::Refused(reason) => Failure::input(format!(
+                "the browser refused a cookie, `{}`: {reason}",
+                cookie.name
+            ))
+            .with_help(
+                "check `cookies` and `storage_state`: a value cannot hold `;` or a line break, \
+                 and a partitioned cookie must be secure",
+            ),
             other => other.into(),
         })?;
     }

@@ -61,7 +61,13 @@ impl Executables {
         } else {
             &self.full
         };
-        found.as_ref().ok_or_else(|| Failure::environment("this needs a full Chromium or Chrome, and only the headless shell was found, which has no back/forward cache and no window").with_help(install_help()))
+        found.as_ref().ok_or_else(|| {
+            Failure::environment(
+                "this needs a full Chromium or Chrome, and only the headless shell was found, \
+                 which has no back/forward cache and no window",
+            )
+            .with_help(install_help())
+        })
     }
 }
 
@@ -70,7 +76,8 @@ pub fn install_help() -> String {
     let release = std::fs::read_to_string("/etc/os-release").unwrap_or_default();
     let command = install_command(env::consts::OS, &release);
     format!(
-        "install Chromium 150 or later with `{command}`, or name one with --browser PATH or WEBMCP_KIT_BROWSER"
+        "install Chromium 150 or later with `{command}`, or name one with --browser PATH or \
+         WEBMCP_KIT_BROWSER"
     )
 }
 

@@ -39,9 +39,11 @@ const OUR_ARGS: [&str; 7] = [
     "--disable-quic",
     "--mute-audio",
 ];
-const SANDBOX_HELP: &str = "its sandbox could not start. Name a browser that this machine lets use one, with --browser PATH or CHROME_BIN \
-    (on Ubuntu 24.04, /opt/google/chrome/chrome has an AppArmor profile); or allow it with \
-    `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; or pass --no-sandbox if you trust the pages";
+const SANDBOX_HELP: &str = "its sandbox could not start. Name a browser that this machine lets \
+                            use one, with --browser PATH or CHROME_BIN (on Ubuntu 24.04, \
+                            /opt/google/chrome/chrome has an AppArmor profile); or allow it with \
+                            `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; or pass \
+                            --no-sandbox if you trust the pages";
 
 /// The state of each run, by the id of its browser context.
 type Contexts = Arc<Mutex<HashMap<String, Weak<Shared>>>>;

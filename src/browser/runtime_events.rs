@@ -100,7 +100,8 @@ fn add_note(state: &mut PageState, session: &Session, context: i64, note: Note) 
             if (MAX_SCHEMA_DEPTH + 1..CYCLIC_DEPTH).contains(&given.schema_depth) =>
         {
             let message = format!(
-                "the input schema of `{}` nests {} deep, and the limit is {MAX_SCHEMA_DEPTH}; the browser tells no agent of a deeper one",
+                "the input schema of `{}` nests {} deep, and the limit is {MAX_SCHEMA_DEPTH}; the \
+                 browser tells no agent of a deeper one",
                 given.name, given.schema_depth
             );
             state.fail(

@@ -27,15 +27,21 @@ static SOURCES: LazyLock<Mutex<HashMap<String, Arc<ScriptSource>>>> = LazyLock::
 
 /// It runs none of the page's getters.
 const LIST_TABLE: &str = "function () {
-  const own = value => Object.entries(Object.getOwnPropertyDescriptors(value)).filter(([, slot]) => slot.enumerable).map(([key, slot]) => [key, slot.value]);
-  const entries = this instanceof Map || this instanceof Set ? [...this.entries()] : this instanceof EventTarget || 'inputSchema' in this ? [] : own(this);
-  const parts = ([key, value]) => [Array.isArray(this) ? null : key, ...(value && typeof value === 'object' ? own(value).map(([, field]) => field) : [value])];
-  return entries.slice(0, 20).flatMap(parts).filter(part => typeof part === 'string' || Number.isFinite(part));
+  const own = value => Object.entries(Object.getOwnPropertyDescriptors(value)).filter(([, slot]) \
+                          => slot.enumerable).map(([key, slot]) => [key, slot.value]);
+  const entries = this instanceof Map || this instanceof Set ? [...this.entries()] : this \
+                          instanceof EventTarget || 'inputSchema' in this ? [] : own(this);
+  const parts = ([key, value]) => [Array.isArray(this) ? null : key, ...(value && typeof value === \
+                          'object' ? own(value).map(([, field]) => field) : [value])];
+  return entries.slice(0, 20).flatMap(parts).filter(part => typeof part === 'string' || \
+                          Number.isFinite(part));
 }";
 
 /// The global scope is too large to list, so only these names are asked for. What a script declared there cannot be deleted.
-const DECLARED_GLOBALS: &str = "names => Object.fromEntries(names.map(name => [name, Object.getOwnPropertyDescriptor(globalThis, name)])
-  .filter(([, slot]) => slot?.writable && !slot.configurable).map(([name, slot]) => [name, slot.value]))";
+const DECLARED_GLOBALS: &str = "names => Object.fromEntries(names.map(name => [name, \
+                                Object.getOwnPropertyDescriptor(globalThis, name)])
+  .filter(([, slot]) => slot?.writable && !slot.configurable).map(([name, slot]) => [name, \
+                                slot.value]))";
 
 /// Must come before the page's scripts, or their blocks are not counted.
 pub fn start_tracing(session: &Session) {

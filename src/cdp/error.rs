@@ -35,16 +35,31 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error {
             Error::Closed => Self::browser_died(),
-            Error::Crashed => Self::new(FailureKind::Crashed, "the page crashed")
-                .with_help("a tool that returns a Symbol or nests about 300 deep does this, as does running out of memory"),
+            Error::Crashed => Self::new(FailureKind::Crashed, "the page crashed").with_help(
+                "a tool that returns a Symbol or nests about 300 deep does this, as does running \
+                 out of memory",
+            ),
             Error::Detached => Self::new(FailureKind::FrameGone, "the frame is gone"),
-            Error::Refused(reason) if SIGNS_OF_GONE.iter().any(|sign| reason.to_lowercase().contains(sign)) => {
-                Self::new(FailureKind::FrameGone, format!("the page changed meanwhile: {reason}"))
+            Error::Refused(reason)
+                if SIGNS_OF_GONE
+                    .iter()
+                    .any(|sign| reason.to_lowercase().contains(sign)) =>
+            {
+                Self::new(
+                    FailureKind::FrameGone,
+                    format!("the page changed meanwhile: {reason}"),
+                )
             }
-            Error::Refused(reason) => Self::environment(format!("the browser refused a command of the harness: {reason}"))
-                .with_help("this is no fault of the site; `webmcp-kit doctor` tries the browser, and -vv shows the command"),
-            Error::Unreadable(reason) => Self::new(FailureKind::OverLimit, reason)
-                .with_help("make the result or message smaller: no agent could read one of that size either"),
+            Error::Refused(reason) => Self::environment(format!(
+                "the browser refused a command of the harness: {reason}"
+            ))
+            .with_help(
+                "this is no fault of the site; `webmcp-kit doctor` tries the browser, and -vv \
+                 shows the command",
+            ),
+            Error::Unreadable(reason) => Self::new(FailureKind::OverLimit, reason).with_help(
+                "make the result or message smaller: no agent could read one of that size either",
+            ),
         }
     }
 }

@@ -169,7 +169,11 @@ fn was_checked(
     if !is_named && failure.is_dead_link() {
         events.emit(Event::Note(format!("not checked: {}", failure.message)));
         if may_be_route(&visited.url, site) {
-            events.emit(Event::Note("some links have no file; if they are the routes of a single-page app, add --spa to check them".into()));
+            events.emit(Event::Note(
+                "some links have no file; if they are the routes of a single-page app, add --spa \
+                 to check them"
+                    .into(),
+            ));
         }
         return Ok(false);
     }

@@ -157,7 +157,11 @@ impl Visitor<'_> {
             visited
                 .findings
                 .retain(|finding| !LOAD_ERROR.raised(finding) && finding.rule != "fallback-throws");
-            visited.notes.push(format!("{} was checked only in part: a link that is followed may send only GET and HEAD, so its {} {} was blocked; name the page as the target to check it whole", page.url, request.method, request.url));
+            visited.notes.push(format!(
+                "{} was checked only in part: a link that is followed may send only GET and HEAD, \
+                 so its {} {} was blocked; name the page as the target to check it whole",
+                page.url, request.method, request.url
+            ));
         }
         self.with_removed_api(page, &seen, visited).await?;
         self.as_visitor(page, &seen, visited).await?;
@@ -296,7 +300,11 @@ impl Visitor<'_> {
             .filter(|tool| tool.only_reads())
         {
             let Some(sample) = samples::valid(tool.input_schema.as_ref()) else {
-                visited.notes.push(format!("`{}` was not called: no input could be derived from its schema; add `examples` to it", tool.name));
+                visited.notes.push(format!(
+                    "`{}` was not called: no input could be derived from its schema; add \
+                     `examples` to it",
+                    tool.name
+                ));
                 continue;
             };
             let mut loaded = match current.take() {

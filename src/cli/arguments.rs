@@ -35,17 +35,20 @@ pub enum Command {
     Check(check::Arguments),
     /// Call the tools with input of its own making, and find those that do not work
     #[command(
-        after_help = "Examples:\n  webmcp-kit explore ./dist\n  webmcp-kit explore ./dist --consent --allow-tool place_order --save found"
+        after_help = "Examples:\n  webmcp-kit explore ./dist\n  webmcp-kit explore ./dist \
+                      --consent --allow-tool place_order --save found"
     )]
     Explore(explore::Arguments),
     /// Write a config and starter scenarios from what the site offers
     #[command(
-        after_help = "Examples:\n  webmcp-kit init ./dist --explore --consent\n  webmcp-kit init ./dist --from-evals evals.json"
+        after_help = "Examples:\n  webmcp-kit init ./dist --explore --consent\n  webmcp-kit init \
+                      ./dist --from-evals evals.json"
     )]
     Init(init::Arguments),
     /// Run scenario files, and compare their transcripts with snapshots
     #[command(
-        after_help = "Examples:\n  webmcp-kit run\n  webmcp-kit run scenarios/cart.yaml --mode off --watch\n  webmcp-kit run --shard 1/4 --format json > shard-1.json"
+        after_help = "Examples:\n  webmcp-kit run\n  webmcp-kit run scenarios/cart.yaml --mode \
+                      off --watch\n  webmcp-kit run --shard 1/4 --format json > shard-1.json"
     )]
     Run(run::Arguments),
     /// Break each tool in turn, and report what the scenarios let through
@@ -68,7 +71,8 @@ pub enum Command {
     Call(by_hand::CallArguments),
     /// Lesson: an agent's path through the kit's booking page, with the API on or off
     #[command(
-        after_help = "Examples:\n  webmcp-kit consumir nativo\n  webmcp-kit consumir sem --via playwright-mcp"
+        after_help = "Examples:\n  webmcp-kit consumir nativo\n  webmcp-kit consumir sem --via \
+                      playwright-mcp"
     )]
     Consumir {
         /// nativo or sem
@@ -88,7 +92,8 @@ pub enum Command {
     },
     /// Say which browser is used, and what it supports
     #[command(
-        after_help = "Examples:\n  webmcp-kit doctor --platform\n  webmcp-kit doctor --via playwright-mcp"
+        after_help = "Examples:\n  webmcp-kit doctor --platform\n  webmcp-kit doctor --via \
+                      playwright-mcp"
     )]
     Doctor(doctor::Arguments),
     /// Join the JSON reports of shards into one, in any format
@@ -109,8 +114,7 @@ pub enum Command {
         of: String,
     },
     /// Print a shell's completion script
-    #[command(
-        after_help = "Example:\n  webmcp-kit completions bash > ~/.local/share/bash-completion/completions/webmcp-kit"
-    )]
+    #[command(after_help = "Example:\n  webmcp-kit completions bash > \
+                            ~/.local/share/bash-completion/completions/webmcp-kit")]
     Completions { shell: clap_complete::Shell },
 }

@@ -51,11 +51,14 @@ fn blame_the_machine(session: &Session) -> Fallible {
     };
     if let Verdict::SiteFailed(_) = Verdict::of(Some(&failure)) {
         failure.help = Some(match session.options.bridge_kind() {
-            Some(_) => format!("this bridge and this browser do not fit, or the bridge runs with --no-webmcp; Playwright MCP {PLAYWRIGHT_MCP_VERSION} and chrome-devtools-mcp {DEVTOOLS_MCP_VERSION} fit Chromium 156"),
-            None => {
-                "this browser treats a healthy page in a way that is not known here; `doctor --platform` shows how"
-                    .into()
-            }
+            Some(_) => format!(
+                "this bridge and this browser do not fit, or the bridge runs with --no-webmcp; \
+                 Playwright MCP {PLAYWRIGHT_MCP_VERSION} and chrome-devtools-mcp \
+                 {DEVTOOLS_MCP_VERSION} fit Chromium 156"
+            ),
+            None => "this browser treats a healthy page in a way that is not known here; `doctor \
+                     --platform` shows how"
+                .into(),
         });
     }
     (failure.kind, failure.place, failure.step) = (FailureKind::Environment, None, None);
@@ -73,9 +76,19 @@ async fn examine(session: &Session) -> Fallible {
     session.execute(&kit.runs, &RunOptions::default()).await?;
     let report = session.report();
     session.terminal.print(|lines| {
-        report.browser.iter().for_each(|version| lines.line(0, format!("version: {version}")));
-        report.bridge.iter().for_each(|version| lines.line(0, format!("bridge:  {version}")));
-        for run in report.runs.iter().filter(|run| run.status != Status::Skipped) {
+        report
+            .browser
+            .iter()
+            .for_each(|version| lines.line(0, format!("version: {version}")));
+        report
+            .bridge
+            .iter()
+            .for_each(|version| lines.line(0, format!("bridge:  {version}")));
+        for run in report
+            .runs
+            .iter()
+            .filter(|run| run.status != Status::Skipped)
+        {
             let ability = match (run.mode, run.path) {
                 (Mode::Native, Some(PathKind::Tool)) => {
                     "WebMCP can be switched on, and a page's tools can be listed and called"
@@ -85,13 +98,25 @@ async fn examine(session: &Session) -> Fallible {
             };
             lines.styled(
                 0,
-                [if run.status == Status::Passed { "ok   ".green() } else { "FAIL ".red() }, ability.normal()],
+                [
+                    if run.status == Status::Passed {
+                        "ok   ".green()
+                    } else {
+                        "FAIL ".red()
+                    },
+                    ability.normal(),
+                ],
             );
         }
-        if report.findings.iter().any(|finding| finding.message.contains("consequentialHint")) {
+        if report
+            .findings
+            .iter()
+            .any(|finding| finding.message.contains("consequentialHint"))
+        {
             lines.line(
                 0,
-                "note: this browser drops consequentialHint; the consent rule still holds, from what the page declares",
+                "note: this browser drops consequentialHint; the consent rule still holds, from \
+                 what the page declares",
             );
         }
     });

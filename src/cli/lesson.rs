@@ -92,9 +92,9 @@ async fn teach(
         .as_mut()
         .filter(|failure| failure.kind == FailureKind::Snapshot)
     {
-        failure.message =
-            "every step passed, but the transcript differs from the one that this release recorded"
-                .into();
+        failure.message = "every step passed, but the transcript differs from the one that this \
+                           release recorded"
+            .into();
         failure.help =
             Some("`webmcp-kit doctor --platform` shows what this browser does differently".into());
         session.emit(Event::RunEnded(0, Box::new(run)));

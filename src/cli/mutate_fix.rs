@@ -111,7 +111,11 @@ impl Fixer<'_> {
                 return Ok(());
             }
         }
-        self.session.note(format!("{file} was left as it is: with `{check}` it did not both pass and catch this mutant: {}", mutant.description));
+        self.session.note(format!(
+            "{file} was left as it is: with `{check}` it did not both pass and catch this mutant: \
+             {}",
+            mutant.description
+        ));
         Ok(())
     }
 

@@ -31,14 +31,21 @@ fn reference() -> String {
         .show_footer(false)
         .show_table_of_contents(false);
     let commands = clap_markdown::help_markdown_command_custom(&Cli::command(), &options);
-    let commands = commands.replacen("This document contains the help content for the `webmcp-kit` command-line program.", "`make reference` writes this page from the code. The options of `webmcp-kit` itself go with every command.", 1);
+    let commands = commands.replacen(
+        "This document contains the help content for the `webmcp-kit` command-line program.",
+        "`make reference` writes this page from the code. The options of `webmcp-kit` itself go \
+         with every command.",
+        1,
+    );
     let (config, mut scenario) = (json!(file_schema(true)), json!(file_schema(false)));
     scenario["properties"]
         .as_object_mut()
         .into_iter()
         .for_each(|keys| keys.retain(|key, _| config["properties"].get(key).is_none()));
     format!(
-        "{}\n\n## Keys of the config\n\nA scenario may have these too, and its own value wins.\n\n{}\n## Keys of a scenario alone\n\n[Steps](steps.md) has the keys of each step.\n\n{}",
+        "{}\n\n## Keys of the config\n\nA scenario may have these too, and its own value \
+         wins.\n\n{}\n## Keys of a scenario alone\n\n[Steps](steps.md) has the keys of each \
+         step.\n\n{}",
         commands.trim_end(),
         keys_table(&config),
         keys_table(&scenario)

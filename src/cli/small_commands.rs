@@ -32,10 +32,14 @@ pub fn accept(session: &Session) -> Fallible {
 pub fn kit(session: &Session, folder: &Path) -> Fallible {
     let files = kit::write(folder)?;
     session.terminal.print(|lines| {
-        lines.line(0, format!("wrote {} to {}", count(files, "file"), folder.display()));
         lines.line(
             0,
-            "edit a page, then use `webmcp-kit consumir nativo --kit DIR`, or `webmcp-kit run` inside the folder",
+            format!("wrote {} to {}", count(files, "file"), folder.display()),
+        );
+        lines.line(
+            0,
+            "edit a page, then use `webmcp-kit consumir nativo --kit DIR`, or `webmcp-kit run` \
+             inside the folder",
         );
     });
     Ok(())

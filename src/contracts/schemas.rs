@@ -13,7 +13,9 @@ const TYPES: [&str; 7] = [
 ];
 /// Keywords that refuse nothing, or that are compared by themselves.
 const UNDERSTOOD: words::Words = words::Words(
-    "description title default examples $schema $id $comment $defs definitions deprecated readOnly writeOnly type enum const anyOf oneOf allOf properties required additionalProperties items",
+    "description title default examples $schema $id $comment $defs definitions deprecated \
+     readOnly writeOnly type enum const anyOf oneOf allOf properties required \
+     additionalProperties items",
 );
 /// Each bound, whether a larger one is narrower, and the type that it applies to.
 const BOUNDS: [(&str, bool, &str); 10] = [

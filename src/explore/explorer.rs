@@ -150,7 +150,12 @@ impl<'a> Explorer<'a> {
             );
         }
         draft.set("effects", json!("behaviour"), "");
-        draft.set("keep_effects", json!([]), "Of new content, the snapshot keeps what holds a value of the calls, and what is named here.");
+        draft.set(
+            "keep_effects",
+            json!([]),
+            "Of new content, the snapshot keeps what holds a value of the calls, and what is \
+             named here.",
+        );
         self.options.guard_draft(&mut draft);
         for action in actions {
             if let ScriptAction::Visit { page, .. } = action {

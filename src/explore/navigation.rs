@@ -34,7 +34,11 @@ pub async fn find_lost_tools(
 ) -> Fallible {
     let can_go_back = explorer.harness.launch.executables.full.is_some();
     if !can_go_back {
-        explorer.events.emit(Event::Note("links and Back were not tried, since they need a full Chromium, and only the headless shell was found".into()));
+        explorer.events.emit(Event::Note(
+            "links and Back were not tried, since they need a full Chromium, and only the \
+             headless shell was found"
+                .into(),
+        ));
     }
     let links = links_to_follow(fresh, &|url| !can_go_back || is_excluded(url));
     // One trial takes every way in turn, and lists the tools after each. A loss is then confirmed alone.

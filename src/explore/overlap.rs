@@ -100,7 +100,8 @@ pub async fn find_lost_update(explorer: &Explorer<'_>, probed: &ProbedTool) -> F
     }
     if let Some((text, check)) = lost.first() {
         let message = format!(
-            "`{}` loses an update: after two calls in either order `{text}` holds, and after two that overlap it does not",
+            "`{}` loses an update: after two calls in either order `{text}` holds, and after two \
+             that overlap it does not",
             first.tool.name
         );
         let finding = LOST_UPDATE

@@ -49,21 +49,35 @@ pub async fn rehearse(
         };
         let text = |run: &RunResult| run.transcript.as_ref().map(|transcript| transcript.text());
         match earlier.take() {
-_ if was_mended => {}
-None if scenario.has_snapshot() => earlier = Some(result.run),
-Some(earlier) if text(&earlier) != text(&result.run) => {
-let has_hidden = hide_differences(&mut scenario.header, &earlier, &result.run);
-if !has_hidden && !std::mem::take(&mut tries_other_seed) {
-hold_by_type(&mut scenario, &result, "Two runs differed, so only the form of the answer is held.");
-}
-}
-_ if checks_something(&scenario, &result.run) => return Ok(Ok(Rehearsed { draft, result: result.run })),
-_ => return Ok(Err("nothing that it answers or does is the same in two runs; if the server keeps state, reset it under `before_each`".into())),
-}
+            _ if was_mended => {}
+            None if scenario.has_snapshot() => earlier = Some(result.run),
+            Some(earlier) if text(&earlier) != text(&result.run) => {
+                let has_hidden = hide_differences(&mut scenario.header, &earlier, &result.run);
+                if !has_hidden && !std::mem::take(&mut tries_other_seed) {
+                    hold_by_type(
+                        &mut scenario,
+                        &result,
+                        "Two runs differed, so only the form of the answer is held.",
+                    );
+                }
+            }
+            _ if checks_something(&scenario, &result.run) => {
+                return Ok(Ok(Rehearsed {
+                    draft,
+                    result: result.run,
+                }));
+            }
+            _ => {
+                return Ok(Err("nothing that it answers or does is the same in two \
+                               runs; if the server keeps state, reset it under \
+                               `before_each`"
+                    .into()));
+            }
+        }
     }
-    Ok(Err(
-        "its runs kept differing; if the server keeps state, reset it under `before_each`".into(),
-    ))
+    Ok(Err("its runs kept differing; if the server keeps state, \
+            reset it under `before_each`"
+        .into()))
 }
 
 /// Takes out the calls that did not work. Returns whether the scenario has changed.

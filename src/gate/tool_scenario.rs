@@ -90,7 +90,12 @@ pub fn tool_scenario(
     let header = &mut scenario.header;
     header.settings.insert(0, ("covers", json!(tool.name), ""));
     let recorded: Vec<&[RecordedStep]> = cases.iter().map(|case| &case.recorded[..]).collect();
-    header.add_to("keep_effects", kept_effects(&recorded).into_iter().map(Value::from), "Of new content, the snapshot keeps what holds a value of the calls, and what is named here.");
+    header.add_to(
+        "keep_effects",
+        kept_effects(&recorded).into_iter().map(Value::from),
+        "Of new content, the snapshot keeps what holds a value of the calls, and what is named \
+         here.",
+    );
     if first.record.effects.activity.signals.iter().any(
         |signal| matches!(signal, Signal::NoGesture { api, .. } if api.starts_with("clipboard.")),
     ) {

@@ -99,7 +99,8 @@ function markBackgroundChanges() {
   const NativeEvent = Event;
   /** @type {WeakSet<Node>} */
   const marked = new WeakSet();
-  const textOf = (/** @type {NodeList} */ nodes) => [...nodes].map(node => node.textContent).join('');
+  const textOf = (/** @type {NodeList} */ nodes) =>
+    [...nodes].map(node => node.textContent).join('');
   return (/** @type {MutationRecord[]} */ records, /** @type {boolean} */ isBackground) => {
     for (const { type, target, addedNodes, removedNodes } of records) {
       const element = type === 'characterData' ? target.parentNode : target;
@@ -118,7 +119,7 @@ function markBackgroundChanges() {
  * @param {Causes} causes
  * @param {PendingWork} pending
  * @param {Window["setTimeout"]} setTimeout The browser's own, so that settling does not wait for these timers.
-  * @param {boolean} watchesInput
+ * @param {boolean} watchesInput
  */
 function watchCalls(report, causes, pending, setTimeout, watchesInput) {
   /** @type {Map<string, Function>} The handler of each tool that has been called. */
@@ -209,7 +210,7 @@ function watchCalls(report, causes, pending, setTimeout, watchesInput) {
   function noteAnswer(call, result) {
     call.answered = true;
     if (causes.current() !== call.firstTask) reportSignal('waited', { tool: call.tool });
-        call.unread?.().forEach(name => reportSignal('unread', { tool: call.tool, name }));
+    call.unread?.().forEach(name => reportSignal('unread', { tool: call.tool, name }));
     const what = findLostValue(result);
     if (what) reportSignal('lostInJson', { tool: call.tool, what });
     setTimeout(() => Object.assign(call, { overdue: true, resumed: false }), ANSWER_GRACE);
@@ -224,7 +225,7 @@ function watchCalls(report, causes, pending, setTimeout, watchesInput) {
         characterData: true,
       });
     },
-            hasBegun: () => Boolean(latest),
+    hasBegun: () => Boolean(latest),
     handlerOf: (/** @type {string} */ name) => handlers.get(name),
     /** A stand-in for a tool's `execute`. @param {() => string} nameOf @param {Function} execute */
     trace: (nameOf, execute) =>
@@ -244,7 +245,7 @@ function watchCalls(report, causes, pending, setTimeout, watchesInput) {
           );
           causes.enter({ ...causes.current(), call });
           call.firstTask = causes.current();
-                    handlers.set(call.tool, original);
+          handlers.set(call.tool, original);
           if (watchesInput) call.unread = watchReads(args[0], original);
           const result = apply(original, receiver, args);
           if (result instanceof NativePromise) {

@@ -48,8 +48,8 @@ function describeHints() {
       .slice(0, 200)
       .map(element => collapseSpace(drawnText(element).trim().split('\n')[0]))
       .filter(text => text && text.length <= 40),
-        controls: describeControls(),
-};
+    controls: describeControls(),
+  };
 }
 
 /** The errors that a server wrote into a form that it shows again. @param {string} tool */
@@ -85,7 +85,8 @@ function formControls(tool) {
 /** A form's submit button or its label, else its last button of any make, else a field that takes Enter. @param {string} tool */
 function findSubmitter(tool) {
   const controls = /** @type {HTMLInputElement[]} */ (formControls(tool));
-  const isUsable = (/** @type {Element} */ control) => showsSomething(control) && isEnabled(control);
+  const isUsable = (/** @type {Element} */ control) =>
+    showsSomething(control) && isEnabled(control);
   const submits = controls.filter(control => ['submit', 'image'].includes(control.type));
   // A button that skips validation goes back or saves a draft.
   const surfaces = submits

@@ -62,7 +62,8 @@ fn observer(entry: &str, profile: &Profile) -> String {
         .collect();
     options["sockets"] = json!({"stubs": stubs, "allowedHosts": profile.network.allowed_hosts});
     format!(
-        "const {OBSERVER} = (() => {{ 'use strict';\n{OBSERVER_SOURCE}\nreturn {entry}('{BINDING}', {options}); }})();"
+        "const {OBSERVER} = (() => {{ 'use strict';\n{OBSERVER_SOURCE}\nreturn \
+         {entry}('{BINDING}', {options}); }})();"
     )
 }
 

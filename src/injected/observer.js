@@ -84,7 +84,7 @@ function observePage(bindingName, options) {
       tokens.noteRegistration();
       causes.announce();
     });
-        watchListeners(report);
+    watchListeners(report);
     watchAnnouncement(report);
     calls.watchExecuteTool();
     if (options.offerRemovedApi) offerRemovedApi(report);
@@ -119,7 +119,7 @@ function observePage(bindingName, options) {
       rendering.beginAction();
       calls.beginAction();
     },
-        handlerOf: calls.handlerOf,
+    handlerOf: calls.handlerOf,
     /** @param {string[]} fromOrigins */
     async listTools(fromOrigins) {
       const tools = native

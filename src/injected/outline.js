@@ -1,12 +1,16 @@
 // Lists what a page shows, element by element. src/behaviour/outline.rs finds the rows and regions in it.
 
 const CELL_ROLES = ['cell', 'gridcell', 'rowheader'];
-const NAMED_REGIONS = /^(alertdialog|dialog|figure|form|grid|group|list|listbox|radiogroup|region|table|tabpanel|tree)$/;
-const STATE_ATTRIBUTES = /^(open|lang|aria-(expanded|pressed|selected|current|invalid|valuenow|sort|disabled))$/;
+const NAMED_REGIONS =
+  /^(alertdialog|dialog|figure|form|grid|group|list|listbox|radiogroup|region|table|tabpanel|tree)$/;
+const STATE_ATTRIBUTES =
+  /^(open|lang|aria-(expanded|pressed|selected|current|invalid|valuenow|sort|disabled))$/;
 const LINK_ATTRIBUTES = /^(href|src)$/;
-const DRAWING_ATTRIBUTES = /^(x[12]?|y[12]?|c[xy]|r[xy]?|d|points|width|height|transform|fill|stroke)$/;
+const DRAWING_ATTRIBUTES =
+  /^(x[12]?|y[12]?|c[xy]|r[xy]?|d|points|width|height|transform|fill|stroke)$/;
 /** Whether an element shows is told by its presence, and motion is over when the page is read. */
-const UNSEEN_INLINE_STYLES = /^(display|visibility|pointer-events|cursor|transition|animation|will-change|outline)/;
+const UNSEEN_INLINE_STYLES =
+  /^(display|visibility|pointer-events|cursor|transition|animation|will-change|outline)/;
 
 /** Tells an element that stayed from one that took its place. @type {WeakMap<Element, number>} */
 const serials = new WeakMap();
@@ -29,7 +33,9 @@ addEventListener(
 /** @param {Element} element @param {RegExp} names */
 function attributesOf(element, names) {
   const chosen = [...element.attributes].filter(({ name }) => names.test(name));
-  return Object.fromEntries(chosen.map(({ name, value }) => [name, value.replace(/^blob:.*/, 'blob:')]));
+  return Object.fromEntries(
+    chosen.map(({ name, value }) => [name, value.replace(/^blob:.*/, 'blob:')]),
+  );
 }
 
 /** @param {any} element */
@@ -40,7 +46,8 @@ function statesOf(element) {
   else if (element.matches('input[type=password]')) states.value = element.value && '(a password)';
   else if (element.matches('select'))
     states.value = [...element.selectedOptions].map(option => option.value).join(', ');
-  else if (element.matches('input, textarea, progress, meter')) states.value = String(element.value);
+  else if (element.matches('input, textarea, progress, meter'))
+    states.value = String(element.value);
   if (element.matches(':disabled')) states.disabled = 'true';
   if (element instanceof HTMLMediaElement) states.playing = String(!element.paused);
   return states;
@@ -71,7 +78,10 @@ function columnOf(cell, known) {
       header => roleOf(header) === 'columnheader',
     );
     const row = [...(headers.at(-1)?.parentElement?.children ?? [])];
-    known.set(table, row.map(header => collapseSpace(drawnText(header))));
+    known.set(
+      table,
+      row.map(header => collapseSpace(drawnText(header))),
+    );
   }
   const position = [...(cell.parentElement?.children ?? [])].indexOf(cell);
   return known.get(table)?.[position] || String(position + 1);
@@ -90,7 +100,9 @@ function holdsNotices(element) {
 function joinedText(element) {
   if (element.matches('textarea')) return '';
   const gap = (/** @type {Node} */ child) => (child instanceof Element ? ' ' : '');
-  const parts = drawnChildren(element).map(child => (child instanceof Text ? child.data : gap(child)));
+  const parts = drawnChildren(element).map(child =>
+    child instanceof Text ? child.data : gap(child),
+  );
   return collapseSpace(parts.join(''));
 }
 

@@ -145,8 +145,9 @@ function watchRegistrations(report, calls, noteRegistration) {
           ?.addEventListener?.('abort', () => report('unregistering', { name: nameOf() }));
         report('registering', {
           id,
-                    ...describeRegistration(tool, options, args[0]),
-          unpromptedAt: calls.hasBegun() || navigator.userActivation.hasBeenActive ? null : performance.now(),
+          ...describeRegistration(tool, options, args[0]),
+          unpromptedAt:
+            calls.hasBegun() || navigator.userActivation.hasBeenActive ? null : performance.now(),
 
           stack: pageStack(),
         });

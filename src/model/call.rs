@@ -123,7 +123,11 @@ impl CallRecord {
 
     /// Whether its answer says that work goes on after it.
     pub fn names_a_job(&self) -> bool {
-        words::Words("job task started starting queued pending running processing scheduled background accepted iniciado gestartet").occur_in(&self.message())
+        words::Words(
+            "job task started starting queued pending running processing scheduled background \
+             accepted iniciado gestartet",
+        )
+        .occur_in(&self.message())
     }
 
     pub fn showed_progress(&self) -> bool {

@@ -117,8 +117,12 @@ fn short_message(result: &Value) -> Option<String> {
 
 fn says_no(result: &Value) -> bool {
     static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
-        let openings = "error|erro|invalid|unknown|sorry|no |nothing|nenhum|cannot|can't|could not|couldn't|unable|failed|missing|please|0 |there is no|kein|aucun|ungültig|unbekannt";
-        let phrases = "not found|no (results?|match|such)|does not exist|is required|must be|is already|não encontr|no encontr|no existe|nicht gefunden|introuvable|non trovat|見つかりません|未找到|不存在";
+        let openings = "error|erro|invalid|unknown|sorry|no |nothing|nenhum|cannot|can't|could \
+                        not|couldn't|unable|failed|missing|please|0 |there is \
+                        no|kein|aucun|ungültig|unbekannt";
+        let phrases = "not found|no (results?|match|such)|does not exist|is required|must be|is \
+                       already|não encontr|no encontr|no existe|nicht gefunden|introuvable|non \
+                       trovat|見つかりません|未找到|不存在";
         Regex::new(&format!(r"(?i)^\W*({openings})|{phrases}")).unwrap()
     });
     short_message(result).is_some_and(|text| !text.contains('\n') && REFUSAL.is_match(&text))

@@ -111,8 +111,10 @@ impl Failure {
     }
 
     pub fn browser_died() -> Self {
-        Self::new(FailureKind::BrowserLost, "the browser died during this run")
-            .with_help("look for an out-of-memory kill; nothing was replayed, and later runs get a new browser")
+        Self::new(FailureKind::BrowserLost, "the browser died during this run").with_help(
+            "look for an out-of-memory kill; nothing was replayed, and later runs get a new \
+             browser",
+        )
     }
 
     pub fn stopped() -> Self {

@@ -14,7 +14,10 @@ pub struct ResultPath(JsonPath);
 impl ResultPath {
     pub fn parse(written: &str) -> Result<Self, String> {
         JsonPath::parse(written.trim()).map(Self).map_err(|error| {
-            format!("`{written}` is no JSONPath ({error}); write one such as `$.order.id` or `$.rows[?@.name == 'Kale'].id`")
+            format!(
+                "`{written}` is no JSONPath ({error}); write one such as `$.order.id` or \
+                 `$.rows[?@.name == 'Kale'].id`"
+            )
         })
     }
 

@@ -42,16 +42,21 @@ pub const READING: Words = Words(
 pub const GRAVE: Words =
     Words("pay purchase buy checkout delete erase destroy refund pagar comprar excluir apagar");
 pub const CREATING: Words = Words(
-    "add create new book insert append post register place submit sow criar adicionar crear agregar ajouter creer erstellen",
+    "add create new book insert append post register place submit sow criar adicionar crear \
+     agregar ajouter creer erstellen",
 );
 pub const UNDOING: Words = Words(
-    "remove delete clear reset cancel undo empty close stop logout out checkout discard archive remover excluir limpar cancelar eliminar borrar supprimer",
+    "remove delete clear reset cancel undo empty close stop logout out checkout discard archive \
+     remover excluir limpar cancelar eliminar borrar supprimer",
 );
 pub const REMOVING: Words = Words(
-    "delete remove destroy erase discard unsubscribe deactivate revoke excluir apagar remover eliminar borrar supprimer löschen entfernen elimina verwijderen",
+    "delete remove destroy erase discard unsubscribe deactivate revoke excluir apagar remover \
+     eliminar borrar supprimer löschen entfernen elimina verwijderen",
 );
 pub const SIGNING_OUT: Words = Words(
-    "logout signout logoff signoff logmeout signmeout sair encerrarsessão terminarsessão salir cerrarsesión déconnexion deconnexion déconnecter abmelden ausloggen esci disconnetti uitloggen afmelden wyloguj выйти выход ログアウト 退出登录 登出 注销 로그아웃",
+    "logout signout logoff signoff logmeout signmeout sair encerrarsessão terminarsessão salir \
+     cerrarsesión déconnexion deconnexion déconnecter abmelden ausloggen esci disconnetti \
+     uitloggen afmelden wyloguj выйти выход ログアウト 退出登录 登出 注销 로그아웃",
 );
 pub const SEARCHING: Words = Words(
     "query q search keyword keywords term filter contains busca termo consulta suche recherche",
@@ -72,13 +77,15 @@ pub const AMOUNTS: Words =
     Words("quantity qty amount count number units items quantidade cantidad menge anzahl quantite");
 /// Verbs that say which way an amount moves.
 pub const DIRECTED: Words = Words(
-    "add remove take put increase decrease deposit withdraw buy sell return restock spend adicionar remover retirar agregar quitar ajouter retirer hinzufuegen entfernen",
+    "add remove take put increase decrease deposit withdraw buy sell return restock spend \
+     adicionar remover retirar agregar quitar ajouter retirer hinzufuegen entfernen",
 );
 pub const TELEMETRY: Words =
     Words("analytics metrics telemetry beacon collect track rum vitals heartbeat");
 /// Fields that differ with each form or each request, and say nothing about what it does.
 pub const REQUEST_TOKENS: Words = Words(
-    "csrf xsrf csrfmiddlewaretoken csrftoken authenticity nonce idempotency requestverificationtoken verification wpnonce viewstate",
+    "csrf xsrf csrfmiddlewaretoken csrftoken authenticity nonce idempotency \
+     requestverificationtoken verification wpnonce viewstate",
 );
 
 /// The words of a name in any usual style, in lower case: `getUserId2` gives `get`, `user` and `id`.

@@ -87,7 +87,8 @@ fn add_key(lines: &mut Vec<String>, first: usize, last: usize, key: &str) -> Opt
 mod tests {
     use super::*;
 
-    const BLOCK: &str = "# Sowing.\nsteps:\n  - call:\n      tool: sow # the tool\n\n  # Then look.\n  - tools: {}\n";
+    const BLOCK: &str = "# Sowing.\nsteps:\n  - call:\n      tool: sow # the tool\n\n  # Then \
+                         look.\n  - tools: {}\n";
 
     #[test]
     fn a_step_goes_after_the_call_and_before_the_next_comment() {

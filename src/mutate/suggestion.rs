@@ -106,7 +106,8 @@ fn effect_check(call: &CallRecord, wrong: &CallRecord) -> Option<Advice> {
         .find(|line| !lines.contains(line))?;
     Some((
         format!(
-            "record what `{name}` does ({lost}) in the snapshot, with this key at the top of the scenario"
+            "record what `{name}` does ({lost}) in the snapshot, with this key at the top of the \
+             scenario"
         ),
         Some("effects: behaviour".into()),
     ))

@@ -96,7 +96,8 @@ impl Lines {
             return self.line(
                 0,
                 format!(
-                    "{} tem consequência (destructiveHint={hint}): o agente pergunta à pessoa antes, e não a chama",
+                    "{} tem consequência (destructiveHint={hint}): o agente pergunta à pessoa \
+                     antes, e não a chama",
                     tool.name
                 ),
             );

@@ -262,7 +262,8 @@ pub static SCHEMA_REFUSES_OWN_VALUE: Rule = Rule {
     id: "schema-refuses-own-value",
     level: Severity::Warning,
     summary: "A schema refuses the site's own values",
-    help: "make the schema fit the values that the site gives; an agent that obeys it cannot send them",
+    help: "make the schema fit the values that the site gives; an agent that obeys it cannot send \
+           them",
     checks: &[
         Check::Tool(refuses_own_example),
         Check::ExploredCall(refuses_listed_value),

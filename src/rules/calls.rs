@@ -18,10 +18,17 @@ use crate::{
 };
 
 /// The words with which the engine, and not the author, throws.
-const TYPE_ERRORS: &str = "Cannot (read|set) propert|is not a function|is not iterable|is not a constructor|Cannot destructure|Cannot convert|Assignment to constant|Illegal invocation|Cannot use 'in'|Failed to (execute|construct)|Reduce of empty|Cannot mix BigInt";
+const TYPE_ERRORS: &str = "Cannot (read|set) propert|is not a function|is not iterable|is not a \
+                           constructor|Cannot destructure|Cannot convert|Assignment to \
+                           constant|Illegal invocation|Cannot use 'in'|Failed to \
+                           (execute|construct)|Reduce of empty|Cannot mix BigInt";
 
 static ENGINE_ERROR: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(&format!("^(ReferenceError|EvalError)|^TypeError: .*({TYPE_ERRORS})|^SyntaxError: .*(Unexpected|JSON)|^RangeError: (Maximum call stack|Invalid array length)")).unwrap()
+    Regex::new(&format!(
+        "^(ReferenceError|EvalError)|^TypeError: .*({TYPE_ERRORS})|^SyntaxError: \
+         .*(Unexpected|JSON)|^RangeError: (Maximum call stack|Invalid array length)"
+    ))
+    .unwrap()
 });
 
 pub fn shown_input(call: &CallRecord) -> String {
@@ -32,7 +39,8 @@ pub static CALL_FAILED: Rule = Rule {
     id: "call-failed",
     level: Severity::Error,
     summary: "A tool hangs or breaks on valid input",
-    help: "answer every input that the schema allows; for \"not found\", return `{ isError: true, content: […] }`",
+    help: "answer every input that the schema allows; for \"not found\", return `{ isError: true, \
+           content: […] }`",
     checks: &[Check::Call(call_failed)],
 };
 
@@ -50,7 +58,8 @@ fn call_failed(&CallView { call, .. }: &CallView) -> Option<Fault> {
             let directive = policy.unwrap_or_default();
             Some(Fault::new(
                 format!(
-                    "threw on {input}, because the Content Security Policy's `{directive}` refused it: {error}"
+                    "threw on {input}, because the Content Security Policy's `{directive}` \
+                     refused it: {error}"
                 ),
                 format!("allow what the tool needs in `{directive}`"),
             ))
@@ -88,7 +97,8 @@ pub static READ_ONLY_WRITES: Rule = Rule {
     id: "read-only-writes",
     level: Severity::Warning,
     summary: "A read-only tool changes something",
-    help: "remove `readOnlyHint`, or the change; if it only caches or logs, set this rule to off for the tool",
+    help: "remove `readOnlyHint`, or the change; if it only caches or logs, set this rule to off \
+           for the tool",
     checks: &[Check::Call(read_only_writes)],
 };
 
@@ -201,7 +211,8 @@ pub static NEEDS_GESTURE: Rule = Rule {
     id: "needs-gesture",
     level: Severity::Warning,
     summary: "A tool needs a person's gesture",
-    help: "an agent's call brings no gesture: do without that API, or show a button and await the person's click",
+    help: "an agent's call brings no gesture: do without that API, or show a button and await the \
+           person's click",
     checks: &[Check::Call(needs_gesture)],
 };
 
@@ -222,7 +233,8 @@ pub static OPENS_DIALOG: Rule = Rule {
     id: "opens-dialog",
     level: Severity::Warning,
     summary: "A call blocks on a dialog",
-    help: "show the message in the page, and return it; a dialog stops the call until a person closes it",
+    help: "show the message in the page, and return it; a dialog stops the call until a person \
+           closes it",
     checks: &[Check::Call(opens_dialog)],
 };
 

@@ -46,7 +46,8 @@ pub static FAILS_AFTER_ACTING: Rule = Rule {
     id: "fails-after-acting",
     level: Severity::Warning,
     summary: "A call fails after it has changed something",
-    help: "check everything before the first change, undo it, or say in the error what was done; an agent would try again",
+    help: "check everything before the first change, undo it, or say in the error what was done; \
+           an agent would try again",
     checks: &[Check::ExploredCall(fails_after_acting)],
 };
 
@@ -140,7 +141,8 @@ pub static STALE_READ: Rule = Rule {
     id: "stale-read",
     level: Severity::Warning,
     summary: "A listing tool misses what a call has added",
-    help: "read the current state inside `execute`; a handler that was registered once keeps the values of that moment",
+    help: "read the current state inside `execute`; a handler that was registered once keeps the \
+           values of that moment",
     checks: &[Check::ExploredCall(stale_read)],
 };
 

@@ -238,7 +238,8 @@ fn injection(&ToolView { tool, .. }: &ToolView) -> Vec<Fault> {
         );
         Fault::new(
             message,
-            "describe the tool without giving orders, and keep users' text out of descriptions and schemas",
+            "describe the tool without giving orders, and keep users' text out of descriptions \
+             and schemas",
         )
     };
     sign.map(fault).into_iter().collect()
@@ -283,15 +284,18 @@ fn third_party(
                     tool.name,
                     origin_of(&first.url)
                 ),
-                "agents take it for the site's own; if that is meant, set this rule to off for the tool",
+                "agents take it for the site's own; if that is meant, set this rule to off for \
+                 the tool",
             )
         }
         _ if document.frame.origin != document.page.origin && !is_exposed => (
             format!(
-                "`{}` comes from a frame of another origin with no `exposedTo`, yet automation agents see it",
+                "`{}` comes from a frame of another origin with no `exposedTo`, yet automation \
+                 agents see it",
                 tool.name
             ),
-            "`exposedTo` hides tools only from other pages; remove allow=\"tools\" or the tool if agents must not call it",
+            "`exposedTo` hides tools only from other pages; remove allow=\"tools\" or the tool if \
+             agents must not call it",
         ),
         _ => return Vec::new(),
     };
@@ -324,6 +328,7 @@ pub static BREAKING_CHANGE: Rule = Rule {
     id: "breaking-change",
     level: Severity::Error,
     summary: "A change would break agents that know the old tools",
-    help: "keep accepting what the old tool accepted, or offer the new one under a new name beside it",
+    help: "keep accepting what the old tool accepted, or offer the new one under a new name \
+           beside it",
     checks: &[],
 };

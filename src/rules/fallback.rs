@@ -38,7 +38,8 @@ pub fn throws(off: &Observation, on: Option<&Observation>) -> Vec<Finding> {
         }),
         None => names_api(error),
     });
-    let help = "most browsers have no WebMCP: write `document.modelContext?.registerTool(…)`, or test for it first";
+    let help = "most browsers have no WebMCP: write `document.modelContext?.registerTool(…)`, or \
+                test for it first";
     let found = only_off.map(|(document, error)| {
         FALLBACK_THROWS
             .finding_with(
@@ -68,7 +69,8 @@ pub fn no_controls(on: &Observation, tree_when_off: &[Node]) -> Option<Finding> 
         "`{}` is not read-only, but with the API off the page has no button, field or link",
         acting.name
     );
-    let help = "give people a way to do the same with real <button> and <input> elements, or add `readOnlyHint` if the tool only reads";
+    let help = "give people a way to do the same with real <button> and <input> elements, or add \
+                `readOnlyHint` if the tool only reads";
     let top = on.top().filter(|_| {
         !tree_when_off
             .iter()

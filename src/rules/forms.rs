@@ -86,7 +86,8 @@ fn judge_forms(document: &Document) -> Vec<Finding> {
             )),
             _ if !is_listed => Some((
                 "the browser did not take it",
-                "check that `tooldescription` is not empty, and that this browser has declarative forms",
+                "check that `tooldescription` is not empty, and that this browser has declarative \
+                 forms",
             )),
             _ => None,
         };

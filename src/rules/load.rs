@@ -7,7 +7,8 @@ pub static LOAD_ERROR: Rule = Rule {
     id: "load-error",
     level: Severity::Warning,
     summary: "A script or a request fails as the page loads",
-    help: "fix it, since the tools may depend on it; if it is harmless, list a part of its text under `ignore_errors`",
+    help: "fix it, since the tools may depend on it; if it is harmless, list a part of its text \
+           under `ignore_errors`",
     checks: &[],
 };
 

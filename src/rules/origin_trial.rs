@@ -13,7 +13,8 @@ use crate::model::{
 };
 
 const RENEWAL_SECONDS: i64 = 30 * 24 * 3600;
-const HELP: &str = "register the production origin for the WebMCP origin trial, and serve its token in an `Origin-Trial` header or a <meta> in the <head>";
+const HELP: &str = "register the production origin for the WebMCP origin trial, and serve its \
+                    token in an `Origin-Trial` header or a <meta> in the <head>";
 
 fn date(seconds: i64) -> String {
     Timestamp::from_second(seconds).map_or(seconds.to_string(), |time| {
@@ -48,7 +49,8 @@ fn misplacement(token: &Token, tag: Option<&MetaToken>) -> Option<&'static str> 
             Some("a token's <meta> comes after the script that registers tools")
         }
         _ if token.is_third_party && !author.is_some_and(|author| token.covers(&author)) => Some(
-            "a token is a third-party one, which counts only when a script from its own origin adds it",
+            "a token is a third-party one, which counts only when a script from its own origin \
+             adds it",
         ),
         _ => None,
     }
@@ -58,7 +60,8 @@ pub static ORIGIN_TRIAL: Rule = Rule {
     id: "origin-trial",
     level: Severity::Error,
     summary: "No origin trial token is usable",
-    help: "serve a current WebMCP token for the production origin, in a header or early in the head",
+    help: "serve a current WebMCP token for the production origin, in a header or early in the \
+           head",
     checks: &[Check::Document(|view| {
         Vec::from_iter(check(view.document, view.deployment))
     })],

@@ -34,14 +34,16 @@ fn rejected(document: &Document, registration: &Registration, error: &str) -> Fi
             "look at the Issues panel of DevTools for what the browser objects to"
         }
         _ if error.contains("Duplicate") || (has_twin && !is_malformed) => {
-            "register it once, or pass `{ signal }` and abort it before registering again; the first handler is the one that stays"
+            "register it once, or pass `{ signal }` and abort it before registering again; the \
+             first handler is the one that stays"
         }
         _ if !is_valid_name && !is_malformed => "use 1 to 128 letters, digits, `_`, `.` or `-`",
         _ if error.starts_with("SecurityError") => {
             "list only secure origins in `exposedTo`; `*` is not allowed"
         }
         _ => {
-            "give `registerTool` a `name`, a `description`, an `execute` function, and an `inputSchema` that is plain JSON"
+            "give `registerTool` a `name`, a `description`, an `execute` function, and an \
+             `inputSchema` that is plain JSON"
         }
     };
     REGISTRATION_REJECTED.finding_with(
@@ -72,10 +74,9 @@ fn ignored_key(document: &Document, tool: &str, key: &str) -> Finding {
         "signal",
     ];
     let help = match (name, text::closest(name, known)) {
-        ("destructiveHint", _) => {
-            "use `annotations: { consequentialHint: true }`, so that agents ask the person first"
-                .into()
-        }
+        ("destructiveHint", _) => "use `annotations: { consequentialHint: true }`, so that agents \
+                                   ask the person first"
+            .into(),
         ("idempotentHint" | "openWorldHint", _) => {
             "WebMCP has no such key; say it in the description if agents need it".into()
         }
@@ -200,7 +201,8 @@ fn shadowed(document: &Document, observation: &Observation) -> Option<Finding> {
         "the page's own `modelContext` lists {}, which the browser and its agents cannot see",
         text::list(&names)
     );
-    let help = "install the polyfill only when `document.modelContext` is missing; a test for `navigator.modelContext` always fails now";
+    let help = "install the polyfill only when `document.modelContext` is missing; a test for \
+                `navigator.modelContext` always fails now";
     let stack = document
         .notes
         .missing
@@ -257,15 +259,25 @@ fn late(observation: &Observation) -> Vec<Finding> {
                 .filter(|document| document.first_tool_after.is_some())
                 .min_by_key(|document| document.first_tool_after)
         });
-    let late = firsts.filter(|document| document.first_tool_is_late && !document.notes.signals.contains(&Signal::AnnouncedLateTools)).map(|document| {
-        let help =
-            "register tools as the page starts, and wait for data inside `execute`; an agent may list them only once";
-        let found = LATE_REGISTRATION.finding_with(document,
-            "the first tool comes more than a second after the page has loaded",
-            help,
-        );
-        found.at(document.notes.registrations.first().map_or(&[], |first| &first.stack))
-    });
+    let late = firsts
+        .filter(|document| {
+            document.first_tool_is_late
+                && !document.notes.signals.contains(&Signal::AnnouncedLateTools)
+        })
+        .map(|document| {
+            let help = "register tools as the page starts, and wait for data inside `execute`; an \
+                        agent may list them only once";
+            let found = LATE_REGISTRATION.finding_with(
+                document,
+                "the first tool comes more than a second after the page has loaded",
+                help,
+            );
+            found.at(document
+                .notes
+                .registrations
+                .first()
+                .map_or(&[], |first| &first.stack))
+        });
     late.collect()
 }
 
@@ -273,7 +285,8 @@ pub static REGISTRATION_CHURN: Rule = Rule {
     id: "registration-churn",
     level: Severity::Warning,
     summary: "Tools are removed and registered again and again",
-    help: "register each tool once, and let `execute` read the current state, as through a ref; a call that comes in between finds no tool",
+    help: "register each tool once, and let `execute` read the current state, as through a ref; a \
+           call that comes in between finds no tool",
     checks: &[Check::Document(|view| Vec::from_iter(churn(view.document)))],
 };
 
@@ -320,11 +333,14 @@ pub fn login_required(observation: &Observation, persona: Option<&str>) -> Optio
     let top = observation.top()?;
     let path = web_url(&top.frame.url)?.path().to_owned();
     let steps = format!(
-        "[{{ open: {} }}, {{ fill: {{ label: Email, value: \"…\" }} }}, {{ fill: {{ label: Password, value: \"{{{{env.PASSWORD}}}}\" }} }}, {{ click: {{ role: button, name: Sign in }} }}]",
+        "[{{ open: {} }}, {{ fill: {{ label: Email, value: \"…\" }} }}, {{ fill: {{ label: \
+         Password, value: \"{{{{env.PASSWORD}}}}\" }} }}, {{ click: {{ role: button, name: Sign \
+         in }} }}]",
         text::quoted(&path)
     );
     let help = format!(
-        "put this in webmcp-kit.yaml, with the page's own labels: personas: {{ {}: {{ setup: {steps} }} }}",
+        "put this in webmcp-kit.yaml, with the page's own labels: personas: {{ {}: {{ setup: \
+         {steps} }} }}",
         persona.unwrap_or("user")
     );
     Some(LOGIN_REQUIRED.finding_with(
@@ -373,8 +389,9 @@ pub fn no_tools(observation: &Observation) -> Option<Finding> {
             "install a polyfill only when `document.modelContext` is missing",
         ),
         None => {
-            let help = "call `document.modelContext.registerTool`, or give a <form> `toolname` and `tooldescription`; \
-                tools that come later need --wait, those on other pages --crawl, and those behind a login the config";
+            let help = "call `document.modelContext.registerTool`, or give a <form> `toolname` \
+                        and `tooldescription`; tools that come later need --wait, those on other \
+                        pages --crawl, and those behind a login the config";
             NO_TOOLS.finding_with(top, "no tool was registered", help)
         }
     })

@@ -6,7 +6,8 @@ use super::rule::{Check, DocumentView, Rule};
 use crate::model::{Document, Finding, Observation, PageError, Severity, Signal};
 
 const USE_DOCUMENT: &str = "call `document.modelContext.registerTool(tool)` for each tool; \
-    `document.modelContext ?? navigator.modelContext` also serves older browsers";
+                            `document.modelContext ?? navigator.modelContext` also serves older \
+                            browsers";
 const USE_SIGNAL: &str =
     "pass `{ signal }` to `registerTool`, and abort the signal to remove the tool";
 
@@ -31,7 +32,8 @@ const REMOVED: [(&str, &str, &str); 7] = [
     (
         "requestUserInteraction",
         "requestUserInteraction",
-        "show the confirmation in the page, await it inside `execute`, and set `consequentialHint: true`",
+        "show the confirmation in the page, await it inside `execute`, and set \
+         `consequentialHint: true`",
     ),
     (
         "executeTool's input as JSON text",
@@ -154,7 +156,16 @@ fn on_load(&DocumentView { document, .. }: &DocumentView) -> Vec<Finding> {
                 .iter()
                 .any(|finding| finding.message.contains("executeTool")),
         ) {
-            findings.push(REMOVED_API.finding_with(document, "the page gives executeTool its input as JSON text, which is gone, and catches the error", "pass the input as an object").at(stack));
+            findings.push(
+                REMOVED_API
+                    .finding_with(
+                        document,
+                        "the page gives executeTool its input as JSON text, which is gone, and \
+                         catches the error",
+                        "pass the input as an object",
+                    )
+                    .at(stack),
+            );
         }
     }
     findings

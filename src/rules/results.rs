@@ -27,7 +27,8 @@ pub static RESULT_NOT_JSON: Rule = Rule {
     id: "result-not-json",
     level: Severity::Error,
     summary: "Part of a result is lost on its way to the agent",
-    help: "return plain JSON: `String(bigInt)`, `Object.fromEntries(map)`, `[...set]`, or a node's text",
+    help: "return plain JSON: `String(bigInt)`, `Object.fromEntries(map)`, `[...set]`, or a \
+           node's text",
     checks: &[Check::Call(not_json)],
 };
 
@@ -103,7 +104,8 @@ pub static ERROR_AS_SUCCESS: Rule = Rule {
 
 fn error_as_success(&CallView { call, document, .. }: &CallView) -> Option<Fault> {
     let result = call.result()?;
-    let form_help = "answer with `event.respondWith(…)` after a `fetch`, so that the agent learns of the failure";
+    let form_help = "answer with `event.respondWith(…)` after a `fetch`, so that the agent learns \
+                     of the failure";
     if let Some(status) = call.replaced_by().filter(|status| *status >= 400) {
         return Some(Fault::new(
             format!("reports success, but landed on HTTP {status}"),
@@ -235,7 +237,8 @@ pub static UNTRUSTED_CONTENT: Rule = Rule {
     id: "untrusted-content",
     level: Severity::Warning,
     summary: "A result holds orders to an agent, with no hint that says so",
-    help: "add `annotations: { untrustedContentHint: true }` to a tool that returns what others wrote",
+    help: "add `annotations: { untrustedContentHint: true }` to a tool that returns what others \
+           wrote",
     checks: &[Check::Call(untrusted_content)],
 };
 
@@ -247,7 +250,8 @@ fn untrusted_content(&CallView { call, .. }: &CallView) -> Option<Fault> {
         .into_iter()
         .find_map(|text| INJECTION.find(text))?;
     Some(Fault::plain(format!(
-        "returned {}, which reads as an order to the agent (this is a heuristic), and lacks `untrustedContentHint`",
+        "returned {}, which reads as an order to the agent (this is a heuristic), and lacks \
+         `untrustedContentHint`",
         text::quoted(order.as_str())
     )))
 }

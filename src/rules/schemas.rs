@@ -41,7 +41,8 @@ fn schema(&ToolView { tool, .. }: &ToolView) -> Vec<Fault> {
         _ => undeclared_requirement(schema)
             .map(|name| format!("`required` names `{name}`, which is not in `properties`")),
     };
-    let help = "write `{ type: 'object', properties: { … }, required: [ … ] }` in valid JSON Schema; the browser accepts anything here";
+    let help = "write `{ type: 'object', properties: { … }, required: [ … ] }` in valid JSON \
+                Schema; the browser accepts anything here";
     problem
         .map(|problem| {
             Fault::new(
@@ -146,7 +147,8 @@ fn contradiction(schema: &Value) -> Option<String> {
         .filter(|format| format.contains(['^', '$', '[', '\\']))
     {
         return Some(format!(
-            "has the regular expression {} under `format`, where nothing applies it; it belongs under `pattern`",
+            "has the regular expression {} under `format`, where nothing applies it; it belongs \
+             under `pattern`",
             text::quoted(format)
         ));
     }

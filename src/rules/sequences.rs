@@ -10,7 +10,8 @@ pub static TOOLS_LOST: Rule = Rule {
     id: "tools-lost",
     level: Severity::Error,
     summary: "Tools are missing after Back, a reload or a link inside the app",
-    help: "register the tools again on `pageshow` when `event.persisted` is true, and whenever their view is shown",
+    help: "register the tools again on `pageshow` when `event.persisted` is true, and whenever \
+           their view is shown",
     checks: &[],
 };
 
@@ -18,7 +19,8 @@ pub static LOST_UPDATE: Rule = Rule {
     id: "lost-update",
     level: Severity::Warning,
     summary: "Two overlapping calls lose an update",
-    help: "queue the calls, or read the state again after each `await`; agents make calls side by side",
+    help: "queue the calls, or read the state again after each `await`; agents make calls side by \
+           side",
     checks: &[],
 };
 

@@ -252,7 +252,8 @@ impl Agent<'_, '_> {
                     .collect();
                 if !changed.is_empty() {
                     let message = format!(
-                        "the recording is out of date: the name, description or schema of {} has changed, so a model may now choose otherwise",
+                        "the recording is out of date: the name, description or schema of {} has \
+                         changed, so a model may now choose otherwise",
                         text::list(changed)
                     );
                     return Err(Failure::new(FailureKind::Agent, message)
@@ -305,7 +306,15 @@ impl Agent<'_, '_> {
             .with_help("make the names and descriptions tell the tools apart"));
         }
         if tool.annotations.consequential && !self.has_consent(tool) {
-            return Err(Failure::new(FailureKind::Refused, format!("the model chose `{}`, which is consequential, and has no consent; it was not called", tool.name)).with_help("list it under `consent` if it may really act"));
+            return Err(Failure::new(
+                FailureKind::Refused,
+                format!(
+                    "the model chose `{}`, which is consequential, and has no consent; it was not \
+                     called",
+                    tool.name
+                ),
+            )
+            .with_help("list it under `consent` if it may really act"));
         }
         Ok(())
     }

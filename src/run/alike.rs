@@ -285,9 +285,18 @@ pub fn compare_paths(
         if !lines.is_empty() {
             let [first, this] =
                 [first, run].map(|run| run.path.map(|path| path.to_string()).unwrap_or_default());
-            let failure = Failure::new(FailureKind::PathsDiffer, format!("the path by {this} leaves the page in another state than the path by {first}; from {first} to {this}:"))
-                .with_details(lines.into_iter().take(LISTED_DIFFERENCES))
-                .with_help("make the tool and the screen share their code; hide what may differ with `redact` or `ignore_effects`");
+            let failure = Failure::new(
+                FailureKind::PathsDiffer,
+                format!(
+                    "the path by {this} leaves the page in another state than the path by \
+                     {first}; from {first} to {this}:"
+                ),
+            )
+            .with_details(lines.into_iter().take(LISTED_DIFFERENCES))
+            .with_help(
+                "make the tool and the screen share their code; hide what may differ with \
+                 `redact` or `ignore_effects`",
+            );
             return Err(failure.at(actual.place.clone().unwrap_or_default()));
         }
     }

@@ -94,7 +94,14 @@ async fn attempt(
 fn slow_setup_note(scenario: &Scenario, run: &RunOutcome) -> Option<String> {
     let setup = || run.steps.iter().filter(|step| step.setup);
     let is_slow = setup().map(|step| step.seconds).sum::<f64>() > SLOW_SETUP_SECONDS;
-    (is_slow && scenario.persona.is_none() && setup().any(|step| step.step == "fill" && step.summary.contains("{{env."))).then(|| "`setup` signs in before every run, and that is slow; under `personas`, the same steps run once".into())
+    (is_slow
+        && scenario.persona.is_none()
+        && setup().any(|step| step.step == "fill" && step.summary.contains("{{env.")))
+    .then(|| {
+        "`setup` signs in before every run, and that is slow; under `personas`, the same steps run \
+         once"
+            .into()
+    })
 }
 
 #[cfg(test)]
@@ -245,7 +252,10 @@ fn with_likely_causes(failure: Failure, runner: &Runner) -> Failure {
         .closed_tabs()
         .into_iter()
         .map(|url| format!("the popup {url} {advice}"));
-    let setup = runner.scenario.replaces_setup.then(|| "this scenario's `setup` replaces the config's, which did not run; `before_each` adds to it".into());
+    let setup = runner.scenario.replaces_setup.then(|| {
+        "this scenario's `setup` replaces the config's, which did not run; `before_each` adds to it"
+            .into()
+    });
     let chosen = runner
         .agent
         .iter()

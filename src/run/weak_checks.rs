@@ -73,7 +73,14 @@ pub async fn held_before(
             SiteSource::Command { command, .. } => Some(format!("`{command}`")),
             _ => variables.sites.get(name).map(site_root),
         });
-    let shared = servers.map(|server| format!("; the runs share the server {server}, so an earlier one may have done the work: reset it in `before_each`, or use {{{{run.id}}}}")).next();
+    let shared = servers
+        .map(|server| {
+            format!(
+                "; the runs share the server {server}, so an earlier one may have done the work: \
+                 reset it in `before_each`, or use {{{{run.id}}}}"
+            )
+        })
+        .next();
     let message = format!(
         "`{} {}` held before the path acted{}",
         step.key(),

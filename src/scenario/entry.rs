@@ -108,7 +108,8 @@ impl<'de> Visitor<'de> for OneEntry {
         };
         match map.next_key::<String>()? {
             Some(extra) => Err(de::Error::custom(format!(
-                "`{extra}` stands beside `{key}`; indent it under `{key}`, or begin a new step with `- `"
+                "`{extra}` stands beside `{key}`; indent it under `{key}`, or begin a new step \
+                 with `- `"
             ))),
             None => Ok(entry),
         }

@@ -216,9 +216,18 @@ impl Planner {
         let (first, first_place) = self
             .branches
             .get_or_insert((branches.clone(), place.clone()));
-        match PATHS.into_iter().find(|path| first.contains(path) != branches.contains(path)) {
-            Some(path) => Err(Failure::input(format!("only one of this `paths` and the one at {}:{} has `{path}`, so the run by {path} would be dropped", first_place.file, first_place.line))
-                .with_help("give every `paths` block the same branches; one with nothing to do is `[]`")),
+        match PATHS
+            .into_iter()
+            .find(|path| first.contains(path) != branches.contains(path))
+        {
+            Some(path) => Err(Failure::input(format!(
+                "only one of this `paths` and the one at {}:{} has `{path}`, so the run by {path} \
+                 would be dropped",
+                first_place.file, first_place.line
+            ))
+            .with_help(
+                "give every `paths` block the same branches; one with nothing to do is `[]`",
+            )),
             None => Ok(()),
         }
     }

@@ -193,7 +193,8 @@ mod tests {
     #[test]
     fn a_secret_that_begins_with_a_site_is_masked_whole() {
         let sites = SiteUrls::from([("main".into(), "http://127.0.0.1:4000/".parse().unwrap())]);
-        let text = "http://127.0.0.1:4000/in?key=abc http://127.0.0.1:4000/a http://127.0.0.1:40001 localhost:4000";
+        let text = "http://127.0.0.1:4000/in?key=abc http://127.0.0.1:4000/a http://127.0.0.1:40001 \
+             localhost:4000";
         let expected = "<S> {{sites.main}}/a http://127.0.0.1:40001 localhost:{{sites.main.port}}";
         assert_eq!(
             scrubbed("http://127.0.0.1:4000/in?key=abc", &sites, text),

@@ -54,8 +54,15 @@ impl Snapshot {
         let refuse = |message: &str, index: usize| {
             let excerpt = text::shorten(content.lines().nth(index).unwrap_or_default(), 200);
             Failure::input(message)
-                .at(Place { file: display_path(&self.path), line: index + 1, excerpt })
-                .with_help("restore it from version control, or write it anew with `webmcp-kit run --update`")
+                .at(Place {
+                    file: display_path(&self.path),
+                    line: index + 1,
+                    excerpt,
+                })
+                .with_help(
+                    "restore it from version control, or write it anew with `webmcp-kit run \
+                     --update`",
+                )
         };
         if let Some(marker) = content.lines().position(|line| {
             ["<<<<<<<", "=======", ">>>>>>>"]

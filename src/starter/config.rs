@@ -9,8 +9,10 @@ pub fn config_text(site_line: Option<String>, now: jiff::Timestamp) -> String {
         "# yaml-language-server: $schema={CONFIG_SCHEMA}
 # Defaults for every scenario.
 {site}
-# A single-page app:  site: {{ dir: dist, spa: true }}
-# A dev server:       site: {{ command: npm run dev, url: \"http://localhost:5173\" }}
+# A single-page \
+         app:  site: {{ dir: dist, spa: true }}
+# A dev server:       site: {{ command: npm run dev, \
+         url: \"http://localhost:5173\" }}
 
 # Pages always believe that it is this day, so snapshots do not age.
 clock: {{ start: \"{start}\" }}

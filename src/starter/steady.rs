@@ -93,7 +93,11 @@ impl Rehearsal<'_> {
                 break;
             }
         }
-        draft.notes.push("it has no snapshot, since two runs differed; `redact` what changes, and remove `snapshot: false`".into());
+        draft.notes.push(
+            "it has no snapshot, since two runs differed; `redact` what changes, and remove \
+             `snapshot: false`"
+                .into(),
+        );
         draft.set(
             "snapshot",
             json!(false),

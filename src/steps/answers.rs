@@ -206,11 +206,20 @@ pub fn unanswered(context: &Context, record: usize) -> Failure {
     let script = "call it with `wait: false`, `click` the button as the person would, then `await`";
     let help = match call.tool.kind {
         ToolKind::Form => {
-            let message = format!("the form `{name}` is filled in and awaits a person: it has no `toolautosubmit`, and nothing submitted this call");
-            return Failure::new(FailureKind::AwaitingPerson, message).with_help(format!("{script}; a second call of the form abandons the first"));
+            let message = format!(
+                "the form `{name}` is filled in and awaits a person: it has no `toolautosubmit`, \
+                 and nothing submitted this call"
+            );
+            return Failure::new(FailureKind::AwaitingPerson, message).with_help(format!(
+                "{script}; a second call of the form abandons the first"
+            ));
         }
-        ToolKind::AutosubmitForm => "a form whose submission gets HTTP 204 or opens another tab never answers; use `event.respondWith(…)`".into(),
-        _ => format!("make `execute` settle, or raise `timeout`; if it waits for a person, {script}"),
+        ToolKind::AutosubmitForm => "a form whose submission gets HTTP 204 or opens another tab \
+                                     never answers; use `event.respondWith(…)`"
+            .into(),
+        _ => {
+            format!("make `execute` settle, or raise `timeout`; if it waits for a person, {script}")
+        }
     };
     Failure::new(
         FailureKind::TimedOut,

@@ -315,7 +315,10 @@ impl StepKind for Call {
 
     async fn run(&self, context: &Context, output: &mut StepOutput) -> Fallible {
         for key in self.args.iter().flat_map(Data::blank_keys) {
-            context.note_weakness(format!("the argument `{key}` has no value, so null is sent; put a text that holds a comma in quotes, or write `null`"));
+            context.note_weakness(format!(
+                "the argument `{key}` has no value, so null is sent; put a text that holds a \
+                 comma in quotes, or write `null`"
+            ));
         }
         if self.is_left_out(context).await? {
             // What has happened up to here is still the work of the call before.

@@ -313,7 +313,10 @@ impl ElementCheck {
                     .iter()
                     .any(shows_the_name))
         {
-            context.note_weakness(format!("{query} can never match by its text, since the role `{role}` takes no name from its content; write `has_text` in place of `name`"));
+            context.note_weakness(format!(
+                "{query} can never match by its text, since the role `{role}` takes no name from \
+                 its content; write `has_text` in place of `name`"
+            ));
         }
     }
 }

@@ -84,7 +84,8 @@ impl StepKind for Eval {
             .trim()
             .trim_end_matches(';');
         let function = format!(
-            "async args => (value => typeof value === 'function' ? value(...[].concat(args ?? [])) : value)((\n{script}\n))"
+            "async args => (value => typeof value === 'function' ? value(...[].concat(args ?? \
+             [])) : value)((\n{script}\n))"
         );
         let args = fields
             .args

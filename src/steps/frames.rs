@@ -102,7 +102,9 @@ pub async fn explain_missing_tools(context: &Context, failure: Failure) -> Failu
                 "it does not see the tools of a polyfill; check them only where the API is native"
                     .into()
             } else if hidden.iter().any(|tool| !tool.frame.top) {
-                "it does not reach the tools of a cross-site frame, or a second tool of the same name; offer them from the page itself, under names of their own".into()
+                "it does not reach the tools of a cross-site frame, or a second tool of the same \
+                 name; offer them from the page itself, under names of their own"
+                    .into()
             } else {
                 format!(
                     "`webmcp-kit doctor --via {}` tries it on a known page",
@@ -118,8 +120,13 @@ pub async fn explain_missing_tools(context: &Context, failure: Failure) -> Failu
     }
     let api = context.page.observation().api();
     match (context.settings.mode, api) {
-        (Mode::Native, Api::Polyfilled) => failure.with_help("the page's tools are polyfilled: the browser cannot see them, and they never count in `nativo`"),
-        (mode @ (Mode::Off | Mode::Visitor), Api::Absent) => failure.with_help(format!("the API is off in `{mode}` here; tool steps belong under `paths: tool`")),
+        (Mode::Native, Api::Polyfilled) => failure.with_help(
+            "the page's tools are polyfilled: the browser cannot see them, and they never count \
+             in `nativo`",
+        ),
+        (mode @ (Mode::Off | Mode::Visitor), Api::Absent) => failure.with_help(format!(
+            "the API is off in `{mode}` here; tool steps belong under `paths: tool`"
+        )),
         _ => failure,
     }
 }

@@ -83,7 +83,11 @@ impl Locator {
 
     pub fn validate(&self, scope: &Scope) -> Fallible {
         validate_frame(&self.frame, scope)?;
-        scope.require(self.ways() == 1, "needs one locator: `role` with `name`, or `label`, `by_text`, `placeholder`, `test_id` or `css` (quote a selector that begins with #)")?;
+        scope.require(
+            self.ways() == 1,
+            "needs one locator: `role` with `name`, or `label`, `by_text`, `placeholder`, \
+             `test_id` or `css` (quote a selector that begins with #)",
+        )?;
         if let Some(role) = self.role.as_ref().and_then(Template::fixed) {
             known_role(role)?;
         }

@@ -61,10 +61,22 @@ impl StepKind for Open {
         let url = output
             .url
             .insert(context.url_for(variables.text(&url)?.trim())?.into());
-        match (navigate(context, Navigation::To(url.clone())).await?, variables.setting(expected)?) {
-            (Some(status), Some(expected)) if status != expected => Err(Failure::mismatch(format!("{url} answered with another status")).comparing(expected, status)),
-            (Some(status @ 400..), None) => Err(Failure::new(FailureKind::HttpError, format!("{url} answered HTTP {status}"))
-                .with_help("check the path; a single-page app needs `spa: true`; to expect this, write `open: { url, status }`")),
+        match (
+            navigate(context, Navigation::To(url.clone())).await?,
+            variables.setting(expected)?,
+        ) {
+            (Some(status), Some(expected)) if status != expected => Err(Failure::mismatch(
+                format!("{url} answered with another status"),
+            )
+            .comparing(expected, status)),
+            (Some(status @ 400..), None) => Err(Failure::new(
+                FailureKind::HttpError,
+                format!("{url} answered HTTP {status}"),
+            )
+            .with_help(
+                "check the path; a single-page app needs `spa: true`; to expect this, write \
+                 `open: { url, status }`",
+            )),
             _ => Ok(()),
         }
     }
@@ -217,14 +229,19 @@ fn prove_mode(mode: Mode, observation: &Observation) -> Fallible {
     match mode {
         Mode::Native if !survey.secure => Err(Failure::new(
             FailureKind::InsecurePage,
-            format!("{} is not a secure context, so it cannot have WebMCP", top.frame.url),
+            format!(
+                "{} is not a secure context, so it cannot have WebMCP",
+                top.frame.url
+            ),
         )
         .with_help("serve it over https, or from localhost or 127.0.0.1")),
         Mode::Native if !survey.native => Err(Failure::environment(
-            "this browser has no WebMCP: `document.modelContext` is missing although the feature was switched on",
+            "this browser has no WebMCP: `document.modelContext` is missing although the feature \
+             was switched on",
         )
         .with_help(
-            "install Chromium 150 or later (Debian: `apt-get install chromium`), or name one with --browser PATH",
+            "install Chromium 150 or later (Debian: `apt-get install chromium`), or name one with \
+             --browser PATH",
         )),
         Mode::Off if survey.native => Err(Failure::environment("WebMCP is still on in mode `sem`")
             .with_help("remove the --browser-arg, wrapper script or policy that switches it on")),

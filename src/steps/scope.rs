@@ -84,24 +84,54 @@ impl Scope {
         match namespace.as_str() {
             "sites" => self.require_site(path),
             "env" => {
-                let unset = |_| Failure::input(format!("the environment variable {path} is not set")).with_help(format!("set it first: export {path}=…"));
-                self.variables.env.insert(path.clone(), std::env::var(path).map_err(unset)?);
+                let unset = |_| {
+                    Failure::input(format!("the environment variable {path} is not set"))
+                        .with_help(format!("set it first: export {path}=…"))
+                };
+                self.variables
+                    .env
+                    .insert(path.clone(), std::env::var(path).map_err(unset)?);
                 Ok(())
             }
             "run" if path == "id" => Ok(()),
-            "run" => Err(Failure::input(text::unknown("field of `run`", path, ["id"]))),
+            "run" => Err(Failure::input(text::unknown(
+                "field of `run`",
+                path,
+                ["id"],
+            ))),
             "vars" if self.variables.var(path).is_some() => Ok(()),
-            "vars" => Err(Failure::input(text::unknown("variable", path, self.variables.vars.keys().map(String::as_str)))
-                .with_help("give it a value under `vars`, or in every row of `each`; one variable cannot use another")),
+            "vars" => Err(Failure::input(text::unknown(
+                "variable",
+                path,
+                self.variables.vars.keys().map(String::as_str),
+            ))
+            .with_help(
+                "give it a value under `vars`, or in every row of `each`; one variable cannot use \
+                 another",
+            )),
             "saved" => {
-                let name = result_view::path_keys(path).first().copied().unwrap_or(path);
+                let name = result_view::path_keys(path)
+                    .first()
+                    .copied()
+                    .unwrap_or(path);
                 if self.saved.iter().any(|saved| saved == name) {
                     return Ok(());
                 }
-                Err(Failure::input(text::unknown("saved name", name, self.saved.iter().map(String::as_str)))
-                    .with_help("an earlier `call`, `await`, `eval` or `http` on the same path must have `save: NAME`"))
+                Err(Failure::input(text::unknown(
+                    "saved name",
+                    name,
+                    self.saved.iter().map(String::as_str),
+                ))
+                .with_help(
+                    "an earlier `call`, `await`, `eval` or `http` on the same path must have \
+                     `save: NAME`",
+                ))
             }
-            _ => Err(Failure::input(text::unknown("template", namespace, ["sites", "env", "saved", "vars", "run"]))),
+            _ => Err(Failure::input(text::unknown(
+                "template",
+                namespace,
+                ["sites", "env", "saved", "vars", "run"],
+            ))),
         }
     }
 

@@ -91,15 +91,29 @@ fn explain(source: &Source, error: &Error) -> Failure {
     );
     let before_template = place.excerpt.split_once("{{").map(|(before, _)| before);
     let failure = match error.original_error() {
-        Error::SerdeUnknownField { field, expected, .. } => Failure::input(text::unknown("key", field, expected.iter().copied().filter(|key| *key != "$schema"))),
+        Error::SerdeUnknownField {
+            field, expected, ..
+        } => Failure::input(text::unknown(
+            "key",
+            field,
+            expected.iter().copied().filter(|key| *key != "$schema"),
+        )),
         Error::DuplicateMappingKey { .. } => Failure::input(cause).with_help("keep one of the two"),
-        Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. } => Failure::input(format!("this file is over a limit: {cause}"))
-            .with_help(format!("nest at most {MAX_DEPTH} deep, and let aliases repeat at most {MAX_ALIASED_VALUES} values")),
-        _ if before_template.is_some_and(|before| before.matches(['"', '\'']).count() % 2 == 0) => {
-            Failure::input("YAML reads an unquoted `{{…}}` as a mapping").with_help(r#"put the value in quotes: "{{env.NAME}}""#)
+        Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. } => {
+            Failure::input(format!("this file is over a limit: {cause}")).with_help(format!(
+                "nest at most {MAX_DEPTH} deep, and let aliases repeat at most \
+                 {MAX_ALIASED_VALUES} values"
+            ))
         }
-        _ if place.excerpt.contains(": #") => Failure::input(cause).with_help(r##"`#` begins a comment; put the value in quotes: "#id""##),
-        _ => blank_key(&place.excerpt).filter(|_| cause.contains("null") || cause.contains("unit")).unwrap_or_else(|| Failure::input(cause)),
+        _ if before_template.is_some_and(|before| before.matches(['"', '\'']).count() % 2 == 0) => {
+            Failure::input("YAML reads an unquoted `{{…}}` as a mapping")
+                .with_help(r#"put the value in quotes: "{{env.NAME}}""#)
+        }
+        _ if place.excerpt.contains(": #") => Failure::input(cause)
+            .with_help(r##"`#` begins a comment; put the value in quotes: "#id""##),
+        _ => blank_key(&place.excerpt)
+            .filter(|_| cause.contains("null") || cause.contains("unit"))
+            .unwrap_or_else(|| Failure::input(cause)),
     };
     failure.at(place)
 }
