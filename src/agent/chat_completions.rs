@@ -64,7 +64,13 @@ impl<'a> ChatCompletions<'a> {
         } = self.server;
         let mut body = json!({"model": model, "messages": self.messages});
         if !tools.is_empty() {
-            let function = |tool: &Tool| json!({"type": "function", "function": {"name": tool.agent.name, "description": tool.agent.description, "parameters": schema_for_provider(tool)}});
+            let function = |tool: &Tool| {
+                json!({"type": "function", "function": {
+                    "name": tool.agent.name,
+                    "description": tool.agent.description,
+                    "parameters": schema_for_provider(tool),
+                }})
+            };
             body["tools"] = tools.iter().map(function).collect();
         }
         let lost = |error: reqwest::Error| ProviderError::without_status(root_cause(&error));

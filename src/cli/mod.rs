@@ -75,10 +75,12 @@ async fn run_command(command: Command, session: &Session) -> u8 {
         }
     };
     tokio::select! {
-    biased;
-    () = interrupt => {}
-    result = dispatch(command, session) => result.unwrap_or_else(|failure| session.emit(Event::Failed(failure))),
-    () = session.terminal.tell_progress_now_and_then() => {}
+        biased;
+        () = interrupt => {}
+        result = dispatch(command, session) => {
+            result.unwrap_or_else(|failure| session.emit(Event::Failed(failure)));
+        }
+        () = session.terminal.tell_progress_now_and_then() => {}
     }
     let code = session.close().await;
     let _ = sweep.await;

@@ -7,6 +7,9 @@
 mod flattening;
 mod schemas;
 mod sites;
+#[cfg(test)]
+mod soundness_tests;
+
 mod tools;
 
 pub use self::{

@@ -408,9 +408,6 @@ fn compare_properties(old: &Value, new: &Value, path: &str) -> Vec<SchemaChange>
 
 #[cfg(test)]
 mod tests {
-    use crate::model::compile_schema;
-    use proptest::{collection::btree_map, prelude::*, sample::select};
-
     use super::*;
 
     fn breaking(old: Value, new: Value) -> Vec<&'static str> {
@@ -459,43 +456,5 @@ mod tests {
             assert!(breaking(count.clone(), wider.clone()).is_empty(), "{wider}");
         }
         assert!(breaking(json!({"enum": ["a"]}), json!({"type": "string"})).is_empty());
-    }
-
-    fn any_schema() -> impl Strategy<Value = Value> {
-        let leaves = json!([{}, {"type": "string"}, {"type": "string", "maxLength": 1}, {"type": "string", "pattern": "^a"}, {"enum": ["a", 1]}, {"const": "bb"}, {"type": "integer"}, {"type": "number", "minimum": 1}, {"type": "integer", "exclusiveMaximum": 2}, {"type": ["string", "null"]}, {"type": "number", "multipleOf": 2}]);
-        select(items_of(&leaves).to_vec()).prop_recursive(2, 6, 2, |inner| {
-prop_oneof![
-(inner.clone(), 0..2u8).prop_map(|(items, least)| json!({"type": "array", "items": items, "minItems": least})),
-(select(vec!["anyOf", "oneOf", "allOf"]), inner.clone(), inner.clone()).prop_map(|(key, left, right)| json!({key: [left, right]})),
-(btree_map("[ab]", inner, 2..3), select(vec![json!([]), json!(["a"])]), any::<bool>()).prop_map(|(properties, required, others)| json!({"type": "object", "properties": properties, "required": required, "additionalProperties": others})),
-]
-})
-    }
-
-    fn values() -> Vec<Value> {
-        let plain = items_of(&json!([null, true, "", "a", "bb", 0, 1, 2, 1.5, [], {}])).to_vec();
-        let nested = plain.iter().flat_map(|value| {
-            [
-                json!([value]),
-                json!({"a": value}),
-                json!({"b": value}),
-                json!({"a": "a", "b": value}),
-            ]
-        });
-        nested.chain(plain.clone()).collect()
-    }
-
-    proptest! {
-    #![proptest_config(crate::testing::seeded())]
-
-    #[test]
-    fn after_a_harmless_change_every_valid_input_stays_valid(old in any_schema(), others in proptest::collection::vec(any_schema(), 8)) {
-    let before = compile_schema(&old).unwrap();
-    for new in others.iter().filter(|new| breaking(old.clone(), (*new).clone()).is_empty()) {
-    let after = compile_schema(new).unwrap();
-    let lost = values().into_iter().find(|value| before.is_valid(value) && !after.is_valid(value));
-    prop_assert_eq!(lost, None, "{} to {}", old, new);
-    }
-    }
     }
 }

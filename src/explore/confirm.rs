@@ -167,7 +167,13 @@ fn is_whole(actions: &[ScriptAction], tool: Option<&str>) -> bool {
         .iter()
         .filter(|action| matches!(action, ScriptAction::Call(call) if call.keys["wait"] == false))
         .count();
-    let ended = actions.iter().filter(|action| matches!(action, ScriptAction::Step(step) if ["await", "cancel"].contains(&step.key))).count();
+    let ended = actions
+        .iter()
+        .filter(|action| match action {
+            ScriptAction::Step(step) => ["await", "cancel"].contains(&step.key),
+            _ => false,
+        })
+        .count();
     begun == ended
         && actions
             .iter()

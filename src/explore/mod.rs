@@ -47,7 +47,7 @@ pub use self::{
     exploration::{Exploration, Focus, examples_hint},
     explorer::Explorer,
     options::ExploreOptions,
-    page::{SitePage, page_groups},
+    page::{SitePage, errors_of_load, page_groups},
     probes::{Case, ProbedTool, action_for},
     roles::{PersonaView, RoleTrial, explore_as_each, persona_views, role_table, try_roles},
     script::{CallAction, ScriptAction},

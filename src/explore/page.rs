@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::{
     check::{Visited, address_pattern},
     driver::WriteGuard,
-    model::{Change, Effects, web_url},
+    model::{Change, Effects, RunOutcome, web_url},
     run::RunResult,
     scenario::{Draft, DraftStep, path_on_site},
 };
@@ -58,6 +58,16 @@ pub fn page_groups(visited: &[Visited]) -> Vec<Vec<&Visited>> {
         }
     }
     groups
+}
+
+/// The uncaught errors that a page has with no call. One about the API is a tool's, so it is never ignored.
+pub fn errors_of_load(outcome: &RunOutcome) -> Vec<String> {
+    outcome
+        .page_errors
+        .iter()
+        .filter(|error| !error.contains("ModelContext"))
+        .cloned()
+        .collect()
 }
 
 impl SitePage {
@@ -147,13 +157,7 @@ impl SitePage {
             .iter()
             .map(|change| format!("storage: {}", change.place));
         self.noise = changed.chain(paths).chain(stored).collect();
-        self.errors = idle
-            .outcome
-            .page_errors
-            .iter()
-            .filter(|error| !error.contains("ModelContext"))
-            .cloned()
-            .collect();
+        self.errors = errors_of_load(&idle.outcome);
     }
 
     /// Makes a scenario overlook what the page does by itself.

@@ -172,7 +172,13 @@ fn scripts(view: &PersonaView, probed: &ProbedTool) -> Vec<Vec<ScriptAction>> {
             .collect()
     };
     let is_other_row = |case: &&Case| {
-        matches!(&case.intent, Intent::OtherValue(name) if case.call.input.part(name).is_some_and(|id| !id.lookups.is_empty()))
+        let Intent::OtherValue(name) = &case.intent else {
+            return false;
+        };
+        case.call
+            .input
+            .part(name)
+            .is_some_and(|id| !id.lookups.is_empty())
             && !case.record.was_refused()
     };
     let rows = probed

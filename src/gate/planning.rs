@@ -12,8 +12,8 @@ use super::{
 use crate::{
     check::Visited,
     explore::{
-        Exploration, Explorer, PersonaView, RoleTrial, ScriptAction, SitePage, examples_hint,
-        page_groups,
+        Exploration, Explorer, PersonaView, RoleTrial, ScriptAction, SitePage, errors_of_load,
+        examples_hint, page_groups,
     },
     model::{Event, Fallible, Tool},
     scenario::Draft,
@@ -61,13 +61,7 @@ fn pages_of<'a>(view: &'a PersonaView) -> Vec<(Rc<SitePage>, &'a [Tool])> {
             .pages
             .iter()
             .find(|state| state.page.group == group);
-        let errors = pages[0]
-            .outcome
-            .page_errors
-            .iter()
-            .filter(|error| !error.contains("ModelContext"))
-            .cloned()
-            .collect();
+        let errors = errors_of_load(&pages[0].outcome);
         (
             explored.map_or_else(
                 || {

@@ -82,7 +82,13 @@ fn fails_after_acting(&CallView { call, all, .. }: &CallView) -> Option<Fault> {
         .map(|(_, after)| format!("`{}` answers otherwise", after.tool.name));
     let given = strings_in(&call.args);
     let is_own_row = |change: &&Change| {
-        matches!(&change.delta, Delta::SectionAdded(row, _) if row.is_row() && given.iter().any(|text| text.len() > 2 && row.name.contains(text)))
+        let Delta::SectionAdded(row, _) = &change.delta else {
+            return false;
+        };
+        row.is_row()
+            && given
+                .iter()
+                .any(|text| text.len() > 2 && row.name.contains(text))
             && !is_about_failure(&change.to_string())
     };
     let sign = read.or_else(|| {

@@ -135,7 +135,12 @@ impl Call {
     /// An id is text where prose gave it, and one tool may give as a number what another takes as text.
     /// So a value that `save` picked out gets the type that the schema asks for.
     fn fit_saved_values(&self, tool: &Tool, args: &mut Value) {
-        let is_picked = |data: &Data| matches!(data, Data::Text(template) if template.sole_reference().is_some_and(|reference| reference.namespace == "saved" && !reference.path.contains(['.', '['])));
+        let is_picked = |data: &Data| match data {
+            Data::Text(template) => template.sole_reference().is_some_and(|reference| {
+                reference.namespace == "saved" && !reference.path.contains(['.', '['])
+            }),
+            _ => false,
+        };
         for (name, schema) in tool.parameters().filter(|_| flag(self.validate, true)) {
             if self
                 .args
