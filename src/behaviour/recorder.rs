@@ -65,7 +65,7 @@ pub struct Recorder<'a> {
     /// The last answer to each reading call, and the last value of each place in storage.
     answers: HashMap<String, Value>,
     stored: HashMap<String, Value>,
-    last_notices: Vec<Change>,
+    seen_notices: HashSet<String>,
     has_called: bool,
 }
 
@@ -85,7 +85,7 @@ impl<'a> Recorder<'a> {
             values: CallValues::default(),
             answers: HashMap::new(),
             stored: HashMap::new(),
-            last_notices: Vec::new(),
+            seen_notices: HashSet::new(),
             has_called: false,
         }
     }
@@ -220,23 +220,12 @@ impl<'a> Recorder<'a> {
             .iter()
             .filter_map(|change| self.with_symbols(change.clone()))
             .collect();
-        // A notice that says the same again shows as a change only if the last one had gone by then.
-        let notices: Vec<Change> = changes
-            .iter()
-            .filter(|change| change.is_notice())
-            .cloned()
-            .collect();
+        // Whether a notice that was seen before shows as new again depends on when it went, and on
+        // how the notices beside it move. So each text is recorded once.
         changes.retain(|change| {
-            !change.is_notice()
-                || (!is_reload
-                    && !self
-                        .last_notices
-                        .iter()
-                        .any(|last| last.to_string() == change.to_string()))
+            let text = change.fact().filter(|_| change.is_notice());
+            text.is_none_or(|notice| self.seen_notices.insert(notice.value.clone()) && !is_reload)
         });
-        if !notices.is_empty() {
-            self.last_notices = notices;
-        }
         changes
     }
 
@@ -387,7 +376,10 @@ pub fn without_tokens(mut body: Value) -> Value {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::{call, present, step_of};
+    use crate::{
+        behaviour::outline_changes,
+        testing::{call, outline, present, step_of},
+    };
 
     fn record(calls: &[CallRecord]) -> Vec<RecordedStep> {
         let (rules, scrubber) = (RecordingRules::default(), Scrubber::default());
@@ -410,6 +402,23 @@ mod tests {
         };
         pay.effects.requests = requests.iter().map(request).collect();
         record(&[pay]).remove(0).effects
+    }
+
+    #[test]
+    fn a_notice_that_shows_again_beside_a_later_one_is_not_recorded_again() {
+        let showing = |texts: &[&str]| {
+            let toasts = texts.iter().map(|text| format!("<p notice=''>{text}</p>"));
+            let mut save = call("save", json!({}), json!("done"));
+            save.effects.changes =
+                outline_changes(&outline(""), &outline(&toasts.collect::<String>()));
+            save
+        };
+        let steps = record(&[
+            showing(&["Gone"]),
+            showing(&["Saved"]),
+            showing(&["Full", "Gone"]),
+        ]);
+        assert_eq!(steps[2].effects, [r#"page: notice: "Full""#]);
     }
 
     #[test]

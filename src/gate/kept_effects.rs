@@ -34,16 +34,16 @@ pub fn kept_effects(calls: &[&[RecordedStep]]) -> Vec<String> {
             .copied()
             .filter(|change| is_direct(change))
             .collect();
-        // Many texts at once are a new panel, and those that come as rows go say that the list is empty.
-        if direct.len() > MAX_SIGNS
-            || steps
-                .iter()
-                .flat_map(|step| &step.effects)
-                .any(|line| line.starts_with("page: - "))
-        {
-            direct.retain(|change| change.kind == Some(FactKind::Drawing));
+        // Many texts at once are a new panel.
+        if direct.len() > MAX_SIGNS {
+            direct.retain(is_drawn);
         }
         direct.extend(own.iter().filter(|change| varies(change, &left_out)));
+        // Texts that come as rows go say that the list is empty.
+        let mut lines = steps.iter().flat_map(|step| &step.effects);
+        if lines.any(|line| line.starts_with("page: - ")) {
+            direct.retain(is_drawn);
+        }
         let is_shown = !direct.is_empty()
             || steps
                 .iter()
@@ -62,6 +62,10 @@ pub fn kept_effects(calls: &[&[RecordedStep]]) -> Vec<String> {
     }
     entries.truncate(MAX_ENTRIES);
     entries
+}
+
+fn is_drawn(change: &&Optional) -> bool {
+    change.kind == Some(FactKind::Drawing)
 }
 
 /// Whether it came in a part of the page that was there already, or was drawn.
@@ -144,6 +148,16 @@ mod tests {
             )
         };
         assert_eq!(kept_effects(&[&row("4"), &row("6")]), ["column Total"]);
+    }
+
+    #[test]
+    fn what_an_empty_list_says_is_not_kept() {
+        let removal = |text| {
+            let mut steps = step(true, &[("list", text, FactKind::Text)]);
+            steps[0].effects.push(r#"page: - row "Kale""#.into());
+            steps
+        };
+        assert!(kept_effects(&[&removal("One left"), &removal("Nothing here")]).is_empty());
     }
 
     #[test]

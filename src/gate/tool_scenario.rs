@@ -147,6 +147,17 @@ fn claims(cases: &[&Case]) -> Vec<&'static str> {
         .collect()
 }
 
+/// Once a call has used up its subject, every id is refused. So an unknown one is tried before that call.
+fn split_off_early<'a>(probed: &ProbedTool, cases: &[&'a Case]) -> (Vec<&'a Case>, Vec<&'a Case>) {
+    let is_once_only = probed.recipe.is_repeatable()
+        && cases
+            .iter()
+            .any(|case| case.intent == Intent::Again && case.record.was_refused());
+    cases.iter().partition(|case| {
+        is_once_only && matches!(case.intent, Intent::Unknown(_)) && case.record.was_refused()
+    })
+}
+
 fn arrange(
     explorer: &Explorer,
     exploration: &Exploration,
@@ -184,7 +195,12 @@ fn arrange(
         &json!({"record": false}),
         "The state before, so that the snapshot has only what changes.",
     );
+    let (early, cases) = split_off_early(probed, cases);
+    early
+        .iter()
+        .for_each(|case| actions.optional([call_of(case, false)]));
     actions.essential([call_of(cases[0], true)]);
+
     let detail = detail_reader(explorer, exploration, probed, cases[0]);
     actions.read(readers, &json!({}), "What the reading tools say now.");
     actions.read(

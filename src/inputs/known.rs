@@ -194,6 +194,11 @@ impl KnownValues {
         );
     }
 
+    /// The values that tools have given, and not the page.
+    pub fn told(&self) -> impl Iterator<Item = &Known> {
+        self.values.iter().filter(|known| known.source.is_some())
+    }
+
     /// The values that could be meant, the likeliest first.
     pub fn like(&self, wanted: &Wanted) -> Vec<&Known> {
         let mut alike: Vec<(usize, &Known)> = self

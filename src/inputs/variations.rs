@@ -1,6 +1,8 @@
 //! Varies an input that works: other values that should work too, and ones that should be refused.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
+
+use jiff::civil::Date;
 
 use serde_json::{Value, json};
 
@@ -164,6 +166,7 @@ impl InputMaker<'_> {
         if let Some((_, later)) = values.split_first_mut() {
             later.sort_by_key(|value| !is_bound(value));
         }
+        values.splice(..0, self.middle_date(&base.values[name]));
         values.truncate(if has_enum {
             MAX_ENUM_VALUES
         } else {
@@ -181,6 +184,24 @@ impl InputMaker<'_> {
                     .map(|value| (Intent::OtherValue(name.into()), value)),
             )
             .collect()
+    }
+
+    /// A day in the middle of those that tools have told, so that a range leaves something out.
+    fn middle_date(&self, given: &Value) -> Option<Input> {
+        let date_of = |value: &Value| {
+            let text = value.as_str()?;
+            text.parse::<Date>()
+                .ok()
+                .filter(|date| date.to_string() == text)
+        };
+        date_of(given).filter(|_| self.reads())?;
+        let dates: BTreeSet<Date> = self
+            .known
+            .told()
+            .filter_map(|known| date_of(&known.value.values))
+            .collect();
+        let middle = dates.iter().nth(dates.len() / 2)?;
+        Some(Input::literal(middle.to_string()))
     }
 
     /// A word from inside one name, so that the search leaves something out, and the same in another letter case.
@@ -393,7 +414,7 @@ pub fn unknown_like(known: &Value) -> Option<Value> {
         _ if text.len() == 36 && looks_random(text) => {
             "00000000-0000-4000-8000-000000000000".into()
         }
-        _ if is_a_time(text) || text.parse::<jiff::civil::Date>().is_ok() => return None,
+        _ if is_a_time(text) || text.parse::<Date>().is_ok() => return None,
         _ if is_number(text) => UNKNOWN_NUMBER.to_string().into(),
         _ if !text.ends_with(|last: char| last.is_ascii_digit())
             || text
@@ -410,76 +431,4 @@ pub fn unknown_like(known: &Value) -> Option<Value> {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::testing::{call, known_from, maker_for};
-
-    fn tried(name: &str, properties: Value, constants: &[Value]) -> Vec<(Intent, Value)> {
-        let known = known_from(&call(
-            "list_beds",
-            json!({}),
-            json!([{"id": "bed-1", "name": "Curly kale"}, {"id": "bed-2", "name": "Winter leeks"}, {"id": "bed-3", "name": "Peas"}]),
-        ));
-        maker_for(name, json!({"properties": properties}), &known, |maker| {
-            let base = maker.candidates().remove(0);
-            maker
-                .variations(&base, constants)
-                .into_iter()
-                .chain(maker.edges(&base))
-                .map(|(intent, input)| (intent, input.values))
-                .collect()
-        })
-    }
-
-    #[test]
-    fn a_search_is_tried_with_part_of_a_name_in_another_case_and_on_a_second_page() {
-        let tried = tried(
-            "search_beds",
-            json!({"query": {"type": "string"}, "page": {"type": "integer"}}),
-            &[],
-        );
-        assert!(tried.contains(&(
-            Intent::PartOfName("query".into()),
-            json!({"query": "leeks"})
-        )));
-        assert!(tried.contains(&(Intent::OtherCase("query".into()), json!({"query": "LEEKS"}))));
-        assert!(tried.contains(&(Intent::NextPage("page".into()), json!({"page": 2}))));
-    }
-
-    #[test]
-    fn a_threshold_is_tried_on_both_sides() {
-        let tried = tried(
-            "water",
-            json!({"litres": {"type": "integer"}}),
-            &[json!(50)],
-        );
-        assert!(
-            [49, 50, 51]
-                .iter()
-                .all(|litres| tried.iter().any(|(_, input)| input["litres"] == *litres))
-        );
-    }
-
-    #[test]
-    fn a_batch_gets_a_known_id_and_then_an_unknown_one() {
-        let tried = tried(
-            "water_beds",
-            json!({"ids": {"type": "array", "items": {"type": "string"}}}),
-            &[],
-        );
-        assert!(tried.contains(&(
-            Intent::PartlyUnknown("ids".into()),
-            json!({"ids": ["bed-2", "bed-999"]})
-        )));
-    }
-
-    #[test]
-    fn a_limit_of_the_schema_is_overstepped() {
-        let tried = tried(
-            "water",
-            json!({"litres": {"type": "integer", "maximum": 9}}),
-            &[],
-        );
-        assert!(tried.contains(&(Intent::BeyondSchema("litres".into()), json!({"litres": 10}))));
-    }
-}
+mod tests;
