@@ -1,4 +1,3 @@
-
 use super::*;
 use crate::testing::{call, known_from, maker_for};
 
