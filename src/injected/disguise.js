@@ -52,7 +52,7 @@ function beforeEachCall(owner, name, notice, slot) {
 function interceptMisses(prototype, traps) {
   const parent = getPrototypeOf(prototype);
   const link = new Proxy(Object.create(parent), traps);
-  originals.set(link, originals.get(parent) ?? parent);
+  originals.set(link, (parent && originals.get(parent)) ?? parent);
   setPrototypeOf(prototype, link);
 }
 

@@ -60,6 +60,13 @@ impl InputMaker<'_> {
             .collect()
     }
 
+    /// A tool that takes a random seed answers the same twice only if it is given one.
+    pub fn always_gives(&self, name: &str) -> bool {
+        let is_number =
+            |(own, schema): (&String, &Value)| own == name && schema["type"] != "string";
+        self.tool.requires(name) || (name == "seed" && self.tool.parameters().any(is_number))
+    }
+
     /// An input that differs in every value from the one of the round before, as far as there are values.
     pub fn nth(&self, round: usize, with_optional: bool) -> Input {
         let mut parameters: Vec<(&String, &Value)> = self.tool.parameters().collect();
@@ -68,7 +75,7 @@ impl InputMaker<'_> {
         let (mut input, mut row) = (Input::empty(), None);
         for (name, schema) in parameters {
             let wanted = self.wanted(name, schema);
-            if !self.tool.requires(name)
+            if !self.always_gives(name)
                 && (!with_optional || wanted.needs_known() && self.known.like(&wanted).is_empty())
             {
                 continue;

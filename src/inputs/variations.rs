@@ -71,7 +71,7 @@ impl Intent {
 impl InputMaker<'_> {
     /// Inputs that should work as `base` does. `constants` are the texts and numbers in the handler's code.
     pub fn variations(&self, base: &Input, constants: &[Value]) -> Vec<(Intent, Input)> {
-        let bare = base.keeping(|name| self.tool.requires(name));
+        let bare = base.keeping(|name| self.always_gives(name));
         let mut varied = Vec::new();
         for (name, schema) in self.tool.parameters() {
             // An optional parameter is given alone, since another could override it or leave it nothing to do.

@@ -82,3 +82,15 @@ fn a_range_is_tried_from_a_day_in_the_middle() {
     });
     assert_eq!(first, json!({"from": "2030-01-16"}));
 }
+
+#[test]
+fn an_optional_seed_is_in_every_ordinary_call() {
+    let properties = json!({"seed": {"type": "integer"}, "format": {"enum": ["csv", "xml"]}});
+    let tried = tried("make_rows", properties, &[]);
+    let mut formats = tried
+        .iter()
+        .filter(|(intent, _)| *intent == Intent::OtherValue("format".into()))
+        .peekable();
+    assert!(formats.peek().is_some());
+    assert!(formats.all(|(_, input)| input["seed"].is_number()));
+}
