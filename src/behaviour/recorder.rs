@@ -409,8 +409,10 @@ mod tests {
         let showing = |texts: &[&str]| {
             let toasts = texts.iter().map(|text| format!("<p notice=''>{text}</p>"));
             let mut save = call("save", json!({}), json!("done"));
-            save.effects.changes =
-                outline_changes(&outline(""), &outline(&toasts.collect::<String>()));
+            save.effects.changes = outline_changes(
+                &outline("<div/>"),
+                &outline(&format!("<div>{}</div>", toasts.collect::<String>())),
+            );
             save
         };
         let steps = record(&[
