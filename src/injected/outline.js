@@ -147,7 +147,9 @@ function describeOutline() {
   const nodes = [{ selector: 'title', role: 'title', text: collapseSpace(document.title) }];
   /** @param {Element} element @param {number} depth */
   function visit(element, depth) {
-    if (getComputedStyle(element).display === 'none' || isCollapsed(element)) return;
+        if (getComputedStyle(element).display === 'none' || isCollapsed(element)) return;
+    // A router repeats the page's title here for screen readers, at a moment of its own choosing.
+    if (/announcer/i.test(`${element.localName} ${element.id}`)) return;
     const isShown = isRendered(element);
     if (isShown) {
       const isTouched = element.matches(':is(:hover, :focus):not(html, body)');

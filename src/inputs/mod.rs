@@ -15,6 +15,8 @@ mod known;
 mod maker;
 mod result_values;
 pub mod samples;
+#[cfg(test)]
+mod variation_tests;
 mod variations;
 
 pub use self::{

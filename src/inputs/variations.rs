@@ -429,6 +429,3 @@ pub fn unknown_like(known: &Value) -> Option<Value> {
         }
     })
 }
-
-#[cfg(test)]
-mod tests;

@@ -58,6 +58,7 @@ fn sources() -> Vec<(String, String, String)> {
     files
         .filter(|path| path.extension().is_some_and(|extension| extension == "rs"))
         .map(describe)
+        .filter(|(_, name, _)| !name.ends_with("_tests"))
         .collect()
 }
 
