@@ -11,7 +11,7 @@ use super::{
     changing_values::present,
     harness::{Harness, Lease},
     options::RunOptions,
-    servers::{broken_connection, require_live_servers},
+    servers::{lost_its_connection, require_live_servers},
     sessions::GivenSession,
     weak_checks::{Weakness, held_before, stopped_holding, watch_for_notices},
 };
@@ -114,10 +114,7 @@ impl<'a> Runner<'a> {
     pub async fn require_servers(&self) -> Fallible {
         let requests = self.context.page.observation().requests.clone();
         let urls = self.context.variables().sites.clone();
-        if urls
-            .values()
-            .any(|url| broken_connection(url, &requests).is_some())
-        {
+        if requests.iter().any(lost_its_connection) {
             self.harness.sites.await_exits(&self.scenario.sites).await;
         }
         self.harness.sites.check_alive(&self.scenario.sites).await?;

@@ -32,7 +32,7 @@ pub async fn require_live_servers(sites: &SiteUrls, requests: &[Request]) -> Fal
 }
 
 /// The failure of the site's last request, if the site had answered before it.
-pub fn broken_connection<'a>(site: &Url, requests: &'a [Request]) -> Option<&'a str> {
+fn broken_connection<'a>(site: &Url, requests: &'a [Request]) -> Option<&'a str> {
     let own = || {
         requests
             .iter()
@@ -42,7 +42,12 @@ pub fn broken_connection<'a>(site: &Url, requests: &'a [Request]) -> Option<&'a 
     let last = own().rfind(|request| request.status.is_some() || request.has_failed())?;
     last.failure
         .as_deref()
-        .filter(|cause| BROKEN_CONNECTIONS.iter().any(|known| cause.contains(known)))
+        .filter(|_| lost_its_connection(last))
+}
+
+pub fn lost_its_connection(request: &Request) -> bool {
+    let is_broken = |cause: &String| BROKEN_CONNECTIONS.iter().any(|known| cause.contains(known));
+    request.failure.as_ref().is_some_and(is_broken)
 }
 
 /// Beyond loopback the browser may take another route, such as a proxy, so only it can tell.

@@ -32,6 +32,7 @@ fn harmless_edits() -> Vec<(&'static str, String, String)> {
     [
         ("wrapper", "<ul><li>Pea</ul>", "$('ul').insertAdjacentHTML('beforeend', broken ? '<li class=new><div><b>Kale</b></div>' : '<li>Kale')"),
         ("counter", "<p role=status></p>", "$('p').textContent = `Order #${broken ? 5001 : 12} placed`"),
+                ("announcer", "<p id=route-announcer role=alert></p>", "if (broken) $('p').textContent = 'Beds'"),
         ("beacon", "", &format!("{PAY}; if (broken) navigator.sendBeacon('/api/hit')")),
         ("poll", "<script>setInterval(() => fetch('/poll.html'), 300)</script>", "await new Promise(done => setTimeout(done, broken ? 700 : 0))"),
     ]
