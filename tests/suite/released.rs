@@ -66,6 +66,22 @@ fn the_second_release_s_effects_gate_and_recording_match() {
         .exits(0);
 }
 
+#[test]
+fn the_third_release_s_personas_gate_and_effects_match() {
+    let project = Project::new()
+        .env("CI", "true")
+        .env("LIBRARY_PASSWORD", "made-up-4711");
+    let report = project
+        .copy("tests/released/third-project")
+        .report("run", 0);
+    assert_eq!(each(&report["runs"], "status"), ["passed"; 13]);
+    assert_keeps_fields(&stored_json("third-report"), &report);
+    project
+        .copy("tests/released")
+        .run("merge third-report.json")
+        .exits(0);
+}
+
 #[track_caller]
 fn assert_keeps_fields(stored: &Value, report: &Value) {
     let (mut released, mut current) = Default::default();
@@ -104,6 +120,7 @@ fn stored_shards_merge() {
 fn commands_flags_and_rule_ids_are_still_there() {
     assert_offers(&stored_json("interface"));
     assert_offers(&stored_json("second-interface"));
+    assert_offers(&stored_json("third-interface"));
 }
 
 fn assert_offers(interface: &Value) {

@@ -1,0 +1,16 @@
+# yaml-language-server: $schema=../.webmcp-kit/scenario.schema.json
+name: "/: list_tools answers"
+modes: [native]
+covers: "list_tools"
+as: "keeper"
+effects: "behaviour"
+# Of new content, the snapshot keeps what holds a value of the calls, and what is named here.
+keep_effects: []
+# The page's random numbers are the same in every run.
+seed: 1
+# Beyond loopback, only these hosts may be sent anything but GET and HEAD.
+allow_hosts: []
+steps:
+  - open: "/"
+  # An ordinary call.
+  - call: { tool: "list_tools" }

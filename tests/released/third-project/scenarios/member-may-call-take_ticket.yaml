@@ -1,0 +1,18 @@
+# yaml-language-server: $schema=../.webmcp-kit/scenario.schema.json
+name: "member may call take_ticket"
+modes: [native]
+covers: "take_ticket"
+as: "member"
+effects: "behaviour"
+# Of new content, the snapshot keeps what holds a value of the calls, and what is named here.
+keep_effects: []
+# The page's random numbers are the same in every run.
+seed: 1
+# Beyond loopback, only these hosts may be sent anything but GET and HEAD.
+allow_hosts: []
+# These differ from run to run.
+made_up: ["$.code"]
+steps:
+  - open: "/"
+  # This call works for keeper. The snapshot holds what it does for member.
+  - call: { tool: "take_ticket", may_fail: true }
