@@ -10,6 +10,7 @@ mod browser;
 mod cdp;
 mod check;
 mod cli;
+mod consent;
 mod contracts;
 mod driver;
 mod explore;

@@ -1,8 +1,10 @@
 //! Prepares each tab, frame and worker while it is paused at its start, and routes its events to
 //! the page's state.
 
-use std::sync::Arc;
+use crate::secrets::{tokens_in_address, tokens_in_header};
+use std::{collections::HashMap, sync::Arc};
 
+use crate::cdp::events::{RequestSent, SentHeaders};
 use serde_json::json;
 use tokio::time::Instant;
 
@@ -271,6 +273,12 @@ fn apply(
     Ok(())
 }
 
+fn tokens_in_headers(headers: &HashMap<String, String>) -> impl Iterator<Item = String> {
+    headers
+        .iter()
+        .flat_map(|(name, value)| tokens_in_header(name, value))
+}
+
 fn apply_network_event(
     state: &mut PageState,
     session: &Session,
@@ -289,6 +297,7 @@ fn apply_network_event(
         (false, true) => Initiator::Action,
         (false, false) => Initiator::PageLoad,
     };
+    let tokens = &mut state.observation.tokens;
     let (network, requests) = (&mut state.network, &mut state.observation.requests);
     match event {
         "requestWillBeSent" => {
@@ -296,11 +305,20 @@ fn apply_network_event(
                 .workers
                 .iter()
                 .any(|worker| worker.is_service_worker && worker.session.id() == session.id());
-            state.event_count += usize::from(network.sent(
-                requests,
-                parse_deep(params)?,
-                initiator,
-                from_service_worker,
+            let sent: RequestSent = parse_deep(params)?;
+            tokens.extend(tokens_in_headers(&sent.request.headers));
+            tokens.extend(
+                tokens_in_address(&sent.request.url)
+                    .into_iter()
+                    .map(|(_, token)| token),
+            );
+            state.event_count +=
+                usize::from(network.sent(requests, sent, initiator, from_service_worker));
+        }
+        // Cookies show only in these two.
+        "requestWillBeSentExtraInfo" | "responseReceivedExtraInfo" => {
+            tokens.extend(tokens_in_headers(
+                &parse_deep::<SentHeaders>(params)?.headers,
             ));
         }
         "responseReceived" | "webSocketHandshakeResponseReceived" => {

@@ -58,6 +58,7 @@ fn apply_frame_event(state: &mut PageState, session: &Session, event: &str, deta
         reason,
         url,
         disposition,
+        navigation_type,
     } = details;
     let background = state.is_background(session);
     match event {
@@ -75,6 +76,9 @@ fn apply_frame_event(state: &mut PageState, session: &Session, event: &str, deta
                 frame.background |= background && frame.parent.is_some();
             }
             state.event_count += 1;
+        }
+        "frameStartedNavigating" if navigation_type == "historyDifferentDocument" => {
+            state.observation.used_history = true;
         }
         "frameStoppedLoading" => {
             if let Some(frame) = state.frames.by_id.get_mut(&frame_id) {

@@ -8,6 +8,15 @@ use crate::{
     model::Fallible,
 };
 
+/// A full browser lets a page write to the clipboard after a gesture, and the headless shell would ask first.
+pub fn allow_copying(browser: &Session, context_id: &str) {
+    browser.post(commands::SetPermission {
+        permission: json!({"name": "clipboard-write", "allowWithoutSanitization": false}),
+        setting: "granted",
+        browser_context_id: context_id.into(),
+    });
+}
+
 /// The older command also denies every other permission, so it is used for as long as the browser has it.
 pub async fn grant_permissions(browser: &Session, context_id: &str, names: &[String]) -> Fallible {
     let granted = PERMISSIONS

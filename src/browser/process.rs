@@ -1,5 +1,6 @@
 //! One running browser, which hands each run a fresh context.
 
+use super::permissions::allow_copying;
 use std::{
     collections::HashMap,
     fmt, fs, io,
@@ -187,7 +188,9 @@ impl Browser {
 }
 
 async fn prepare_context(browser: &Session, context_id: &str, profile: &Profile) -> Fallible {
-    if !profile.permissions.is_empty() {
+    if profile.permissions.is_empty() {
+        allow_copying(browser, context_id);
+    } else {
         grant_permissions(browser, context_id, &profile.permissions).await?;
     }
     set_cookies(browser, context_id, &profile.storage.cookies).await

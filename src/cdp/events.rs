@@ -27,7 +27,9 @@ shapes! {
     FrameNavigated { frame: FrameInfo, r#type: String }
     FileChooser { backend_node_id: i64 }
     FrameInfo { id: String, parent_id: Option<String>, loader_id: String, url: String, url_fragment: String, unreachable_url: Option<String> }
-    FrameEvent { frame_id: String, parent_frame_id: Option<String>, reason: String, url: String, disposition: String }
+    FrameEvent {
+        frame_id: String, parent_frame_id: Option<String>, reason: String, url: String, disposition: String, navigation_type: String
+    }
     DialogOpening { r#type: String, message: String, default_prompt: String }
     Download { suggested_filename: String }
 
@@ -37,6 +39,7 @@ shapes! {
     RequestSent {
         request_id: String, frame_id: String, r#type: String, request: RequestInfo, redirect_response: Option<ResponseInfo>
     }
+    SentHeaders { headers: HashMap<String, String> }
     RequestPaused { request_id: String, network_id: String, request: RequestInfo }
     RequestInfo { url: String, method: String, post_data_entries: Vec<BodyPart>, headers: HashMap<String, String> }
     BodyPart { bytes: String }

@@ -1,5 +1,6 @@
 //! `check` over a site: one page, or every page that can be found.
 
+use crate::{consent::may_act, model::Link};
 use std::path::Path;
 
 use futures_util::{StreamExt, stream::FuturesOrdered};
@@ -7,7 +8,7 @@ use indexmap::{IndexMap, IndexSet};
 use url::Url;
 
 use super::{
-    links::{address_pattern, may_act, page_address},
+    links::{address_pattern, page_address},
     options::CheckOptions,
     route::Route,
     visit::{Visited, Visitor},
@@ -21,6 +22,9 @@ use crate::{
     run::{Harness, RunOptions},
     scenario::{Scenario, Target},
 };
+
+/// A site may have pages without end, such as the months of a calendar. So many are reached by links.
+const MAX_LINKED_PAGES: usize = 200;
 
 /// The pages that are known, by their address, in the order in which they are visited.
 type Queue = IndexMap<String, Route>;
@@ -63,13 +67,17 @@ async fn crawl(
     events: &dyn EventSink,
 ) -> Fallible<Vec<Visited>> {
     let urls = harness.sites.urls(&scenario.sites).await?;
-    let named = first_pages(target, &urls[MAIN_SITE], options.crawl)?
+    let named = first_pages(target, &urls[MAIN_SITE], options)?
         .into_iter()
         .filter(|page| !options.excludes(page));
     let mut pages: Queue = named.map(|page| (page, Route::default())).collect();
     let named = pages.len();
+    let limit = options.max_pages.unwrap_or(named + MAX_LINKED_PAGES);
+    for page in known_pages(&urls[MAIN_SITE], options) {
+        pages.entry(page).or_insert_with(Route::unnamed);
+    }
     let mut scenario = scenario.clone();
-    scenario.environment.intercepts |= options.crawl || options.call_read_only;
+    scenario.environment.intercepts |= options.follows_links || options.call_read_only;
     let scenario = &scenario;
     let visitor = &Visitor {
         harness,
@@ -79,7 +87,7 @@ async fn crawl(
     };
     let (mut visits, mut checked, mut begun) = (FuturesOrdered::new(), Vec::new(), 0);
     for position in 0.. {
-        while begun < pages.len().min(options.max_pages) && visits.len() < options.jobs {
+        while begun < pages.len().min(limit) && visits.len() < options.jobs {
             let (url, route) = pages
                 .get_index(begun)
                 .map(|(url, route)| (url.clone(), route.clone()))
@@ -89,7 +97,7 @@ async fn crawl(
         }
         events.emit(Event::Progress {
             done: position,
-            total: pages.len().min(options.max_pages),
+            total: pages.len().min(limit),
         });
         let Some(visited) = visits.next().await else {
             break;
@@ -111,14 +119,37 @@ async fn crawl(
         events.emit(Event::RunAdded(Box::new(visited.outcome.clone())));
         checked.push(visited);
     }
-    if pages.len() > options.max_pages {
-        events.emit(Event::Note(format!(
-            "stopped at {}; {} more were found (--max-pages)",
-            text::count(options.max_pages, "page"),
-            pages.len() - options.max_pages
-        )));
+    if pages.len() > limit {
+        let stopped = format!(
+            "stopped at {}; {} more were found",
+            text::count(limit, "page"),
+            pages.len() - limit
+        );
+        events.emit(match options.max_pages {
+            Some(_) => Event::Note(format!("{stopped} (--max-pages)")),
+            None => Event::Failed(
+                Failure::new(
+                    FailureKind::Unreachable,
+                    format!("the site was not read to its end: {stopped}"),
+                )
+                .with_help(
+                    "leave pages out with --exclude, or say how many are enough with --max-pages",
+                ),
+            ),
+        });
     }
     Ok(checked)
+}
+
+fn known_pages(site: &Url, options: &CheckOptions) -> Vec<String> {
+    let links = options.known_paths.iter().map(|path| Link {
+        url: site.origin().ascii_serialization() + path,
+        ..Link::default()
+    });
+    links
+        .filter(|link| !may_act(link) && !options.excludes(&link.url))
+        .filter_map(|link| page_address(&link.url, site))
+        .collect()
 }
 
 fn queue_links(
@@ -137,7 +168,7 @@ fn queue_links(
         let is_of_its_kind = |other: &&String| address_pattern(other) == address_pattern(&page);
         if may_act(link) {
             events.emit(Event::Note(format!(
-                "not followed, since it may sign out or delete: the link {}",
+                "not followed, since it may sign out or change something: the link {}",
                 text::quoted(&link.name)
             )));
         } else if options
@@ -149,7 +180,8 @@ fn queue_links(
     }
 }
 
-/// A dead link is no WebMCP fault, so it only gets a note. A page that the user named must open.
+/// A dead link is no WebMCP fault, so it only gets a note. A page whose server fails is not dead, and may
+/// have tools: it counts as failed. A page that the user named must open.
 fn was_checked(
     visited: &Visited,
     is_named: bool,
@@ -166,7 +198,13 @@ fn was_checked(
     {
         return Err(failure.clone());
     }
+    if !is_named && visited.server_failed {
+        return Ok(true);
+    }
     if !is_named && failure.is_dead_link() {
+        if visited.route.is_guessed {
+            return Ok(false);
+        }
         events.emit(Event::Note(format!("not checked: {}", failure.message)));
         if may_be_route(&visited.url, site) {
             events.emit(Event::Note(
@@ -191,8 +229,8 @@ fn may_be_route(url: &str, site: &SiteSource) -> bool {
         && matches!(site, SiteSource::Folder(folder) if !folder.spa && folder.dir.join("index.html").is_file())
 }
 
-fn first_pages(target: &Target, site: &url::Url, crawl: bool) -> Fallible<IndexSet<String>> {
-    let mut paths = if target.whole_folder || crawl {
+fn first_pages(target: &Target, site: &Url, options: &CheckOptions) -> Fallible<IndexSet<String>> {
+    let mut paths = if target.whole_folder || options.opens_folder {
         target.html_pages()?
     } else {
         Vec::new()
@@ -205,9 +243,9 @@ fn first_pages(target: &Target, site: &url::Url, crawl: bool) -> Fallible<IndexS
             Failure::input(format!("{} holds no HTML file", target.written))
                 .with_help("name the folder that the build writes, such as ./dist"),
         );
-    } else if !crawl && paths[0] == "/" {
-        // A folder with no front page has every page checked, since any one would be a guess.
-        paths = vec![target.page.clone()];
+    } else if paths[0] == "/" {
+        // The target may have a query.
+        paths[0].clone_from(&target.page);
     }
     let absolute = |path: &String| {
         web_url(path)

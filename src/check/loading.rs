@@ -18,6 +18,8 @@ pub struct Loaded<'a> {
     pub runner: Runner<'a>,
     /// How many documents and requests belong to the steps before it.
     earlier: (usize, usize),
+    /// Some of its tools came only after it had settled.
+    pub has_late_tools: bool,
 }
 
 impl Loaded<'_> {
@@ -66,23 +68,42 @@ impl<'a> Loader<'a> {
         scenario: &'a Scenario,
         mode: Mode,
         linger: Duration,
-        enough: fn(&Observation) -> bool,
+        enough: impl Fn(&Observation) -> bool,
     ) -> Fallible<Loaded<'a>> {
-        let mut page = self.open_after_setup(scenario, mode).await?;
-        if page.runner.forget_ended_session().await {
-            page = self.open_after_setup(scenario, mode).await?;
+        let (mut page, mut opened) = self.open_after_setup(scenario, mode).await?;
+        let has_failed = opened.is_err() || !page.runner.context.page.observation().offers_tools();
+        if has_failed && !page.runner.has_acted() && page.runner.forget_ended_session().await {
+            (page, opened) = self.open_after_setup(scenario, mode).await?;
             page.runner.notes.push(session_ended_note(scenario));
         }
+        opened?;
+        let count_tools = |page: &Loaded| {
+            page.runner
+                .context
+                .page
+                .observation()
+                .live()
+                .map(|document| document.tools.len())
+                .sum::<usize>()
+        };
+        let early_tools = count_tools(&page);
         page.runner.linger_for(linger, enough).await?;
+        page.has_late_tools = count_tools(&page) > early_tools;
         page.runner.require_servers().await?;
         Ok(page)
     }
 
-    async fn open_after_setup(&self, scenario: &'a Scenario, mode: Mode) -> Fallible<Loaded<'a>> {
+    /// The inner failure says why the page did not open, which an ended session may explain.
+    async fn open_after_setup(
+        &self,
+        scenario: &'a Scenario,
+        mode: Mode,
+    ) -> Fallible<(Loaded<'a>, Fallible)> {
         let runner = Runner::open(self.harness, scenario, mode, self.options).await?;
         let mut page = Loaded {
             runner,
             earlier: (0, 0),
+            has_late_tools: false,
         };
         let setup = scenario.setup();
         // A login by tool cannot happen with the API off.
@@ -92,12 +113,12 @@ impl<'a> Loader<'a> {
         if mode == Mode::Native || !needs_api {
             page.runner.take_all(&setup).await?;
         }
-        let opened = self.open(&mut page).await;
-        // An ended session may be what kept the page from opening.
-        if !page.runner.has_lost_session().await {
-            opened?;
+        let mut opened = self.open(&mut page).await;
+        // A link may lead to a page that this persona has no right to, and so to the sign-in.
+        if opened.is_ok() && !self.route.is_followed {
+            opened = page.runner.require_signed_in().await;
         }
-        Ok(page)
+        Ok((page, opened))
     }
 
     /// The id in an address may be gone since the link was seen, if the server's data was reset.

@@ -10,7 +10,7 @@ mod visit;
 
 pub use self::{
     crawl::check_site,
-    links::{address_pattern, may_act, page_address},
+    links::{address_pattern, page_address},
     options::CheckOptions,
     visit::{Visited, tool_names},
 };

@@ -8,12 +8,22 @@ use crate::model::Link;
 pub struct Route {
     /// A crawl found it, so it may send nothing but GET and HEAD as it loads.
     pub is_followed: bool,
+    /// No link leads there, so nothing is wrong if there is no such page.
+    pub is_guessed: bool,
     /// Where its address holds an id, which the next run may not have: a page to open, and the names
     /// of the links to click from there.
     by_links: Option<(String, Vec<String>)>,
 }
 
 impl Route {
+    /// For an address that neither the user nor a link gave.
+    pub fn unnamed() -> Self {
+        Self {
+            is_followed: true,
+            is_guessed: true,
+            by_links: None,
+        }
+    }
     /// The way to where `link` leads from the page at `here`, which this route reaches.
     pub fn then(&self, here: &str, link: &Link) -> Self {
         let has_id = address_pattern(&link.url).contains("/*");
@@ -24,6 +34,7 @@ impl Route {
         names.push(link.name.clone());
         Self {
             is_followed: true,
+            is_guessed: false,
             by_links: (has_id && has_steady_name).then_some((start, names)),
         }
     }
@@ -42,6 +53,7 @@ mod tests {
 
     fn link(name: &str, path: &str) -> Link {
         Link {
+            is_marked_as_action: false,
             name: name.into(),
             url: format!("http://localhost{path}"),
             clickable: true,

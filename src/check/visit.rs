@@ -39,6 +39,10 @@ pub struct Visited {
     /// Set if this page has no tool; it is raised only if no other page has one.
     pub no_tools: Option<Finding>,
     pub links: Vec<Link>,
+    /// Only a step that names its tools waits long enough for all of them.
+    pub has_late_tools: bool,
+    /// It answered with status 429, or 500 and above.
+    pub server_failed: bool,
     pub notes: Vec<String>,
 }
 
@@ -70,11 +74,13 @@ impl Visitor<'_> {
             findings: Vec::new(),
             no_tools: None,
             links: Vec::new(),
+            has_late_tools: false,
+            server_failed: false,
             notes: Vec::new(),
         };
         self.harness
             .secrets
-            .add(web_url(&url).and_then(|url| Secret::password_of(&url)));
+            .add(web_url(&url).iter().flat_map(Secret::all_in));
         let work = async {
             let (scenario, _turn) = self.harness.turns.wait_for(self.scenario, &[]).await;
             let visitor = Visitor {
@@ -90,6 +96,12 @@ impl Visitor<'_> {
                 .and(verdict)
         };
         if let Err(failure) = self.harness.until_interrupted(work).await {
+            let status = failure
+                .actual
+                .as_ref()
+                .and_then(|status| status.parse::<u16>().ok());
+            visited.server_failed =
+                failure.kind == FailureKind::HttpError && matches!(status, Some(429 | 500..));
             visited.outcome.fail(failure);
         }
         visited.findings = configure(&self.scenario.rules, without_echoes(visited.findings));
@@ -106,12 +118,9 @@ impl Visitor<'_> {
     }
 
     async fn examine(&self, page: &Loader<'_>, visited: &mut Visited) -> Fallible {
-        let on = page.load(
-            self.scenario,
-            Mode::Native,
-            self.options.wait,
-            Observation::offers_tools,
-        );
+        let on = page.load(self.scenario, Mode::Native, self.options.wait, |seen| {
+            self.options.has_waited_enough(seen)
+        });
         let off = page.load(self.scenario, Mode::Off, Duration::ZERO, |_| true);
         // One load's `before_each` could reset the server under the other.
         let (on, off) = if self.scenario.serial == Some(true) {
@@ -121,9 +130,11 @@ impl Visitor<'_> {
             tokio::join!(on, off)
         };
         let on = on?;
+        self.harness.secrets.add(on.runner.secrets_so_far().await?);
         describe_page(&on.runner, &mut visited.outcome).await?;
         visited.outcome.browser.clone_from(&on.runner.lease.browser);
         visited.notes.extend(on.runner.notes.clone());
+        visited.has_late_tools = on.has_late_tools;
         let mut seen = on.observation();
         find_unfinished_scripts(&on.runner.context, &mut seen).await;
         visited.findings = [
@@ -142,7 +153,7 @@ impl Visitor<'_> {
                 || finding.severity == Severity::Error
                 || finding.message.starts_with("a request")
         });
-        if self.options.crawl {
+        if self.options.follows_links {
             visited.links = on.links().await?;
         }
         visited
@@ -293,11 +304,10 @@ impl Visitor<'_> {
 
     async fn call_read_only_tools(&self, page: &Loader<'_>, visited: &mut Visited) -> Fallible {
         let mut current = None;
-        for tool in visited
-            .outcome
-            .tools
-            .iter()
-            .filter(|tool| tool.only_reads())
+        for tool in
+            visited.outcome.tools.iter().filter(|tool| {
+                tool.only_reads() && self.harness.consent.objection_to(tool).is_none()
+            })
         {
             let Some(sample) = samples::valid(tool.input_schema.as_ref()) else {
                 visited.notes.push(format!(
@@ -310,12 +320,9 @@ impl Visitor<'_> {
             let mut loaded = match current.take() {
                 Some(loaded) => loaded,
                 None => {
-                    page.load(
-                        self.scenario,
-                        Mode::Native,
-                        self.options.wait,
-                        Observation::offers_tools,
-                    )
+                    page.load(self.scenario, Mode::Native, self.options.wait, |seen| {
+                        self.options.has_waited_enough(seen)
+                    })
                     .await?
                 }
             };
@@ -339,7 +346,7 @@ impl Visitor<'_> {
                 .iter()
                 .flat_map(|call| runner.call_findings(&calls, call))
                 .collect();
-            self.harness.secrets.add(runner.secrets(&calls));
+            self.harness.secrets.add(runner.secrets_so_far().await?);
             match verdict {
                 Err(failure)
                     if failure.kind == FailureKind::BrowserLost

@@ -1,5 +1,6 @@
 //! The command line. Doc comments here are the help text.
 
+use crate::consent::Consent;
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
@@ -56,7 +57,7 @@ pub enum Command {
     Mutate(mutate::Arguments),
     /// Compare the tools of two sites or saved reports, and exit 1 if agents would break
     #[command(
-        after_help = "Examples:\n  webmcp-kit diff https://shop.example ./dist --crawl\n  webmcp-kit diff last-release.json https://preview.example"
+        after_help = "Examples:\n  webmcp-kit diff https://shop.example ./dist\n  webmcp-kit diff last-release.json https://preview.example"
     )]
     Diff(diff::Arguments),
     /// Turn .snap.new files into snapshots
@@ -117,4 +118,29 @@ pub enum Command {
     #[command(after_help = "Example:\n  webmcp-kit completions bash > \
                             ~/.local/share/bash-completion/completions/webmcp-kit")]
     Completions { shell: clap_complete::Shell },
+}
+
+impl Command {
+    /// What the command may do to a site. Every command is named here, so that a new one must say.
+    pub fn consent(&self) -> Consent {
+        match self {
+            Self::Check(arguments) => arguments.site.hosts.consent(),
+            Self::Diff(arguments) => arguments.hosts.consent(),
+            Self::Tools(page) => page.hosts.consent(),
+            Self::Call(arguments) => arguments.consent(),
+            Self::Explore(arguments) => arguments.consent(),
+            Self::Init(arguments) => arguments.consent(),
+            Self::Run(_)
+            | Self::Mutate(_)
+            | Self::Consumir { .. }
+            | Self::Origens(_)
+            | Self::Doctor(_) => Consent::for_scenarios(),
+            Self::Accept
+            | Self::Kit { .. }
+            | Self::Serve { .. }
+            | Self::Merge { .. }
+            | Self::Schema { .. }
+            | Self::Completions { .. } => Consent::default(),
+        }
+    }
 }

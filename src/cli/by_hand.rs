@@ -1,5 +1,7 @@
 //! `tools` and `call`.
 
+use super::options::HostArguments;
+use crate::consent::{Calls, Consent};
 use std::{rc::Rc, time::Duration};
 
 use clap::Args;
@@ -25,6 +27,8 @@ pub struct PageArguments {
     /// How long to keep waiting on a quiet page while no tool has appeared
     #[arg(long, value_name = "TIME", default_value = "3s", value_parser = parse_duration)]
     wait: Duration,
+    #[command(flatten)]
+    pub hosts: HostArguments,
 }
 
 #[derive(Args)]
@@ -36,7 +40,7 @@ pub struct CallArguments {
     /// Its input, as a JSON object
     #[arg(id = "input", value_name = "JSON", default_value = "{}")]
     input: String,
-    /// Allow a tool marked consequentialHint
+    /// Allow a tool marked consequentialHint, and the config's `before_each` on another site
     #[arg(long)]
     consent: bool,
     /// Send input that the tool's schema forbids
@@ -45,6 +49,16 @@ pub struct CallArguments {
     /// Only in the frame whose URL holds this text
     #[arg(long, value_name = "TEXT")]
     frame: Option<String>,
+}
+
+impl CallArguments {
+    pub fn consent(&self) -> Consent {
+        Consent {
+            calls: Calls::AsWritten,
+            may_act: self.consent,
+            ..self.page.hosts.consent()
+        }
+    }
 }
 
 /// Opens the page and takes one step. Only the answer goes to stdout, so it can be piped.
@@ -58,6 +72,7 @@ async fn take(
     let scenario = project
         .scenario_for(&target)?
         .with_steps([PlannedStep::open(&target.page), PlannedStep::new(step)]);
+    session.tell_what_is_withheld(&scenario);
     let run = PlannedRun {
         scenario: Rc::new(scenario),
         mode: page.mode,

@@ -1,5 +1,6 @@
 //! `check`, and the flags that it shares with `explore` and `init`.
 
+use super::options::HostArguments;
 use std::{num::NonZeroUsize, time::Duration};
 
 use clap::Args;
@@ -24,6 +25,8 @@ pub struct SiteArguments {
     /// repeated
     #[arg(long, value_name = "PATTERN", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     pub exclude: Vec<String>,
+    #[command(flatten)]
+    pub hosts: HostArguments,
 }
 
 impl SiteArguments {
@@ -43,13 +46,13 @@ impl SiteArguments {
 
 #[derive(Args)]
 pub struct CrawlArguments {
-    /// Follow same-origin links; for a folder, also open every HTML file
+    /// Follow same-origin links; for an HTML file, also open the other pages of its folder
     #[arg(long)]
     crawl: bool,
-    /// How many pages to check at most
-    #[arg(long, value_name = "N", default_value = "200")]
-    max_pages: NonZeroUsize,
-    /// How long to keep waiting on a quiet page while no tool has appeared
+    /// Stop after this many pages [default: a folder's own pages, and up to 200 that links lead to]
+    #[arg(long, value_name = "N")]
+    max_pages: Option<NonZeroUsize>,
+    /// How long to keep waiting on a quiet page for tools that come late
     #[arg(long, value_name = "TIME", default_value = "3s", value_parser = parse_duration)]
     wait: Duration,
 }
@@ -58,9 +61,12 @@ impl CrawlArguments {
     pub fn options(&self, session: &Session, exclude: &[String]) -> CheckOptions {
         CheckOptions {
             wait: self.wait,
-            crawl: self.crawl,
+            waits_in_full: false,
+            follows_links: self.crawl,
+            opens_folder: self.crawl,
+            known_paths: Vec::new(),
             pages_of_a_kind: None,
-            max_pages: self.max_pages.get(),
+            max_pages: self.max_pages.map(NonZeroUsize::get),
             exclude: exclude.to_vec(),
             jobs: session.options.jobs(),
             call_read_only: false,
@@ -114,7 +120,7 @@ impl Arguments {
 pub async fn check(session: &Session, arguments: Arguments) -> Fallible {
     let project = session.project()?;
     let target = arguments.site.target(&project)?;
-    let scenarios = project.scenarios_for(&target)?;
+    let scenarios = session.scenarios_for(&project, &target)?;
     let options = arguments.begin(session);
     session.refuse_bridge()?;
     let harness = session.harness(&Vec::from_iter(&scenarios)).await?;

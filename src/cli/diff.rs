@@ -1,5 +1,10 @@
 //! `diff`.
 
+use super::options::HostArguments;
+use crate::{
+    check::CheckOptions,
+    scenario::{Project, path_on_site},
+};
 use clap::Args;
 
 use super::{check::CrawlArguments, merge::read_report, session::Session};
@@ -28,6 +33,47 @@ pub struct Arguments {
     exclude: Vec<String>,
     #[command(flatten)]
     crawl: CrawlArguments,
+    #[command(flatten)]
+    pub hosts: HostArguments,
+}
+
+/// One of the two versions.
+enum Side {
+    Saved(Vec<RunOutcome>),
+    Site(Target),
+}
+
+impl Side {
+    fn parse(session: &Session, written: &str, spa: bool) -> Fallible<Self> {
+        if written.to_lowercase().ends_with(".json") && !written.contains("://") {
+            return saved_pages(session, written).map(Self::Saved);
+        }
+        let mut target = Target::parse(written)?;
+        if let SiteSource::Folder(folder) = &mut target.site {
+            folder.spa |= spa;
+        }
+        Ok(Self::Site(target))
+    }
+
+    /// Whether it shows what each persona gets.
+    fn has_personas(&self, project: &Project) -> bool {
+        match self {
+            Self::Saved(pages) => pages.iter().any(|page| page.persona.is_some()),
+            Self::Site(target) => project.grants(&target.site).personas,
+        }
+    }
+
+    /// The pages that are known without a crawl.
+    fn paths(&self) -> Fallible<Vec<String>> {
+        match self {
+            Self::Site(target) if target.whole_folder => target.html_pages(),
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    fn is_one_file(&self) -> bool {
+        matches!(self, Self::Site(target) if !target.whole_folder && matches!(target.site, SiteSource::Folder(_)))
+    }
 }
 
 /// Passes on what a crawl has to say about itself, and none of its findings.
@@ -35,7 +81,10 @@ struct NotesOnly<'a>(&'a Session);
 
 impl EventSink for NotesOnly<'_> {
     fn emit(&self, event: Event) {
-        if matches!(event, Event::Progress { .. } | Event::Note(_)) {
+        if matches!(
+            event,
+            Event::Progress { .. } | Event::Note(_) | Event::Failed(_)
+        ) {
             self.0.emit(event);
         }
     }
@@ -47,15 +96,7 @@ pub async fn diff(session: &Session, arguments: Arguments) -> Fallible {
         findings: Some(Severity::Error),
         ..Gate::default()
     }));
-    let old = pages_of(session, &arguments.old, &arguments).await?;
-    if old.iter().all(|page| page.tools.is_empty()) {
-        return Err(Failure::input(format!(
-            "{} offers no tool, so there is nothing to compare with",
-            arguments.old
-        ))
-        .with_help("`webmcp-kit check` says why; tools on other pages need --crawl"));
-    }
-    let new = pages_of(session, &arguments.new, &arguments).await?;
+    let (old, new) = read_both(session, &arguments).await?;
     session.terminal.finish();
     session.summarises.set(true);
     let changes = compare_sites(&old, &new);
@@ -90,15 +131,73 @@ pub async fn diff(session: &Session, arguments: Arguments) -> Fallible {
     Ok(())
 }
 
+/// Each side is also asked for the pages that the other is known to have, since a link may be missing.
+async fn read_both(
+    session: &Session,
+    arguments: &Arguments,
+) -> Fallible<(Vec<RunOutcome>, Vec<RunOutcome>)> {
+    let old = Side::parse(session, &arguments.old, arguments.spa)?;
+    let new = Side::parse(session, &arguments.new, arguments.spa)?;
+    let mut project = session.project()?;
+    // What only a persona gets would look removed on a side where nobody signs in.
+    if old.has_personas(&project) && matches!(new, Side::Site(_)) && !new.has_personas(&project) {
+        if matches!(old, Side::Saved(_)) {
+            return Err(Failure::input(format!(
+                "{} lists the tools of personas, and none may sign in at {}",
+                arguments.old, arguments.new
+            ))
+            .with_help("name them with --as"));
+        }
+        project.leaves_out_personas = true;
+    }
+    if let Side::Site(_) = old {
+        project.leaves_out_personas |= !old.has_personas(&project);
+    }
+    let mut options = CheckOptions {
+        waits_in_full: true,
+        follows_links: true,
+        known_paths: if old.is_one_file() {
+            Vec::new()
+        } else {
+            new.paths()?
+        },
+        ..arguments.crawl.options(session, &arguments.exclude)
+    };
+    let compares_files = old.is_one_file() || new.is_one_file();
+    let old = pages_of(session, &project, old, &options).await?;
+    let with_tools: Vec<&RunOutcome> = old.iter().filter(|page| !page.tools.is_empty()).collect();
+    if with_tools.is_empty() {
+        return Err(Failure::input(format!(
+            "{} offers no tool, so there is nothing to compare with",
+            arguments.old
+        ))
+        .with_help("`webmcp-kit check --crawl` says why"));
+    }
+    if !compares_files {
+        options.known_paths = with_tools
+            .iter()
+            .map(|page| path_on_site(&page.scenario))
+            .collect();
+    }
+    let new = pages_of(session, &project, new, &options).await?;
+    Ok((old, new))
+}
+
 async fn pages_of(
     session: &Session,
-    written: &str,
-    arguments: &Arguments,
+    project: &Project,
+    side: Side,
+    options: &CheckOptions,
 ) -> Fallible<Vec<RunOutcome>> {
-    let pages = if written.to_lowercase().ends_with(".json") && !written.contains("://") {
-        saved_pages(session, written)?
-    } else {
-        crawled_pages(session, written, arguments).await?
+    let pages = match side {
+        Side::Saved(pages) => pages,
+        Side::Site(target) => {
+            let scenarios = session.scenarios_for(project, &target)?;
+            let harness = session.harness(&Vec::from_iter(&scenarios)).await?;
+            let visited =
+                check_site(&harness, &scenarios, &target, options, &NotesOnly(session)).await?;
+            visited.into_iter().map(|page| page.outcome).collect()
+        }
     };
     // A page that could not be read is not a page without tools.
     match pages
@@ -132,26 +231,4 @@ fn saved_pages(session: &Session, file: &str) -> Fallible<Vec<RunOutcome>> {
                 .is_none_or(|persona| session.options.personas.contains(persona))
     };
     Ok(report.runs.into_iter().filter(is_picked).collect())
-}
-
-async fn crawled_pages(
-    session: &Session,
-    written: &str,
-    arguments: &Arguments,
-) -> Fallible<Vec<RunOutcome>> {
-    let mut target = Target::parse(written)?;
-    if let SiteSource::Folder(folder) = &mut target.site {
-        folder.spa |= arguments.spa;
-    }
-    let scenarios = session.project()?.scenarios_for(&target)?;
-    let harness = session.harness(&Vec::from_iter(&scenarios)).await?;
-    let visited = check_site(
-        &harness,
-        &scenarios,
-        &target,
-        &arguments.crawl.options(session, &arguments.exclude),
-        &NotesOnly(session),
-    )
-    .await?;
-    Ok(visited.into_iter().map(|page| page.outcome).collect())
 }

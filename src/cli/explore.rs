@@ -1,5 +1,7 @@
 //! `explore`, and the flags that it shares with `init --explore`.
 
+use super::options::HostArguments;
+use crate::consent::{Calls, Consent};
 use std::{
     collections::HashSet,
     path::{Path, PathBuf},
@@ -16,7 +18,7 @@ use crate::{
         try_roles,
     },
     model::{Event, EventSink, Fallible, MAIN_SITE, text},
-    scenario::{Project, parse_duration, parse_host, site_line},
+    scenario::{Project, parse_duration, site_line},
     system::{display_path, write_new},
 };
 
@@ -29,10 +31,7 @@ pub struct Limits {
     /// A consequential tool that may be called; may be repeated
     #[arg(long, value_name = "TOOL", requires = "consent")]
     allow_tool: Vec<String>,
-    /// A host beyond loopback that may be the target, or be sent anything but GET and HEAD; may be
-    /// repeated
-    #[arg(long, value_name = "HOST", value_parser = parse_host)]
-    allow_host: Vec<String>,
+
     /// A tool that is never called; may be repeated
     #[arg(long, value_name = "TOOL")]
     skip: Vec<String>,
@@ -48,12 +47,20 @@ pub struct Limits {
 }
 
 impl Limits {
+    pub fn consent(&self, hosts: &HostArguments) -> Consent {
+        Consent {
+            calls: Calls::MadeUp {
+                consequential: self.allow_tool.clone(),
+            },
+            skipped_tools: self.skip.clone(),
+            may_act: self.consent,
+            ..hosts.consent()
+        }
+    }
+
     pub fn options(&self, session: &Session, project: &Project) -> Fallible<ExploreOptions> {
         Ok(ExploreOptions {
-            consent: self.consent,
-            allowed_tools: self.allow_tool.clone(),
-            allowed_hosts: self.allow_host.clone(),
-            skipped_tools: self.skip.clone(),
+            consent: session.consent.clone(),
             seed: self.seed,
             max_calls: self.max_calls,
             max_time: self.max_time,
@@ -74,12 +81,21 @@ pub struct Arguments {
     save: Option<PathBuf>,
 }
 
+impl Arguments {
+    pub fn consent(&self) -> Consent {
+        self.limits.consent(&self.check.site.hosts)
+    }
+}
+
 pub async fn explore(session: &Session, arguments: Arguments) -> Fallible {
     session.refuse_bridge()?;
     let mut project = session.project()?;
     let target = arguments.check.site.target(&project)?;
+    if arguments.save.is_some() {
+        project = session.project_to_write_for(&target)?;
+    }
     let options = arguments.limits.options(session, &project)?;
-    let scenarios = options.guarded(project.scenarios_for(&target)?)?;
+    let scenarios = options.guarded(session.scenarios_for(&project, &target)?)?;
     let site = scenarios[0].sites[MAIN_SITE].clone();
     let is_configured = project
         .target(None)

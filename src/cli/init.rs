@@ -1,6 +1,8 @@
 //! `init`.
 
-use std::{path::PathBuf, rc::Rc, time::Duration};
+use super::new_files::is_unedited;
+use crate::consent::{Calls, Consent};
+use std::{num::NonZeroUsize, path::PathBuf, rc::Rc, time::Duration};
 
 use clap::Args;
 
@@ -20,7 +22,6 @@ use crate::{
     starter::{EvalCase, Rehearsal, ToolPage, detect_site, from_evals, from_pages, read_evals},
 };
 
-const MAX_PAGES: usize = 50;
 const WAIT_FOR_TOOLS: Duration = Duration::from_secs(3);
 
 #[derive(Args)]
@@ -33,13 +34,29 @@ pub struct Arguments {
     /// Call the tools, and write a scenario for each that records what it does
     #[arg(long, conflicts_with = "from_evals")]
     explore: bool,
-    /// Write this tool's scenarios again, and touch no other file; may be repeated
+    /// Write this tool's scenarios again, unless you have edited them; may be repeated
     #[arg(long, value_name = "TOOL", requires = "explore")]
     only: Vec<String>,
+    /// How many pages to visit at most
+    #[arg(long, value_name = "N", default_value = "50")]
+    max_pages: NonZeroUsize,
     #[command(flatten)]
     model: ModelArguments,
     #[command(flatten)]
     limits: Limits,
+}
+
+impl Arguments {
+    pub fn consent(&self) -> Consent {
+        let consent = self.limits.consent(&self.site.hosts);
+        match self.from_evals {
+            Some(_) => Consent {
+                calls: Calls::AsWritten,
+                ..consent
+            },
+            None => consent,
+        }
+    }
 }
 
 pub async fn init(session: &Session, arguments: Arguments) -> Fallible {
@@ -57,6 +74,10 @@ pub async fn init(session: &Session, arguments: Arguments) -> Fallible {
     let target = match choose_target(session, &project, &arguments.site) {
         Err(_) if cases.is_some() && arguments.site.target.is_none() => None,
         target => Some(target?),
+    };
+    let project = match &target {
+        Some(target) => session.project_to_write_for(target)?,
+        None => project,
     };
     let visited = match &target {
         Some(target) => look_at(session, &project, target, &arguments).await?,
@@ -82,7 +103,7 @@ pub async fn init(session: &Session, arguments: Arguments) -> Fallible {
         _ => {
             let starters = Starters {
                 cases: cases.as_deref(),
-                skipped: &arguments.limits.options(session, &project)?.skipped_tools,
+
                 model,
             };
             starters
@@ -123,7 +144,7 @@ async fn write_gate(
 /// What plain `init` and `init --from-evals` write.
 struct Starters<'a> {
     cases: Option<&'a [EvalCase]>,
-    skipped: &'a [String],
+
     model: Option<Rc<Model>>,
 }
 
@@ -139,10 +160,13 @@ impl Starters<'_> {
         for draft in self.drafts(session, target, visited).await? {
             // A file from a stopped `init` may still lack its snapshot.
             files.write_draft(&draft, site_line)?;
-            runnable.extend(
-                (!draft.unfinished && draft.failure.is_none())
-                    .then(|| files.root.join(draft.file())),
-            );
+            if !draft.unfinished && draft.failure.is_none() {
+                runnable.extend(
+                    files
+                        .file_named_like(&draft)
+                        .filter(|file| is_unedited(file)),
+                );
+            }
         }
         if target.is_none() {
             session.note(format!(
@@ -189,7 +213,7 @@ impl Starters<'_> {
             .collect();
         let mut drafts = match self.cases {
             Some(cases) => from_evals(cases, &pages, self.model.is_some()),
-            None => from_pages(&pages, self.skipped),
+            None => from_pages(&pages, &session.consent),
         };
         if let Some(target) = target {
             drafts = rehearse(session, target, visited, drafts).await?;
@@ -232,8 +256,11 @@ fn choose_target(
 fn check_options(session: &Session, target: &Target, arguments: &Arguments) -> CheckOptions {
     CheckOptions {
         wait: WAIT_FOR_TOOLS,
-        crawl: target.whole_folder,
-        max_pages: MAX_PAGES,
+        waits_in_full: false,
+        follows_links: target.whole_folder,
+        opens_folder: false,
+        known_paths: Vec::new(),
+        max_pages: Some(arguments.max_pages.get()),
         pages_of_a_kind: Some(3),
         exclude: arguments.site.exclude.clone(),
         jobs: session.options.jobs(),

@@ -1,6 +1,8 @@
 //! `init --explore`, which writes a gate.
 
-use std::rc::Rc;
+use super::new_files::is_unedited;
+use crate::{gate::GateScenario, model::FailureKind};
+use std::{collections::HashSet, path::Path, rc::Rc};
 
 use futures_util::{StreamExt, stream};
 
@@ -10,8 +12,8 @@ use crate::{
     explore::{Explorer, Focus, PersonaView, explore_as_each, role_table, try_roles},
     gate::{Rehearsed, not_verified, plan_gate, rehearse},
     model::{Event, EventSink, Failure, Fallible, Tool, text},
-    run::{RunOptions, RunResult, conclude, owned_snapshots},
-    scenario::{PlannedRun, Project, Scenario, number_clashes},
+    run::{RunOptions, conclude, owned_snapshots},
+    scenario::{PlannedRun, Scenario, number_clashes},
     snapshot::Policy,
     system::display_path,
 };
@@ -27,35 +29,52 @@ pub struct GateWriter<'a> {
     pub site_line: Option<&'a str>,
 }
 
+/// What a scenario of the gate stands for. The gate has a place for one of each, whatever its file is called.
+#[derive(PartialEq)]
+enum Purpose {
+    Tool(String),
+    /// Whether a persona may call a tool.
+    Right {
+        tool: String,
+        persona: Option<String>,
+    },
+    Page,
+}
+
+impl Purpose {
+    fn of_stored(scenario: &Scenario) -> Self {
+        let is_right = ["-may-call-", "-may-not-call-"]
+            .iter()
+            .any(|part| scenario.file.contains(part));
+        match scenario.covers.clone() {
+            Some(tool) if is_right => Self::Right {
+                tool,
+                persona: scenario.persona_name(),
+            },
+            Some(tool) => Self::Tool(tool),
+            None => Self::Page,
+        }
+    }
+
+    fn of_planned(scenario: &GateScenario, views: &[PersonaView]) -> Self {
+        let persona = views[scenario.persona].explorer.persona().map(String::from);
+        match scenario.tool.as_ref().map(|tool| tool.name.clone()) {
+            Some(tool) if scenario.is_about_role => Self::Right { tool, persona },
+            Some(tool) => Self::Tool(tool),
+            None => Self::Page,
+        }
+    }
+}
+
 impl GateWriter<'_> {
+    /// Stored scenarios are never run here. They hold the consent of whoever wrote them, which this command may lack.
     pub async fn write(&self, views: &mut [PersonaView<'_>], files: &mut NewFiles<'_>) -> Fallible {
-        let stored = stored_scenarios(&self.session.project()?)?;
-        let mut results = Vec::new();
-        let written = self
-            .write_missing(views, &stored, files, &mut results)
-            .await;
+        let stored = self.session.project()?.stored_scenarios()?;
+        let written = self.write_missing(views, &stored, files).await;
         self.session.terminal.finish();
         self.session.summarises.set(true);
-        // A second `init` finishes what a stopped one began, and tells of the whole gate.
-        let kept: Vec<PlannedRun> = stored
-            .iter()
-            .filter(|_| self.only.is_empty() && written.is_ok())
-            .flat_map(PlannedRun::all_of)
-            .collect();
-        if !kept.is_empty() {
-            self.session
-                .gate(
-                    &kept,
-                    &RunOptions {
-                        snapshots: Some(Policy::Create),
-                        ..self.session.run_options()
-                    },
-                )
-                .await?;
-        }
-        for result in results {
-            self.session.emit(Event::RunAdded(Box::new(result.outcome)));
-            self.session.emit(Event::Covered(result.coverage));
+        if self.only.is_empty() && !stored.is_empty() {
+            self.session.note("the scenarios that were there were kept, and not run; `webmcp-kit run` runs them all");
         }
         written
     }
@@ -65,16 +84,11 @@ impl GateWriter<'_> {
         views: &mut [PersonaView<'_>],
         stored: &[Rc<Scenario>],
         files: &mut NewFiles<'_>,
-        results: &mut Vec<RunResult>,
     ) -> Fallible {
-        let is_covered = |tool: &Tool| {
-            stored
-                .iter()
-                .any(|scenario| scenario.covers.as_ref() == Some(&tool.name))
-        };
+        let finished = finished_tools(views, stored);
         let is_wanted = |tool: &Tool| {
             if self.only.is_empty() {
-                !is_covered(tool)
+                !finished.contains(&tool.name)
             } else {
                 self.only.contains(&tool.name)
             }
@@ -91,20 +105,25 @@ impl GateWriter<'_> {
         let role_trials = try_roles(views).await?;
         self.session
             .emit(Event::Roles(role_table(views, &role_trials)));
-        let mut scenarios = plan_gate(views, &role_trials, self.only.is_empty()).await?;
+
+        let mut scenarios = plan_gate(views, &role_trials, self.only).await?;
         number_clashes(scenarios.iter_mut().map(|scenario| &mut scenario.header));
-        scenarios.retain(|scenario| {
-            !self.only.is_empty() || !files.root.join(scenario.header.file()).exists()
-        });
-        let mut outdated: Vec<&Rc<Scenario>> = stored
-            .iter()
-            .filter(|scenario| {
-                scenario
-                    .covers
-                    .as_ref()
-                    .is_some_and(|tool| self.only.contains(tool))
-            })
-            .collect();
+        let mut outdated = self.replaceable(stored);
+        let mut has_verified = false;
+        if self.only.is_empty() {
+            let taken: Vec<Purpose> = stored
+                .iter()
+                .map(|scenario| Purpose::of_stored(scenario))
+                .collect();
+            has_verified = taken
+                .iter()
+                .any(|purpose| matches!(purpose, Purpose::Tool(_)));
+            scenarios.retain(|scenario| match Purpose::of_planned(scenario, views) {
+                Purpose::Page => files.file_named_like(&scenario.header).is_none(),
+                purpose => !taken.contains(&purpose),
+            });
+        }
+
         let mut rehearsals = stream::iter(&scenarios)
             .map(async |scenario| {
                 (
@@ -114,19 +133,20 @@ impl GateWriter<'_> {
             })
             .buffered(self.session.options.jobs());
         while let Some((scenario, rehearsed)) = rehearsals.next().await {
+            let purpose = Purpose::of_planned(scenario, views);
             match (rehearsed?, &scenario.tool) {
-                (Ok(rehearsed), tool) => {
+                (Ok(rehearsed), _) => {
                     // The old files go only now that there is something to take their place.
                     outdated
-                        .extract_if(.., |old| {
-                            old.covers.as_ref() == tool.as_ref().map(|tool| &tool.name)
-                        })
+                        .extract_if(.., |old| Purpose::of_stored(old) == purpose)
                         .try_for_each(remove_scenario)?;
-                    results.extend(self.store(
+                    has_verified |= matches!(purpose, Purpose::Tool(_));
+                    self.store(
                         &views[scenario.persona].explorer,
+                        scenario,
                         rehearsed,
                         files,
-                    )?);
+                    )?;
                 }
                 (Err(reason), Some(tool)) if !scenario.is_about_role => {
                     self.session.note(not_verified(tool, &reason))
@@ -137,7 +157,41 @@ impl GateWriter<'_> {
                 )),
             }
         }
-        Ok(())
+        let mut tools = views
+            .iter()
+            .flat_map(|view| &view.visited)
+            .flat_map(|page| &page.outcome.tools);
+        if has_verified
+            || !tools
+                .any(|tool| is_wanted(tool) && self.session.consent.objection_to(tool).is_none())
+        {
+            return Ok(());
+        }
+        Err(Failure::new(FailureKind::Coverage, "no tool was verified, so these scenarios would not notice one that breaks")
+        .with_help("the notes say why; raise --max-calls or --max-time if a limit was reached, and run `init` again"))
+    }
+
+    /// The scenarios of the tools under `--only` that may go. The others hold somebody's work.
+    fn replaceable<'s>(&self, stored: &'s [Rc<Scenario>]) -> Vec<&'s Rc<Scenario>> {
+        let named = stored.iter().filter(|scenario| {
+            scenario
+                .covers
+                .as_ref()
+                .is_some_and(|tool| self.only.contains(tool))
+        });
+        let (unedited, edited): (Vec<_>, Vec<_>) =
+            named.partition(|scenario| is_unedited(&scenario.inputs[0]));
+        edited
+            .iter()
+            .for_each(|scenario| self.tell_of_edited(&scenario.inputs[0]));
+        unedited
+    }
+
+    fn tell_of_edited(&self, file: &Path) {
+        self.session.note(format!(
+        "{} was kept, since it was written or edited by hand; to replace it, delete it and run this command again",
+        display_path(file)
+    ));
     }
 
     fn require_only_known(&self, views: &[PersonaView]) -> Fallible {
@@ -168,58 +222,93 @@ impl GateWriter<'_> {
     fn store(
         &self,
         explorer: &Explorer,
+        scenario: &GateScenario,
         Rehearsed { draft, result }: Rehearsed,
         files: &mut NewFiles,
-    ) -> Fallible<Option<RunResult>> {
-        if files.root.join(draft.file()).exists() {
-            return files.write_draft(&draft, self.site_line).map(|_| None);
-        }
-        let options = RunOptions {
-            snapshots: Some(Policy::Update),
-            ..RunOptions::default()
+    ) -> Fallible {
+        let run = draft.to_run(explorer.project)?;
+        let conclude_with = |policy| {
+            let options = RunOptions {
+                snapshots: Some(policy),
+                ..RunOptions::default()
+            };
+            conclude(result.clone(), explorer.harness, &run, &options)
         };
-        let result = conclude(
-            result,
-            explorer.harness,
-            &draft.to_run(explorer.project)?,
-            &options,
-        );
+        let mut policy = Policy::Update;
+        if let Some(existing) = files.file_named_like(&draft) {
+            if scenario.listed.is_empty() || !is_unedited(&existing) {
+                self.tell_of_edited(&existing);
+                return Ok(());
+            }
+            // A page's list of tools is renewed, but a change to another tool is for `run` to show.
+            let changes = conclude_with(Policy::Peek)
+                .outcome
+                .snapshot
+                .map(|snapshot| snapshot.changes);
+            if !changes
+                .iter()
+                .flatten()
+                .all(|change| self.is_about_named_tool(change))
+            {
+                policy = Policy::Peek;
+            }
+            remove_file(&existing)?;
+        }
+        let result = conclude_with(policy);
         files.write_draft(&draft, self.site_line)?;
-        Ok(Some(result))
+        if policy == Policy::Peek {
+            self.session.note(format!("the snapshot of {} was kept, since other tools have changed too; `webmcp-kit run` shows how", draft.file()));
+        } else {
+            self.session.emit(Event::RunAdded(Box::new(result.outcome)));
+            self.session.emit(Event::Covered(result.coverage));
+        }
+        Ok(())
+    }
+
+    fn is_about_named_tool(&self, change: &str) -> bool {
+        change
+            .split(": ")
+            .take(2)
+            .any(|part| self.only.iter().any(|tool| tool == part))
     }
 }
 
-fn stored_scenarios(project: &Project) -> Fallible<Vec<Rc<Scenario>>> {
-    let has_scenario = walkdir::WalkDir::new(project.root.join("scenarios"))
-        .into_iter()
-        .flatten()
-        .any(|entry| {
-            entry
-                .path()
-                .extension()
-                .is_some_and(|extension| extension == "yaml")
-        });
-    if has_scenario {
-        project.load(&[])
-    } else {
-        Ok(Vec::new())
-    }
+/// The tools that have their own scenario, and one as each persona that is offered them.
+fn finished_tools(views: &[PersonaView], stored: &[Rc<Scenario>]) -> HashSet<String> {
+    let is_covered_as = |tool: &String, view: &PersonaView| {
+        !tool_names(&view.visited).contains(&tool.as_str())
+            || stored.iter().any(|scenario| {
+                scenario.covers.as_ref() == Some(tool)
+                    && scenario.persona_name().as_deref() == view.explorer.persona()
+            })
+    };
+    let with_own_scenario =
+        stored
+            .iter()
+            .filter_map(|scenario| match Purpose::of_stored(scenario) {
+                Purpose::Tool(tool) => Some(tool),
+                _ => None,
+            });
+    with_own_scenario
+        .filter(|tool| views.len() == 1 || views.iter().all(|view| is_covered_as(tool, view)))
+        .collect()
 }
 
 fn remove_scenario(scenario: &Rc<Scenario>) -> Fallible {
     let snapshots = owned_snapshots(&PlannedRun::all_of(scenario))
         .into_iter()
         .flat_map(|path| [path.with_added_extension("new"), path]);
-    for path in snapshots
+    snapshots
         .chain(scenario.inputs.first().cloned())
         .filter(|path| path.exists())
-    {
-        std::fs::remove_file(&path).map_err(|error| {
-            Failure::environment(format!(
-                "{} could not be removed: {error}",
-                display_path(&path)
-            ))
-        })?;
-    }
-    Ok(())
+        .try_for_each(|path| remove_file(&path))
+}
+
+fn remove_file(path: &Path) -> Fallible {
+    std::fs::remove_file(path).map_err(|error| {
+        Failure::environment(format!(
+            "{} could not be removed: {error}",
+            display_path(path)
+        ))
+    })
 }

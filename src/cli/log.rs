@@ -3,11 +3,16 @@
 //! A protocol message can show a token before anything has shown it to be one. So with `-vv` the
 //! lines are held until the runs have ended, and are masked with all that is known by then.
 
+use crate::{
+    model::fields_in,
+    secrets::{tokens_in_address, tokens_in_cookie, tokens_in_header},
+};
 use std::{
     io::{self, Write},
     sync::{Arc, Mutex},
 };
 
+use indexmap::IndexSet;
 use serde_json::Value;
 use tracing::Level;
 use tracing_subscriber::{
@@ -17,7 +22,7 @@ use tracing_subscriber::{
 use crate::{
     model::parse_foreign,
     report::Lines,
-    secrets::{Secret, SecretStore, credentials_in, credentials_in_headers},
+    secrets::{Secret, SecretStore, credentials_in},
     system::print_error,
 };
 
@@ -101,10 +106,28 @@ fn secrets_in_log_line(line: &str) -> Vec<Secret> {
         .find('{')
         .and_then(|start| parse_foreign::<Value>(&line[start..]).ok());
     let message = message.unwrap_or_else(|| line.into());
-    let named = credentials_in(&message).into_iter().map(|(_, value)| value);
-    named
-        .chain(credentials_in_headers(&message))
-        .map(|value| Secret::new(&value, "[secret]"))
+    let mut tokens: IndexSet<String> = credentials_in(&message)
+        .into_iter()
+        .map(|(_, token)| token)
+        .collect();
+    for (key, field) in fields_in(&message) {
+        if let Some(text) = field.as_str() {
+            tokens.extend(tokens_in_header(key, text));
+            tokens.extend(tokens_in_address(text).into_iter().map(|(_, token)| token));
+        } else if ["cookie", "cookies"].contains(&key) {
+            for cookie in field
+                .as_array()
+                .map_or(std::slice::from_ref(field), Vec::as_slice)
+            {
+                let [name, value] =
+                    ["name", "value"].map(|key| cookie[key].as_str().unwrap_or_default());
+                tokens.extend(tokens_in_cookie(name, value, cookie["httpOnly"] == true));
+            }
+        }
+    }
+    tokens
+        .iter()
+        .map(|token| Secret::new(token, "[secret]"))
         .collect()
 }
 

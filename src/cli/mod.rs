@@ -51,7 +51,11 @@ pub fn main() -> ExitCode {
     if options.color != ColorChoice::Auto {
         colored::control::set_override(options.color == ColorChoice::Always);
     }
-    let session = Session::new(matches.subcommand_name().unwrap_or_default(), options);
+    let session = Session::new(
+        matches.subcommand_name().unwrap_or_default(),
+        options,
+        command.consent(),
+    );
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()

@@ -1,6 +1,7 @@
 //! The files that `init` writes.
 
-use std::path::Path;
+use crate::{model::text, scenario::scenario_named_like, syntax::Source};
+use std::path::{Path, PathBuf};
 
 use super::session::Session;
 use crate::{
@@ -13,6 +14,30 @@ use crate::{
     starter::config_text,
     system::{display_path, write_new},
 };
+
+/// The last line of a scenario that `init` wrote begins so, and ends with the checksum of the other lines.
+const CHECKSUM_LINE: &str =
+    "# `webmcp-kit init --only` may replace this file until it is edited. Checksum: ";
+
+fn with_checksum(scenario: &str) -> String {
+    format!("{scenario}{CHECKSUM_LINE}{}\n", checksum(scenario))
+}
+
+/// Whether `init` wrote this file, and nobody has changed it since.
+pub fn is_unedited(path: &Path) -> bool {
+    Source::read(path).is_ok_and(|source| {
+        source
+            .text
+            .rsplit_once(CHECKSUM_LINE)
+            .is_some_and(|(scenario, stated)| stated.trim() == checksum(scenario))
+    })
+}
+
+/// Line endings and trailing spaces do not count, since checkouts and editors change them.
+fn checksum(scenario: &str) -> String {
+    let lines: Vec<&str> = scenario.lines().map(str::trim_end).collect();
+    text::checksum(&lines.join("\n"))[..8].into()
+}
 
 /// Writes new files, and never over one that exists.
 pub struct NewFiles<'a> {
@@ -52,12 +77,24 @@ impl NewFiles<'_> {
             .session
             .secrets
             .mask(draft.clone().on_site(site_line))
-            .render(Draft::text);
+            .render(|draft| with_checksum(&draft.text()));
         draft
             .notes
             .iter()
             .for_each(|note| self.session.note(format!("{}: {note}", draft.file())));
-        self.write_masked(&draft.file(), &text)
+        let name = match self.file_named_like(draft) {
+            Some(existing) => existing
+                .strip_prefix(self.root)
+                .unwrap_or(&existing)
+                .display()
+                .to_string(),
+            None => draft.file(),
+        };
+        self.write_masked(&name, &text)
+    }
+
+    pub fn file_named_like(&self, draft: &Draft) -> Option<PathBuf> {
+        scenario_named_like(&self.root.join(draft.file()))
     }
 
     fn write(&mut self, name: &str, content: &str) -> Fallible<bool> {

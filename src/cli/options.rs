@@ -1,5 +1,6 @@
 //! The flags that every command takes. Doc comments here are the help text.
 
+use crate::{consent::Consent, scenario::parse_host};
 use std::{num::NonZeroUsize, path::PathBuf, rc::Rc, time::Duration};
 
 use clap::{ArgAction, Args, ColorChoice, ValueEnum};
@@ -213,4 +214,21 @@ pub fn parse_percent(written: &str) -> Result<f64, String> {
         .ok()
         .filter(|percent| (0.0..=100.0).contains(percent));
     percent.ok_or("write a number from 0 to 100".into())
+}
+
+#[derive(Args)]
+pub struct HostArguments {
+    /// Trust this host: it gets the config's headers, credentials and `setup`, and tools may send it
+    /// more than GET and HEAD; may be repeated
+    #[arg(long, value_name = "HOST", value_parser = parse_host)]
+    allow_host: Vec<String>,
+}
+
+impl HostArguments {
+    pub fn consent(&self) -> Consent {
+        Consent {
+            hosts: self.allow_host.clone(),
+            ..Consent::default()
+        }
+    }
 }

@@ -1,10 +1,18 @@
 //! What a command works with. It outlives the command, so an interrupted one still ends in order.
 
+use crate::{
+    consent::Consent,
+    model::{text, web_url},
+    scenario::Target,
+    secrets::{Secret, tokens_in_address},
+};
 use std::{
     cell::{Cell, RefCell},
+    collections::BTreeMap,
     rc::Rc,
 };
 
+use heck::ToShoutySnakeCase;
 use serde_json::{Value, json};
 
 use super::{
@@ -28,6 +36,9 @@ pub struct Session {
     pub secrets: SecretStore,
     pub options: Options,
     pub terminal: Terminal,
+    pub consent: Consent,
+    /// The variables that stand for the tokens in the target's address.
+    address_tokens: RefCell<BTreeMap<String, String>>,
     log: Log,
     /// Whether the findings and the tally are printed at the end.
     pub summarises: Cell<bool>,
@@ -47,9 +58,14 @@ impl EventSink for Session {
 }
 
 impl Session {
-    pub fn new(command: &str, options: Options) -> Self {
+    pub fn new(command: &str, options: Options, consent: Consent) -> Self {
         let secrets = SecretStore::default();
         Self {
+            consent: Consent {
+                personas: options.personas.clone(),
+                ..consent
+            },
+            address_tokens: RefCell::default(),
             terminal: Terminal::new(
                 options.format == Format::Json,
                 options.verbose == 0,
@@ -90,9 +106,61 @@ impl Session {
     pub fn project(&self) -> Fallible<Project> {
         let mut project = Project::discover()?;
         project.timeout = self.options.timeout;
-        project.picked_personas.clone_from(&self.options.personas);
+        project.consent = self.consent.clone();
+        project.env = self.address_tokens.borrow().clone();
         project.personas().validate()?;
         Ok(project)
+    }
+
+    /// For a command that writes scenarios, which must open the target as this command does.
+    ///
+    /// A token in the address becomes a variable, so that no file holds it. A site that may not get all of
+    /// the config is refused, since `run` would send it all.
+    pub fn project_to_write_for(&self, target: &Target) -> Fallible<Project> {
+        let address =
+            web_url(&target.page).map_or(format!("http://site{}", target.page), String::from);
+        for (parameter, token) in tokens_in_address(&address) {
+            let variable = format!("SITE_{}", parameter.to_shouty_snake_case());
+            self.secrets.add([Secret::of_variable(&variable, &token)]);
+            self.note(format!("no file holds the `{parameter}` of the address; set the variable {variable} to it before `webmcp-kit run`"));
+            self.address_tokens.borrow_mut().insert(variable, token);
+        }
+        let project = self.project()?;
+        let withheld = project.scenario_for(target)?.withheld;
+        if withheld.is_empty() {
+            return Ok(project);
+        }
+        Err(Failure::input(format!(
+            "{} is not the config's site, and scenarios for it would send it the config's {}",
+            target.written,
+            text::list(withheld.iter().map(ToString::to_string))
+        ))
+        .with_help("make it the config's `site`, add these flags, or work in another folder"))
+    }
+
+    /// The target's scenario for each persona that may sign in there.
+    pub fn scenarios_for(&self, project: &Project, target: &Target) -> Fallible<Vec<Scenario>> {
+        let scenarios = project.scenarios_for(target)?;
+        self.tell_what_is_withheld(&scenarios[0]);
+        Ok(scenarios)
+    }
+
+    /// It is told at once, since it may be why the site then does not open.
+    pub fn tell_what_is_withheld(&self, scenario: &Scenario) {
+        if scenario.withheld.is_empty() {
+            return;
+        }
+        let keys = text::list(scenario.withheld.iter().map(ToString::to_string));
+        let note = format!(
+            "{} is not the config's site, so it does not get the config's {keys}",
+            scenario.file
+        );
+        if self.terminal.is_silent() {
+            self.note(note);
+        } else {
+            self.terminal
+                .print_error(|lines| lines.line(0, format!("note: {note}")));
+        }
     }
 
     pub fn launch_options(&self, hosts: HostPolicy) -> Fallible<LaunchOptions> {
@@ -139,6 +207,7 @@ impl Session {
             self.launch_options(hosts)?,
             bridge,
             self.secrets.clone(),
+            self.consent.clone(),
         ));
         self.harness.replace(Some(harness.clone()));
         Ok(harness)

@@ -5,6 +5,7 @@
 //! is not understood counts as breaking. `diff` and the difference between two snapshots both ask here.
 
 mod flattening;
+mod limits;
 mod schemas;
 mod sites;
 #[cfg(test)]

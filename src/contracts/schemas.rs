@@ -1,35 +1,14 @@
 //! Says whether a new input schema still accepts all that an old one did.
 
+use super::limits::{is_narrower, listed_values, types_of};
+use crate::model::compile_schema;
 use std::collections::HashSet;
 
 use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 use super::flattening::{inline, merged, without};
-use crate::model::{items_of, result_view, schema_violations, text, words};
-
-const TYPES: [&str; 7] = [
-    "null", "boolean", "integer", "number", "string", "array", "object",
-];
-/// Keywords that refuse nothing, or that are compared by themselves.
-const UNDERSTOOD: words::Words = words::Words(
-    "description title default examples $schema $id $comment $defs definitions deprecated \
-     readOnly writeOnly type enum const anyOf oneOf allOf properties required \
-     additionalProperties items",
-);
-/// Each bound, whether a larger one is narrower, and the type that it applies to.
-const BOUNDS: [(&str, bool, &str); 10] = [
-    ("minimum", true, "number"),
-    ("exclusiveMinimum", true, "number"),
-    ("maximum", false, "number"),
-    ("exclusiveMaximum", false, "number"),
-    ("minLength", true, "string"),
-    ("maxLength", false, "string"),
-    ("minItems", true, "array"),
-    ("maxItems", false, "array"),
-    ("minProperties", true, "object"),
-    ("maxProperties", false, "object"),
-];
+use crate::model::{items_of, result_view, text};
 
 /// A change that is not tied to a tool yet.
 #[derive(Debug, Clone, PartialEq)]
@@ -60,18 +39,6 @@ pub fn compare_schemas(old: &Value, new: &Value) -> Vec<SchemaChange> {
     let mut changes = compare(&root(old), &root(new), "");
     changes.dedup();
     changes
-}
-
-fn types_of(schema: &Value) -> Vec<&'static str> {
-    let named = |kind: &str| {
-        schema["type"].is_null()
-            || schema["type"] == kind
-            || items_of(&schema["type"]).iter().any(|own| own == kind)
-    };
-    TYPES
-        .into_iter()
-        .filter(|kind| named(kind) || (*kind == "integer" && named("number")))
-        .collect()
 }
 
 fn subject(path: &str) -> String {
@@ -116,14 +83,12 @@ fn compare(old: &Value, new: &Value, path: &str) -> Vec<SchemaChange> {
 
 /// Also the harmless changes that are met on the way.
 fn narrowings(old: &Value, new: &Value, path: &str) -> Vec<SchemaChange> {
-    if let Some(values) = old["enum"]
-        .as_array()
-        .cloned()
-        .or_else(|| Some(vec![old.get("const")?.clone()]))
-    {
+    if let Some(values) = listed_values(old) {
+        // A schema that cannot be compiled here, such as a part of a recursive one, proves nothing.
+        let (before, after) = (compile_schema(old).ok(), compile_schema(new).ok());
         let is_lost = |value: &&Value| {
-            schema_violations(Some(old), value).is_empty()
-                && !schema_violations(Some(new), value).is_empty()
+            before.as_ref().is_none_or(|schema| schema.is_valid(value))
+                && after.as_ref().is_none_or(|schema| !schema.is_valid(value))
         };
         return values
             .iter()
@@ -191,10 +156,37 @@ fn narrowings(old: &Value, new: &Value, path: &str) -> Vec<SchemaChange> {
         changes.extend(compare_properties(old, new, path));
     }
     if types_of(old).contains(&"array") {
-        let items = |schema: &Value| schema.get("items").cloned().unwrap_or(json!({}));
-        changes.extend(compare(&items(old), &items(new), &format!("{path}[]")));
+        changes.extend(compare_items(old, new, path));
     }
     changes
+}
+
+/// Each position of a tuple is compared by itself, and then all that follow.
+fn compare_items(old: &Value, new: &Value, path: &str) -> Vec<SchemaChange> {
+    let item = |schema: &Value, position: usize| {
+        items_of(&schema["prefixItems"])
+            .get(position)
+            .or(schema.get("items"))
+            .cloned()
+            .unwrap_or(json!({}))
+    };
+    let tuple = items_of(&old["prefixItems"])
+        .len()
+        .max(items_of(&new["prefixItems"]).len());
+    let possible = (0..=tuple).take_while(|position| {
+        old["maxItems"]
+            .as_u64()
+            .is_none_or(|most| (*position as u64) < most)
+    });
+    let compare_at = |position: usize| {
+        let path = if position == tuple {
+            format!("{path}[]")
+        } else {
+            format!("{path}[{position}]")
+        };
+        compare(&item(old, position), &item(new, position), &path)
+    };
+    possible.flat_map(compare_at).collect()
 }
 
 /// The new schema's `allOf` must all accept the old one, and of its `anyOf` one must, for each old type.
@@ -257,48 +249,11 @@ fn are_told_apart(branches: &[&Value]) -> bool {
 }
 
 fn new_limits(old: &Value, new: &Value, path: &str) -> Vec<SchemaChange> {
-    let applies = |kind: &str| {
-        types_of(old)
-            .iter()
-            .any(|own| *own == kind || (kind, *own) == ("number", "integer"))
-    };
-    let is_narrower =
-        |key: &str, limit: &Value| match BOUNDS.iter().find(|(bound, ..)| *bound == key) {
-            Some((_, is_lower, kind)) => {
-                let before = old[key]
-                    .as_f64()
-                    .or((*is_lower && *kind != "number").then_some(0.0));
-                applies(kind)
-                    && before.zip(limit.as_f64()).is_none_or(|(before, after)| {
-                        if *is_lower {
-                            after > before
-                        } else {
-                            after < before
-                        }
-                    })
-            }
-            None if key == "multipleOf" => {
-                applies("number")
-                    && old[key]
-                        .as_u64()
-                        .zip(limit.as_u64())
-                        .is_none_or(|(before, after)| !before.is_multiple_of(after))
-            }
-            None if key == "enum" && types_of(old) == ["boolean"] => ![true, false]
-                .iter()
-                .all(|flag| items_of(limit).contains(&json!(flag))),
-            None => {
-                ["enum", "const"].contains(&key)
-                    || !(UNDERSTOOD.contains(key)
-                        || key.starts_with("x-")
-                        || (key == "uniqueItems" && *limit == false))
-            }
-        };
     let changed = new
         .as_object()
         .into_iter()
         .flatten()
-        .filter(|(key, limit)| old.get(key) != Some(limit) && is_narrower(key, limit));
+        .filter(|(key, _)| is_narrower(old, new, key));
     let change = |(key, limit): (&String, &Value)| {
         let before = old
             .get(key)
@@ -315,6 +270,16 @@ fn new_limits(old: &Value, new: &Value, path: &str) -> Vec<SchemaChange> {
         )
     };
     changed.map(change).collect()
+}
+
+/// The schema that `patternProperties` gives a field. A pattern that cannot be compiled here may match.
+fn by_pattern<'a>(schema: &'a Value, field: &str) -> Option<&'a Value> {
+    let mut patterns = schema["patternProperties"].as_object()?.iter();
+    let matches =
+        |pattern: &str| regex::Regex::new(pattern).map_or(true, |pattern| pattern.is_match(field));
+    patterns
+        .find(|(pattern, _)| matches(pattern))
+        .map(|(_, schema)| schema)
 }
 
 fn compare_properties(old: &Value, new: &Value, path: &str) -> Vec<SchemaChange> {
@@ -387,17 +352,29 @@ fn compare_properties(old: &Value, new: &Value, path: &str) -> Vec<SchemaChange>
             .cloned()
             .unwrap_or(json!({}))
     };
-    let is_open = !path.is_empty() && (before.is_empty() || others(old).get("type").is_some());
+    let is_open = !path.is_empty() && (before.is_empty() || others(old) != json!({}));
+    // The fields that a pattern took are now judged by `additionalProperties`.
+    for (pattern, schema) in old["patternProperties"].as_object().into_iter().flatten() {
+        if new["patternProperties"].get(pattern).is_none() {
+            changes.extend(compare(schema, &others(new), &child(pattern)));
+        }
+    }
     for (name, schema) in after.iter().filter(|(name, _)| !before.contains_key(*name)) {
         changes.push(SchemaChange::new(
             "parameter-added",
             false,
             format!("{} added", subject(&child(name))),
         ));
+        let before = by_pattern(old, name).cloned().unwrap_or(others(old));
         changes.extend(
-            narrowings(&others(old), schema, &child(name))
+            narrowings(&before, schema, &child(name))
                 .into_iter()
-                .filter(|change| change.breaking && (is_open || required(old).contains(name))),
+                .filter(|change| {
+                    change.breaking
+                        && (is_open
+                            || required(old).contains(name)
+                            || by_pattern(old, name).is_some())
+                }),
         );
     }
     if is_open {

@@ -1,5 +1,6 @@
 //! Confirms a finding in a fresh context, with no call that could be removed.
 
+use crate::model::Event;
 use futures_util::{StreamExt, stream};
 
 use super::{
@@ -15,8 +16,8 @@ const MAX_RUNS: usize = 16;
 /// Reports each finding that shows again.
 pub async fn confirm_all(explorer: &Explorer<'_>) -> Fallible {
     let waiting = explorer.unconfirmed.take();
-    let mut confirming = stream::iter(&waiting)
-        .map(|unconfirmed| confirm(explorer, unconfirmed))
+    let mut confirming = stream::iter(waiting.values())
+        .map(|sightings| confirm_any(explorer, sightings))
         .buffered(explorer.options.jobs);
     let mut done = 0;
     let verdict = loop {
@@ -36,12 +37,29 @@ pub async fn confirm_all(explorer: &Explorer<'_>) -> Fallible {
     verdict
 }
 
+/// One sighting may have been chance, and must not hide a later one that is not.
+async fn confirm_any(
+    explorer: &Explorer<'_>,
+    sightings: &[Unconfirmed],
+) -> Fallible<Option<(Finding, Vec<ScriptAction>)>> {
+    for sighting in sightings {
+        if let Some(confirmed) = confirm(explorer, sighting).await? {
+            return Ok(Some(confirmed));
+        }
+    }
+    let Finding { rule, message, .. } = &sightings[0].finding;
+    explorer.events.emit(Event::Note(format!(
+        "not reported, since it did not show again in a fresh context: {rule}: {message}"
+    )));
+    Ok(None)
+}
+
 /// For a command that was stopped: what has shown once is better told than lost.
 pub fn report_unconfirmed(explorer: &Explorer) {
-    for Unconfirmed {
-        finding, actions, ..
-    } in explorer.unconfirmed.take()
-    {
+    for mut sightings in explorer.unconfirmed.take().into_values() {
+        let Unconfirmed {
+            finding, actions, ..
+        } = sightings.swap_remove(0);
         explorer.report(
             Finding {
                 message: format!("{} (seen once, and not confirmed)", finding.message),

@@ -126,7 +126,13 @@ impl<'a> Discovery<'a> {
     }
 
     fn is_open(&self, subject: &Subject) -> bool {
-        !subject.is_settled && self.explorer.options.objection_to(&subject.tool).is_none()
+        !subject.is_settled
+            && self
+                .explorer
+                .options
+                .consent
+                .objection_to(&subject.tool)
+                .is_none()
     }
 
     /// The groups of pages with a tool that has not worked yet.
@@ -457,6 +463,8 @@ fn recipe_from(
         state,
         call,
         record: record.clone(),
+        recorded: result.recorded_steps(record),
+        error: result.described_error_in(record),
         changed_readers: changed.len(),
         readers: changed
             .into_iter()

@@ -111,7 +111,7 @@ impl Explorer<'_> {
         let is_callable = |subject: &&&Subject| {
             subject.recipe.is_none()
                 && !subject.is_repeat
-                && self.options.objection_to(&subject.tool).is_none()
+                && self.options.consent.objection_to(&subject.tool).is_none()
         };
         let failed = subjects
             .iter()
@@ -165,10 +165,9 @@ impl Explorer<'_> {
 
     fn tell_what_was_not_called(&self, all: &[Subject], wanted: &[&Subject]) {
         let mut left_out: IndexMap<&str, IndexSet<&String>> = IndexMap::new();
-        for (objection, subject) in wanted
-            .iter()
-            .filter_map(|subject| Some((self.options.objection_to(&subject.tool)?, subject)))
-        {
+        for (objection, subject) in wanted.iter().filter_map(|subject| {
+            Some((self.options.consent.objection_to(&subject.tool)?, subject))
+        }) {
             left_out
                 .entry(objection)
                 .or_default()

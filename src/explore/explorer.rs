@@ -1,5 +1,6 @@
 //! Runs trials, and keeps the findings that they raise.
 
+use indexmap::IndexMap;
 use std::{
     cell::{Cell, RefCell},
     collections::HashSet,
@@ -25,12 +26,22 @@ use crate::{
 };
 
 /// A finding that one trial has shown, and that has yet to be confirmed.
+#[derive(Clone)]
 pub struct Unconfirmed {
     pub finding: Finding,
     pub actions: Vec<ScriptAction>,
     /// The action that showed it, if a call did.
     pub action: Option<usize>,
     pub is_known_cause: bool,
+}
+
+/// If a finding does not show again, so many other trials that showed it get their turn.
+const MAX_SIGHTINGS: usize = 4;
+
+impl Unconfirmed {
+    pub fn key(&self) -> (String, Option<String>) {
+        (self.finding.rule.clone(), self.finding.tool.clone())
+    }
 }
 
 /// What all the trials of one command share.
@@ -49,7 +60,8 @@ pub struct Explorer<'a> {
     /// The rule and the tool of each finding that needs no further try.
     pub seen_findings: RefCell<HashSet<(String, Option<String>)>>,
     seen_causes: RefCell<HashSet<(String, String)>>,
-    pub unconfirmed: RefCell<Vec<Unconfirmed>>,
+    /// The sightings of each finding that waits to be confirmed, by its rule and its tool.
+    pub unconfirmed: RefCell<IndexMap<(String, Option<String>), Vec<Unconfirmed>>>,
     pub coverage: RefCell<Vec<ToolCoverage>>,
     /// How many trials have ended, and how many have begun.
     progress: Cell<(usize, usize)>,
@@ -113,7 +125,8 @@ impl<'a> Explorer<'a> {
     pub fn draft(&self, actions: &[ScriptAction]) -> Draft {
         let hosts = self
             .options
-            .allowed_hosts
+            .consent
+            .hosts
             .iter()
             .chain(self.defaults.environment.allowed_hosts.iter().flatten());
         let guard = WriteGuard::BeyondHosts(hosts.cloned().collect());
@@ -300,24 +313,31 @@ impl<'a> Explorer<'a> {
             });
             if finding.is_advice {
                 self.events.emit(Event::Found(vec![finding.clone()]));
-            } else if self
-                .seen_findings
-                .borrow_mut()
-                .insert((finding.rule.clone(), finding.tool.clone()))
-            {
-                let action = finding.step.map(|step| result.action_at(step));
-                self.unconfirmed.borrow_mut().push(Unconfirmed {
-                    finding: finding.clone(),
-                    actions: trial.actions.clone(),
-                    action,
-                    is_known_cause,
-                });
+                continue;
+            }
+            let sighting = Unconfirmed {
+                finding: finding.clone(),
+                actions: trial.actions.clone(),
+                action: finding.step.map(|step| result.action_at(step)),
+                is_known_cause,
+            };
+            if !self.seen_findings.borrow().contains(&sighting.key()) {
+                let mut unconfirmed = self.unconfirmed.borrow_mut();
+                let sightings = unconfirmed.entry(sighting.key()).or_default();
+                // The first is the likeliest to be simple, and the latest ones are the least like it.
+                if sightings.len() == MAX_SIGHTINGS {
+                    sightings.remove(1);
+                }
+                sightings.push(sighting);
             }
         }
     }
 
     /// Tells of a finding, with a scenario that fails until the page is fixed.
     pub fn report(&self, finding: Finding, actions: &[ScriptAction]) {
+        self.seen_findings
+            .borrow_mut()
+            .insert((finding.rule.clone(), finding.tool.clone()));
         let mut draft = self.draft(actions).named(
             &finding.rule,
             format!("{}: {}", finding.rule, finding.message),

@@ -50,7 +50,7 @@ pub use self::{
     page::{SitePage, errors_of_load, page_groups},
     probes::{Case, ProbedTool, action_for},
     roles::{PersonaView, RoleTrial, explore_as_each, persona_views, role_table, try_roles},
-    script::{CallAction, ScriptAction},
+    script::{CallAction, ScriptAction, steps_of},
     state::Recipe,
     trial::{Trial, TrialResult},
 };

@@ -1,6 +1,7 @@
 //! Finds `tools-lost`: after Back, a reload or a link, a page lacks a tool that a fresh load of its
 //! address has.
 
+use crate::consent::may_act;
 use std::collections::HashSet;
 
 use indexmap::IndexMap;
@@ -8,7 +9,7 @@ use serde_json::json;
 
 use super::{explorer::Explorer, script::ScriptAction, state::State, trial::Trial};
 use crate::{
-    check::{address_pattern, may_act, page_address},
+    check::{address_pattern, page_address},
     driver::WriteGuard,
     model::{Event, Fallible, text, web_url},
     rules::TOOLS_LOST,

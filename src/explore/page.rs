@@ -79,11 +79,7 @@ impl SitePage {
             ..DraftStep::open(&path_on_site(start))
         }];
         opening.extend(links.iter().map(|name| DraftStep::follow_link(name)));
-        if visited
-            .findings
-            .iter()
-            .any(|finding| finding.rule == "late-registration")
-        {
+        if visited.has_late_tools {
             let names: Vec<&String> = visited
                 .outcome
                 .tools

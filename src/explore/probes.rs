@@ -85,6 +85,7 @@ pub async fn probe(explorer: &Explorer<'_>, tools: &mut [ProbedTool]) -> Fallibl
             }
         }
     }
+    tools.iter_mut().for_each(ProbedTool::keep_first_success);
     let checks: Vec<Trial> = tools
         .iter()
         .flat_map(|tool| tool.comparisons().into_iter().chain(tool.cancellation()))
@@ -154,6 +155,26 @@ impl ProbedTool {
 
     pub fn tool(&self) -> &Tool {
         &self.recipe.call.tool
+    }
+
+    /// Where the limits left no call to vary it with, the call that first worked is still worth a scenario.
+    fn keep_first_success(&mut self) {
+        if self.cases.is_empty() {
+            let Recipe {
+                call,
+                record,
+                recorded,
+                error,
+                ..
+            } = self.recipe.clone();
+            self.cases.push(Case {
+                intent: Intent::Typical,
+                call,
+                record,
+                recorded,
+                error,
+            });
+        }
     }
 
     pub fn way_back(&self) -> Vec<ScriptAction> {
@@ -291,18 +312,10 @@ impl ProbedTool {
             return;
         };
         self.traces.extend(record.code.clone());
-        let steps = result
-            .run
-            .recording
-            .iter()
-            .flat_map(|recording| recording.steps.iter().enumerate());
-        let recorded = steps
-            .filter(|(step, _)| record.spans(*step))
-            .map(|(_, step)| step.clone())
-            .collect();
-        let error = result
-            .error_in(record)
-            .map(|finding| format!("{}: {}", finding.rule, finding.message));
+        let (recorded, error) = (
+            result.recorded_steps(record),
+            result.described_error_in(record),
+        );
         self.cases.push(Case {
             intent: intent.clone(),
             call: call.clone(),

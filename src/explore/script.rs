@@ -212,8 +212,7 @@ fn is_pending(action: &ScriptAction) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::inputs::Input;
-    use crate::testing::tool;
+    use crate::{inputs::Input, testing::tool};
 
     fn plain(name: &str) -> ToolCall {
         ToolCall {

@@ -18,6 +18,7 @@ pub fn id_trials(discovery: &Discovery) -> Vec<Trial> {
             && discovery
                 .explorer
                 .options
+                .consent
                 .objection_to(&subject.tool)
                 .is_none()
             && !subject.is_repeat

@@ -1,5 +1,6 @@
 //! A page after some calls, and the way to make a tool succeed there.
 
+use crate::behaviour::RecordedStep;
 use std::rc::Rc;
 
 use super::{page::SitePage, script::ScriptAction, trial::TrialResult};
@@ -149,6 +150,10 @@ pub struct Recipe {
     pub state: usize,
     pub call: ToolCall,
     pub record: CallRecord,
+    /// Its steps, as `effects: behaviour` saw them.
+    pub recorded: Vec<RecordedStep>,
+    /// The rules found an error in it.
+    pub error: Option<String>,
     /// Calls that tell what it has left. Those whose answers it changed come first.
     pub readers: Vec<ToolCall>,
     pub changed_readers: usize,

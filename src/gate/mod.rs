@@ -21,4 +21,5 @@ mod unsteady;
 pub use self::{
     planning::{not_verified, plan_gate},
     rehearsal::{Rehearsed, rehearse},
+    scenario::GateScenario,
 };

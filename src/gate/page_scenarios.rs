@@ -36,12 +36,15 @@ pub fn contracts_scenario(
         ),
         page.path(),
     );
-    GateScenario::new(
-        explorer,
-        &words,
-        format!("{path}: the tools' contracts"),
-        actions.into(),
-    )
+    GateScenario {
+        listed: tools.iter().map(|tool| tool.name.clone()).collect(),
+        ..GateScenario::new(
+            explorer,
+            &words,
+            format!("{path}: the tools' contracts"),
+            actions.into(),
+        )
+    }
 }
 
 /// It holds the controls with which a person does what the tools do. Wording and layout are left to

@@ -19,19 +19,21 @@ use crate::{
     scenario::Draft,
 };
 
-/// One scenario for each tool that has worked, one for each right of another persona, and with `with_pages`
-/// those of the pages.
+/// One scenario for each tool that has worked, one for each right of another persona, and those of the
+/// pages. With `only`, a page gets just its list of tools, and only if it has one of these.
 pub async fn plan_gate(
     views: &[PersonaView<'_>],
     role_trials: &[RoleTrial],
-    with_pages: bool,
+    only: &[String],
 ) -> Fallible<Vec<GateScenario>> {
     let (mut all, mut pages_without_api) = (Vec::new(), HashSet::new());
     for (persona, view) in views.iter().enumerate() {
         let (explorer, mut scenarios) = (&view.explorer, Vec::new());
-        for (page, tools) in pages_of(view).into_iter().filter(|_| with_pages) {
-            scenarios.push(contracts_scenario(explorer, &page, tools));
-            if pages_without_api.insert(page.path()) {
+        for (page, tools) in pages_of(view) {
+            if only.is_empty() || tools.iter().any(|tool| only.contains(&tool.name)) {
+                scenarios.push(contracts_scenario(explorer, &page, tools));
+            }
+            if only.is_empty() && pages_without_api.insert(page.path()) {
                 scenarios.push(fallback_scenario(explorer, &page, tools).await?);
             }
         }

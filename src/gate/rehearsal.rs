@@ -112,7 +112,12 @@ fn mend(scenario: &mut GateScenario, result: &TrialResult) -> Result<bool, Strin
         .filter_map(|(position, fault)| Some((scenario.actions.get(position)?.0, fault)))
         .collect();
     for (part, fault) in &parts {
-        scenario.leave_out(*part).then_some(()).ok_or(fault)?;
+        let left_out = scenario.leave_out(*part).ok_or(fault)?;
+        scenario.header.notes.extend(
+            left_out
+                .last()
+                .map(|step| format!("`{step}` was left out: {fault}")),
+        );
     }
     let is_live = scenario.has_snapshot()
         && result
@@ -148,10 +153,7 @@ fn fault_of(
             text::shorten(&record.message(), 200)
         )
     });
-    result
-        .error_in(record)
-        .map(|finding| format!("{}: {}", finding.rule, finding.message))
-        .or(refusal)
+    result.described_error_in(record).or(refusal)
 }
 
 fn fetches_live_data(request: &Request) -> bool {

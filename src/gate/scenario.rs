@@ -1,5 +1,6 @@
 //! A scenario of the gate, while it is rehearsed.
 
+use crate::{explore::steps_of, scenario::DraftStep};
 use std::rc::Rc;
 
 use crate::{
@@ -27,6 +28,8 @@ pub struct GateScenario {
     pub tool: Option<Rc<Tool>>,
     /// It holds whether a persona may call the tool, so a refusal may be all that it has.
     pub is_about_role: bool,
+    /// On a page's list of tools: their names.
+    pub listed: Vec<String>,
     /// The position of its persona among the views.
     pub persona: usize,
 }
@@ -45,6 +48,7 @@ impl GateScenario {
             actions,
             tool: None,
             is_about_role: false,
+            listed: Vec::new(),
             persona: 0,
         }
     }
@@ -64,11 +68,22 @@ impl GateScenario {
         draft
     }
 
-    /// Returns whether the scenario can do without that part.
-    pub fn leave_out(&mut self, part: Part) -> bool {
-        self.actions
-            .retain(|(other, _)| *other != part || part == Part::Essential);
-        part != Part::Essential
+    /// Returns the steps that went, or `None` if the scenario cannot do without that part.
+    pub fn leave_out(&mut self, part: Part) -> Option<Vec<DraftStep>> {
+        if part == Part::Essential {
+            return None;
+        }
+        let actions: Vec<ScriptAction> = self
+            .actions
+            .extract_if(.., |(other, _)| *other == part)
+            .map(|(_, action)| action)
+            .collect();
+        Some(
+            steps_of(&actions)
+                .into_iter()
+                .map(|(_, step)| step)
+                .collect(),
+        )
     }
 
     pub fn has_snapshot(&self) -> bool {

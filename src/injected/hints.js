@@ -13,6 +13,9 @@ function describeLinks() {
       url: link.href,
       name: accessibleName(link) || collapseSpace(link.textContent ?? ''),
       clickable: isVisible(link) && link.target !== '_blank',
+      isMarkedAsAction: link
+        .getAttributeNames()
+        .some(name => /(method|confirm)$|hx-(post|put|patch|delete)$/.test(name)),
     }));
 }
 

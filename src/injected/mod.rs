@@ -31,6 +31,7 @@ const OBSERVER_SOURCE: &str = concat!(
     include_str!("survey.js"),
     include_str!("clock.js"),
     include_str!("random.js"),
+    include_str!("shell.js"),
     include_str!("observer.js"),
 );
 

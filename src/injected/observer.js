@@ -72,6 +72,7 @@ function observePage(bindingName, options) {
   watchAsyncApis(pending, causes);
   const guardSockets = guardMessages(report);
   watchSockets(options.sockets, report);
+  answerAsFullBrowser();
   hideStandIns();
 
   /** @type {NativeApi | undefined} */
@@ -102,7 +103,12 @@ function observePage(bindingName, options) {
   async function finishWork(round) {
     const drawn = await rendering.finish(round.patience);
     const waitedFor = drawn.length ? drawn : (await pending.finish(round)).waitedFor;
-    return { waitedFor, metaTokens: tokens.describe(), storageChanges: takeStorageChanges() };
+    return {
+      waitedFor,
+      longTimerIn: pending.longTimerIn(),
+      metaTokens: tokens.describe(),
+      storageChanges: takeStorageChanges(),
+    };
   }
 
   return {

@@ -28,6 +28,8 @@ function watchPendingWork(causes) {
   const timers = new Map();
   /** By the delay and the place in the page's code that set the timer. @type {Map<string, Loop>} */
   const loops = new Map();
+  /** When each timer fires that is too long to be waited for. @type {Map<string, number>} */
+  const longTimers = new Map();
   let activity = 0;
   let changedAt = -Infinity;
   const noteActivity = () => void activity++;
@@ -91,6 +93,8 @@ function watchPendingWork(causes) {
       loops.set(site, loop);
       timers.set(kind + id, work);
       pending.add(work);
+    } else if (!isInterval && !cause.background) {
+      longTimers.set(kind + id, now() + delay);
     }
     return id;
   }
@@ -99,6 +103,7 @@ function watchPendingWork(causes) {
   function clearTimer(key) {
     end(timers.get(key));
     timers.delete(key);
+    longTimers.delete(key);
   }
 
   for (const [start, stop, kind] of TIMER_FUNCTIONS) {
@@ -184,6 +189,7 @@ function watchPendingWork(causes) {
     finish,
     within,
     noteActivity,
+    longTimerIn: () => (longTimers.size ? Math.min(...longTimers.values()) - now() : null),
     noteChange: () => void (changedAt = now()),
     /** Work that has outlasted a whole step is never waited for again. */
     abandon: () => pending.forEach(work => ((work.loop ?? work).abandoned = true)),

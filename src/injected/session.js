@@ -7,12 +7,21 @@ const resultOf = request =>
     request.onerror = () => reject(request.error);
   });
 
+/** Whether JSON, with the dates and bytes of `pack`, can hold all of it. @param {unknown} value @returns {boolean} */
+function isCopyable(value) {
+  if (typeof value !== 'object' || value === null) return typeof value !== 'bigint';
+  if ([Date, ArrayBuffer, Uint8Array].some(kind => value instanceof kind)) return true;
+  const isPlain = Array.isArray(value) || Object.getPrototypeOf(value) === Object.prototype;
+  return isPlain && Object.values(value).every(isCopyable);
+}
+
 /** JSON that keeps dates and bytes apart from plain values. @param {unknown} value */
 const pack = value =>
-  JSON.stringify(value, function (key, plain) {
+  JSON.stringify(value ?? null, function (key, plain) {
     const held = Reflect.get(this, key);
     if (held instanceof Date) return { $date: held.getTime() };
     if (held instanceof ArrayBuffer) return { $buffer: [...new Uint8Array(held)] };
+    if (typeof held === 'bigint') return String(held);
     return held instanceof Uint8Array ? { $bytes: [...held] } : plain;
   });
 
@@ -30,10 +39,14 @@ async function readStore(database, name) {
   const indexes = [...store.indexNames]
     .map(index => store.index(index))
     .map(({ name, keyPath, unique, multiEntry }) => ({ name, keyPath, unique, multiEntry }));
-  const records = await Promise.all([resultOf(store.getAllKeys()), resultOf(store.getAll())]);
+  const [keys, values] = await Promise.all([resultOf(store.getAllKeys()), resultOf(store.getAll())]);
+  const records = values.map((value, at) => ({ name: pack(keys[at]), value: pack(value) }));
   const { keyPath, autoIncrement } = store;
-  return { name, keyPath, autoIncrement, indexes, records: pack(records) };
+  return { name, keyPath, autoIncrement, indexes, records, isWhole: isCopyable(values) };
 }
+
+/** @param {Storage} area */
+const itemsOf = area => Object.entries(area).map(([name, value]) => ({ name, value }));
 
 async function readSession() {
   const databases = [];
@@ -45,8 +58,8 @@ async function readSession() {
   }
   return {
     origin: location.origin,
-    localStorage: Object.entries(localStorage).map(([name, value]) => ({ name, value })),
-    more: { sessionStorage: Object.entries(sessionStorage), databases },
+    localStorage: itemsOf(localStorage),
+    more: { sessionStorage: itemsOf(sessionStorage), databases },
   };
 }
 
@@ -54,15 +67,15 @@ async function readSession() {
 function writeStore(database, { name, keyPath, autoIncrement, indexes, records }) {
   const store = database.createObjectStore(name, { keyPath, autoIncrement });
   indexes.forEach(index => store.createIndex(index.name, index.keyPath, index));
-  /** @type {[IDBValidKey[], unknown[]]} */
-  const [keys, values] = unpack(records);
-  values.forEach((value, at) => store.put(value, keyPath === null ? keys[at] : undefined));
+  for (const record of records) {
+    store.put(unpack(record.value), keyPath === null ? unpack(record.name) : undefined);
+  }
 }
 
 /** @param {SavedSession} saved */
 async function writeSession({ items, more }) {
   items.forEach(({ name, value }) => localStorage.setItem(name, value));
-  more?.sessionStorage.forEach(([name, value]) => sessionStorage.setItem(name, value));
+  more?.sessionStorage.forEach(({ name, value }) => sessionStorage.setItem(name, value));
   for (const { name, version, stores } of more?.databases ?? []) {
     const opening = indexedDB.open(name, version);
     opening.onupgradeneeded = () => stores.forEach(store => writeStore(opening.result, store));

@@ -152,14 +152,16 @@ interface SavedStore {
   keyPath: string | string[] | null;
   autoIncrement: boolean;
   indexes: { name: string; keyPath: string | string[]; unique: boolean; multiEntry: boolean }[];
-  records: string;
+  /** Each key and value, as `pack` gives them. */
+  records: { name: string; value: string }[];
+  isWhole: boolean;
 }
 
 /** What is put into an origin's storage before a run. */
 interface SavedSession {
   items: { name: string; value: string }[];
   more: {
-    sessionStorage: [string, string][];
+    sessionStorage: { name: string; value: string }[];
     databases: { name: string; version: number; stores: SavedStore[] }[];
   } | null;
 }

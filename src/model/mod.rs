@@ -72,5 +72,4 @@ pub use self::{
     verdict::Verdict,
 };
 
-#[cfg(test)]
 pub use self::survey::StorageChange;

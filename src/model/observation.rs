@@ -24,6 +24,10 @@ pub struct Observation {
     /// The last lines that the page logged.
     pub console: Vec<String>,
     pub requests: Vec<Request>,
+    /// The cookies and tokens that its requests carried, or that their answers set.
+    pub tokens: indexmap::IndexSet<String>,
+    /// A tab went back or forward to another document.
+    pub used_history: bool,
 }
 
 impl Observation {

@@ -1,5 +1,6 @@
 //! Cookies and local storage, in the layout of Playwright's storage state file.
 
+use super::json::items_of;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
@@ -59,4 +60,22 @@ pub struct OriginStorage {
 pub struct NameValue {
     pub name: String,
     pub value: String,
+}
+
+impl OriginStorage {
+    /// Every value in its local storage, its session storage and its databases.
+    pub fn items(&self) -> Vec<NameValue> {
+        let in_session =
+            serde_json::from_value(self.more["sessionStorage"].clone()).unwrap_or_default();
+        let stores = items_of(&self.more["databases"])
+            .iter()
+            .flat_map(|database| items_of(&database["stores"]));
+        let records = stores
+            .flat_map(|store| serde_json::from_value::<Vec<NameValue>>(store["records"].clone()));
+        [self.local_storage.clone(), in_session]
+            .into_iter()
+            .chain(records)
+            .flatten()
+            .collect()
+    }
 }

@@ -28,6 +28,8 @@ pub struct Survey {
     pub storage_changes: Vec<StorageChange>,
     /// What it waited for. After any wait, the page may have begun something else.
     pub waited_for: Vec<String>,
+    /// In how many milliseconds the next timer fires that is too long for settling to wait for.
+    pub long_timer_in: Option<f64>,
 }
 
 /// A `<meta http-equiv="origin-trial">`.
@@ -127,10 +129,13 @@ impl FieldHint {
 }
 
 /// A link that opens a page.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize)]
 pub struct Link {
     /// A person can see it, and it opens in the same tab.
     pub clickable: bool,
+    /// It has a method or asks for confirmation, as links that act do in Rails, Turbo and htmx.
+    #[serde(default, rename = "isMarkedAsAction")]
+    pub is_marked_as_action: bool,
     pub url: String,
     pub name: String,
 }

@@ -1,5 +1,6 @@
 //! Reruns the scenarios against each mutant.
 
+use crate::{model::FailureKind, snapshot::Policy};
 use std::{
     collections::{BTreeMap, BTreeSet},
     time::Duration,
@@ -47,7 +48,7 @@ impl<'a> Baseline<'a> {
 
     /// Whether each run starts from what the last one left on a server.
     fn keeps_state(&self) -> bool {
-        self.run.scenario.shared_servers().next().is_some() && !self.run.scenario.resets
+        self.run.scenario.keeps_state()
     }
 }
 
@@ -78,6 +79,10 @@ impl MutantTester<'_> {
             .iter()
             .flat_map(Baseline::mutations)
             .collect();
+        if all.is_empty() {
+            return Err(no_mutant("no scenario calls a tool"));
+        }
+        let mut has_mutant = shard.is_some();
         let is_ours =
             |(position, _): &(usize, &Mutation)| shard.is_none_or(|shard| shard.holds(*position));
         let ours: Vec<&Mutation> = all
@@ -105,12 +110,20 @@ impl MutantTester<'_> {
                 .map(|mutant| drop(ended.insert(position, event_for(ours[position], mutant))));
             while let Some(event) = ended.remove(&done) {
                 done += 1;
+                has_mutant |= matches!(event, Event::Mutant(_));
                 events.emit(event);
                 events.emit(Event::Progress { done, total });
             }
         }
         ended.into_values().for_each(|event| events.emit(event));
-        verdict
+        verdict?;
+        if has_mutant {
+            Ok(())
+        } else {
+            Err(no_mutant(
+                "no break of a tool changes anything that can be seen",
+            ))
+        }
     }
 
     /// `None` means that the mutation changed nothing, so there was nothing to notice.
@@ -190,9 +203,19 @@ impl MutantTester<'_> {
             step_limits: durations.map(limit_for).collect(),
             unbroken_paths: Some(result.path_states.clone()),
             screenshots: false,
+            snapshots: Some(Policy::Peek),
             ..self.options.clone()
         }
     }
+}
+
+/// With no mutant, `mutate` has shown nothing about the scenarios.
+fn no_mutant(cause: &str) -> Failure {
+    Failure::new(
+        FailureKind::Coverage,
+        format!("there was no mutant to try: {cause}"),
+    )
+    .with_help("add a `call` step, or let `webmcp-kit init --explore` write scenarios")
 }
 
 fn event_for(mutation: &Mutation, mutant: Option<Mutant>) -> Event {

@@ -1,7 +1,11 @@
 //! The `agent` path: a model chooses the calls, or those that it once chose are replayed. The
 //! scenario's own checks give the verdict.
 
-use std::collections::{BTreeSet, VecDeque};
+use crate::syntax::Source;
+use std::{
+    collections::{BTreeSet, VecDeque},
+    path::Path,
+};
 
 use serde_json::{Map, Value, json};
 
@@ -10,11 +14,11 @@ use crate::{
     agent::{Model, Turn},
     driver::Wait,
     model::{
-        AgentOutcome, Failure, FailureKind, Fallible, SiteUrls, Status, Tool, ToolKind,
-        result_view, schema_violations, text,
+        AgentOutcome, Failure, FailureKind, Fallible, Status, Tool, ToolKind, result_view,
+        schema_violations, text,
     },
     scenario::{AgentGoal, PlannedStep, Task},
-    secrets::{Masks, Scrub, Scrubber, Secret},
+    secrets::{Scrub, Scrubber, Secret},
     snapshot::RECORDING_PREFIX,
     steps::{Await, AwaitFields, Call, Click, Save, Step},
     syntax::{Data, Flag, Reference, ShortOr, Template, Templated, listed},
@@ -24,8 +28,9 @@ pub const MOST_TURNS: usize = 10;
 const RECORD_HELP: &str =
     "record it with `webmcp-kit run --update --model NAME`, and commit the snapshot";
 
-/// The recordings in a snapshot: one for each `agent` step, as a list of entries.
-pub fn read_recordings(snapshot: &str) -> VecDeque<Vec<Value>> {
+/// The recordings in a snapshot: one for each `agent` step, as a list of entries. The error is a line that
+/// cannot be read, since a replay without it would leave out a call.
+pub fn read_recordings(snapshot: &str) -> Result<VecDeque<Vec<Value>>, &str> {
     let mut recordings: VecDeque<Vec<Value>> = VecDeque::new();
     for line in snapshot.lines() {
         if line.starts_with("agent ") {
@@ -34,10 +39,19 @@ pub fn read_recordings(snapshot: &str) -> VecDeque<Vec<Value>> {
             .strip_prefix(RECORDING_PREFIX)
             .zip(recordings.back_mut())
         {
-            recording.extend(serde_json::from_str::<Value>(entry));
+            recording.push(serde_json::from_str(entry).map_err(|_| line)?);
         }
     }
-    recordings
+    Ok(recordings)
+}
+
+pub fn broken_recording(snapshot: &Path, line: &str) -> Failure {
+    let failure = Failure::input("this line of the agent's recording is not JSON")
+        .with_help(format!("restore it from version control, or {RECORD_HELP}"));
+    match Source::read(snapshot) {
+        Ok(source) => failure.at(source.find(1, line)),
+        Err(unreadable) => unreadable,
+    }
 }
 
 pub async fn take_agent_step(
@@ -53,7 +67,10 @@ pub async fn take_agent_step(
         .steps
         .push(runner.outcome_of(planned, "agent", shown.to_string()));
     let mut secrets = runner.scenario.secrets();
-    let masks = Masks::new(&secrets, &SiteUrls::new());
+    let for_model = Scrubber::of_secrets(&secrets);
+    let prompt = for_model
+        .mask(variables.optional_text(&goal.prompt)?.unwrap_or_default())
+        .into_inner();
     secrets.push(Secret::new(&variables.run_id, "{{run.id}}"));
     let for_recording = Scrubber::new(&secrets, &variables.sites, &[]);
     let model = runner.options.model.clone();
@@ -62,7 +79,7 @@ pub async fn take_agent_step(
         runner,
         planned,
         goal,
-        masks,
+        prompt,
         for_recording,
         recorded: Vec::new(),
         offered: Value::Null,
@@ -93,8 +110,8 @@ struct Agent<'r, 'a> {
     runner: &'r mut Runner<'a>,
     planned: &'r PlannedStep,
     goal: &'r AgentGoal,
-    /// Keeps the scenario's secrets from the model.
-    masks: Masks,
+    /// The request as the model gets it, with its secrets masked.
+    prompt: String,
     for_recording: Scrubber,
     recorded: Vec<Value>,
     /// A checksum of each tool that was last offered, by its name.
@@ -135,19 +152,11 @@ impl Agent<'_, '_> {
     }
 
     async fn converse(&mut self, model: &Model) -> Fallible {
-        let prompt = self
-            .runner
-            .context
-            .variables()
-            .optional_text(&self.goal.prompt)?
-            .unwrap_or_default();
-        let mut conversation = model.converse(&self.masks.apply(&prompt));
+        let mut conversation = model.converse(&self.prompt);
         let earlier_tokens = self.outcome().tokens;
         for _ in 0..MOST_TURNS {
             let tools = self.offer().await?;
-            let shown: Vec<Tool> =
-                serde_json::from_str(&self.masks.apply(&json!(tools).to_string()))
-                    .unwrap_or_default();
+            let shown = self.scrubber().await?.mask(tools);
             let turn = conversation.next_turn(&shown).await?;
             self.outcome().tokens = conversation
                 .tokens
@@ -174,7 +183,7 @@ impl Agent<'_, '_> {
                                 "Error: the arguments must be one JSON object.".into()
                             }
                         };
-                        conversation.reply(&call, self.masks.apply(&reply).into());
+                        conversation.reply(&call, self.scrubber().await?.mask(reply).into_inner());
                     }
                 }
             }
@@ -186,6 +195,11 @@ impl Agent<'_, '_> {
         .with_help(
             "make the tools' results say what happened, so that a model knows when it is done",
         ))
+    }
+
+    /// Keeps every secret that the run has met so far from the model.
+    async fn scrubber(&self) -> Fallible<Scrubber> {
+        Ok(Scrubber::of_secrets(&self.runner.secrets_so_far().await?))
     }
 
     /// Returns what the model is told.
@@ -259,7 +273,11 @@ impl Agent<'_, '_> {
                     return Err(Failure::new(FailureKind::Agent, message)
                         .with_help(format!("make a new recording: {RECORD_HELP}")));
                 }
-            } else if let Some(tool) = tools.iter().find(|tool| entry["call"] == tool.agent.name) {
+            } else {
+                let tool = tools.iter().find(|tool| entry["call"] == tool.agent.name).ok_or_else(|| {
+    let message = format!("the recording is out of date: it calls {}, and the page has no such tool", entry["call"]);
+    Failure::new(FailureKind::Agent, message).with_help(format!("make a new recording: {RECORD_HELP}"))
+})?;
                 self.outcome()
                     .calls
                     .push(format!("{} {}", tool.name, entry["args"]));
@@ -322,21 +340,12 @@ impl Agent<'_, '_> {
     /// A page could talk the model into naming any secret, so only those that the prompt uses are
     /// filled in.
     fn as_data(&self, args: &Value) -> Data {
-        let prompt = self
-            .runner
-            .context
-            .variables()
-            .optional_text(&self.goal.prompt)
-            .ok()
-            .flatten()
-            .unwrap_or_default();
-        let prompt = self.masks.apply(&prompt);
         let is_allowed = |reference: &Reference| match reference.namespace.as_str() {
             "saved" => self
                 .saved
                 .iter()
                 .any(|name| reference.path.starts_with(&format!("{name}."))),
-            "env" => prompt.contains(&reference.written),
+            "env" => self.prompt.contains(&reference.written),
             namespace => ["sites", "run"].contains(&namespace),
         };
         Data::with_templates(args, &is_allowed)
@@ -409,16 +418,10 @@ impl Agent<'_, '_> {
             .last()
             .map(|step| step.output.clone())
             .unwrap_or_default();
-        let mut reply = match (output.result, output.errors.first()) {
+        Ok(match (output.result, output.errors.first()) {
             (Some(result), _) => result_view::as_text(&result).into_owned(),
             (None, Some(error)) => format!("Error: {error}"),
             (None, None) => "The form is filled in. The person has yet to submit it.".into(),
-        };
-        reply.scrub(&Scrubber::of_secrets(
-            &self
-                .runner
-                .secrets(&self.runner.calls(&self.runner.cookies().await?)),
-        ));
-        Ok(reply)
+        })
     }
 }

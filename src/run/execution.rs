@@ -1,5 +1,7 @@
 //! One run, from a fresh page to its verdict.
 
+use super::{agent_path::broken_recording, snapshot_check::would_fail};
+use crate::scenario::PlannedStep;
 use std::{collections::VecDeque, time::Duration};
 
 use serde_json::Value;
@@ -43,11 +45,21 @@ pub async fn execute_steps(harness: &Harness, run: &PlannedRun, options: &RunOpt
     let mut result = unjudged();
     let work = async {
         let (scenario, _turn) = harness.turns.wait_for(&run.scenario, run.steps()).await;
-        if attempt(harness, &scenario, run, options, &mut result).await? == Attempt::SessionEnded {
-            result = unjudged();
-            attempt(harness, &scenario, run, options, &mut result).await?;
-            result.notes.push(session_ended_note(&scenario));
+        let (mut scenario, mut notes) = (scenario, Vec::new());
+        let mut repeated = Vec::new();
+        while let Some(reason) = attempt(harness, &scenario, run, options, &mut result).await?
+            && !repeated.contains(&reason)
+        {
+            match reason {
+                Repeat::SessionEnded => notes.push(session_ended_note(&scenario)),
+                Repeat::OnFullBrowser => scenario.to_mut().environment.wants_full_browser = true,
+            }
+            repeated.push(reason);
+            harness
+                .secrets
+                .add(std::mem::replace(&mut result, unjudged()).secrets);
         }
+        result.notes.extend(notes);
         Ok(())
     };
     if let Err(failure) = harness.until_interrupted(work).await {
@@ -58,11 +70,12 @@ pub async fn execute_steps(harness: &Harness, run: &PlannedRun, options: &RunOpt
     result
 }
 
-/// Whether a run's result stands.
+/// Why a run's result does not stand. It is made again, once for each reason.
 #[derive(PartialEq)]
-enum Attempt {
-    Judged,
+enum Repeat {
     SessionEnded,
+    /// The page went back, which only a full browser does as it would for a visitor.
+    OnFullBrowser,
 }
 
 async fn attempt(
@@ -71,23 +84,55 @@ async fn attempt(
     run: &PlannedRun,
     options: &RunOptions,
     result: &mut RunResult,
-) -> Fallible<Attempt> {
+) -> Fallible<Option<Repeat>> {
     let started = Instant::now();
     let mut runner = Runner::open(harness, scenario, run.mode, options).await?;
     let verdict = take_steps(&mut runner, run).await;
-    let attempt = if runner.forget_ended_session().await {
-        Attempt::SessionEnded
-    } else {
-        Attempt::Judged
-    };
+    let has_acted = runner.has_acted();
     judge(&mut runner, verdict, result).await;
+    let mut repeat = None;
+    if runner.lease.is_shell && runner.context.page.observation().used_history {
+        if has_acted && !scenario.resets {
+            result.outcome.fail(went_back_on_shell());
+        } else {
+            repeat = Some(Repeat::OnFullBrowser);
+        }
+    } else if runner.session.is_some()
+        && would_fail(result, harness.bridge_kind(), run, options)
+        && runner.forget_ended_session().await
+    {
+        if has_acted {
+            result.notes.push(format!(
+            "{}: the session may have ended during this run, which was not made again since it had already sent something that acts",
+            scenario.file
+        ));
+        } else {
+            repeat = Some(Repeat::SessionEnded);
+        }
+    }
     let servers = runner.require_servers().await;
     runner.close(result.outcome.status == Status::Passed).await;
     result.outcome.seconds = rounded_seconds(started);
     result
         .notes
         .extend(slow_setup_note(scenario, &result.outcome));
-    servers.map(|()| attempt)
+    servers.map(|()| repeat)
+}
+
+fn went_back_on_shell() -> Failure {
+    Failure::new(
+        FailureKind::Unreachable,
+        "the page went back, and the headless shell has no back/forward cache; the run had acted on a server, so it was not made again",
+    )
+    .with_help("name a full Chromium or Chrome with --browser, or reset the server in `before_each`")
+}
+
+/// Whether the scenario expects to be somewhere else than it opened, as at a sign-in page.
+fn expects_redirect(upcoming: &[PlannedStep]) -> bool {
+    let next = upcoming.first().and_then(PlannedStep::step);
+    next.is_some_and(|step| {
+        step.key() == "fill" || (step.key() == "expect" && step.fields().get("url").is_some())
+    })
 }
 
 /// A `setup` that signs in costs every run its time, where a persona would cost one.
@@ -119,7 +164,7 @@ async fn take_steps(runner: &mut Runner<'_>, run: &PlannedRun) -> Fallible {
     let first_open = steps
         .iter()
         .position(|planned| !planned.setup && matches!(planned.step(), Some(Step::Open(_))));
-    let mut recordings = stored_recordings(run)?;
+    let mut recordings = stored_recordings(run, runner.options)?;
     let mut verdict = Ok(());
     for (position, planned) in steps.iter().enumerate() {
         if verdict.is_err() {
@@ -134,11 +179,15 @@ async fn take_steps(runner: &mut Runner<'_>, run: &PlannedRun) -> Fallible {
         verdict = runner.take(planned, &steps[position + 1..]).await;
         if let (Task::Agent(goal), Ok(())) = (&planned.task, &verdict) {
             verdict = take_agent_step(runner, planned, goal, recordings.pop_front()).await;
-        } else if verdict.is_ok() && Some(position) == first_open && runner.has_lost_session().await
+        }
+        if verdict.is_ok()
+            && Some(position) == first_open
+            && !expects_redirect(&steps[position + 1..])
         {
             // There is no use in waiting for tools that a sign-in page will never have.
-            verdict = Err(Failure::mismatch("the session has ended"));
-        } else if verdict.is_ok() && Some(position) == last_open {
+            verdict = runner.require_signed_in().await;
+        }
+        if verdict.is_ok() && Some(position) == last_open {
             verdict = runner
                 .linger_for(runner.options.linger, Observation::offers_tools)
                 .await;
@@ -148,16 +197,19 @@ async fn take_steps(runner: &mut Runner<'_>, run: &PlannedRun) -> Fallible {
     runner.finish().await
 }
 
-fn stored_recordings(run: &PlannedRun) -> Fallible<VecDeque<Vec<Value>>> {
+fn stored_recordings(run: &PlannedRun, options: &RunOptions) -> Fallible<VecDeque<Vec<Value>>> {
     let path = run
         .snapshot_path(None)
         .filter(|_| run.path == Some(PathKind::Agent));
-    Ok(path
-        .map(|path| Snapshot { path }.read())
-        .transpose()?
-        .flatten()
-        .map(|stored| read_recordings(&stored))
-        .unwrap_or_default())
+    let Some(path) = path else {
+        return Ok(VecDeque::new());
+    };
+    let stored = Snapshot { path: path.clone() }.read()?.unwrap_or_default();
+    match read_recordings(&stored) {
+        // A model is about to write a new recording over it.
+        Err(_) if options.model.is_some() => Ok(VecDeque::new()),
+        read => read.map_err(|line| broken_recording(&path, line)),
+    }
 }
 
 async fn judge(runner: &mut Runner<'_>, verdict: Fallible, result: &mut RunResult) {
@@ -172,6 +224,7 @@ async fn judge(runner: &mut Runner<'_>, verdict: Fallible, result: &mut RunResul
         .is_none_or(|failure| failure.kind == FailureKind::Mismatch);
     let cookies = runner.cookies().await;
     let calls = runner.calls(cookies.as_deref().unwrap_or_default());
+    result.secrets = runner.secrets(&calls, cookies.as_deref().unwrap_or_default());
     result.findings = configure(&runner.scenario.rules, runner.findings(&calls, was_seen));
     let mut failures = vec![
         with_page_faults(verdict, runner, &result.findings),
@@ -199,7 +252,7 @@ async fn judge(runner: &mut Runner<'_>, verdict: Fallible, result: &mut RunResul
 
 /// Moves what the runner has gathered into the result.
 fn hand_over(runner: &mut Runner<'_>, calls: Vec<CallRecord>, result: &mut RunResult) {
-    (result.coverage, result.secrets) = (runner.coverage(&calls), runner.secrets(&calls));
+    result.coverage = runner.coverage(&calls);
     if runner.context.settings.watches_outline {
         let recording = result
             .recording

@@ -1,6 +1,10 @@
 //! Turns what a runner has seen into calls with their effects, findings and coverage.
 
-use serde_json::{Value, json};
+use crate::{
+    model::{StorageChange, web_url},
+    secrets::{tokens_in_address, tokens_in_cookie, tokens_in_storage},
+};
+use std::collections::HashSet;
 
 use super::{runner::Runner, weak_checks::Weakness};
 use crate::{
@@ -12,12 +16,12 @@ use crate::{
         Deployment, REMOVED_API, Rule, WEAK_CHECK, explain_missing, findings_on_call,
         findings_on_load, no_tools, suspected_removed_api, throws,
     },
-    scenario::session_secrets,
+    scenario::secrets_of_state,
     secrets::{SHORTEST_TOKEN, Secret, credentials_in},
 };
 
 impl Runner<'_> {
-    /// The cookies that the calls' results could have given away.
+    /// The cookies that a result or the page could have given away.
     pub async fn cookies(&self) -> Fallible<Vec<NameValue>> {
         let answered = self
             .context
@@ -27,7 +31,13 @@ impl Runner<'_> {
             .iter()
             .rfind(|call| call.result().is_some())
             .map(|call| call.tool.frame.url.clone());
-        let Some(url) = answered else {
+        let top = self
+            .context
+            .page
+            .observation()
+            .top()
+            .map(|top| top.frame.url.clone());
+        let Some(url) = answered.or(top).filter(|url| web_url(url).is_some()) else {
             return Ok(Vec::new());
         };
         self.context.start_clock(self.scenario.timeout);
@@ -68,54 +78,64 @@ impl Runner<'_> {
         findings_on_call(call, calls, &self.context.page.observation(), &explores)
     }
 
-    /// All that must be masked in what this run reports.
-    pub fn secrets(&self, calls: &[CallRecord]) -> Vec<Secret> {
+    /// All that must be masked in what this run reports. A value keeps the first label that it gets.
+    pub fn secrets(&self, calls: &[CallRecord], cookies: &[NameValue]) -> Vec<Secret> {
+        let sent = Vec::from_iter(self.context.page.observation().tokens.clone());
         let mut secrets = self.scenario.secrets();
-        secrets.extend(
-            self.session
-                .iter()
-                .flat_map(|given| session_secrets(&given.state)),
-        );
+        secrets.extend(secrets_of_state(&self.scenario.environment.storage, &sent));
+        if let Some(given) = &self.session {
+            secrets.extend(given.session.secrets(&sent));
+        }
         secrets.extend(
             self.options
                 .model
                 .as_ref()
                 .and_then(|model| model.secret.clone()),
         );
-        let mut found: Vec<String> = calls
-            .iter()
-            .flat_map(|call| &call.secrets)
-            .map(|(_, value)| value.clone())
-            .collect();
-        if self.context.settings.watches_content || self.context.settings.watches_outline {
-            let effects = self
-                .context
-                .journal
-                .borrow()
-                .effects(0..=usize::MAX, &self.context.page.observation().requests);
-            let stored = effects
-                .activity
-                .storage
-                .iter()
-                .filter_map(|change| Some(json!({&change.place: change.value.as_ref()?})));
-            let sent = effects
-                .requests
-                .iter()
-                .filter_map(|request| request.body.clone())
-                .map(Value::from);
-            found.extend(
-                stored
-                    .chain(sent)
-                    .flat_map(|value| credentials_in(&value))
-                    .map(|(_, value)| value),
-            );
-        }
-        for value in found {
-            if !secrets.iter().any(|known| known.value == value) {
-                secrets.push(Secret::new(&value, "[secret]"));
-            }
-        }
+        let met = self.tokens_met(calls, cookies, &sent);
+        secrets.extend(
+            met.iter()
+                .chain(&sent)
+                .map(|token| Secret::new(token, "[secret]")),
+        );
+        let mut seen = HashSet::new();
+        secrets.retain(|secret| seen.insert(secret.value.clone()));
         secrets
+    }
+
+    /// The credentials in the run's results, cookies, storage and request bodies.
+    fn tokens_met(
+        &self,
+        calls: &[CallRecord],
+        cookies: &[NameValue],
+        sent: &[String],
+    ) -> Vec<String> {
+        let mut named: Vec<(String, String)> =
+            calls.iter().flat_map(|call| call.secrets.clone()).collect();
+        for request in &self.context.page.observation().requests {
+            named.extend(request.body_value().iter().flat_map(credentials_in));
+        }
+        for document in &self.context.page.observation().documents {
+            named.extend(tokens_in_address(&document.frame.url));
+        }
+        let mut tokens: Vec<String> = named.into_iter().map(|(_, token)| token).collect();
+        for NameValue { name, value } in cookies {
+            tokens.extend(tokens_in_cookie(name, value, false));
+        }
+        for StorageChange { place, value } in self.context.journal.borrow().stored() {
+            tokens.extend(tokens_in_storage(
+                place,
+                value.as_deref().unwrap_or_default(),
+                sent,
+            ));
+        }
+        tokens
+    }
+
+    /// The same, for a run that is under way.
+    pub async fn secrets_so_far(&self) -> Fallible<Vec<Secret>> {
+        let cookies = self.cookies().await?;
+        Ok(self.secrets(&self.calls(&cookies), &cookies))
     }
 
     /// The findings of a scenario's run, at the rules' own levels. `was_seen` says whether the page

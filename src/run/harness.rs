@@ -1,5 +1,6 @@
 //! What runs share: the browsers, the bridges and the sites.
 
+use crate::consent::Consent;
 use std::{
     cell::{Cell, OnceCell, RefCell},
     collections::HashMap,
@@ -42,6 +43,8 @@ impl BridgedBrowser {
     }
 }
 
+const SHELL_MARK: &str = "(headless shell)";
+
 /// A running browser, and its name and version.
 type Started = (Rc<Browser>, String);
 
@@ -53,6 +56,8 @@ pub struct Lease {
     pub network: NetworkRules,
     /// Its name and version.
     pub browser: Option<String>,
+    /// The browser is the headless shell, which has no back/forward cache.
+    pub is_shell: bool,
     bridged: Option<(Rc<BridgedBrowser>, Rc<BridgedTools>)>,
 }
 
@@ -69,6 +74,7 @@ impl Lease {
             variables,
             network,
             browser: None,
+            is_shell: false,
             bridged: None,
         }
     }
@@ -79,6 +85,7 @@ pub struct Harness {
     pub launch: LaunchOptions,
     pub bridge: Option<BridgeOptions>,
     pub sites: Sites,
+    pub consent: Consent,
     /// Runs add the secrets that they meet, and the command masks its output with them.
     pub secrets: SecretStore,
     browsers: HashMap<(Mode, Build), Mutex<Option<Fallible<Started>>>>,
@@ -97,8 +104,14 @@ pub struct Harness {
 }
 
 impl Harness {
-    pub fn new(launch: LaunchOptions, bridge: Option<BridgeOptions>, secrets: SecretStore) -> Self {
+    pub fn new(
+        launch: LaunchOptions,
+        bridge: Option<BridgeOptions>,
+        secrets: SecretStore,
+        consent: Consent,
+    ) -> Self {
         Self {
+            consent,
             launch,
             bridge,
             secrets,
@@ -201,7 +214,7 @@ impl Harness {
             .await
             .inspect_err(|failure| *slot = Some(Err(failure.clone())))?;
         let name = if build == Build::Shell {
-            format!("{version} (headless shell)")
+            format!("{version} {SHELL_MARK}")
         } else {
             version.clone()
         };
@@ -224,6 +237,7 @@ impl Harness {
         }
         let ((browser, page), variables, profile) = self.fresh_page(scenario, mode).await?;
         Ok(Lease {
+            is_shell: browser.ends_with(SHELL_MARK),
             browser: Some(browser),
             ..Lease::direct(Rc::new(page), variables, profile.network)
         })
@@ -309,6 +323,7 @@ impl Harness {
             variables,
             network: profile.network,
             browser: self.browser_version.borrow().clone(),
+            is_shell: false,
             bridged: Some((pair, tools)),
         })
     }

@@ -1,6 +1,7 @@
 //! Takes steps in order on one fresh page, and keeps the record. `run`, `check`, `explore` and
 //! `mutate` all work through this.
 
+use crate::{consent::has_acted, model::CallRecord};
 use std::time::Duration;
 
 use tokio::time::{Instant, timeout_at};
@@ -71,6 +72,7 @@ impl<'a> Runner<'a> {
         let settings = Settings {
             mode,
             network: lease.network.clone(),
+            consent: harness.consent.clone(),
             is_blocked: Box::new(move |url| hosts.blocks(url)),
             watches_content: options.watches_content
                 || scenario.effects == EffectsMode::Elements
@@ -119,6 +121,28 @@ impl<'a> Runner<'a> {
         }
         self.harness.sites.check_alive(&self.scenario.sites).await?;
         require_live_servers(&urls, &requests).await
+    }
+
+    /// Whether the run's own steps may have changed something on a server. Those of the set-up come before
+    /// every run, so they are safe to take again.
+    pub fn has_acted(&self) -> bool {
+        let calls: Vec<CallRecord> = self
+            .calls(&[])
+            .into_iter()
+            .filter(|call| self.steps.get(call.step).is_none_or(|step| !step.setup))
+            .collect();
+        let own_steps = || {
+            self.steps
+                .iter()
+                .filter(|step| !step.setup && step.status != Status::Skipped)
+        };
+        let first_request = self.context.journal.borrow().first_request;
+        own_steps().any(|step| step.step == "http" && !step.summary.starts_with("GET "))
+            || (own_steps().next().is_some()
+                && has_acted(
+                    &self.context.page.observation().requests[first_request..],
+                    &calls,
+                ))
     }
 
     pub async fn close(self, passed: bool) {
@@ -222,6 +246,7 @@ impl<'a> Runner<'a> {
         }
         context.journal.borrow_mut().step = position;
         context.folder.replace(planned.folder.clone());
+        context.is_in_setup.set(planned.setup);
         let result = tokio::select! {
             biased;
             result = step.kind().run(context, &mut outcome.output) => result,

@@ -1,6 +1,7 @@
 //! Runs several at once, in an order that lets no run pass on another's work, and tells of each as
 //! it ends.
 
+use crate::snapshot::Policy;
 use std::{
     cell::{Cell, RefCell},
     collections::{BTreeMap, HashMap, HashSet},
@@ -43,11 +44,12 @@ pub async fn execute(
     options: &RunOptions,
 ) -> Fallible<RunResult> {
     let result = execute_trials(harness, run, options, &FirstPaths::default()).await;
+    let result = conclude(result, harness, run, options);
     result.outcome.verdict().site_failure()?;
     Ok(result)
 }
 
-/// A run's trials, each compared with the first path, and then its snapshot.
+/// A run's trials, each compared with the first path.
 async fn execute_trials(
     harness: &Harness,
     run: &PlannedRun,
@@ -69,7 +71,41 @@ async fn execute_trials(
             break;
         }
     }
-    conclude(sum_up(trials), harness, run, options)
+    sum_up(trials)
+}
+
+/// Compares the snapshots of runs whose paths must be alike. Where two were not, nobody can tell which
+/// is right, so none of them is written or proposed.
+fn conclude_together(
+    group: Vec<(usize, RunResult)>,
+    harness: &Harness,
+    runs: &[PlannedRun],
+    options: &RunOptions,
+) -> Vec<(usize, RunResult)> {
+    let differ = group.iter().any(|(_, result)| {
+        result
+            .outcome
+            .failure
+            .as_ref()
+            .is_some_and(|failure| failure.kind == FailureKind::PathsDiffer)
+    });
+    let mut options = options.clone();
+    if differ && options.snapshots == Some(Policy::Propose) {
+        options.snapshots = Some(Policy::Compare);
+    }
+    let withholds = differ && matches!(options.snapshots, Some(Policy::Update | Policy::Create));
+    options.snapshots.take_if(|_| withholds);
+    let conclude_one = |(index, mut result): (usize, RunResult)| {
+        let scenario = &runs[index].scenario;
+        if withholds && scenario.snapshot.is_some() {
+            result.notes.push(format!(
+                "{}: no snapshot was written, since its paths are not alike",
+                scenario.file
+            ));
+        }
+        (index, conclude(result, harness, &runs[index], &options))
+    };
+    group.into_iter().map(conclude_one).collect()
 }
 
 async fn execute_alike(
@@ -184,21 +220,42 @@ pub async fn run_all(
             )
         })
         .buffer_unordered(jobs);
-    let mut ended = BTreeMap::new();
+    let (mut ended, mut waiting) = (BTreeMap::new(), Vec::new());
+    let mut end = |group: Vec<(usize, RunResult)>| {
+        for (index, result) in conclude_together(group, harness, runs, options) {
+            let kind = result.outcome.failure.as_ref().map(|failure| failure.kind);
+            // Without a browser, a site or a bridge, every other run would fail in the same words.
+            let is_fatal = matches!(kind, Some(FailureKind::Environment | FailureKind::Stopped));
+            is_over.update(|is_over| is_over || is_fatal || (options.fail_fast && kind.is_some()));
+            if kind != Some(FailureKind::Stopped) {
+                events.emit(Event::RunEnded(index, Box::new(result.outcome.clone())));
+                ended.insert(index, result);
+                events.emit(Event::Progress {
+                    done: ended.len(),
+                    total: runs.len(),
+                });
+            }
+        }
+    };
     while let Some((index, result)) = running.next().await {
-        let kind = result.outcome.failure.as_ref().map(|failure| failure.kind);
-        // Without a browser, a site or a bridge, every other run would fail in the same words.
-        let is_fatal = matches!(kind, Some(FailureKind::Environment | FailureKind::Stopped));
-        is_over.update(|is_over| is_over || is_fatal || (options.fail_fast && kind.is_some()));
-        if kind != Some(FailureKind::Stopped) {
-            events.emit(Event::RunEnded(index, Box::new(result.outcome.clone())));
-            ended.insert(index, result);
-            events.emit(Event::Progress {
-                done: ended.len(),
-                total: runs.len(),
-            });
+        let run = &runs[index];
+        if !run.compares_paths() {
+            end(vec![(index, result)]);
+            continue;
+        }
+        waiting.push((index, result));
+        let is_sibling = |other: &PlannedRun| Rc::ptr_eq(&other.scenario, &run.scenario);
+        let siblings_ended = waiting
+            .iter()
+            .filter(|(index, _)| is_sibling(&runs[*index]))
+            .count();
+        if siblings_ended == runs.iter().filter(|other| is_sibling(other)).count() {
+            end(waiting
+                .extract_if(.., |(index, _)| is_sibling(&runs[*index]))
+                .collect());
         }
     }
+    end(waiting);
     // These come in the order of the plan, whichever run ended first.
     for result in ended.values() {
         events.emit(Event::Found(result.findings.clone()));

@@ -18,6 +18,21 @@ use crate::{
     snapshot::{Headline, Policy, RecordedEffects, Snapshot, Tolerance, Transcript},
 };
 
+/// Whether the run has failed, or would fail on its snapshot. It writes nothing.
+pub fn would_fail(
+    result: &RunResult,
+    bridge: Option<BridgeKind>,
+    run: &PlannedRun,
+    options: &RunOptions,
+) -> bool {
+    let options = RunOptions {
+        snapshots: options.snapshots.map(|_| Policy::Peek),
+        ..options.clone()
+    };
+    result.outcome.failure.is_some()
+        || compare_snapshot(&mut result.clone(), bridge, run, &options).is_err()
+}
+
 pub fn compare_snapshot(
     result: &mut RunResult,
 

@@ -1,5 +1,6 @@
 //! A scenario file in the making.
 
+use crate::secrets::Secret;
 use std::{borrow::Cow, collections::HashSet, path::Path, rc::Rc};
 
 use indexmap::IndexSet;
@@ -122,7 +123,12 @@ impl Draft {
     /// Reads its own text as any scenario file is read, so what is tried is exactly what gets
     /// written.
     pub fn to_run(&self, project: &Project) -> Fallible<PlannedRun> {
-        let source = Source::new(&project.root.join(self.file()), &self.text());
+        let variables = project
+            .env
+            .iter()
+            .map(|(name, value)| Secret::of_variable(name, value));
+        let draft = Scrubber::of_secrets(&Vec::from_iter(variables)).mask(self.clone());
+        let source = Source::new(&project.root.join(self.file()), &draft.text());
         let mut scenario = project.load_source(source)?.remove(0);
         self.apply_guards(Rc::make_mut(&mut scenario));
         Ok(PlannedRun::all_of(&scenario)

@@ -1,20 +1,21 @@
 //! The settings of a run's browser context. Some hold templates that can be filled in only once the
 //! sites are up.
 
+use crate::{
+    model::OriginStorage,
+    secrets::{tokens_in_cookie, tokens_in_storage},
+};
 use std::collections::BTreeMap;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use serde_json::{Value, json};
+use serde_json::Value;
 use url::Url;
 
 use super::format::{CookieSpec, StubSpec};
 use crate::{
     driver::{Geolocation, NetworkRules, ObserverOptions, Profile, Stub, StubResponse},
-    model::{
-        Cookie, Failure, Fallible, MAIN_SITE, NameValue, StorageState, is_loopback, strings_in,
-        web_url,
-    },
-    secrets::{SHORTEST_TOKEN, Secret, credentials_in},
+    model::{Cookie, Failure, Fallible, MAIN_SITE, NameValue, StorageState, is_loopback, web_url},
+    secrets::Secret,
     syntax::{Template, Variables, flag},
 };
 
@@ -36,6 +37,8 @@ pub struct Environment {
     pub allowed_hosts: Option<Vec<String>>,
     pub keeps_popups: bool,
     pub intercepts: bool,
+    /// An earlier try on the headless shell went back in the history.
+    pub wants_full_browser: bool,
 }
 
 impl Environment {
@@ -83,34 +86,9 @@ impl Environment {
         })
     }
 
-    /// The passwords and tokens that it gives the browser.
-    pub fn secrets(&self, variables: &Variables) -> Vec<Secret> {
-        let sessions = self
-            .storage
-            .cookies
-            .iter()
-            .filter(|cookie| cookie.value.len() >= SHORTEST_TOKEN);
-        let mut secrets: Vec<Secret> = sessions
-            .map(|cookie| Secret::new(&cookie.value, format!("{{{{cookie.{}}}}}", cookie.name)))
-            .collect();
-        for NameValue { name, value } in self
-            .storage
-            .origins
-            .iter()
-            .flat_map(|origin| &origin.local_storage)
-        {
-            let stored = serde_json::from_str(value).unwrap_or(Value::from(value.as_str()));
-            let named = credentials_in(&json!({name: stored}))
-                .into_iter()
-                .map(|(_, token)| token);
-            let tokens = strings_in(&stored)
-                .into_iter()
-                .filter(|text| looks_like_token(text))
-                .map(String::from)
-                .chain(named);
-            secrets
-                .extend(tokens.map(|token| Secret::new(&token, format!("{{{{storage.{name}}}}}"))));
-        }
+    /// The passwords and tokens that it gives the browser. `sent` are those that requests have carried.
+    pub fn secrets(&self, variables: &Variables, sent: &[String]) -> Vec<Secret> {
+        let mut secrets = secrets_of_state(&self.storage, sent);
         let password = self
             .login
             .as_ref()
@@ -125,51 +103,35 @@ impl Environment {
     }
 }
 
-/// The cookies and tokens that a sign-in has yielded.
-pub fn session_secrets(session: &StorageState) -> Vec<Secret> {
-    let stored = session.origins.iter().flat_map(|origin| {
-        origin
-            .local_storage
-            .iter()
-            .map(|item| item.value.as_str())
-            .chain(strings_in(&origin.more))
-    });
-    let values: Vec<Value> = stored
-        .map(|text| serde_json::from_str(text).unwrap_or(text.into()))
-        .collect();
-    let named = values
-        .iter()
-        .flat_map(credentials_in)
-        .map(|(_, token)| token);
-    let tokens = values
-        .iter()
-        .flat_map(strings_in)
-        .filter(|text| looks_like_token(text))
-        .map(String::from);
-    let cookies = session
-        .cookies
-        .iter()
-        .filter(|cookie| {
-            cookie.value.len() >= SHORTEST_TOKEN || (cookie.http_only && cookie.value.len() > 7)
-        })
-        .map(|cookie| cookie.value.clone());
-    cookies
-        .chain(tokens)
-        .chain(named)
-        .map(|value| Secret::new(&value, "[session]"))
-        .collect()
-}
-
-/// Long, unbroken, and a mix of letters and digits, but no address and no date.
-fn looks_like_token(text: &str) -> bool {
-    let is_unbroken = text
-        .chars()
-        .all(|letter| letter.is_ascii_alphanumeric() || "._-+/=|~".contains(letter));
-    text.len() >= SHORTEST_TOKEN
-        && is_unbroken
-        && !text.starts_with('/')
-        && text.contains(|letter: char| letter.is_ascii_digit())
-        && text.contains(char::is_alphabetic)
+/// The credentials among a context's cookies and stored values, each labelled with its place.
+pub fn secrets_of_state(state: &StorageState, sent: &[String]) -> Vec<Secret> {
+    let mut secrets = Vec::new();
+    let mut add = |tokens: Vec<String>, place: String| {
+        secrets.extend(
+            tokens
+                .iter()
+                .map(|token| Secret::new(token, format!("{{{{{place}}}}}"))),
+        );
+    };
+    for Cookie {
+        name,
+        value,
+        http_only,
+        ..
+    } in &state.cookies
+    {
+        add(
+            tokens_in_cookie(name, value, *http_only),
+            format!("cookie.{name}"),
+        );
+    }
+    for NameValue { name, value } in state.origins.iter().flat_map(OriginStorage::items) {
+        add(
+            tokens_in_storage(&name, &value, sent),
+            format!("storage.{name}"),
+        );
+    }
+    secrets
 }
 
 pub fn fill_headers(

@@ -12,16 +12,17 @@ mod project;
 mod resolve;
 mod settings;
 mod sites;
+mod storage_state;
 mod target;
 
 pub use self::{
     draft::{CONFIG_SCHEMA, Draft, SCENARIO_SCHEMA, number_clashes, page_words, site_line},
     draft_step::{DraftStep, flow},
     entry::AgentGoal,
-    environment::session_secrets,
+    environment::secrets_of_state,
     format::{EffectsMode, file_schema},
     plan::{Persona, PlannedRun, PlannedStep, Scenario, Task},
-    project::{CONFIG_NAME, Project},
+    project::{CONFIG_NAME, Project, scenario_named_like},
     settings::{Example, parse_duration, parse_host},
     target::{Target, path_on_site},
 };

@@ -1,6 +1,6 @@
 //! Scenarios with their defaults applied, and the runs that they make.
 
-use std::{path::PathBuf, rc::Rc, time::Duration};
+use std::{fmt, path::PathBuf, rc::Rc, time::Duration};
 
 use url::Url;
 
@@ -19,6 +19,9 @@ use crate::{
 };
 
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// One step opens a page, one leaves it, and one comes back.
+const STEPS_TO_GO_BACK: usize = 3;
 
 /// What a run does at one point of its plan.
 #[derive(Debug, Clone)]
@@ -114,8 +117,25 @@ pub struct Scenario {
     pub environment: Environment,
     /// Its `setup` takes the place of one in the config.
     pub replaces_setup: bool,
+    /// The keys of the config that its site does not get.
+    pub withheld: Vec<Withheld>,
     /// Its own file, and the others that it was made from.
     pub inputs: Vec<PathBuf>,
+}
+
+/// A key of the config that is not sent to a site, since the config was written for another.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Withheld(pub &'static str);
+
+impl fmt::Display for Withheld {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let flag = match self.0 {
+            "before_each" => "--consent",
+            "personas" => "--as NAME",
+            _ => "--allow-host HOST",
+        };
+        write!(out, "`{}` (needs {flag})", self.0)
+    }
 }
 
 /// A kind of user.
@@ -171,20 +191,28 @@ impl Scenario {
     }
 
     /// Whether it uses what the headless shell lacks: the back/forward cache, or permissions.
+    ///
+    /// A page may also go back by itself. Its run is then made again on a full browser, and that is not
+    /// safe on a server that nothing resets. So there, steps that could go back get one from the start.
     pub fn needs_full_browser(&self) -> bool {
-        let goes_back = |step: &Step| {
-            step.key() == "back"
-                || (step.key() == "eval"
-                    && ["history.back", "history.go"]
-                        .iter()
-                        .any(|call| step.summary(&self.variables).contains(call)))
+        let could_go_back = |steps: &[PlannedStep]| {
+            steps
+                .iter()
+                .filter(|step| !step.setup && step.may_act())
+                .count()
+                >= STEPS_TO_GO_BACK
         };
-        self.paths
-            .iter()
-            .flat_map(|(_, steps)| steps)
-            .filter_map(PlannedStep::step)
-            .any(goes_back)
+        let goes_back = |step: &PlannedStep| step.step().is_some_and(|step| step.key() == "back");
+        self.environment.wants_full_browser
             || !self.environment.permissions.is_empty()
+            || self.paths.iter().any(|(_, steps)| {
+                steps.iter().any(goes_back) || (self.keeps_state() && could_go_back(steps))
+            })
+    }
+
+    /// Whether each run starts from what the last one left on a server.
+    pub fn keeps_state(&self) -> bool {
+        self.shared_servers().next().is_some() && !self.resets
     }
 
     pub fn persona_name(&self) -> Option<String> {
@@ -222,7 +250,7 @@ impl Scenario {
     pub fn secrets(&self) -> Vec<Secret> {
         let mut secrets = Vec::new();
         for (name, value) in &self.variables.env {
-            secrets.push(Secret::new(value, format!("{{{{env.{name}}}}}")));
+            secrets.push(Secret::of_variable(name, value));
             secrets.extend(
                 Url::parse(value)
                     .ok()
@@ -231,10 +259,10 @@ impl Scenario {
         }
         for site in self.shared_servers() {
             if let SiteSource::Url(url) | SiteSource::Command { url, .. } = site {
-                secrets.extend(Secret::password_of(url));
+                secrets.extend(Secret::all_in(url));
             }
         }
-        secrets.extend(self.environment.secrets(&self.variables));
+        secrets.extend(self.environment.secrets(&self.variables, &[]));
         secrets
     }
 }

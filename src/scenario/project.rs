@@ -1,7 +1,11 @@
 //! A folder of scenarios, with its config and snapshots.
 
+use crate::{
+    consent::{Consent, Grants},
+    model::SiteSources,
+};
 use std::{
-    collections::HashMap,
+    collections::{BTreeMap, HashMap},
     path::{Path, PathBuf},
     rc::Rc,
     time::Duration,
@@ -34,8 +38,11 @@ pub struct Project {
     /// These two come from the command line, and win over every file.
     pub main_site: Option<SiteSource>,
     pub timeout: Option<Duration>,
-    /// What `--as` names.
-    pub picked_personas: Vec<String>,
+    pub consent: Consent,
+    /// No persona signs in, even where it may.
+    pub leaves_out_personas: bool,
+    /// Variables that the command has set, beside those of the environment.
+    pub env: BTreeMap<String, String>,
 }
 
 impl Project {
@@ -45,7 +52,9 @@ impl Project {
             config: None,
             main_site: None,
             timeout: None,
-            picked_personas: Vec::new(),
+            consent: Consent::default(),
+            leaves_out_personas: false,
+            env: BTreeMap::new(),
         }
     }
 
@@ -124,18 +133,20 @@ impl Project {
         Ok(scenarios)
     }
 
+    /// The scenarios in the project's own folder, of which there may be none yet.
+    pub fn stored_scenarios(&self) -> Fallible<Vec<Rc<Scenario>>> {
+        let folder = self.root.join("scenarios");
+        if folder.is_dir() && !files_below(&folder, is_scenario)?.is_empty() {
+            self.load(&[folder])
+        } else {
+            Ok(Vec::new())
+        }
+    }
+
     fn scenario_files(&self, paths: &[PathBuf]) -> Fallible<Vec<PathBuf>> {
         let default = [Path::new("scenarios").into(), self.root.join("scenarios")]
             .into_iter()
             .find(|folder: &PathBuf| folder.is_dir());
-        let is_scenario = |path: &Path| {
-            let name = path.file_name().unwrap_or_default().to_string_lossy();
-            has_extension(path, &EXTENSIONS)
-                && !CONFIG_NAMES
-                    .iter()
-                    .any(|config| name.eq_ignore_ascii_case(config))
-                && !name.ends_with(".schema.json")
-        };
         let mut files = indexmap::IndexSet::new();
         for given in if paths.is_empty() {
             default.as_slice()
@@ -188,13 +199,22 @@ impl Project {
             None => vec![(None, None)],
         };
         let mut scenarios = Vec::new();
-        let personas = self.personas().of_scenario(Some(&parsed))?;
+        let grants = self
+            .main_site
+            .as_ref()
+            .map_or(Grants::ALL, |site| self.grants(site));
+        let personas = if grants.personas {
+            self.personas().of_scenario(Some(&parsed))?
+        } else {
+            vec![None]
+        };
         for (persona, (number, row)) in personas
             .into_iter()
             .flat_map(|persona| rows.iter().map(move |row| (persona, *row)))
         {
-            let resolver =
-                Resolver::new([&parsed].into_iter().chain(&self.config)).for_persona(persona);
+            let resolver = Resolver::new([&parsed].into_iter().chain(&self.config))
+                .for_site(grants, &self.env)
+                .for_persona(persona);
             let snapshot = resolver
                 .flag(|file| &file.snapshot, true)
                 .then(|| self.snapshot_name(&parsed.source.path));
@@ -251,7 +271,7 @@ impl Project {
     /// The config's settings for a target that is named on the command line, with no steps but
     /// `setup`.
     pub fn scenario_for(&self, target: &Target) -> Fallible<Scenario> {
-        let picked = if self.picked_personas.is_empty() {
+        let picked = if self.consent.personas.is_empty() {
             self.personas().of_scenario(None)
         } else {
             self.personas().of_site()
@@ -259,13 +279,29 @@ impl Project {
         self.scenario_as(target, picked?.remove(0))
     }
 
-    /// As `scenario_for`, once for each persona.
+    /// As `scenario_for`, once for each persona that may sign in there.
     pub fn scenarios_for(&self, target: &Target) -> Fallible<Vec<Scenario>> {
-        self.personas()
-            .of_site()?
+        let signs_in = self.grants(&target.site).personas && !self.leaves_out_personas;
+        let personas = if signs_in {
+            self.personas().of_site()?
+        } else {
+            vec![None]
+        };
+        personas
             .into_iter()
             .map(|persona| self.scenario_as(target, persona))
             .collect()
+    }
+
+    /// The config's site may be a folder that is not built yet, which need not stop a command on another.
+    fn own_sites(&self) -> (SiteSources, Vec<String>) {
+        Resolver::new(&self.config).own_sites().unwrap_or_default()
+    }
+
+    /// What a site that is named on the command line gets of the config.
+    pub fn grants(&self, site: &SiteSource) -> Grants {
+        let (sites, allowed_hosts) = self.own_sites();
+        self.consent.grants(site, &sites, &allowed_hosts)
     }
 
     pub fn rule_settings(&self) -> Fallible<Vec<RuleSetting>> {
@@ -275,15 +311,12 @@ impl Project {
     pub fn personas(&self) -> Personas<'_> {
         Personas {
             config: self.config.as_ref(),
-            picked: &self.picked_personas,
+            picked: &self.consent.personas,
         }
     }
 
     fn scenario_as(&self, target: &Target, persona: Option<ChosenPersona>) -> Fallible<Scenario> {
-        let configured = Resolver::new(&self.config)
-            .scenario(None, None)
-            .map(|scenario| scenario.sites)
-            .unwrap_or_default();
+        let (configured, _) = self.own_sites();
         let mut sites = configured.iter().collect::<Vec<_>>();
         sites.sort_by_key(|(name, _)| *name != MAIN_SITE);
         let same =
@@ -308,7 +341,10 @@ impl Project {
         {
             folder.spa |= wanted.spa;
         }
+        let grants = self.grants(&target.site);
+        let persona = if grants.personas { persona } else { None };
         let scenario = Resolver::new(&self.config)
+            .for_site(grants, &self.env)
             .for_persona(persona)
             .scenario(Some(site), None)?;
         Ok(Scenario {
@@ -328,10 +364,7 @@ impl Project {
         if let Some(written) = written {
             return Target::parse(written);
         }
-        let site = Resolver::new(&self.config)
-            .scenario(None, None)?
-            .sites
-            .remove(MAIN_SITE);
+        let site = Resolver::new(&self.config).own_sites()?.0.remove(MAIN_SITE);
         let site = site.ok_or_else(|| {
             Failure::input("name a URL, a folder or an HTML file, or set `site` in the config")
         })?;
@@ -342,6 +375,33 @@ impl Project {
             whole_folder: true,
         })
     }
+}
+
+fn is_scenario(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    has_extension(path, &EXTENSIONS)
+        && !CONFIG_NAMES
+            .iter()
+            .any(|config| name.eq_ignore_ascii_case(config))
+        && !name.ends_with(".schema.json")
+}
+
+/// The file that would share its snapshots with a scenario at `path`: that one, or one whose name differs
+/// only in its extension or in letter case.
+pub fn scenario_named_like(path: &Path) -> Option<PathBuf> {
+    let siblings = path
+        .parent()?
+        .read_dir()
+        .ok()?
+        .flatten()
+        .map(|entry| entry.path());
+    let stem = |path: &Path| {
+        path.file_stem()
+            .map(|stem| stem.to_string_lossy().to_lowercase())
+    };
+    siblings
+        .filter(|other| other == path || is_scenario(other))
+        .find(|other| stem(other) == stem(path))
 }
 
 fn refuse_shared_snapshots(scenarios: &[Rc<Scenario>]) -> Fallible {

@@ -1,6 +1,12 @@
 //! Turns a parsed file, over the config's defaults, into a scenario.
 
-use std::{collections::BTreeSet, path::PathBuf};
+use super::{plan::Withheld, storage_state::read_storage_state};
+use crate::consent::Grants;
+use jiff::Timestamp;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
 
 use indexmap::IndexMap;
 use jiff::tz::TimeZone;
@@ -17,8 +23,8 @@ use super::{
     settings::{
         Example, parse_duration, parse_host, read_clock, read_cookie, read_example,
         read_ignored_error, read_locale, read_login, read_made_up, read_modes, read_part_of_line,
-        read_permissions, read_position, read_redaction, read_rule_setting, read_storage_state,
-        read_timezone, read_viewport,
+        read_permissions, read_position, read_redaction, read_rule_setting, read_timezone,
+        read_viewport,
     },
     sites::site_source,
 };
@@ -37,6 +43,7 @@ pub struct Resolver<'a> {
     layers: Vec<&'a Parsed>,
     scope: Scope,
     persona: Option<ChosenPersona<'a>>,
+    grants: Grants,
 }
 
 impl<'a> Resolver<'a> {
@@ -45,7 +52,82 @@ impl<'a> Resolver<'a> {
             layers: layers.into_iter().collect(),
             scope: Scope::default(),
             persona: None,
+            grants: Grants::ALL,
         }
+    }
+
+    /// For a site that may get only these parts of the files. `env` adds to the environment's variables.
+    pub fn for_site(mut self, grants: Grants, env: &BTreeMap<String, String>) -> Self {
+        self.scope.variables.env.extend(env.clone());
+        Self { grants, ..self }
+    }
+
+    /// The keys that the files have and the site does not get, each with the flag that would send it.
+    fn withheld(&self) -> Vec<Withheld> {
+        let has = |test: fn(&File) -> bool| self.layers.iter().any(|layer| test(&layer.file));
+        let Grants {
+            before_each,
+            credentials,
+            personas,
+        } = self.grants;
+        let keys = [
+            (
+                "before_each",
+                has(|file| file.before_each.is_some()) && !before_each,
+            ),
+            (
+                "personas",
+                has(|file| !file.personas.is_empty()) && !personas,
+            ),
+            ("setup", has(|file| file.setup.is_some()) && !credentials),
+            (
+                "request_headers",
+                has(|file| file.request_headers.is_some()) && !credentials,
+            ),
+            (
+                "credentials",
+                has(|file| file.credentials.is_some()) && !credentials,
+            ),
+            (
+                "cookies",
+                has(|file| file.cookies.is_some()) && !credentials,
+            ),
+            (
+                "storage_state",
+                has(|file| file.storage_state.is_some()) && !credentials,
+            ),
+        ];
+        keys.into_iter()
+            .filter(|(_, is_withheld)| *is_withheld)
+            .map(|(key, _)| Withheld(key))
+            .collect()
+    }
+
+    /// As `pick`, for a key that holds a login.
+    fn pick_credential<T>(
+        &self,
+        key: impl Fn(&'a File) -> &'a Option<T>,
+    ) -> Option<(&'a Source, &'a T)> {
+        if self.grants.credentials {
+            self.pick(key)
+        } else {
+            None
+        }
+    }
+
+    /// The sites and the `allow_hosts` alone, which need none of the logins' variables.
+    pub fn own_sites(mut self) -> Fallible<(SiteSources, Vec<String>)> {
+        self.name_sites(false);
+        self.read_vars(None)?;
+        let hosts = self.allowed_hosts()?.unwrap_or_default();
+        Ok((self.sites(None)?, hosts))
+    }
+
+    fn allowed_hosts(&mut self) -> Fallible<Option<Vec<String>>> {
+        self.list_setting(
+            |file| &file.allow_hosts,
+            |host, _| parse_host(host).map_err(Failure::input),
+        )
     }
 
     pub fn for_persona(self, persona: Option<ChosenPersona<'a>>) -> Self {
@@ -184,6 +266,7 @@ impl<'a> Resolver<'a> {
                 .filter(|layer| layer.file.setup.is_some())
                 .count()
                 > 1,
+            withheld: self.withheld(),
             inputs,
         };
         let mut planner = Planner::new(self.scope.clone());
@@ -201,13 +284,14 @@ impl<'a> Resolver<'a> {
     }
 
     fn has_before_each(&self) -> bool {
-        self.layers.iter().any(|layer| {
-            layer
-                .file
-                .before_each
-                .as_ref()
-                .is_some_and(|steps| !steps.is_empty())
-        })
+        self.grants.before_each
+            && self.layers.iter().any(|layer| {
+                layer
+                    .file
+                    .before_each
+                    .as_ref()
+                    .is_some_and(|steps| !steps.is_empty())
+            })
     }
 
     /// The config's `examples`, by tool. Only `explore` and `init` read them, so only they need the
@@ -308,17 +392,25 @@ impl<'a> Resolver<'a> {
         let zone = self
             .text_setting(|file| &file.timezone, read_timezone)?
             .unwrap_or(TimeZone::UTC);
+        let clock = self.setting(
+            |file| &file.clock,
+            |clock, scope| read_clock(clock, &zone, &scope.variables),
+        )?;
+        // A page whose clock is set back still takes a token that has expired since.
+        let page_time =
+            clock.and_then(|clock| Timestamp::from_millisecond(clock.milliseconds).ok());
+        let now = page_time.unwrap_or(Timestamp::MAX).min(Timestamp::now());
         let of_persona = self
             .persona
             .and_then(|persona| Some((persona.source, persona.spec?)));
         let given =
             of_persona.and_then(|(source, spec)| Some((source, spec.storage_state.as_ref()?)));
         let storage = self.read_setting(
-            given.or(self.pick(|file| &file.storage_state)),
+            given.or(self.pick_credential(|file| &file.storage_state)),
             |path, scope| {
                 let path = scope.folder.join(scope.variables.text(path)?.trim());
                 inputs.extend(path.canonicalize());
-                read_storage_state(&path)
+                read_storage_state(&path, now)
             },
         )?;
         let geolocation = self.setting(
@@ -335,10 +427,7 @@ impl<'a> Resolver<'a> {
         let observer = ObserverOptions {
             block_polyfill: self.flag(|file| &file.block_polyfill, false),
             offer_removed_api: false,
-            clock: self.setting(
-                |file| &file.clock,
-                |clock, scope| read_clock(clock, &zone, &scope.variables),
-            )?,
+            clock,
             seed: self.pick(|file| &file.seed).map(|(_, seed)| *seed),
             watches_input: self
                 .layers
@@ -346,13 +435,16 @@ impl<'a> Resolver<'a> {
                 .any(|layer| layer.file.rules.contains_key("argument-ignored")),
             ..ObserverOptions::default()
         };
-        let given = of_persona.and_then(|(source, spec)| Some((source, spec.cookies.as_ref()?)));
-        let own_cookies: Option<Vec<_>> = self.read_setting(given, |List(cookies), scope| {
-            cookies
-                .iter()
-                .map(|cookie| read_cookie(cookie, scope))
-                .collect()
-        })?;
+        let own_cookies =
+            of_persona.and_then(|(source, spec)| Some((source, spec.cookies.as_ref()?)));
+        let mut cookies = Vec::new();
+        for given in [self.pick_credential(|file| &file.cookies), own_cookies] {
+            self.read_setting(given, |List(written), scope| {
+                written.iter().try_for_each(|cookie| {
+                    read_cookie(cookie, scope).map(|cookie| cookies.push(cookie))
+                })
+            })?;
+        }
         Ok(Environment {
             locale: self
                 .text_setting(|file| &file.locale, read_locale)?
@@ -380,33 +472,26 @@ impl<'a> Resolver<'a> {
                     },
                 )?
                 .unwrap_or_default(),
-            cookies: self
-                .list_setting(|file| &file.cookies, read_cookie)?
-                .into_iter()
-                .chain(own_cookies)
-                .flatten()
-                .collect(),
+            cookies,
             storage: storage.unwrap_or_default(),
             headers: self
-                .setting(
-                    |file| &file.request_headers,
+                .read_setting(
+                    self.pick_credential(|file| &file.request_headers),
                     |headers, scope| {
                         fill_headers(headers, &scope.variables).map(|_| headers.clone())
                     },
                 )?
                 .unwrap_or_default(),
-            login: self.setting(
-                |file| &file.credentials,
+            login: self.read_setting(
+                self.pick_credential(|file| &file.credentials),
                 |credentials, scope| read_login(credentials, &scope.variables),
             )?,
             permissions: permissions.unwrap_or_default(),
             geolocation,
-            allowed_hosts: self.list_setting(
-                |file| &file.allow_hosts,
-                |host, _| parse_host(host).map_err(Failure::input),
-            )?,
+            allowed_hosts: self.allowed_hosts()?,
             keeps_popups: false,
             intercepts: false,
+            wants_full_browser: false,
         })
     }
 
@@ -462,8 +547,12 @@ impl<'a> Resolver<'a> {
                 follows_sign_in: false,
             }
         };
-        let before_each = self
-            .layers
+        let resetting: &[&Parsed] = if self.grants.before_each {
+            &self.layers
+        } else {
+            &[]
+        };
+        let before_each = resetting
             .iter()
             .rev()
             .filter_map(|layer| Some((&*layer.source, layer.file.before_each.as_ref()?)));
@@ -480,7 +569,7 @@ impl<'a> Resolver<'a> {
         before_each
             .map(section(true))
             .chain(sign_in)
-            .chain(self.pick(|file| &file.setup).map(section(true)))
+            .chain(self.pick_credential(|file| &file.setup).map(section(true)))
             .chain(self.pick(|file| &file.steps).map(section(false)))
             .collect()
     }

@@ -1,11 +1,11 @@
 //! Reads the value of each setting, and says what is wrong with one that makes no sense.
 
-use std::{path::Path, sync::LazyLock, time::Duration};
+use std::{sync::LazyLock, time::Duration};
 
 use indexmap::IndexSet;
 use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 use regex::Regex;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::format::{
     CookieSpec, Credentials, Position, Redact, RuleForTools, RunningClock, Viewport,
@@ -14,14 +14,11 @@ use crate::{
     behaviour::MadeUp,
     driver::{Clock, Geolocation, PERMISSIONS},
     matcher::{Matcher, compile_pattern},
-    model::{
-        Failure, Fallible, MAIN_SITE, Mode, Place, ResultPath, RuleSetting, Severity, StorageState,
-        text, web_url,
-    },
+    model::{Failure, Fallible, MAIN_SITE, Mode, ResultPath, RuleSetting, Severity, text, web_url},
     rules::CATALOGUE,
     secrets::Redaction,
     steps::Scope,
-    syntax::{Data, Expected, List, ShortOr, Source, Template, Variables, listed},
+    syntax::{Data, Expected, List, ShortOr, Template, Variables, listed},
 };
 
 /// A number alone means seconds.
@@ -273,63 +270,6 @@ pub fn read_rule_setting(
         severity,
         tools,
     })
-}
-
-pub fn read_storage_state(path: &Path) -> Fallible<StorageState> {
-    let source = Source::read(path)?;
-    let login_help = "save it again while signed in, or log in with `setup` steps instead";
-    let state = parse_storage_state(&source)?;
-    let mut others = state
-        .origins
-        .iter()
-        .flat_map(|origin| &origin.others)
-        .chain(&state.others);
-    if let Some((key, _)) = others.find(|(_, value)| **value != json!([]) && !value.is_null()) {
-        let what = if key == "indexedDB" {
-            "IndexedDB data".into()
-        } else {
-            format!("`{key}`")
-        };
-        return Err(Failure::input(format!(
-            "{} holds {what}, which is unsupported",
-            source.name
-        ))
-        .with_help("log in with `setup` steps instead"));
-    }
-    if state.cookies.is_empty()
-        && state
-            .origins
-            .iter()
-            .all(|origin| origin.local_storage.is_empty())
-    {
-        return Err(Failure::input(format!(
-            "{} is empty: it has no cookie and no stored value, so it signals nobody in",
-            source.name
-        ))
-        .with_help(login_help));
-    }
-    Ok(state)
-}
-
-/// A failure shows neither the line nor the value, since either could hold a secret.
-fn parse_storage_state(source: &Source) -> Fallible<StorageState> {
-    static VALUE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"(invalid \w+: [a-z ]+?) ["`].*["`],| at line.*"#).unwrap());
-    let refuse = |field: String, error: &serde_json::Error| {
-        let cause = VALUE.replace_all(&error.to_string(), "$1").into_owned();
-        Failure::input(format!(
-            "this is not a storage state in JSON: {field}{cause}"
-        ))
-        .at(Place {
-            file: source.name.clone(),
-            line: error.line().max(1),
-            excerpt: String::new(),
-        })
-    };
-    serde_json::from_str::<serde::de::IgnoredAny>(&source.text)
-        .map_err(|error| refuse(String::new(), &error))?;
-    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(&source.text))
-        .map_err(|error| refuse(format!("in `{}`, ", error.path()), error.inner()))
 }
 
 /// An entry of `ignore_effects` or `keep_effects`, which is compared with lines as it is written.

@@ -6,7 +6,7 @@ use regex::Regex;
 use serde_json::Value;
 use url::Url;
 
-use crate::model::{fields_in, items_of, result_view, strings_in, words};
+use crate::model::{fields_in, result_view, strings_in, words};
 
 /// A shorter cookie or stored value is a preference, and masking it would garble the output.
 pub const SHORTEST_TOKEN: usize = 16;
@@ -25,6 +25,11 @@ impl Secret {
             value: value.trim().into(),
             label: label.into(),
         }
+    }
+
+    /// Its label is the template that gives the value back.
+    pub fn of_variable(name: &str, value: &str) -> Self {
+        Self::new(value, format!("{{{{env.{name}}}}}"))
     }
 
     pub fn password_of(url: &Url) -> Option<Self> {
@@ -81,33 +86,4 @@ fn is_credential(key: &str, text: &str) -> bool {
             .iter()
             .any(|word| text.to_lowercase().contains(word));
     text.len() >= shortest && !is_placeholder
-}
-
-/// The values of the cookies and logins in the protocol's headers and lists of cookies.
-pub fn credentials_in_headers(message: &Value) -> Vec<String> {
-    let value_of = |pair| Some(str::split_once(pair, '=')?.1);
-    let mut found: Vec<&str> = Vec::new();
-    for (key, field) in fields_in(message) {
-        let text = field.as_str().unwrap_or_default();
-        match key.to_lowercase().as_str() {
-            "authorization" => found.extend(text.split(' ').next_back()),
-            "cookie" if field.is_object() => found.extend(field["value"].as_str()),
-            "cookie" => found.extend(text.split(';').filter_map(value_of)),
-            "set-cookie" => found.extend(
-                text.lines()
-                    .filter_map(|cookie| value_of(cookie.split(';').next()?)),
-            ),
-            "cookies" => found.extend(
-                items_of(field)
-                    .iter()
-                    .filter_map(|cookie| cookie["value"].as_str()),
-            ),
-            _ => {}
-        }
-    }
-    found
-        .into_iter()
-        .filter(|value| value.len() >= SHORTEST_TOKEN)
-        .map(String::from)
-        .collect()
 }

@@ -1,10 +1,14 @@
 //! Finds secrets and sites' addresses in text, in any spelling that a page or a server may have
 //! given them.
 
-use std::{borrow::Cow, cmp::Reverse};
+use crate::model::text;
+use indexmap::IndexSet;
+use std::{borrow::Cow, cmp::Reverse, ops::Range, sync::Arc};
+use url::Url;
 
+use super::escapes::Escaping;
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use base64::{Engine, prelude::BASE64_STANDARD};
-use regex::{Captures, Regex, RegexBuilder};
 
 use super::credentials::Secret;
 use crate::model::{SiteUrls, site_root};
@@ -18,12 +22,46 @@ const COMMON_WORDS: [&str; 12] = [
     "object", "button",
 ];
 
-/// Finds every secret and site address in a text in one pass, and puts its label in its place.
-#[derive(Default)]
+/// Only so many bytes at the end of a spelling are searched for, and the rest is then compared. That
+/// keeps a long token as cheap as a short one. Tokens of one kind share their start, not their end.
+const SEARCHED_BYTES: usize = 16;
+/// A tool's JSON text inside a protocol message is escaped three times over.
+const DEEPEST_ESCAPING: usize = 3;
+
+/// Finds every secret and site address in a text, and puts its label in its place.
+#[derive(Clone, Default)]
 pub struct Masks {
-    /// One group for each label, so that nothing is replaced twice.
-    finder: Option<Regex>,
-    labels: Vec<String>,
+    /// Each has less than half the spellings of the one before, so that adding a secret seldom
+    /// rebuilds a large one.
+    finders: Vec<Arc<Finder>>,
+}
+
+/// One way in which a secret or an address may be written.
+#[derive(Clone)]
+struct Spelling {
+    text: String,
+    label: Arc<str>,
+    fit: Fit,
+}
+
+/// How closely a text must agree with a spelling.
+#[derive(Clone, Copy, PartialEq)]
+enum Fit {
+    AnyCase,
+    WholeWord,
+    /// No letter or digit follows, since port 4000 is not port 40001.
+    EndsWord,
+}
+
+struct Finder {
+    spellings: Vec<Spelling>,
+    endings: AhoCorasick,
+}
+
+/// A part of a text that is to be replaced.
+struct Found<'a> {
+    part: Range<usize>,
+    label: &'a str,
 }
 
 pub fn is_too_common(secret: &Secret) -> bool {
@@ -38,142 +76,191 @@ impl Masks {
                 .values()
                 .any(|site| site_root(site) == secret.value.trim_end_matches('/'))
         };
-        // Each entry is the length of its text, its pattern and its label.
-        let mut entries: Vec<(usize, String, String)> = Vec::new();
-        for secret in secrets
+        let of_secrets = secrets
             .iter()
-            .filter(|secret| !is_too_common(secret) && !is_site(secret))
+            .filter(|secret| !is_site(secret))
+            .flat_map(secret_spellings);
+        let of_sites = sites
+            .iter()
+            .flat_map(|(name, site)| site_spellings(name, site));
+        let mut masks = Self::default();
+        masks.add_spellings(of_secrets.chain(of_sites).collect());
+        masks
+    }
+
+    pub fn add(&mut self, secrets: &[Secret]) {
+        self.add_spellings(secrets.iter().flat_map(secret_spellings).collect());
+    }
+
+    fn add_spellings(&mut self, mut spellings: Vec<Spelling>) {
+        if spellings.is_empty() {
+            return;
+        }
+        while let Some(small) = self
+            .finders
+            .pop_if(|last| last.spellings.len() <= 2 * spellings.len())
         {
-            entries.push((
-                secret.value.len(),
-                secret_pattern(&secret.value),
-                secret.label.clone(),
-            ));
+            spellings.splice(..0, small.spellings.iter().cloned());
         }
-        for (name, site) in sites {
-            let mut add = |address: String, label: String| {
-                entries.push((
-                    address.len(),
-                    format!(r"{}(?-u:\b)", in_any_encoding(&address)),
-                    label,
-                ))
-            };
-            add(site_root(site), format!("{{{{sites.{name}}}}}"));
-            for (host, port) in site
-                .host_str()
-                .into_iter()
-                .chain(["127.0.0.1", "localhost"])
-                .zip(std::iter::from_fn(|| site.port()))
-            {
-                add(
-                    format!("{host}:{port}"),
-                    format!("{host}:{{{{sites.{name}.port}}}}"),
-                );
-            }
-        }
-        entries.sort_by_key(|(length, ..)| Reverse(*length));
-        let groups: Vec<String> = entries
-            .iter()
-            .map(|(_, pattern, _)| format!("({pattern})"))
-            .collect();
-        let build = || {
-            RegexBuilder::new(&groups.join("|"))
-                .size_limit(usize::MAX)
-                .build()
-                .expect("every character is escaped")
-        };
-        Self {
-            finder: (!groups.is_empty()).then(build),
-            labels: entries.into_iter().map(|(.., label)| label).collect(),
-        }
+        self.finders.push(Arc::new(Finder::new(spellings)));
     }
 
     pub fn is_empty(&self) -> bool {
-        self.finder.is_none()
+        self.finders.is_empty()
     }
 
+    /// Of two that overlap, the first and then the longer one gives the label, and both are hidden.
     pub fn apply<'t>(&self, text: &'t str) -> Cow<'t, str> {
-        let label = |found: &Captures| {
-            self.labels[found
-                .iter()
-                .skip(1)
-                .position(|group| group.is_some())
-                .unwrap_or_default()]
-            .clone()
-        };
-        self.finder
-            .as_ref()
-            .filter(|finder| finder.is_match(text))
-            .map_or(text.into(), |finder| finder.replace_all(text, label))
+        let mut all = self.find(text, &Escaping::ALL, DEEPEST_ESCAPING);
+        if all.is_empty() {
+            return text.into();
+        }
+        all.sort_by_key(|found| (found.part.start, Reverse(found.part.end)));
+        let (mut masked, mut copied) = (String::new(), 0);
+        for Found { part, label } in all {
+            if part.start >= copied {
+                masked.extend([&text[copied..part.start], label]);
+            }
+            copied = copied.max(part.end);
+        }
+        (masked + &text[copied..]).into()
+    }
+
+    /// Also looks under up to `depth` layers of these escapings, which are taken off in their order.
+    fn find(&self, text: &str, escapings: &[Escaping], depth: usize) -> Vec<Found<'_>> {
+        let mut all: Vec<Found> = self
+            .finders
+            .iter()
+            .flat_map(|finder| finder.find(text))
+            .collect();
+        if depth == 0 || self.is_empty() || !text.contains(['&', '%', '\\']) {
+            return all;
+        }
+        for (position, escaping) in escapings.iter().enumerate() {
+            if let Some(unescaped) = escaping.undo(text) {
+                let inner = self.find(&unescaped.text, &escapings[position..], depth - 1);
+                all.extend(inner.into_iter().map(|found| Found {
+                    part: unescaped.source_of(found.part),
+                    ..found
+                }));
+            }
+        }
+        all
     }
 }
 
-fn secret_pattern(secret: &str) -> String {
-    let spelt = in_any_encoding(secret);
-    if secret.chars().count() >= SHORTEST_UNMISTAKABLE {
-        return format!("(?i:{spelt})|{}", in_base64(secret).join("|"));
+impl Finder {
+    fn new(spellings: Vec<Spelling>) -> Self {
+        let endings = spellings.iter().map(|Spelling { text, .. }| {
+            &text.as_bytes()[text.len().saturating_sub(SEARCHED_BYTES)..]
+        });
+        let endings = AhoCorasick::builder()
+            .ascii_case_insensitive(true)
+            .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+            .build(endings)
+            .expect("the limit is over two billion bytes");
+        Self { spellings, endings }
     }
-    let edge = |letter: Option<char>| {
-        if letter.is_some_and(|letter| letter.is_ascii_alphanumeric()) {
-            r"(?-u:\b)"
-        } else {
-            ""
-        }
-    };
-    format!(
-        "{}{spelt}{}",
-        edge(secret.chars().next()),
-        edge(secret.chars().next_back())
-    )
+
+    fn find(&self, text: &str) -> Vec<Found<'_>> {
+        let whole = |ending: aho_corasick::Match| {
+            let spelling = &self.spellings[ending.pattern().as_usize()];
+            let part = ending.end().checked_sub(spelling.text.len())?..ending.end();
+            spelling.stands_at(text, part.clone()).then(|| Found {
+                part,
+                label: &spelling.label,
+            })
+        };
+        self.endings
+            .find_overlapping_iter(text)
+            .filter_map(whole)
+            .collect()
+    }
 }
 
-/// A pattern for `text` whichever of its characters are escaped for a URL, JSON, HTML or a regular
-/// expression.
-fn in_any_encoding(text: &str) -> String {
-    let of_character = |character: char| {
-        if character.is_ascii_alphanumeric() {
-            return character.to_string();
+impl Spelling {
+    fn stands_at(&self, text: &str, part: Range<usize>) -> bool {
+        let Some(found) = text.get(part.clone()) else {
+            return false;
+        };
+        let is_in_word = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
+        let splits_word_at = |offset: usize| {
+            text[..offset].ends_with(is_in_word) && text[offset..].starts_with(is_in_word)
+        };
+        match self.fit {
+            Fit::AnyCase => found.eq_ignore_ascii_case(&self.text),
+            Fit::WholeWord => {
+                found == self.text && !splits_word_at(part.start) && !splits_word_at(part.end)
+            }
+            Fit::EndsWord => found == self.text && !splits_word_at(part.end),
         }
-        let (plain, code) = (character.to_string(), u32::from(character));
-        let percent: String = plain
-            .bytes()
-            .map(|byte| format!("%(?:25)?{byte:02x}"))
-            .collect();
-        let unicode: String = plain
-            .encode_utf16()
-            .map(|unit| format!(r"\\+u{unit:04x}"))
-            .collect();
-        let short = match character {
-            '\n' => r"|\\+n",
-            '\r' => r"|\\+r",
-            '\t' => r"|\\+t",
-            _ => "",
-        };
-        // Text on screen has its white space collapsed.
-        let space = if character.is_whitespace() {
-            r"|\+| |"
-        } else {
-            ""
-        };
-        format!(
-            r"(?:(?i:{percent}|{unicode}|&#0*{code};|&#x0*{code:x};)|&[a-zA-Z]{{2,8}};{short}|\\*{}{space})",
-            regex::escape(&plain)
-        )
-    };
-    text.chars().map(of_character).collect()
+    }
 }
 
-/// Inside a longer text, base64 spells a secret in one of three ways, by where it begins. The
-/// letters at each end depend on its neighbours.
-fn in_base64(secret: &str) -> Vec<String> {
-    let spelling = |offset: usize| {
-        let encoded =
-            BASE64_STANDARD.encode(["x".repeat(offset).as_bytes(), secret.as_bytes()].concat());
+fn secret_spellings(secret: &Secret) -> Vec<Spelling> {
+    if is_too_common(secret) {
+        return Vec::new();
+    }
+    let value = &secret.value;
+    // A form sends a space as `+`, and text on screen has its white space collapsed.
+    let mut texts = IndexSet::from([
+        value.clone(),
+        value.replace(' ', "+"),
+        text::collapse_whitespace(value),
+    ]);
+    texts.extend(Escaping::Url.undo(value).map(|decoded| decoded.text));
+    let fit = if value.chars().count() < SHORTEST_UNMISTAKABLE {
+        Fit::WholeWord
+    } else {
+        texts.insert(value.split_whitespace().collect());
+        texts.extend(in_base64(value));
+        if !value.is_ascii() {
+            texts.extend([value.to_lowercase(), value.to_uppercase()]);
+        }
+        Fit::AnyCase
+    };
+    let label: Arc<str> = secret.label.as_str().into();
+    texts.retain(|text| text.len() >= SHORTEST_SECRET);
+    texts
+        .into_iter()
+        .map(|text| Spelling {
+            text,
+            label: label.clone(),
+            fit,
+        })
+        .collect()
+}
+
+fn site_spellings(name: &str, site: &Url) -> Vec<Spelling> {
+    let spelling = |text: String, label: String| Spelling {
+        text,
+        label: label.into(),
+        fit: Fit::EndsWord,
+    };
+    let mut spellings = vec![spelling(site_root(site), format!("{{{{sites.{name}}}}}"))];
+    if let Some(port) = site.port() {
+        for host in site
+            .host_str()
+            .into_iter()
+            .chain(["127.0.0.1", "localhost"])
+        {
+            spellings.push(spelling(
+                format!("{host}:{port}"),
+                format!("{host}:{{{{sites.{name}.port}}}}"),
+            ));
+        }
+    }
+    spellings
+}
+
+/// Inside a longer text, base64 spells a secret in one of three ways, by where it begins, and in
+/// either of two alphabets. The letters at each end depend on its neighbours.
+fn in_base64(secret: &str) -> impl Iterator<Item = String> {
+    (0..3).flat_map(move |offset: usize| {
+        let encoded = BASE64_STANDARD.encode("x".repeat(offset) + secret);
         let own = &encoded[(offset * 8).div_ceil(6)..(offset + secret.len()) * 8 / 6];
-        own.replace('+', r"(?:[+-]|%2B)")
-            .replace('/', r"(?:[/_]|%2F)")
-    };
-    (0..3).map(spelling).collect()
+        [own.into(), own.replace('+', "-").replace('/', "_")]
+    })
 }
 
 #[cfg(test)]
@@ -182,7 +269,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::{model::text, testing::seeded};
+    use crate::testing::seeded;
 
     fn scrubbed(secret: &str, sites: &SiteUrls, text: &str) -> String {
         Masks::new(&[Secret::new(secret, "<S>")], sites)
@@ -221,6 +308,32 @@ mod tests {
                 "{spelling} gave {masked}"
             );
         }
+    }
+
+    #[test]
+    fn ten_thousand_secrets_take_little_memory_when_they_come_in_many_lots() {
+        let value = |number: usize| {
+            ["a", "b"]
+                .map(|half| text::checksum(&format!("{number}{half}")))
+                .concat()
+        };
+        let mut masks = Masks::default();
+        for lot in 0..100 {
+            masks.add(&Vec::from_iter(
+                (0..100).map(|n| Secret::new(&value(lot * 100 + n), "<S>")),
+            ));
+        }
+        let bytes: usize = masks
+            .finders
+            .iter()
+            .map(|finder| finder.endings.memory_usage())
+            .sum();
+        assert!(bytes < 50 << 20 && masks.finders.len() < 8, "{bytes} bytes");
+        let all: String = (0..10_001).map(|number| value(number) + " ").collect();
+        assert_eq!(
+            masks.apply(&all),
+            "<S> ".repeat(10_000) + &value(10_000) + " "
+        );
     }
 
     #[test]

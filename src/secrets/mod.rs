@@ -6,16 +6,22 @@
 //! `Scrubber` can make, so output that skips masking does not compile.
 
 mod credentials;
+mod escapes;
 mod masks;
 mod redact;
 mod reports;
 mod scrub;
+mod sessions;
 mod store;
 
 pub use self::{
-    credentials::{SHORTEST_TOKEN, Secret, credentials_in, credentials_in_headers},
-    masks::{Masks, is_too_common},
+    credentials::{SHORTEST_TOKEN, Secret, credentials_in},
+    masks::is_too_common,
     redact::Redaction,
     scrub::{Masked, Scrub, Scrubber},
+    sessions::{
+        from_base64, signs_in, tokens_in_address, tokens_in_cookie, tokens_in_header,
+        tokens_in_storage,
+    },
     store::SecretStore,
 };

@@ -49,7 +49,7 @@ impl<T> Deref for Masked<T> {
 }
 
 /// Replaces secrets with their labels, and for a transcript also hides addresses and `redact` entries.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Scrubber {
     pub masks: Masks,
     pub redactions: Vec<Redaction>,
@@ -66,14 +66,18 @@ impl Scrubber {
     /// For reports, which show addresses and changing values as they were. It may be applied to the
     /// same text again.
     pub fn of_secrets(secrets: &[Secret]) -> Self {
+        let mut scrubber = Self::default();
+        scrubber.add_secrets(secrets);
+        scrubber
+    }
+
+    pub fn add_secrets(&mut self, secrets: &[Secret]) {
         // A label stands for itself, since it may hold its own secret, as `{{env.PASSWORD}}` can.
-        let labels = secrets.iter().filter(|secret| !is_too_common(secret));
-        let labels = labels.map(|secret| Secret::new(&secret.label, &secret.label));
-        Self::new(
-            &Vec::from_iter(labels.chain(secrets.to_vec())),
-            &SiteUrls::new(),
-            &[],
-        )
+        let masked = secrets.iter().filter(|secret| !is_too_common(secret));
+        let labels: BTreeSet<&String> = masked.map(|secret| &secret.label).collect();
+        let labels = labels.into_iter().map(|label| Secret::new(label, label));
+        self.masks
+            .add(&Vec::from_iter(labels.chain(secrets.to_vec())));
     }
 
     pub fn mask<T: Scrub>(&self, mut value: T) -> Masked<T> {

@@ -17,8 +17,7 @@ pub struct SecretStore(Arc<Mutex<Known>>);
 #[derive(Default)]
 struct Known {
     secrets: IndexMap<String, Secret>,
-    /// Built when it is first needed, since that compiles a pattern for each secret.
-    scrubber: Option<Arc<Scrubber>>,
+    scrubber: Arc<Scrubber>,
 }
 
 impl SecretStore {
@@ -29,12 +28,12 @@ impl SecretStore {
     /// A value that is known already keeps its first label.
     pub fn add(&self, secrets: impl IntoIterator<Item = Secret>) {
         let known = &mut *self.known();
+        let count = known.secrets.len();
         for secret in secrets {
-            if !known.secrets.contains_key(&secret.value) {
-                known.secrets.insert(secret.value.clone(), secret);
-                known.scrubber = None;
-            }
+            known.secrets.entry(secret.value.clone()).or_insert(secret);
         }
+        let new: Vec<Secret> = known.secrets[count..].values().cloned().collect();
+        Arc::make_mut(&mut known.scrubber).add_secrets(&new);
     }
 
     pub fn all(&self) -> Vec<Secret> {
@@ -42,9 +41,7 @@ impl SecretStore {
     }
 
     pub fn scrubber(&self) -> Arc<Scrubber> {
-        let Known { secrets, scrubber } = &mut *self.known();
-        let build = || Scrubber::of_secrets(&Vec::from_iter(secrets.values().cloned())).into();
-        scrubber.get_or_insert_with(build).clone()
+        self.known().scrubber.clone()
     }
 
     pub fn mask<T: Scrub>(&self, value: T) -> Masked<T> {

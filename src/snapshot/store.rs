@@ -25,7 +25,9 @@ use crate::{
 /// What a run may write when its snapshot is missing or differs.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Policy {
-    /// Writes nothing.
+    /// Touches no file, for a run whose result is not the last word.
+    Peek,
+    /// Writes nothing, and removes a `.snap.new` that is out of date.
     Compare,
     /// Leaves a `.snap.new` beside a snapshot that differs.
     Propose,
@@ -127,7 +129,8 @@ impl Snapshot {
             }
             (SnapshotState::Matches, _) => self.withdraw(policy),
             (_, Policy::Propose) => write_atomically(&self.proposal(), &file)?,
-            _ => {}
+            _ if fs::read_to_string(self.proposal()).is_ok_and(|proposed| proposed == *file) => {}
+            _ => self.withdraw(policy),
         }
         let (changes, diff) = match state {
             SnapshotState::Matches => Default::default(),
@@ -155,7 +158,7 @@ impl Snapshot {
 
     /// Removes a `.snap.new` that a later run has overtaken, so that `accept` cannot take it.
     pub fn withdraw(&self, policy: Policy) {
-        if policy != Policy::Compare {
+        if policy != Policy::Peek {
             let _ = fs::remove_file(self.proposal());
         }
     }

@@ -1,5 +1,6 @@
 //! Starter scenarios, from what a site's pages offer.
 
+use crate::consent::Consent;
 use std::collections::HashSet;
 
 use serde_json::{Value, json};
@@ -24,10 +25,7 @@ pub struct ToolPage {
 
 impl ToolPage {
     pub fn new(visited: &Visited) -> Self {
-        let is_late = visited
-            .findings
-            .iter()
-            .any(|finding| finding.rule == "late-registration");
+        let is_late = visited.has_late_tools;
         Self {
             path: path_on_site(&visited.outcome.scenario),
             tools: visited.outcome.tools.clone(),
@@ -67,9 +65,9 @@ impl ToolPage {
     }
 }
 
-/// Two scenarios for each page, a call of each read-only tool that is not `skipped`, and a suggestion for
+/// Two scenarios for each page, a call of each read-only tool that is not skipped, and a suggestion for
 /// each tool that acts.
-pub fn from_pages(pages: &[ToolPage], skipped: &[String]) -> Vec<Draft> {
+pub fn from_pages(pages: &[ToolPage], consent: &Consent) -> Vec<Draft> {
     let mut drafts = Vec::new();
     let mut covered = HashSet::new();
     for page in pages {
@@ -83,7 +81,9 @@ pub fn from_pages(pages: &[ToolPage], skipped: &[String]) -> Vec<Draft> {
         fallback.steps.push(DraftStep::new("tree", &json!({})));
         let mut calls = Vec::new();
         for tool in page.tools.iter().filter(|tool| {
-            !skipped.contains(&tool.name) && covered.insert((&tool.name, tool.contract()))
+            !consent.skipped_tools.contains(&tool.name)
+                && !tool.debugging
+                && covered.insert((&tool.name, tool.contract()))
         }) {
             let sample = samples::valid(tool.input_schema.as_ref());
             let only_reads = tool.only_reads();

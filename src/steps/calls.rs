@@ -174,7 +174,7 @@ impl Call {
         );
         is_invalid.then_some((
             reason,
-            "fix `args`, or send them anyway with `validate: false` (--no-validate for `call`)",
+            "fix `args`, with quotes around text that looks like a number, or send them anyway with `validate: false` (--no-validate for `call`)",
         ))
     }
 
@@ -216,6 +216,53 @@ impl Call {
             (true, false) => context.journal.borrow_mut().joins_last_action = true,
         }
         context.in_time(context.tools.begin_call(tool, args)).await
+    }
+}
+
+/// Every call of every command passes here.
+fn require_consent(context: &Context, tool: &Tool) -> Fallible {
+    match context.settings.consent.objection_to(tool) {
+        Some(objection) if !context.is_in_setup.get() => Err(Failure::new(
+            FailureKind::Refused,
+            format!("`{}` was not called ({objection})", tool.name),
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// YAML reads `+5511999990000` as a number and drops the plus. Where the schema wants text, the file is at
+/// fault and not the site. `pointer` leads to `written` within `args`.
+fn refuse_misread_numbers(tool: &Tool, args: &Value, written: &Data, pointer: &str) -> Fallible {
+    let inner = |key: &str, data| {
+        refuse_misread_numbers(
+            tool,
+            args,
+            data,
+            &format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1")),
+        )
+    };
+    match written {
+        Data::Map(fields) => fields.iter().try_for_each(|(key, field)| inner(key, field)),
+        Data::List(items) => items
+            .iter()
+            .enumerate()
+            .try_for_each(|(index, item)| inner(&index.to_string(), item)),
+        Data::Scalar {
+            value: Value::Number(number),
+            text,
+        } if *text != number.to_string() => {
+            let wanted = format!("{}: {number} is not of type \"string\"", &pointer[1..]);
+            if !schema_violations(tool.input_schema.as_ref(), args).contains(&wanted) {
+                return Ok(());
+            }
+            Err(Failure::input(format!(
+                "YAML reads {text} as the number {number}, and `{}` takes text for `{}`",
+                tool.name,
+                &pointer[1..]
+            ))
+            .with_help(format!("put it in quotes: \"{text}\"")))
+        }
+        _ => Ok(()),
     }
 }
 
@@ -330,6 +377,7 @@ impl StepKind for Call {
             return context.once(async { Ok(()) }).await;
         }
         let tool = self.find_tool(context).await?;
+        require_consent(context, &tool)?;
         let args = self
             .args
             .as_ref()
@@ -338,6 +386,11 @@ impl StepKind for Call {
         let mut args = args.filter(|args| !args.is_null()).unwrap_or(json!({}));
         self.fit_saved_values(&tool, &mut args);
         (output.called, output.args) = (Some(tool.agent.name.clone()), Some(args.clone()));
+        if let Some(written @ Data::Map(_)) = &self.args
+            && flag(self.validate, true)
+        {
+            refuse_misread_numbers(&tool, &args, written, "")?;
+        }
         let violations = schema_violations(tool.input_schema.as_ref(), &args);
         if let Some(refusal) = self.refusal(&tool, &args, &violations) {
             return self.judge_refusal(context, &tool, refusal, output);

@@ -1,6 +1,7 @@
 //! What a step works with: the page, the variables, the journal, and the ways to wait within its
 //! deadline.
 
+use crate::consent::Consent;
 use std::{
     cell::{Cell, RefCell},
     collections::BTreeSet,
@@ -41,6 +42,7 @@ const QUIET_PROBE: Duration = Duration::from_millis(250);
 pub struct Settings {
     pub mode: Mode,
     pub network: NetworkRules,
+    pub consent: Consent,
     /// Whether `--offline` keeps the run from this address.
     pub is_blocked: Box<dyn Fn(&Url) -> bool>,
     /// Read what the page shows before each action, so that effects can tell what changed.
@@ -72,6 +74,8 @@ pub struct Context {
     pub open_calls: RefCell<Vec<OpenCall>>,
     /// The folder of the file that holds the step under way.
     pub folder: RefCell<PathBuf>,
+    /// The step under way is one of the config's own, from `before_each`, `setup` or a sign-in.
+    pub is_in_setup: Cell<bool>,
     variables: RefCell<Rc<Variables>>,
     allowance: Cell<Duration>,
     deadline: Cell<Instant>,
@@ -96,6 +100,7 @@ impl Context {
             journal: RefCell::new(journal),
             open_calls: RefCell::default(),
             folder: RefCell::default(),
+            is_in_setup: Cell::new(false),
             variables: RefCell::new(Rc::new(variables)),
             allowance: Cell::default(),
             deadline: Cell::new(Instant::now()),

@@ -3,6 +3,7 @@
 //! Effects are read on a quiet page, just before the next action. That is what makes them
 //! repeatable.
 
+use crate::model::StorageChange;
 use std::{
     collections::{BTreeMap, BTreeSet, HashSet},
     rc::Rc,
@@ -113,6 +114,13 @@ impl Journal {
                 },
             );
         }
+    }
+
+    /// Every change to storage, also those that the scenario ignores.
+    pub fn stored(&self) -> impl Iterator<Item = &StorageChange> {
+        self.entries
+            .values()
+            .flat_map(|entry| &entry.effects.activity.storage)
     }
 
     /// What the actions among these steps did.

@@ -73,6 +73,7 @@ impl StepKind for Open {
                 FailureKind::HttpError,
                 format!("{url} answered HTTP {status}"),
             )
+            .comparing("a status below 400", status)
             .with_help(
                 "check the path; a single-page app needs `spa: true`; to expect this, write \
                  `open: { url, status }`",

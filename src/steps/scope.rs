@@ -83,6 +83,7 @@ impl Scope {
     ) -> Fallible {
         match namespace.as_str() {
             "sites" => self.require_site(path),
+            "env" if self.variables.env.contains_key(path) => Ok(()),
             "env" => {
                 let unset = |_| {
                     Failure::input(format!("the environment variable {path} is not set"))

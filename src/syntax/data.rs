@@ -131,8 +131,8 @@ impl Data {
         }
     }
 
-    /// The parser drops the zeros at the end of `10.50`. The length of the number's place in the
-    /// file brings them back.
+    /// The parser drops the zeros at the end of `10.50`, and the plus of `+55`. The length of the
+    /// number's place in the file brings them back.
     pub(super) fn respelt(spanned: Spanned<Self>) -> Self {
         let Self::Scalar { value, text } = &spanned.value else {
             return spanned.value;
@@ -140,6 +140,12 @@ impl Data {
         let length = usize::try_from(spanned.defined.span().len()).unwrap_or_default();
         if value.is_null() && length == 0 {
             return Self::Blank;
+        }
+        if value.is_u64() && length == text.len() + 1 {
+            return Self::Scalar {
+                value: value.clone(),
+                text: format!("+{text}"),
+            };
         }
         if !value.is_f64() || length <= text.len() || text.contains('e') {
             return spanned.value;

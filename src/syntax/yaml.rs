@@ -4,7 +4,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use serde::de::DeserializeOwned;
-use serde_saphyr::{Error, UserMessageFormatter};
+use serde_saphyr::{
+    Error, UserMessageFormatter,
+    granit_parser::{Event, Parser, ScalarStyle},
+};
 
 use super::source::Source;
 use crate::{
@@ -35,8 +38,41 @@ pub fn parse_yaml<T: DeserializeOwned>(source: &Source) -> Fallible<T> {
         },
         alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MAX_ALIASED_VALUES },
     };
-    serde_saphyr::from_str_with_options(&source.text, options)
-        .map_err(|error| pasted_debris(source).unwrap_or_else(|| explain(source, &error)))
+    let parsed = serde_saphyr::from_str_with_options(&source.text, options)
+        .map_err(|error| pasted_debris(source).unwrap_or_else(|| explain(source, &error)))?;
+    text_cut_by_hash(source).map_or(Ok(parsed), Err)
+}
+
+/// In `$contains: Order #12 placed`, YAML takes `#12 placed` for a comment, and the check would pass on
+/// any order. People put a space after the `#` of a comment, so one without it may be a part of the text.
+/// A setting at the top of a file, such as `timeout`, is no free text.
+fn text_cut_by_hash(source: &Source) -> Option<Failure> {
+    static CUT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^ (#[^\s#].*)").unwrap());
+    let mut depth = 0;
+    for (event, span) in Parser::new_from_str(&source.text).map_while(Result::ok) {
+        match event {
+            Event::MappingStart { .. } | Event::SequenceStart { .. } => depth += 1,
+            Event::MappingEnd { .. } | Event::SequenceEnd { .. } => depth -= 1,
+            Event::Scalar {
+                value,
+                style: ScalarStyle::Plain { .. },
+                ..
+            } if depth > 1 => {
+                let rest = &source.text[span.end.byte_offset()?..];
+                if let Some(cut) = CUT.captures(rest)
+                    && !value.is_empty()
+                    && serde_json::from_str::<serde_json::Value>(&value).is_err()
+                {
+                    let comment = cut[1].trim_end();
+                    return Some(Failure::input(format!("YAML reads `{comment}` as a comment, so this value is only `{value}`"))
+                        .with_help(format!("put it in quotes: {}; or, if it is a comment, put a space after the `#`", text::quoted(&format!("{value} {comment}"))))
+                        .at(source.place(span.end.line())));
+                }
+            }
+            _ => {}
+        }
+    }
+    None
 }
 
 /// What a merge or a paste leaves in a file. The parser would blame something else.

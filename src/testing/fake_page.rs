@@ -76,7 +76,12 @@ impl FakePage {
             extra: Vec::new(),
             hosts: HostPolicy::default(),
         };
-        let harness = Harness::new(launch, None, SecretStore::default());
+        let harness = Harness::new(
+            launch,
+            None,
+            SecretStore::default(),
+            crate::consent::Consent::for_scenarios(),
+        );
         let sites = [(MAIN_SITE.into(), top_frame().url.parse().unwrap())].into();
         let variables = Variables {
             sites,

@@ -147,3 +147,19 @@ fn a_busy_provider_is_asked_again_and_one_with_no_answer_proves_nothing() {
     );
     run("acts").exits(2).says(&["did you mean `smash`"]);
 }
+
+#[test]
+fn a_replay_leaves_out_no_recorded_call() {
+    let project = lamp("Turn the lamp on");
+    let record = |entry: &str| {
+        project.write("snapshots/lamp@nativo-agent.snap", format!("---\nsource: scenarios/lamp.yaml\n---\nagent \"Turn the lamp on\"\n  recorded: {entry}\n"))
+    };
+    record(r#"{"call": "webmcp_gone", "args": {}}"#)
+        .run("run")
+        .exits(1)
+        .says(&["it calls \"webmcp_gone\""]);
+    record(r#"{"call": "#)
+        .run("run")
+        .exits(2)
+        .says(&["lamp@nativo-agent.snap:5", "is not JSON"]);
+}

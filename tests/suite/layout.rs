@@ -11,6 +11,7 @@ const ORDER: &[&str] = &[
     "model",
     "matcher",
     "secrets",
+    "consent",
     "behaviour",
     "contracts",
     "system",

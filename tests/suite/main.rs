@@ -43,6 +43,8 @@ mod stopping;
 mod support;
 mod tabs;
 mod turns;
+mod unread;
 mod unruly;
+mod users_files;
 mod verdicts;
 mod watch;

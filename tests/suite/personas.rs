@@ -169,3 +169,53 @@ fn with_per_worker_runs_that_act_get_servers_of_their_own() {
         .exits(0);
     assert_eq!(project.read("ports"), "xx");
 }
+
+#[test]
+fn a_saved_login_that_has_ended_runs_nothing_as_a_guest() {
+    let project = pond("unused");
+    let save = |expires: i64| {
+        let cookie = json!({"name": "sid", "value": "session-that-is-gone", "domain": "127.0.0.1", "path": "/", "expires": expires});
+        project.write("viewer.json", json!({"cookies": [cookie]}).to_string())
+    };
+    project
+        .write(
+            "webmcp-kit.yaml",
+            format!("{SITE}personas: {{ viewer: {{ storage_state: viewer.json }} }}"),
+        )
+        .scenario(
+            "rights",
+            "as: viewer\nsnapshot: false",
+            "/",
+            &["tools: { exclude: [fill] }"],
+        );
+    save(1_700_000_000)
+        .run("run")
+        .exits(2)
+        .says(&["viewer.json", "the cookie `sid` expired at 2023-11-14"]);
+    save(-1)
+        .run("run")
+        .exits(2)
+        .says(&["the login in `storage_state` has ended"]);
+}
+
+#[test]
+fn a_session_that_cannot_be_copied_is_made_in_each_run() {
+    let project = Project::new();
+    project.page("index", "const result = request => new Promise(done => request.onsuccess = () => done(request.result));
+        const store = async mode => { const opening = indexedDB.open('auth'); opening.onupgradeneeded = () => opening.result.createObjectStore('keys'); return (await result(opening)).transaction('keys', mode).objectStore('keys'); };
+        tool('sign_in', async () => { const key = await crypto.subtle.generateKey({ name: 'HMAC', hash: 'SHA-256' }, false, ['sign']); return result((await store('readwrite')).put(key, 'own')) }, acts);
+        tool('who', async () => (await result((await store()).get('own'))).type ?? 'guest')");
+    project
+        .write(
+            "webmcp-kit.yaml",
+            "site: site\npersonas: { admin: { setup: [open: /, call: { tool: sign_in }] } }",
+        )
+        .scenario(
+            "who",
+            "as: admin\nsnapshot: false",
+            "/",
+            &["call: { tool: who, result: secret }"],
+        )
+        .run("run --timeout 30s")
+        .exits(0);
+}

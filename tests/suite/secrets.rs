@@ -91,3 +91,61 @@ fn no_screenshot_shows_a_secret_in_a_frame_or_behind_a_modal() {
         );
     }
 }
+
+#[test]
+fn what_signs_a_request_in_is_masked_and_a_cached_id_is_held() {
+    let project = Project::new();
+    project
+        .write("webmcp-kit.yaml", "site: site\nas: user\npersonas: { user: { setup: [open: /login.html] } }")
+        .page("login", "localStorage.auth = 'Bearer stored-0123456789abcdef'; localStorage.order = 'a81c7f3e-order-0001-b2'")
+        .page("index", "localStorage.u = 'fresh-0123456789abcdef'; document.cookie = 'c=s%3Acookie-0123456789abcdef.c2ln';
+            tool('t', async () => { await fetch('/?access_token=query-0123456789abcdef', { headers: { authorization: `Token ${localStorage.u}` } });
+              return [localStorage.auth, localStorage.u, decodeURIComponent(document.cookie).split(/[:.]/)[1], 'query-0123456789abcdef', localStorage.order] })")
+        .scenario("test", "", "/", &["call: { tool: t }"]);
+    let output = project
+        .run("run --update --json report.json --timeout 30s")
+        .exits(0)
+        .output();
+    let snapshot = project.read("snapshots/test@nativo.as-user.snap");
+    assert_holds(&snapshot, &["Bearer [session]", "a81c7f3e-order-0001-b2"]);
+    assert_lacks(
+        &(snapshot + &output + &project.read("report.json")),
+        &["0123456789abcdef"],
+    );
+}
+
+#[test]
+fn a_token_in_the_address_that_init_gets_becomes_a_variable() {
+    let token = "k7Qx92mZpL04vTn8Rw3yBd61";
+    let front = page("tool('t')");
+    let site = Backend::new(move |path, stream| {
+        respond(
+            stream,
+            if path.contains(token) {
+                "200 OK"
+            } else {
+                "403 Forbidden"
+            },
+            &front,
+        )
+    });
+    let project = Project::new();
+    let output = project
+        .run(&format!(
+            "init '{}/?token={token}' --explore --timeout 30s",
+            site.url
+        ))
+        .exits(0)
+        .says(&["SITE_TOKEN"])
+        .output();
+    let files: String = project
+        .files("")
+        .iter()
+        .map(|file| project.read(file))
+        .collect();
+    assert_lacks(&(output + &files), &[token]);
+    project
+        .env("SITE_TOKEN", token)
+        .run("run --timeout 30s")
+        .exits(0);
+}
