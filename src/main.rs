@@ -4,7 +4,7 @@
 //! which.
 
 mod agent;
-mod behaviour;
+
 mod bridge;
 mod browser;
 mod cdp;
@@ -14,7 +14,8 @@ mod consent;
 mod contracts;
 mod driver;
 mod explore;
-mod gate;
+mod heuristics;
+mod init;
 mod injected;
 mod inputs;
 mod matcher;
@@ -27,12 +28,14 @@ mod scenario;
 mod secrets;
 mod site;
 mod snapshot;
-mod starter;
+
 mod steps;
 mod syntax;
 mod system;
 #[cfg(test)]
 mod testing;
+mod trace;
+mod upgrade;
 
 fn main() -> std::process::ExitCode {
     cli::main()

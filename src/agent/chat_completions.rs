@@ -1,10 +1,9 @@
 //! OpenAI's chat protocol, which most providers and local servers speak.
 
-use async_trait::async_trait;
+use super::wire::{ModelCall, ModelReply, ProviderError, schema_for_provider};
 use serde_json::{Value, json};
 use url::Url;
 
-use super::wire::{ModelCall, ModelReply, ProviderError, Wire, schema_for_provider};
 use crate::{
     model::{Tool, items_of},
     system::root_cause,
@@ -94,20 +93,18 @@ impl<'a> ChatCompletions<'a> {
             Err(ProviderError::of_answer(status, &headers, &text))
         }
     }
-}
 
-#[async_trait(?Send)]
-impl Wire for ChatCompletions<'_> {
-    fn add_user_message(&mut self, text: &str) {
+    pub fn add_user_message(&mut self, text: &str) {
         self.messages.push(json!({"role": "user", "content": text}));
     }
 
-    fn add_tool_result(&mut self, call: &ModelCall, text: String) {
+    pub fn add_tool_result(&mut self, call: &ModelCall, text: String) {
         self.messages
             .push(json!({"role": "tool", "tool_call_id": call.id, "content": text}));
     }
 
-    async fn send(&mut self, tools: &[Tool]) -> Result<ModelReply, ProviderError> {
+    /// A reply with calls becomes part of the conversation.
+    pub async fn send(&mut self, tools: &[Tool]) -> Result<ModelReply, ProviderError> {
         let answer = self.post(tools).await?;
         let (choice, message) = (&answer["choices"][0], &answer["choices"][0]["message"]);
         let calls: Vec<ModelCall> = items_of(&message["tool_calls"])

@@ -1,11 +1,14 @@
 //! Asks for a model's next turn, and tells its answer from a provider's failure.
 
+use super::{
+    chat_completions::ChatCompletions,
+    wire::{ModelCall, ModelReply, ProviderError},
+};
 use std::time::Duration;
 
 use tokio::time::{Instant, timeout};
 use tracing::debug;
 
-use super::wire::{ModelCall, ModelReply, ProviderError, Wire};
 use crate::model::{Failure, FailureKind, Fallible, Tool, text};
 
 const ANSWER_PATIENCE: Duration = Duration::from_secs(180);
@@ -38,13 +41,13 @@ pub enum Turn {
 /// One request of a person, from the prompt to the model's answer.
 pub struct Conversation<'a> {
     model: &'a str,
-    wire: Box<dyn Wire + 'a>,
+    wire: ChatCompletions<'a>,
     /// `None` while the server has reported no usage.
     pub tokens: Option<u64>,
 }
 
 impl<'a> Conversation<'a> {
-    pub fn new(model: &'a str, wire: Box<dyn Wire + 'a>) -> Self {
+    pub fn new(model: &'a str, wire: ChatCompletions<'a>) -> Self {
         Self {
             model,
             wire,
@@ -53,68 +56,73 @@ impl<'a> Conversation<'a> {
     }
 
     pub async fn next_turn(&mut self, tools: &[Tool]) -> Fallible<Turn> {
-        let reply = match self.send_with_retries(tools).await {
-            Ok(reply) => reply,
-            Err(error) if is_bad_call(&error) => {
-                self.wire.add_user_message(
-                    "Your last call could not be read. Its arguments must be one JSON object that \
-                     fits the tool's schema.",
-                );
-                return Ok(Turn::Garbled(shown(&error)));
-            }
-            Err(error) => return Err(failure_of(&error)),
-        };
-        if let Some(used) = reply.tokens {
+        let reply = with_retries(self.model, async || self.wire.send(tools).await).await;
+        if let Some(used) = reply.as_ref().ok().and_then(|reply| reply.tokens) {
             *self.tokens.get_or_insert(0) += used;
         }
-        match reply.stopped_early {
-            Some(reason) => Err(no_answer(&format!(
-                "its reply was cut off or filtered ({reason})"
-            ))),
-            None if !reply.calls.is_empty() => Ok(Turn::Calls(reply.calls)),
-            None if reply.text.trim().is_empty() => Err(no_answer("its reply was empty")),
-            None => Ok(Turn::Answer(reply.text)),
+        let turn = turn_of(reply)?;
+        if let Turn::Garbled(_) = turn {
+            self.wire.add_user_message("Your last call could not be read. Its arguments must be one JSON object that fits the tool's schema.");
         }
+        Ok(turn)
     }
 
     pub fn reply(&mut self, call: &ModelCall, content: String) {
         self.wire.add_tool_result(call, content);
     }
+}
 
-    async fn send_with_retries(&mut self, tools: &[Tool]) -> Result<ModelReply, ProviderError> {
-        let mut tries = 1;
-        loop {
-            debug!("waiting for the model {}", self.model);
-            let silent = || {
-                ProviderError::without_status(format!(
-                    "`{}` did not answer within {}s",
-                    self.model,
-                    ANSWER_PATIENCE.as_secs()
-                ))
-            };
-            let error = match timeout(ANSWER_PATIENCE, self.wire.send(tools))
-                .await
-                .unwrap_or_else(|_| Err(silent()))
+fn turn_of(reply: Result<ModelReply, ProviderError>) -> Fallible<Turn> {
+    let reply = match reply {
+        Ok(reply) => reply,
+        Err(error) if is_bad_call(&error) => return Ok(Turn::Garbled(shown(&error))),
+        Err(error) => return Err(failure_of(&error)),
+    };
+    match reply.stopped_early {
+        Some(reason) => Err(no_answer(&format!(
+            "its reply was cut off or filtered ({reason})"
+        ))),
+        None if !reply.calls.is_empty() => Ok(Turn::Calls(reply.calls)),
+        None if reply.text.trim().is_empty() => Err(no_answer("its reply was empty")),
+        None => Ok(Turn::Answer(reply.text)),
+    }
+}
+
+async fn with_retries(
+    model: &str,
+    mut send: impl AsyncFnMut() -> Result<ModelReply, ProviderError>,
+) -> Result<ModelReply, ProviderError> {
+    let mut tries = 1;
+    loop {
+        debug!("waiting for the model {model}");
+        let silent = || {
+            ProviderError::without_status(format!(
+                "`{model}` did not answer within {}s",
+                ANSWER_PATIENCE.as_secs()
+            ))
+        };
+        let error = match timeout(ANSWER_PATIENCE, send())
+            .await
+            .unwrap_or_else(|_| Err(silent()))
+        {
+            Err(error)
+                if tries < MAX_TRIES
+                    && matches!(error.status, Some(408 | 429 | 500..))
+                    && !is_bad_call(&error) =>
             {
-                Err(error)
-                    if tries < MAX_TRIES
-                        && matches!(error.status, Some(408 | 429 | 500..))
-                        && !is_bad_call(&error) =>
-                {
-                    error
-                }
-                ended => return ended,
-            };
-            let pause = error
-                .retry_after
-                .unwrap_or(Duration::from_secs(1 << (tries - 1)));
-            if pause > LONGEST_PAUSE {
-                return Err(error);
+                error
             }
-            // A provider that is busy sends no event when it is free again, so this waits for the time that it named.
-            tokio::time::sleep_until(Instant::now() + pause).await;
-            tries += 1;
+            ended => return ended,
+        };
+        let pause = error
+            .retry_after
+            .unwrap_or(Duration::from_secs(1 << (tries - 1)));
+        if pause > LONGEST_PAUSE {
+            return Err(error);
         }
+        // A provider that is busy sends no event when it is free again, so this waits for the time that it named.
+        tokio::time::sleep_until(Instant::now() + pause).await;
+        tries += 1;
     }
 }
 
@@ -173,24 +181,10 @@ fn failure_of(error: &ProviderError) -> Failure {
 
 #[cfg(test)]
 mod tests {
-    use async_trait::async_trait;
+
     use serde_json::{Value, json};
 
     use super::*;
-
-    /// Gives its outcomes from the last to the first.
-    struct Scripted(Vec<Result<ModelReply, ProviderError>>);
-
-    #[async_trait(?Send)]
-    impl Wire for Scripted {
-        fn add_user_message(&mut self, _: &str) {}
-
-        fn add_tool_result(&mut self, _: &ModelCall, _: String) {}
-
-        async fn send(&mut self, _: &[Tool]) -> Result<ModelReply, ProviderError> {
-            self.0.pop().unwrap()
-        }
-    }
 
     fn http(status: u16, body: Value) -> Result<ModelReply, ProviderError> {
         let headers = [("retry-after".parse().unwrap(), "7".parse().unwrap())]
@@ -211,10 +205,9 @@ mod tests {
         })
     }
 
-    async fn turn(script: Vec<Result<ModelReply, ProviderError>>) -> Fallible<Turn> {
-        Conversation::new("m", Box::new(Scripted(script)))
-            .next_turn(&[])
-            .await
+    /// The script's outcomes come from the last to the first.
+    async fn turn(mut script: Vec<Result<ModelReply, ProviderError>>) -> Fallible<Turn> {
+        turn_of(with_retries("m", async || script.pop().unwrap()).await)
     }
 
     #[tokio::test(start_paused = true)]

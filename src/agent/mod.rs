@@ -9,7 +9,7 @@
 
 mod chat_completions;
 mod conversation;
-mod library;
+
 mod model;
 mod wire;
 

@@ -1,13 +1,11 @@
 //! Finds a model's provider and key from its name.
 
-use genai::{Client, ServiceTarget, adapter::AdapterKind, chat::ReasoningEffort};
+use genai::{Client, adapter::AdapterKind};
 use url::Url;
 
 use super::{
     chat_completions::{ChatCompletions, ChatServer, completions_url},
     conversation::Conversation,
-    library::Library,
-    wire::Wire,
 };
 use crate::{
     model::{Failure, Fallible},
@@ -22,31 +20,10 @@ const INSTRUCTIONS: &str = "You act for a person in their web browser. Meet thei
 const CHOICES: &str = "name the provider, as in `groq::NAME`, `openai::NAME`, `anthropic::NAME`, \
                        `gemini::NAME`, `aliyun::NAME` or `ollama::NAME`, or give an \
                        OpenAI-compatible server with --model-url";
-/// These speak OpenAI's chat protocol, and take a model's name as it is.
-const CHAT_PROVIDERS: [AdapterKind; 12] = [
-    AdapterKind::OpenAI,
-    AdapterKind::Groq,
-    AdapterKind::Together,
-    AdapterKind::DeepSeek,
-    AdapterKind::Xai,
-    AdapterKind::Mistral,
-    AdapterKind::Nebius,
-    AdapterKind::Aliyun,
-    AdapterKind::QwenCloud,
-    AdapterKind::Moonshot,
-    AdapterKind::Kimi,
-    AdapterKind::OpenRouter,
-];
-
-enum Provider {
-    Chat(ChatServer),
-    Library(Client, ServiceTarget),
-}
-
 /// A model that can be asked.
 pub struct Model {
     pub name: String,
-    provider: Provider,
+    provider: ChatServer,
     /// Its key, which no report may show.
     pub secret: Option<Secret>,
 }
@@ -69,27 +46,23 @@ impl Model {
     }
 
     pub fn converse(&self, prompt: &str) -> Conversation<'_> {
-        let mut wire: Box<dyn Wire> = match &self.provider {
-            Provider::Chat(server) => Box::new(ChatCompletions::new(server, INSTRUCTIONS)),
-            Provider::Library(client, target) => {
-                Box::new(Library::new(client, target, INSTRUCTIONS))
-            }
-        };
+        let mut wire = ChatCompletions::new(&self.provider, INSTRUCTIONS);
         wire.add_user_message(prompt);
         Conversation::new(&self.name, wire)
     }
 }
 
-fn chat_provider(base: &Url, model: &str, key: &str) -> Fallible<Provider> {
-    Ok(Provider::Chat(ChatServer {
+fn chat_provider(base: &Url, model: &str, key: &str) -> Fallible<ChatServer> {
+    Ok(ChatServer {
         client: http_client(base)?,
         url: completions_url(base),
         key: key.into(),
         model: model.into(),
-    }))
+    })
 }
 
-async fn named_provider(name: &str) -> Fallible<(Provider, String)> {
+/// The genai library knows each provider's address and the variable with its key. It sends nothing.
+async fn named_provider(name: &str) -> Fallible<(ChatServer, String)> {
     let unusable = |error: genai::Error| {
         Failure::environment(format!("the model `{name}` cannot be used: {error}"))
     };
@@ -106,36 +79,30 @@ async fn named_provider(name: &str) -> Fallible<(Provider, String)> {
         target.model.adapter_kind,
         name.split_once("::").map_or(name, |(_, bare)| bare),
     );
-    if let Some(reason) = objection(kind, name, bare_name) {
-        return Err(
-            Failure::input(format!("the model `{name}` cannot be used: {reason}"))
-                .with_help(CHOICES),
-        );
-    }
+    let base = chat_path(kind, name).and_then(|path| {
+        Url::parse(target.endpoint.base_url())
+            .and_then(|base| base.join(path))
+            .ok()
+    });
+    let base = base.ok_or_else(|| {
+Failure::input(format!("the model `{name}` cannot be used: no provider with OpenAI's chat protocol is known for that name")).with_help(CHOICES)
+})?;
     let key = target.auth.single_key_value().map_err(|error| {
         Failure::environment(format!("the model `{name}` needs a key: {error}"))
             .with_help("set the provider's variable, or name a server with --model-url")
     })?;
-    let provider = match Url::parse(target.endpoint.base_url()) {
-        Ok(base) if CHAT_PROVIDERS.contains(&kind) => chat_provider(&base, bare_name, &key)?,
-        _ => Provider::Library(client, target),
-    };
-    Ok((provider, key))
+    Ok((chat_provider(&base, bare_name, &key)?, key))
 }
 
-/// Why the library would not ask the model that was meant, with the site's tools.
-fn objection(kind: AdapterKind, name: &str, bare_name: &str) -> Option<&'static str> {
+/// Where a provider speaks OpenAI's chat protocol, below its own address.
+fn chat_path(kind: AdapterKind, name: &str) -> Option<&'static str> {
+    use AdapterKind::*;
     match kind {
-        AdapterKind::Ollama if !name.starts_with("ollama::") => {
-            Some("no provider is known for that name")
-        }
-        AdapterKind::Cohere => Some("Cohere's own protocol would be sent no tools"),
-        AdapterKind::Ollama => None,
-        _ if !CHAT_PROVIDERS.contains(&kind)
-            && ReasoningEffort::from_model_name(bare_name).0.is_some() =>
-        {
-            Some("the end of its name would be taken for an effort, and cut off")
-        }
+        // The library takes any name that it does not know for one of Ollama's.
+        Ollama => name.starts_with("ollama::").then_some("v1/"),
+        Gemini => Some("openai/"),
+        OpenAI | OpenAIResp | Anthropic | Groq | Together | DeepSeek | Xai | Mistral | Nebius
+        | Aliyun | QwenCloud | Moonshot | Kimi | OpenRouter | Zai => Some(""),
         _ => None,
     }
 }
@@ -146,31 +113,20 @@ mod tests {
 
     #[test]
     fn a_name_goes_as_it_was_typed_or_is_refused() {
-        let is_refused = |name: &str| {
-            objection(
-                AdapterKind::from_model(name).unwrap(),
-                name,
-                name.rsplit("::").next().unwrap(),
-            )
-            .is_some()
-        };
+        let is_refused =
+            |name: &str| chat_path(AdapterKind::from_model(name).unwrap(), name).is_none();
         assert!(
-            [
-                "qwen3-max",
-                "llama3",
-                "gorq::llama3",
-                "command-r",
-                "claude-x-max"
-            ]
-            .into_iter()
-            .all(is_refused)
+            ["qwen3-max", "llama3", "gorq::llama3", "command-r"]
+                .into_iter()
+                .all(is_refused)
         );
         assert!(
             ![
                 "aliyun::qwen3-max",
                 "ollama::llama3",
                 "groq::llama3",
-                "claude-x"
+                "claude-x-max",
+                "gemini-x"
             ]
             .into_iter()
             .any(is_refused)

@@ -1,8 +1,7 @@
-//! What both ways of addressing a provider give back.
+//! What a provider gives back.
 
 use std::time::Duration;
 
-use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use crate::model::Tool;
@@ -86,15 +85,6 @@ impl ProviderError {
             ),
         }
     }
-}
-
-/// The messages of one conversation, in the form that its provider takes.
-#[async_trait(?Send)]
-pub trait Wire {
-    fn add_user_message(&mut self, text: &str);
-    fn add_tool_result(&mut self, call: &ModelCall, text: String);
-    /// A reply with calls becomes part of the conversation.
-    async fn send(&mut self, tools: &[Tool]) -> Result<ModelReply, ProviderError>;
 }
 
 /// Providers refuse a tool with no schema.

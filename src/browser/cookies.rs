@@ -6,7 +6,9 @@ use serde_json::{Value, json};
 
 use super::page::Page;
 use crate::{
-    cdp::{self, Session, commands},
+    cdp::{
+        Session, commands, {self},
+    },
     driver::CookieJar,
     injected,
     model::{Cookie, Failure, Fallible, NameValue, OriginStorage, StorageState, items_of},

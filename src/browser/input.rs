@@ -8,7 +8,9 @@ use tokio::time::timeout;
 
 use super::{elements::delivered, network::BRIEF_WAIT, page::Page};
 use crate::{
-    cdp::commands::{self, Input},
+    cdp::commands::{
+        Input, {self},
+    },
     driver::{Action, Element, ElementState, Screen},
     model::{Failure, FailureKind, Fallible, Frame, Keystroke},
 };

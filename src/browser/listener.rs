@@ -18,9 +18,12 @@ use super::{
 };
 use crate::{
     cdp::{
-        self, Incoming, Session,
-        commands::{self, Emulation, Page, Runtime},
+        Incoming, Session,
+        commands::{
+            Emulation, Page, Runtime, {self},
+        },
         events::{Attached, RequestPaused, ResponseReceived},
+        {self},
     },
     driver::{Geolocation, Profile},
     injected,

@@ -6,7 +6,11 @@ use tokio::sync::watch;
 
 use super::state::{PageState, Shared};
 use crate::{
-    cdp::{self, Session, commands::Target},
+    cdp::{
+        Session,
+        commands::Target,
+        {self},
+    },
     driver::Profile,
     model::{Failure, Fallible, Mode},
 };

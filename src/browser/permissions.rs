@@ -3,7 +3,9 @@
 use serde_json::json;
 
 use crate::{
-    cdp::{self, Session, commands},
+    cdp::{
+        Session, commands, {self},
+    },
     driver::PERMISSIONS,
     model::Fallible,
 };

@@ -22,7 +22,9 @@ use super::{
 use crate::{
     cdp::{
         Connection, Incoming, Session,
-        commands::{self, Runtime},
+        commands::{
+            Runtime, {self},
+        },
         events::Attached,
     },
     driver::{Launch, Profile},

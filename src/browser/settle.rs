@@ -19,8 +19,11 @@ use super::{
 };
 use crate::{
     cdp::{
-        self, Session,
-        commands::{self, Target},
+        Session,
+        commands::{
+            Target, {self},
+        },
+        {self},
     },
     driver::{DialogAnswer, Dialogs, Wait, Watcher, WriteGuard},
     injected,

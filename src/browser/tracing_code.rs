@@ -10,9 +10,12 @@ use serde_json::{Value, json};
 use super::page::Page;
 use crate::{
     cdp::{
-        self, Session,
-        commands::{self, Property},
+        Session,
+        commands::{
+            Property, {self},
+        },
         events::RemoteObject,
+        {self},
     },
     injected,
     model::{Fallible, Frame, FunctionRun, ScriptSource, Tool, items_of},

@@ -17,7 +17,9 @@ use tracing::trace;
 
 use super::{
     error::Error,
-    reader::{self, MAX_MESSAGE_BYTES, Message, Unreadable},
+    reader::{
+        MAX_MESSAGE_BYTES, Message, Unreadable, {self},
+    },
 };
 use crate::model::parse_deep;
 

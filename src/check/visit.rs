@@ -1,5 +1,6 @@
 //! Everything that `check` does with one page.
 
+use crate::inputs::forbidden_input;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -12,7 +13,6 @@ use super::{
 };
 use crate::{
     driver::{Wait, WriteGuard},
-    inputs::samples,
     matcher::Operator,
     model::{
         Api, Document, FailureKind, Fallible, Finding, Link, Mode, Observation, Request,
@@ -162,7 +162,7 @@ impl Visitor<'_> {
         if let Some(request) = seen
             .requests
             .iter()
-            .find(|request| request.blocked && page.route.is_followed && !request.is_telemetry())
+            .find(|request| request.blocked && page.route.is_followed && !request.is_beacon())
         {
             // The errors of a page that was kept from its data are not the page's own.
             visited
@@ -309,7 +309,7 @@ impl Visitor<'_> {
                 tool.only_reads() && self.harness.consent.objection_to(tool).is_none()
             })
         {
-            let Some(sample) = samples::valid(tool.input_schema.as_ref()) else {
+            let Some(sample) = self.scenario.inventor(1).plain_input(tool) else {
                 visited.notes.push(format!(
                     "`{}` was not called: no input could be derived from its schema; add \
                      `examples` to it",
@@ -331,10 +331,10 @@ impl Visitor<'_> {
             let documents = runner.context.page.observation().documents.len();
             let has_moved =
                 |runner: &Runner| runner.context.page.observation().documents.len() != documents;
-            let invalid = samples::invalid(tool.input_schema.as_ref(), &sample.args);
+            let invalid = forbidden_input(tool, &sample);
             let mut verdict = Ok(());
             // The second call shows whether the first one changed anything.
-            for args in [&sample.args, &sample.args].into_iter().chain(&invalid) {
+            for args in [&sample, &sample].into_iter().chain(&invalid) {
                 if verdict.is_ok() && !has_moved(runner) {
                     verdict = call_once(runner, tool, args).await;
                 }

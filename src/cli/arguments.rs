@@ -62,6 +62,8 @@ pub enum Command {
     Diff(diff::Arguments),
     /// Turn .snap.new files into snapshots
     Accept,
+    /// Bring the scenarios and snapshots of an earlier release up to date
+    Upgrade(super::upgrade::Arguments),
     /// List a page's tools, as an agent sees them
     #[command(after_help = "Example:\n  webmcp-kit tools ./dist/shop.html --format json")]
     Tools(by_hand::PageArguments),
@@ -132,6 +134,7 @@ impl Command {
             Self::Init(arguments) => arguments.consent(),
             Self::Run(_)
             | Self::Mutate(_)
+            | Self::Upgrade(_)
             | Self::Consumir { .. }
             | Self::Origens(_)
             | Self::Doctor(_) => Consent::for_scenarios(),

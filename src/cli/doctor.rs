@@ -143,14 +143,14 @@ async fn platform(session: &Session) -> Fallible {
                 continue;
             };
             let heading = format!("eval {}", text::quoted(&name));
-            let before = recorded
-                .lines()
-                .skip_while(|line| !line.starts_with(&heading))
-                .nth(1)
-                .and_then(|line| line.strip_prefix("  result: "));
-            let before = before
-                .and_then(|json| serde_json::from_str::<String>(json).ok())
-                .filter(|before| result != before);
+            let stored = recorded
+                .steps
+                .iter()
+                .find(|step| step.title.starts_with(&heading));
+            let before = stored
+                .and_then(|step| step.entries.first()?.value.as_str())
+                .filter(|before| result != before)
+                .map(String::from);
             rows.push((name, as_text(result).into_owned(), before));
         }
     }

@@ -66,6 +66,7 @@ impl Limits {
             max_time: self.max_time,
             jobs: session.options.jobs(),
             examples: project.examples()?,
+            is_brief: false,
         })
     }
 }

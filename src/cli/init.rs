@@ -1,25 +1,24 @@
 //! `init`.
 
-use super::new_files::is_unedited;
-use crate::consent::{Calls, Consent};
+use crate::{
+    consent::{Calls, Consent},
+    explore::ExploreOptions,
+    init::{GateWriter, NewFiles, detect_site, from_evals, read_evals, record_evals, write_evals},
+};
 use std::{num::NonZeroUsize, path::PathBuf, rc::Rc, time::Duration};
 
 use clap::Args;
 
-use super::{
-    check::SiteArguments, explore::Limits, init_gate::GateWriter, new_files::NewFiles,
-    options::ModelArguments, session::Session,
-};
+use super::{check::SiteArguments, explore::Limits, options::ModelArguments, session::Session};
 use crate::{
     agent::Model,
     check::{CheckOptions, Visited, check_site, tool_names},
-    explore::{Explorer, page_groups, persona_views},
+    explore::{Explorer, persona_views},
     model::{Event, EventSink, Failure, Fallible, MAIN_SITE},
     rules::Deployment,
-    run::{Harness, RunOptions},
-    scenario::{CONFIG_NAME, Draft, PlannedRun, Project, Target, number_clashes},
+    run::RunOptions,
+    scenario::{CONFIG_NAME, PlannedRun, Project, Target},
     snapshot::Policy,
-    starter::{EvalCase, Rehearsal, ToolPage, detect_site, from_evals, from_pages, read_evals},
 };
 
 const WAIT_FOR_TOOLS: Duration = Duration::from_secs(3);
@@ -31,7 +30,7 @@ pub struct Arguments {
     /// Convert a webmcp-evals file, in place of the starter scenarios
     #[arg(long, value_name = "FILE")]
     from_evals: Option<PathBuf>,
-    /// Call the tools, and write a scenario for each that records what it does
+    /// Try each tool with many inputs, and keep a call for each distinct behaviour
     #[arg(long, conflicts_with = "from_evals")]
     explore: bool,
     /// Write this tool's scenarios again, unless you have edited them; may be repeated
@@ -84,14 +83,31 @@ pub async fn init(session: &Session, arguments: Arguments) -> Fallible {
         None => Vec::new(),
     };
     let mut files = NewFiles {
-        session,
+        secrets: &session.secrets,
+        events: session,
+        tell: &|line| session.terminal.print(|lines| lines.line(0, line)),
         root: &project.root,
         written: Vec::new(),
     };
     let site_line = files.write_config(&project, target.as_ref())?;
     let written = match (&cases, &target) {
-        (None, Some(target)) if arguments.explore => {
+        (Some(cases), _) => {
+            let runnable = write_evals(
+                &mut files,
+                from_evals(cases, &visited, model.is_some()),
+                site_line.as_deref(),
+            )?;
+            record_converted(
+                session,
+                &files,
+                if target.is_some() { &runnable } else { &[] },
+                model,
+            )
+            .await
+        }
+        (None, Some(target)) => {
             write_gate(
+                session,
                 &mut files,
                 target,
                 visited,
@@ -100,17 +116,15 @@ pub async fn init(session: &Session, arguments: Arguments) -> Fallible {
             )
             .await
         }
-        _ => {
-            let starters = Starters {
-                cases: cases.as_deref(),
-
-                model,
-            };
-            starters
-                .write(&mut files, target.as_ref(), &visited, site_line.as_deref())
-                .await
-        }
+        (None, None) => Ok(()),
     };
+    if target.is_none() {
+        session.note(format!(
+            "set `site` in {CONFIG_NAME}, then use `webmcp-kit run --update`"
+        ));
+    }
+    session.terminal.finish();
+    session.summarises.set(true);
     session.answer("written", &files.written);
     if written.is_ok() && target.is_some() && !files.written.is_empty() {
         session.note("commit these files; `webmcp-kit run` is now the gate");
@@ -119,120 +133,71 @@ pub async fn init(session: &Session, arguments: Arguments) -> Fallible {
 }
 
 async fn write_gate(
+    session: &Session,
     files: &mut NewFiles<'_>,
     target: &Target,
     visited: Vec<Visited>,
     arguments: &Arguments,
     site_line: Option<&str>,
 ) -> Fallible {
-    let session = files.session;
-    let (project, harness) = stage(session, target).await?;
-    let options = arguments.limits.options(session, &project)?;
+    // The config has been written by now, so the project is read again, and drafts are tried under its clock.
+    let mut project = session.project()?;
+    let scenario = project.scenario_for(target)?;
+    project.main_site = scenario.sites.get(MAIN_SITE).cloned();
+    let harness = session.harness(&[&scenario]).await?;
+    let options = ExploreOptions {
+        is_brief: !arguments.explore,
+        ..arguments.limits.options(session, &project)?
+    };
     let mut views = persona_views(&project.scenarios_for(target)?, visited, |scenario| {
         Explorer::new(&harness, &project, scenario, &options, session)
     });
-    GateWriter {
-        session,
+    let stored = session.project()?.stored_scenarios()?;
+    let writer = GateWriter {
+        events: session,
+        options: &options,
         crawl: &check_options(session, target, arguments),
         only: &arguments.only,
         site_line,
+    };
+    let written = writer.write(&mut views, &stored, files).await;
+    if arguments.only.is_empty() && !stored.is_empty() {
+        session.note(
+            "the scenarios that were there were kept, and not run; `webmcp-kit run` runs them all",
+        );
     }
-    .write(&mut views, files)
-    .await
+    written
 }
 
-/// What plain `init` and `init --from-evals` write.
-struct Starters<'a> {
-    cases: Option<&'a [EvalCase]>,
-
+async fn record_converted(
+    session: &Session,
+    files: &NewFiles<'_>,
+    runnable: &[PathBuf],
     model: Option<Rc<Model>>,
-}
-
-impl Starters<'_> {
-    async fn write(
-        &self,
-        files: &mut NewFiles<'_>,
-        target: Option<&Target>,
-        visited: &[Visited],
-        site_line: Option<&str>,
-    ) -> Fallible {
-        let (session, mut runnable) = (files.session, Vec::new());
-        for draft in self.drafts(session, target, visited).await? {
-            // A file from a stopped `init` may still lack its snapshot.
-            files.write_draft(&draft, site_line)?;
-            if !draft.unfinished && draft.failure.is_none() {
-                runnable.extend(
-                    files
-                        .file_named_like(&draft)
-                        .filter(|file| is_unedited(file)),
-                );
-            }
-        }
-        if target.is_none() {
-            session.note(format!(
-                "set `site` in {CONFIG_NAME}, then use `webmcp-kit run --update`"
-            ));
-        }
-        if target.is_none() || runnable.is_empty() {
-            session
-                .terminal
-                .print(|lines| lines.remarks(&session.report()));
-            return Ok(());
-        }
-        let mut runs: Vec<PlannedRun> = session
-            .project()?
-            .load(&runnable)?
-            .iter()
-            .flat_map(PlannedRun::all_of)
-            .collect();
-        runs.retain(|run| {
-            files.written.contains(&run.scenario.file)
-                || run.snapshot_path(None).is_some_and(|path| !path.exists())
-        });
-        session
-            .gate(
-                &runs,
-                &RunOptions {
-                    snapshots: Some(Policy::Create),
-                    model: self.model.clone(),
-                    ..session.run_options()
-                },
-            )
-            .await
+) -> Fallible {
+    if runnable.is_empty() {
+        return Ok(());
     }
-
-    async fn drafts(
-        &self,
-        session: &Session,
-        target: Option<&Target>,
-        visited: &[Visited],
-    ) -> Fallible<Vec<Draft>> {
-        let pages: Vec<ToolPage> = page_groups(visited)
-            .iter()
-            .map(|group| ToolPage::new(group[0]))
-            .collect();
-        let mut drafts = match self.cases {
-            Some(cases) => from_evals(cases, &pages, self.model.is_some()),
-            None => from_pages(&pages, &session.consent),
-        };
-        if let Some(target) = target {
-            drafts = rehearse(session, target, visited, drafts).await?;
-        }
-        for draft in &mut drafts {
-            match (draft.failure.clone(), self.cases) {
-                // An eval is the author's own word, so the gate should fail on it.
-                (Some(failure), Some(_)) => draft
-                    .notes
-                    .push(format!("it fails, so it has no snapshot yet: {failure}")),
-                (Some(failure), None) => draft.leave_unfinished(format!(
-                    "it fails: {failure}; fix that, or choose other input"
-                )),
-                (None, _) => {}
-            }
-        }
-        number_clashes(&mut drafts);
-        Ok(drafts)
-    }
+    let mut runs: Vec<PlannedRun> = session
+        .project()?
+        .load(runnable)?
+        .iter()
+        .flat_map(PlannedRun::all_of)
+        .collect();
+    runs.retain(|run| run.snapshot_path(None).is_some_and(|path| !path.exists()));
+    let options = RunOptions {
+        snapshots: Some(Policy::Create),
+        model,
+        ..session.run_options()
+    };
+    record_evals(
+        files,
+        &*session.harness_for(&runs).await?,
+        &runs,
+        &options,
+        session.options.jobs(),
+    )
+    .await
 }
 
 fn choose_target(
@@ -290,11 +255,7 @@ async fn look_at(
     session.terminal.finish();
     let names = tool_names(&visited);
     options.check_skipped(&names)?;
-    options
-        .unmatched_skips(&names)
-        .into_iter()
-        .filter(|_| !arguments.explore)
-        .for_each(|note| session.note(note));
+
     if names.is_empty() {
         let report = session.report();
         session.terminal.print(|lines| {
@@ -309,35 +270,4 @@ async fn look_at(
     // The report's runs are to be those of the new scenarios, and not these pages.
     session.emit(Event::Planned(Vec::new()));
     Ok(visited)
-}
-
-/// The config has been written by now, so the project is read again, and drafts are tried under its clock.
-async fn stage(session: &Session, target: &Target) -> Fallible<(Project, Rc<Harness>)> {
-    let mut project = session.project()?;
-    let scenario = project.scenario_for(target)?;
-    project.main_site = scenario.sites.get(MAIN_SITE).cloned();
-    Ok((project, session.harness(&[&scenario]).await?))
-}
-
-async fn rehearse(
-    session: &Session,
-    target: &Target,
-    visited: &[Visited],
-    drafts: Vec<Draft>,
-) -> Fallible<Vec<Draft>> {
-    let (project, harness) = stage(session, target).await?;
-    let thrown = visited.iter().flat_map(|page| &page.outcome.page_errors);
-    let load_errors = thrown
-        .filter(|error| !error.contains("ModelContext"))
-        .cloned()
-        .collect();
-    let drafts = Rehearsal {
-        harness: &harness,
-        project: &project,
-        load_errors,
-    }
-    .steady_all(drafts, session.options.jobs(), session)
-    .await;
-    session.terminal.finish();
-    drafts
 }

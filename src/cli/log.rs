@@ -8,7 +8,9 @@ use crate::{
     secrets::{tokens_in_address, tokens_in_cookie, tokens_in_header},
 };
 use std::{
-    io::{self, Write},
+    io::{
+        Write, {self},
+    },
     sync::{Arc, Mutex},
 };
 

@@ -7,13 +7,12 @@ mod diff;
 mod doctor;
 mod explore;
 mod init;
-mod init_gate;
+
 mod lesson;
 mod log;
 mod merge;
 mod mutate;
 mod mutate_fix;
-mod new_files;
 mod options;
 mod plan;
 #[cfg(test)]
@@ -24,6 +23,7 @@ mod selection;
 mod session;
 mod small_commands;
 mod terminal;
+mod upgrade;
 mod watch;
 
 use std::{process::ExitCode, time::Duration};
@@ -100,6 +100,7 @@ async fn dispatch(command: Command, session: &Session) -> Fallible {
         Command::Mutate(arguments) => mutate::mutate(session, arguments).await,
         Command::Diff(arguments) => diff::diff(session, arguments).await,
         Command::Accept => small_commands::accept(session),
+        Command::Upgrade(arguments) => upgrade::upgrade(session, arguments).await,
         Command::Tools(page) => by_hand::tools(session, page).await,
         Command::Call(arguments) => by_hand::call(session, arguments).await,
         Command::Consumir { mode, kit } => lesson::consumir(session, mode, kit).await,

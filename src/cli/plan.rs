@@ -3,6 +3,7 @@
 
 use super::{selection::Selection, session::Session};
 use crate::{
+    init::refresh_schemas,
     model::{Event, EventSink, Failure, Fallible, Shard, SiteSource, site_root, text},
     run::{RunOptions, owned_snapshots},
     scenario::{PlannedRun, Project},
@@ -36,12 +37,14 @@ impl Plan {
             return Err(Failure::input(message)
                 .with_help("--mode picks among the `modes` that a scenario lists"));
         }
-        for path in runs
-            .iter()
-            .filter(|_| policy != Policy::Update)
-            .filter_map(|run| run.snapshot_path(session.options.bridge_kind()))
-        {
-            Snapshot { path }.read()?;
+        for run in runs.iter().filter(|_| policy != Policy::Update) {
+            if let Some(path) = run.snapshot_path(session.options.bridge_kind()) {
+                Snapshot { path }.require_readable(run.scenario.records_effects())?;
+            }
+        }
+        if matches!(policy, Policy::Propose | Policy::Update) && project.names_schemas() {
+            // Only editors read them, so a folder that cannot be written is no reason to stop.
+            let _ = refresh_schemas(&project.root);
         }
         if let Some(shard) = &selection.shard {
             let titles: Vec<String> = runs

@@ -22,7 +22,9 @@ use super::{
     terminal::Terminal,
 };
 use crate::{
-    browser::{self, HostPolicy, LaunchOptions},
+    browser::{
+        HostPolicy, LaunchOptions, {self},
+    },
     model::{Event, EventSink, Failure, Fallible, Report, exit},
     report,
     run::{Collector, Harness, RunOptions, RunResult, run_all},

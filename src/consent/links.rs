@@ -1,6 +1,10 @@
 //! Tells the links that a command leaves alone.
 
-use crate::model::{Link, web_url, words, words::Words};
+use crate::{
+    heuristics::{words, words::Words},
+    model::{Link, web_url},
+    secrets::is_csrf_token,
+};
 
 /// A link with one of these words may do its work on a GET. Leaving a harmless one costs a note.
 const ACTING: Words = Words(
@@ -14,8 +18,7 @@ pub fn may_act(link: &Link) -> bool {
         return true;
     };
     let is_command = url.query_pairs().any(|(name, _)| {
-        ["action", "do", "_method", "cmd"].contains(&&*name)
-            || words::REQUEST_TOKENS.occur_in(&name)
+        ["action", "do", "_method", "cmd"].contains(&&*name) || is_csrf_token(&name)
     });
     let address =
         percent_encoding::percent_decode_str(&url[url::Position::BeforePath..]).decode_utf8_lossy();

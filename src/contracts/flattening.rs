@@ -1,8 +1,10 @@
 //! Brings a schema into a form in which two can be compared keyword by keyword.
 
+use crate::{
+    heuristics::words::Words,
+    model::{fields_in, items_of},
+};
 use serde_json::{Map, Value, json};
-
-use crate::model::{fields_in, items_of, words::Words};
 
 /// Schemas that refer to themselves are followed this far.
 const MAX_DEPTH: usize = 24;

@@ -1,6 +1,6 @@
 //! Says whether a keyword that limits a value refuses something that an old schema accepted.
 
-use crate::model::{items_of, words::Words};
+use crate::{heuristics::words::Words, model::items_of};
 use serde_json::Value;
 
 /// Keywords that refuse nothing, or that `schemas` compares by itself.

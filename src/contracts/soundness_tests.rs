@@ -11,7 +11,7 @@ use super::schemas::compare_schemas;
 use crate::model::{compile_schema, items_of};
 
 fn is_called_harmless(old: &Value, new: &Value) -> bool {
-    let [old, new] = [old, new].map(|schema| with_definitions(schema));
+    let [old, new] = [old, new].map(with_definitions);
     compare_schemas(&old, &new)
         .iter()
         .all(|change| !change.breaking)

@@ -3,6 +3,7 @@
 //! Library code is left out. Where a script has a source map, that says which code is a library's. In a
 //! bundle with none, the site's own code is taken to be what stands near the tool's name.
 
+use crate::heuristics::{looks_random, words};
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     sync::LazyLock,
@@ -16,11 +17,9 @@ use serde_json::{Value, json};
 use sourcemap::DecodedMap;
 
 use crate::{
-    behaviour::looks_random,
     inputs::number,
     model::{
         CallRecord, CodeCoverage, CodeTrace, FunctionRun, ScriptSource, SourceLine, Tool, web_url,
-        words,
     },
     system::http_client,
 };

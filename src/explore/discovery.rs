@@ -1,5 +1,6 @@
 //! Finds out how each tool can be made to succeed: with which input, and after which other calls.
 
+use crate::heuristics::{CallOutcome, words};
 use std::{
     collections::{HashMap, HashSet},
     rc::Rc,
@@ -19,7 +20,7 @@ use super::{
 use crate::{
     check::Visited,
     inputs::ToolCall,
-    model::{CallOutcome, CallRecord, Event, Fallible, Tool, text, words},
+    model::{CallRecord, Event, Fallible, Tool, text},
     run::RunResult,
     secrets::Scrubber,
 };
@@ -463,7 +464,7 @@ fn recipe_from(
         state,
         call,
         record: record.clone(),
-        recorded: result.recorded_steps(record),
+
         error: result.described_error_in(record),
         changed_readers: changed.len(),
         readers: changed

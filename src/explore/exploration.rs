@@ -82,9 +82,7 @@ impl Explorer<'_> {
             .iter()
             .filter_map(|subject| ProbedTool::new(subject, &discovery.states))
             .collect();
-        probe(self, &mut tools).await?;
-        self.try_all(&id_trials(&discovery)).await?;
-        confirm_all(self).await?;
+
         let pages: Vec<State> = (0..groups.len())
             .filter_map(|group| {
                 discovery
@@ -94,20 +92,14 @@ impl Explorer<'_> {
                     .cloned()
             })
             .collect();
-        let wanted_pages = pages
-            .iter()
-            .filter(|page| page.tools.iter().any(|tool| (focus.is_wanted)(tool)));
-        stream::iter(wanted_pages)
-            .map(Ok)
-            .try_for_each_concurrent(self.options.jobs, |page| {
-                find_lost_tools(self, page, focus.is_excluded)
-            })
-            .await?;
-        for tool in &tools {
-            find_lost_update(self, tool).await?;
+        let mut source_maps = SourceMaps::default();
+        if self.options.is_brief {
+            tools.iter_mut().for_each(ProbedTool::keep_first_success);
+        } else {
+            self.look_for_faults(&discovery, &mut tools, &pages, focus)
+                .await?;
+            source_maps = self.cover_code(&subjects, &tools).await;
         }
-        confirm_all(self).await?;
-        let source_maps = self.cover_code(&subjects, &tools).await;
         let is_callable = |subject: &&&Subject| {
             subject.recipe.is_none()
                 && !subject.is_repeat
@@ -144,6 +136,31 @@ impl Explorer<'_> {
             recipes,
             source_maps,
         })
+    }
+
+    async fn look_for_faults(
+        &self,
+        discovery: &Discovery<'_>,
+        tools: &mut [ProbedTool],
+        pages: &[State],
+        focus: &Focus<'_>,
+    ) -> Fallible {
+        probe(self, tools).await?;
+        self.try_all(&id_trials(discovery)).await?;
+        confirm_all(self).await?;
+        let wanted_pages = pages
+            .iter()
+            .filter(|page| page.tools.iter().any(|tool| (focus.is_wanted)(tool)));
+        stream::iter(wanted_pages)
+            .map(Ok)
+            .try_for_each_concurrent(self.options.jobs, |page| {
+                find_lost_tools(self, page, focus.is_excluded)
+            })
+            .await?;
+        for tool in tools {
+            find_lost_update(self, tool).await?;
+        }
+        confirm_all(self).await
     }
 
     /// Adds to the coverage how much of each tool's code was reached.

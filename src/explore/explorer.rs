@@ -1,6 +1,8 @@
 //! Runs trials, and keeps the findings that they raise.
 
+use crate::heuristics::words;
 use indexmap::IndexMap;
+use serde_json::Value;
 use std::{
     cell::{Cell, RefCell},
     collections::HashSet,
@@ -19,7 +21,7 @@ use super::{
 use crate::{
     driver::WriteGuard,
     inputs::{InputMaker, Inventor, KnownValues},
-    model::{CallRecord, Event, EventSink, Fallible, Finding, Tool, ToolCoverage, words},
+    model::{CallRecord, Event, EventSink, Fallible, Finding, Tool, ToolCoverage},
     rules::configure,
     run::{Harness, RunOptions, execute},
     scenario::{Draft, DraftStep, Project, Scenario},
@@ -38,8 +40,10 @@ pub struct Unconfirmed {
 /// If a finding does not show again, so many other trials that showed it get their turn.
 const MAX_SIGHTINGS: usize = 4;
 
+type RuleAndTool = (String, Option<String>);
+
 impl Unconfirmed {
-    pub fn key(&self) -> (String, Option<String>) {
+    pub fn key(&self) -> RuleAndTool {
         (self.finding.rule.clone(), self.finding.tool.clone())
     }
 }
@@ -58,10 +62,10 @@ pub struct Explorer<'a> {
     /// The site's scenario with no steps of its own.
     pub defaults: Scenario,
     /// The rule and the tool of each finding that needs no further try.
-    pub seen_findings: RefCell<HashSet<(String, Option<String>)>>,
+    pub seen_findings: RefCell<HashSet<RuleAndTool>>,
     seen_causes: RefCell<HashSet<(String, String)>>,
     /// The sightings of each finding that waits to be confirmed, by its rule and its tool.
-    pub unconfirmed: RefCell<IndexMap<(String, Option<String>), Vec<Unconfirmed>>>,
+    pub unconfirmed: RefCell<IndexMap<RuleAndTool, Vec<Unconfirmed>>>,
     pub coverage: RefCell<Vec<ToolCoverage>>,
     /// How many trials have ended, and how many have begun.
     progress: Cell<(usize, usize)>,
@@ -75,11 +79,6 @@ impl<'a> Explorer<'a> {
         options: &'a ExploreOptions,
         events: &'a dyn EventSink,
     ) -> Self {
-        let clock = defaults
-            .environment
-            .observer
-            .clock
-            .and_then(|clock| jiff::Timestamp::from_millisecond(clock.milliseconds).ok());
         Self {
             harness,
             project,
@@ -88,10 +87,7 @@ impl<'a> Explorer<'a> {
             site_line: None,
 
             budget: Budget::new(options.max_calls, options.max_time),
-            inventor: Inventor {
-                seed: options.seed,
-                now: clock.unwrap_or_else(jiff::Timestamp::now),
-            },
+            inventor: defaults.inventor(options.seed),
             defaults: defaults.clone(),
             seen_findings: RefCell::default(),
             seen_causes: RefCell::default(),
@@ -163,12 +159,7 @@ impl<'a> Explorer<'a> {
             );
         }
         draft.set("effects", json!("behaviour"), "");
-        draft.set(
-            "keep_effects",
-            json!([]),
-            "Of new content, the snapshot keeps what holds a value of the calls, and what is \
-             named here.",
-        );
+
         self.options.guard_draft(&mut draft);
         for action in actions {
             if let ScriptAction::Visit { page, .. } = action {
@@ -190,6 +181,7 @@ impl<'a> Explorer<'a> {
             explores: true,
             keeps_calls: true,
             traced_tools: trial.tools.clone(),
+            idle_effects: idle_effects(&trial.actions),
             ..RunOptions::default()
         };
         self.advance(0, 1);
@@ -342,7 +334,11 @@ impl<'a> Explorer<'a> {
             &finding.rule,
             format!("{}: {}", finding.rule, finding.message),
         );
-        draft.settings.retain(|(key, ..)| *key != "keep_effects");
+        draft.add_to(
+            "ignore_effects",
+            idle_effects(actions).into_iter().map(Value::from),
+            "The page does this with no call, so the rule must not blame the tool.",
+        );
         draft.set("snapshot", json!(false), "The rule is the check.");
         draft.set(
             "rules",
@@ -362,4 +358,13 @@ impl<'a> Explorer<'a> {
             }],
         )));
     }
+}
+
+/// What the pages of these actions were seen to do when they were left alone.
+fn idle_effects(actions: &[ScriptAction]) -> Vec<String> {
+    let of_action = |action: &ScriptAction| match action {
+        ScriptAction::Visit { page, .. } => Vec::from_iter(page.noise.clone()),
+        _ => Vec::new(),
+    };
+    actions.iter().flat_map(of_action).collect()
 }

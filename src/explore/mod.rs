@@ -34,6 +34,7 @@ mod options;
 mod overlap;
 mod page;
 mod probes;
+mod rights;
 mod roles;
 mod script;
 mod shared_ids;

@@ -1,5 +1,9 @@
 //! Finds `lost-update`: two overlapping calls leave a state that the same calls made in turn do not.
 
+use crate::{
+    heuristics::{CallOutcome, is_id_key},
+    model::{Fact, times_in},
+};
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
@@ -11,9 +15,8 @@ use super::{
     trial::{Trial, TrialResult},
 };
 use crate::{
-    behaviour::{is_id_key, split_at_times},
     inputs::{Intent, ToolCall},
-    model::{CallOutcome, CallRecord, Fallible, Item, result_view},
+    model::{CallRecord, Fallible, result_view},
     rules::LOST_UPDATE,
     run::RunResult,
 };
@@ -122,23 +125,13 @@ pub async fn find_lost_update(explorer: &Explorer<'_>, probed: &ProbedTool) -> F
 
 /// What does not depend on the order of the calls, or on a value that the site made up.
 fn checks_that_hold(run: &RunResult, readers: &[ToolCall]) -> Checks {
-    let on_screen = run
-        .final_page
-        .items
-        .iter()
-        .filter_map(Item::check)
-        .map(|step| step["expect"].clone());
+    let on_screen = run.final_page.texts.iter().map(Fact::check);
     // The order of the calls may change how a text reads, and still leave its length the same.
-    let lengths = run
-        .final_page
-        .items
-        .iter()
-        .filter(|item| !item.text.is_empty())
-        .filter_map(|item| {
-            let mut fields = item.locator.clone()?;
-            fields["text"] = json!({"$length": item.text.chars().count()});
-            Some(fields)
-        });
+    let lengths = run.final_page.texts.iter().map(|fact| {
+        let mut fields = fact.locator.clone();
+        fields["text"] = json!({"$length": fact.value.chars().count()});
+        fields
+    });
     let mut checks: Vec<ScriptAction> = on_screen
         .chain(lengths)
         .map(|fields| ScriptAction::step("expect", fields))
@@ -181,6 +174,6 @@ fn checks_that_hold(run: &RunResult, readers: &[ToolCall]) -> Checks {
                 check,
             ))
         })
-        .filter(|(text, _)| split_at_times(text).1.is_empty())
+        .filter(|(text, _)| times_in(text).is_empty())
         .collect()
 }

@@ -156,13 +156,8 @@ impl SitePage {
         self.errors = errors_of_load(&idle.outcome);
     }
 
-    /// Makes a scenario overlook what the page does by itself.
+    /// Makes a scenario overlook what the page throws by itself.
     pub fn add_settings_to(&self, draft: &mut Draft) {
-        draft.add_to(
-            "ignore_effects",
-            self.noise.iter().map(|entry| json!(entry)),
-            "The page does this by itself.",
-        );
         draft.add_to(
             "ignore_errors",
             self.errors.iter().map(|error| json!(error)),

@@ -1,5 +1,6 @@
 //! Varies a call that has succeeded, for as long as that brings something new.
 
+use crate::heuristics::words;
 use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value, json};
@@ -13,9 +14,8 @@ use super::{
     trial::{Trial, TrialResult},
 };
 use crate::{
-    behaviour::RecordedStep,
     inputs::{Input, InputMaker, Intent, ToolCall},
-    model::{CallRecord, CodeTrace, Fallible, Tool, words},
+    model::{CallRecord, CodeTrace, Fallible, Tool},
 };
 
 /// Later passes try what the code has shown since, and what an earlier call had left no chance.
@@ -30,8 +30,7 @@ pub struct Case {
     pub intent: Intent,
     pub call: ToolCall,
     pub record: CallRecord,
-    /// Its steps, as `effects: behaviour` saw them.
-    pub recorded: Vec<RecordedStep>,
+
     /// The rules found an error in it.
     pub error: Option<String>,
 }
@@ -158,12 +157,11 @@ impl ProbedTool {
     }
 
     /// Where the limits left no call to vary it with, the call that first worked is still worth a scenario.
-    fn keep_first_success(&mut self) {
+    pub fn keep_first_success(&mut self) {
         if self.cases.is_empty() {
             let Recipe {
                 call,
                 record,
-                recorded,
                 error,
                 ..
             } = self.recipe.clone();
@@ -171,7 +169,6 @@ impl ProbedTool {
                 intent: Intent::Typical,
                 call,
                 record,
-                recorded,
                 error,
             });
         }
@@ -312,15 +309,11 @@ impl ProbedTool {
             return;
         };
         self.traces.extend(record.code.clone());
-        let (recorded, error) = (
-            result.recorded_steps(record),
-            result.described_error_in(record),
-        );
+        let error = result.described_error_in(record);
         self.cases.push(Case {
             intent: intent.clone(),
             call: call.clone(),
             record: record.clone(),
-            recorded,
             error,
         });
     }

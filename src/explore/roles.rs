@@ -1,5 +1,8 @@
 //! Finds out what each persona's agent may do, by making one persona's working calls as the others.
 
+use super::{rights::Attempt, trial::reader_answers};
+use crate::model::without_times;
+use serde_json::Value;
 use std::{
     collections::{BTreeSet, HashSet},
     rc::Rc,
@@ -40,6 +43,7 @@ pub struct RoleTrial {
     /// The last is the call.
     pub actions: Vec<ScriptAction>,
     pub record: CallRecord,
+    pub is_refused: bool,
 }
 
 /// Explores as each persona in turn. A tool that has worked for an earlier one is not probed again.
@@ -91,7 +95,7 @@ pub async fn try_roles(views: &[PersonaView<'_>]) -> Fallible<Vec<RoleTrial>> {
             .exploration
             .tools
             .iter()
-            .filter(|probed| !probed.is_repeat && !probed.recipe.record.was_refused())
+            .filter(|probed| !probed.is_repeat)
         {
             found.extend(try_tool(views, owner, probed).await?);
         }
@@ -113,47 +117,48 @@ async fn try_tool(
         .enumerate()
         .filter(|_| offered.len() > 1)
     {
-        let mut records = Vec::new();
+        let mut attempts = IndexMap::new();
         for persona in &offered {
-            let record = if (turn, *persona) == (0, owner) {
-                Some(probed.recipe.record.clone())
+            let attempt = if (turn, *persona) == (0, owner) {
+                Some(Attempt {
+                    record: probed.recipe.record.clone(),
+                    changed_answers: probed.recipe.changed_readers > 0,
+                })
             } else {
-                views[*persona].last_call(probed.tool(), &actions).await?
+                views[*persona].attempt(probed, &actions).await?
             };
-            records.extend(record.map(|record| (*persona, record)));
+            attempts.extend(attempt.map(|attempt| (*persona, attempt)));
         }
-        let Some(works_for) = records
+        let is_refused = |attempt: &Attempt| {
+            let mut working = attempts.iter().filter(|(_, other)| !other.has_failed());
+            attempt.has_failed()
+                || working
+                    .any(|(persona, other)| attempt.is_refused_beside(other, *persona == owner))
+        };
+        let Some(works_for) = attempts
             .iter()
-            .find(|(_, record)| !record.was_refused())
+            .find(|(_, attempt)| !is_refused(attempt))
             .map(|(persona, _)| *persona)
         else {
             continue;
         };
-        for (persona, record) in records {
-            let is_news = chosen
-                .get(&persona)
-                .map_or(persona != owner || record.was_refused(), |known| {
-                    record.was_refused() && !known.record.was_refused()
-                });
-            chosen.extend(is_news.then(|| {
-                (
-                    persona,
-                    RoleTrial {
-                        persona,
-                        works_for,
-                        actions: actions.clone(),
-                        record,
-                    },
-                )
-            }));
+        for (persona, attempt) in &attempts {
+            let trial = RoleTrial {
+                persona: *persona,
+                works_for,
+                actions: actions.clone(),
+                record: attempt.record.clone(),
+                is_refused: is_refused(attempt),
+            };
+            let is_news = match chosen.get(persona) {
+                Some(known) => trial.is_refused && !known.is_refused,
+                None => trial.is_refused || *persona != owner,
+            };
+            if is_news {
+                chosen.insert(*persona, trial);
+            }
         }
-        if chosen
-            .values()
-            .filter(|trial| trial.record.was_refused())
-            .count()
-            + 1
-            >= offered.len()
-        {
+        if chosen.values().filter(|trial| trial.is_refused).count() + 1 >= offered.len() {
             break;
         }
     }
@@ -219,16 +224,30 @@ impl PersonaView<'_> {
     }
 
     /// A refusal is expected here, so the trial raises no finding.
-    async fn last_call(
+    async fn attempt(
         &self,
-        tool: &Tool,
+        probed: &ProbedTool,
         actions: &[ScriptAction],
-    ) -> Fallible<Option<CallRecord>> {
-        let (explorer, tools) = (&self.explorer, std::slice::from_ref(&tool.name));
+    ) -> Fallible<Option<Attempt>> {
+        let (explorer, tools) = (&self.explorer, std::slice::from_ref(&probed.tool().name));
+        let readers = probed
+            .recipe
+            .readers
+            .iter()
+            .take(probed.recipe.changed_readers);
+        let readers: Vec<ScriptAction> = readers
+            .filter(|reader| self.is_offered(&reader.tool.name))
+            .map(ScriptAction::attempt)
+            .collect();
+        let (lead, call) = actions.split_at(actions.len() - 1);
+        let (trial, position) = (
+            Trial::without_tool([lead, &readers, call, &readers].concat()),
+            lead.len() + readers.len(),
+        );
         if !explorer.budget.has_time_for(tools) || !explorer.budget.pay(actions.len() - 1, tools) {
             return Ok(None);
         }
-        let result = explorer.run(&Trial::without_tool(actions.to_vec())).await?;
+        let result = explorer.run(&trial).await?;
         explorer
             .coverage
             .borrow_mut()
@@ -236,14 +255,25 @@ impl PersonaView<'_> {
                 verified: false,
                 ..entry.clone()
             }));
-        Ok(result
-            .record(actions.len() - 1)
-            .filter(|record| {
-                record.answer.is_some()
-                    && !record.effects.was_blocked()
-                    && result.error_in(record).is_none()
+        let is_sound =
+            |record: &&CallRecord| record.answer.is_some() && !record.effects.was_blocked();
+        let has_changed = |(_, before, after): &(_, Option<&Value>, &Value)| {
+            before.is_some_and(|before| {
+                without_times(&before.to_string()) != without_times(&after.to_string())
             })
-            .cloned())
+        };
+        // A reader that this persona lacks cannot show that nothing has changed.
+        let is_unseen = readers.is_empty() && probed.recipe.changed_readers > 0;
+        Ok(result
+            .record(position)
+            .filter(is_sound)
+            .map(|record| Attempt {
+                record: record.clone(),
+                changed_answers: reader_answers(&trial, &result, position)
+                    .iter()
+                    .any(has_changed)
+                    || (is_unseen && record.effects.changed_content()),
+            }))
     }
 }
 
@@ -264,7 +294,7 @@ pub fn role_table(views: &[PersonaView], trials: &[RoleTrial]) -> Vec<Role> {
         .find(|trial| trial.persona == position && trial.record.tool.name == *tool)
     {
         _ if !view.is_offered(tool) => Right::Absent,
-        Some(trial) if trial.record.was_refused() => Right::Refused,
+        Some(trial) if trial.is_refused => Right::Refused,
         None if view
             .exploration
             .recipes

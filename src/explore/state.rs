@@ -1,12 +1,12 @@
 //! A page after some calls, and the way to make a tool succeed there.
 
-use crate::behaviour::RecordedStep;
+use crate::{heuristics::CallOutcome, trace::shifts};
 use std::rc::Rc;
 
 use super::{page::SitePage, script::ScriptAction, trial::TrialResult};
 use crate::{
     inputs::{KnownValues, ToolCall},
-    model::{CallOutcome, CallRecord, Link, Tool, ToolKind},
+    model::{CallRecord, Link, Tool, ToolKind},
     run::RunResult,
 };
 
@@ -150,8 +150,7 @@ pub struct Recipe {
     pub state: usize,
     pub call: ToolCall,
     pub record: CallRecord,
-    /// Its steps, as `effects: behaviour` saw them.
-    pub recorded: Vec<RecordedStep>,
+
     /// The rules found an error in it.
     pub error: Option<String>,
     /// Calls that tell what it has left. Those whose answers it changed come first.
@@ -167,10 +166,9 @@ impl Recipe {
         let is_gone = |name: &String| {
             effects.tools_removed.contains(name) && !effects.tools_added.contains(name)
         };
-        let opened_dialog = effects
-            .changes
+        let opened_dialog = shifts(&effects.changes, &str::to_owned)
             .iter()
-            .any(|change| change.to_string().contains("dialog"));
+            .any(|shift| shift.fact.property == "dialog");
         let is_covered = tool.kind == ToolKind::Form && opened_dialog;
         let has_left = effects.navigated() || effects.opened_another_page();
         !(is_covered || has_left || is_gone(&tool.name) || is_gone(&tool.agent.name))

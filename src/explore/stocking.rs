@@ -2,6 +2,7 @@
 //!
 //! With one row, "this one" cannot be told from "the first" or from "all". Three rows have a middle.
 
+use crate::heuristics::{CallOutcome, words};
 use std::rc::Rc;
 
 use serde_json::Value;
@@ -15,7 +16,7 @@ use super::{
 };
 use crate::{
     inputs::distinct,
-    model::{CallOutcome, Delta, FactKind, Fallible, fields_in, items_of, result_view, words},
+    model::{Delta, FactKind, Fallible, fields_in, items_of, result_view},
 };
 
 const ROWS: usize = 3;

@@ -1,5 +1,6 @@
 //! One tool of one group of pages, while a call that works is looked for.
 
+use crate::heuristics::words;
 use std::rc::Rc;
 
 use super::{
@@ -10,7 +11,7 @@ use super::{
 };
 use crate::{
     inputs::{Input, InputMaker, Intent, ToolCall, distinct},
-    model::{CodeTrace, Tool, words},
+    model::{CodeTrace, Tool},
     scenario::Example,
 };
 

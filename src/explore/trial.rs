@@ -1,6 +1,5 @@
 //! A scenario to try, and what came of it.
 
-use crate::behaviour::RecordedStep;
 use serde_json::Value;
 
 use super::script::ScriptAction;
@@ -82,18 +81,6 @@ impl TrialResult {
     pub fn described_error_in(&self, call: &CallRecord) -> Option<String> {
         self.error_in(call)
             .map(|finding| format!("{}: {}", finding.rule, finding.message))
-    }
-
-    pub fn recorded_steps(&self, call: &CallRecord) -> Vec<RecordedStep> {
-        let steps = self
-            .run
-            .recording
-            .iter()
-            .flat_map(|recording| recording.steps.iter().enumerate());
-        steps
-            .filter(|(step, _)| call.spans(*step))
-            .map(|(_, step)| step.clone())
-            .collect()
     }
 
     pub fn has_passed(&self) -> bool {

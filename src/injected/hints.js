@@ -1,6 +1,5 @@
 // What `explore` and a crawl learn from a page, and how its forms are submitted.
 
-const CONTROL_ROLES = [...FIELD_ROLES, 'button'];
 
 /** Each link with the name that a person knows it by. A hidden one has only its text. */
 function describeLinks() {
@@ -104,19 +103,14 @@ function findSubmitter(tool) {
   return element ? { element: handleOf(element, labelOf), is_field: !button } : null;
 }
 
-/** The fields and buttons that a person can use, each with the tool of its form. */
+/** The fields that a person can see in the forms that are tools. */
 function describeControls() {
-  return queryDeep(document, '*')
-    .map(element => ({ element, role: roleOf(element) }))
-    .filter(({ element, role }) => CONTROL_ROLES.includes(role) && !isHiddenFromAria(element))
-    .filter(({ element }) => showsSomething(element))
-    .map(({ element, role }) => ({
-      role,
-      name: accessibleName(element),
-      field: element.getAttribute('name') ?? element.id,
-      form: element.closest('form[toolname]')?.attributes.getNamedItem('toolname')?.value ?? null,
-    }))
-    .filter(control => control.name);
+  return queryDeep(document, 'form[toolname] [name]')
+    .filter(showsSomething)
+    .map(field => ({
+      field: field.getAttribute('name'),
+      form: field.closest('form[toolname]')?.attributes.getNamedItem('toolname')?.value,
+    }));
 }
 
 /** Whether a person would see a field for a password. */

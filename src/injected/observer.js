@@ -68,7 +68,7 @@ function observePage(bindingName, options) {
   const calls = watchCalls(report, causes, pending, setTimeout, options.watchesInput);
   const rendering = watchRendering(pending);
   const tokens = watchMetaTokens();
-  const takeStorageChanges = watchStorage();
+  const takeStorageChanges = watchStorage(causes);
   watchAsyncApis(pending, causes);
   const guardSockets = guardMessages(report);
   watchSockets(options.sockets, report);

@@ -1,4 +1,4 @@
-// Lists what a page shows, element by element. src/behaviour/outline.rs finds the rows and regions in it.
+// Lists what a page shows, element by element. src/trace/outline.rs finds the rows and regions in it.
 
 const CELL_ROLES = ['cell', 'gridcell', 'rowheader'];
 const NAMED_REGIONS =
@@ -42,6 +42,7 @@ function attributesOf(element, names) {
 function statesOf(element) {
   const states = attributesOf(element, STATE_ATTRIBUTES);
   if ('open' in states) states.open = 'true';
+  if (/dialog$/.test(roleOf(element))) states.dialog = 'true';
   if (isChecked(element) !== null) states.checked = String(isChecked(element));
   else if (element.matches('input[type=password]')) states.value = element.value && '(a password)';
   else if (element.matches('select'))
@@ -89,11 +90,21 @@ function columnOf(cell, known) {
 
 /** Whether it holds messages that come and go by themselves. @param {Element} element */
 function holdsNotices(element) {
-  const marks = `${element.id} ${element.getAttribute('class')} ${element.getAttributeNames()}`;
   return (
     element.matches('[role=status], [role=alert]') ||
-    (!element.matches('html, body') && /toast|snack|flash(?![-_]?card)/i.test(marks))
+    (Boolean(element.closest('[aria-live]')) && getComputedStyle(element).position === 'fixed')
   );
+}
+
+/**
+ * Whether it is a live region that only a screen reader gets. A router repeats the page's title in
+ * one, at a moment of its own choosing.
+ * @param {Element} element
+ */
+function isOnlySpoken(element) {
+  if (!element.matches('[aria-live], [role=alert]')) return false;
+  const { width, height, overflow } = getComputedStyle(element);
+  return width === '1px' && height === '1px' && overflow === 'hidden';
 }
 
 /** Its own text. Frameworks put comments between the parts of one text, and a comment takes no room. @param {Element} element */
@@ -137,6 +148,7 @@ function outlineNode(element, isUnsteady) {
         },
     isNotice: holdsNotices(element),
     isBackground: changedInBackground.has(element),
+    isTyped: typedFields.has(element),
   };
 }
 
@@ -148,8 +160,7 @@ function describeOutline() {
   /** @param {Element} element @param {number} depth */
   function visit(element, depth) {
         if (getComputedStyle(element).display === 'none' || isCollapsed(element)) return;
-    // A router repeats the page's title here for screen readers, at a moment of its own choosing.
-    if (/announcer/i.test(`${element.localName} ${element.id}`)) return;
+    if (isOnlySpoken(element)) return;
     const isShown = isRendered(element);
     if (isShown) {
       const isTouched = element.matches(':is(:hover, :focus):not(html, body)');

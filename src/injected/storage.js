@@ -1,7 +1,7 @@
 // What a page stores. The protocol's storage events can come after a call's answer, so the page is asked.
 
 /** Returns a function that says what has changed since it was last called. */
-function watchStorage() {
+function watchStorage(/** @type {Causes} */ causes) {
   /** The new value of each place, where that is known. @type {Map<string, string | null>} */
   const changes = new Map();
   // A cookie's value is never told, since it is so often a credential.
@@ -25,6 +25,12 @@ function watchStorage() {
       'get',
     );
   }
+
+  // What a poll or a long timer stores is no effect of a step.
+  beforeEachCall(Storage.prototype, 'setItem', (area, [key, value]) => {
+    if (!causes.current().background) return;
+    for (const known of areas.values()) if (known.area === area) known.copy[key] = String(value);
+  });
 
   return () => {
     for (const [name, known] of areas) {

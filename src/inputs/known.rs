@@ -1,5 +1,6 @@
 //! The values that the site itself has shown. Invented ids only ever reach a tool's error path.
 
+use crate::heuristics::{is_id_key, looks_random, words};
 use std::{collections::HashSet, rc::Rc};
 
 use serde_json::{Value, json};
@@ -9,8 +10,7 @@ use super::{
     result_values::{ResultValue, values_in},
 };
 use crate::{
-    behaviour::{is_id_key, looks_random},
-    model::{CallRecord, FieldHint, PageHints, Tool, result_view, strings_in, text, words},
+    model::{CallRecord, FieldHint, PageHints, Tool, result_view, strings_in, text},
     secrets::{Secret, is_too_common},
 };
 

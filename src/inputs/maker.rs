@@ -1,5 +1,6 @@
 //! Makes a tool's input from its schema and from what the site has shown.
 
+use crate::heuristics::{is_id_key, words};
 use std::collections::HashSet;
 
 use serde_json::{Map, Value, json};
@@ -9,12 +10,10 @@ use super::{
     input::Input,
     invented::Inventor,
     known::{Known, KnownValues, Wanted},
-    samples,
 };
 use crate::{
-    behaviour::is_id_key,
     matcher::has_type,
-    model::{Tool, as_type_of, compile_schema, enum_values, items_of, schema_violations, words},
+    model::{Tool, as_type_of, compile_schema, enum_values, items_of, schema_violations},
 };
 
 const MAX_DEPTH: usize = 4;
@@ -50,10 +49,7 @@ impl InputMaker<'_> {
         let acts = !self.reads();
         let mut inputs = vec![self.nth(0, acts), self.nth(0, !acts)];
         inputs.extend((1..MAX_CANDIDATES).map(|round| self.nth(round, false)));
-        inputs.extend(
-            samples::valid(self.tool.input_schema.as_ref())
-                .map(|sample| Input::literal(sample.args)),
-        );
+
         distinct(inputs.into_iter().filter(|input| self.fits(input)))
             .into_iter()
             .take(MAX_CANDIDATES)
@@ -207,6 +203,7 @@ impl InputMaker<'_> {
                 (Some("array"), _) => self.lists(name, schema, depth),
                 (Some("object"), _) => self.objects(schema, depth),
                 (Some("integer" | "number"), _) => self.numbers(name, schema),
+                (Some("null"), _) => vec![literal(&Value::Null)],
                 _ => self.texts(name, schema),
             });
         }
@@ -392,6 +389,45 @@ impl InputMaker<'_> {
         };
         (0..4).map(object).collect()
     }
+}
+
+impl Inventor {
+    /// An input with no optional argument, for a tool of a site that has shown no values yet.
+    pub fn plain_input(&self, tool: &Tool) -> Option<Value> {
+        let maker = InputMaker {
+            tool,
+            known: &KnownValues::default(),
+            inventor: self,
+        };
+        (0..MAX_CANDIDATES)
+            .map(|round| maker.nth(round, false))
+            .find(|input| maker.fits(input))
+            .map(|input| input.values)
+    }
+}
+
+/// `valid` with one field left out or of another type, if the schema forbids that.
+pub fn forbidden_input(tool: &Tool, valid: &Value) -> Option<Value> {
+    let fields = valid.as_object()?;
+    let without = fields.keys().map(|name| {
+        fields
+            .clone()
+            .into_iter()
+            .filter(|(other, _)| other != name)
+            .collect()
+    });
+    let mistyped = fields.iter().map(|(name, value)| {
+        let mut args = valid.clone();
+        args[name] = if value.is_string() {
+            json!(12345)
+        } else {
+            json!("invalid")
+        };
+        args
+    });
+    without
+        .chain(mistyped)
+        .find(|args| !schema_violations(tool.input_schema.as_ref(), args).is_empty())
 }
 
 fn literal(value: &Value) -> Choice {

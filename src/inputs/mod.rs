@@ -14,7 +14,7 @@ mod invented;
 mod known;
 mod maker;
 mod result_values;
-pub mod samples;
+
 #[cfg(test)]
 mod variation_tests;
 mod variations;
@@ -24,7 +24,7 @@ pub use self::{
     input::{Input, Lookup, ToolCall},
     invented::{Inventor, number},
     known::{KnownValues, Wanted},
-    maker::{InputMaker, distinct},
+    maker::{InputMaker, distinct, forbidden_input},
     result_values::values_in,
     variations::{Intent, unknown_like},
 };

@@ -1,14 +1,15 @@
 //! Lists the values in a result, each with its row and with a way to find it again.
 
+use crate::{
+    heuristics::{is_number, looks_random, marks_id, name_keys, replace_tokens, words},
+    model::is_a_time,
+};
 use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::{Map, Value, json};
 
-use crate::{
-    behaviour::{is_a_time, is_number, looks_random, marks_id, name_keys, replace_tokens},
-    model::{escape_for_path, path_step, result_view, words},
-};
+use crate::model::{escape_for_path, path_step, result_view};
 
 /// So many rows of a list are looked at.
 const MAX_ROWS: usize = 12;

@@ -1,5 +1,9 @@
 //! Varies an input that works: other values that should work too, and ones that should be refused.
 
+use crate::{
+    heuristics::{is_number, looks_random, words},
+    model::is_a_time,
+};
 use std::collections::{BTreeSet, HashSet};
 
 use jiff::civil::Date;
@@ -7,10 +11,7 @@ use jiff::civil::Date;
 use serde_json::{Value, json};
 
 use super::{input::Input, invented::number, known::Wanted, maker::InputMaker};
-use crate::{
-    behaviour::{is_a_time, is_number, looks_random},
-    model::{enum_values, result_view, words},
-};
+use crate::model::{enum_values, result_view};
 
 const MAX_ENUM_VALUES: usize = 12;
 /// So many further values are tried for a parameter that has no enum.

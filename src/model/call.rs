@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{
     code::CodeTrace, effects::Effects, notes::Signal, request::Request, result_view,
-    survey::FieldHint, tool::Tool, words,
+    survey::FieldHint, tool::Tool,
 };
 
 /// How a call ended, as the browser reports it.
@@ -121,15 +121,6 @@ impl CallRecord {
         self.effects.requests.iter().any(Request::acts) || !self.effects.activity.storage.is_empty()
     }
 
-    /// Whether its answer says that work goes on after it.
-    pub fn names_a_job(&self) -> bool {
-        words::Words(
-            "job task started starting queued pending running processing scheduled background \
-             accepted iniciado gestartet",
-        )
-        .occur_in(&self.message())
-    }
-
     pub fn showed_progress(&self) -> bool {
         let signals = &self.effects.activity.signals;
         signals.iter().any(
@@ -140,11 +131,6 @@ impl CallRecord {
     /// Whether the step at this position began it, ended it, or came in between.
     pub fn spans(&self, position: usize) -> bool {
         (self.step..=self.last_step).contains(&position)
-    }
-
-    /// Whether it is marked or named as a tool that only looks something up.
-    pub fn is_of_reader(&self) -> bool {
-        self.tool.only_reads() || self.tool.is_named_as_reader()
     }
 
     pub fn replaced_by(&self) -> Option<u16> {

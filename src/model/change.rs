@@ -1,14 +1,18 @@
 //! One change to what a page shows, placed by the rows and regions that a person would name.
 
-use std::fmt;
+use serde_json::{Value, json};
+use std::{collections::HashSet, fmt};
 
-use super::text::{self, quoted};
+use super::text::{
+    quoted, {self},
+};
 
 /// What kind of thing a fact is about. Later kinds say less about what a call did.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum FactKind {
     /// A message that comes and goes by itself.
     Notice,
+    #[default]
     Text,
     /// A field's value, or a state such as `checked`.
     State,
@@ -21,7 +25,7 @@ pub enum FactKind {
 }
 
 /// One thing that an element shows.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Fact {
     pub kind: FactKind,
     /// Such as `column "Status"` or `button`. Plain text has none.
@@ -31,12 +35,41 @@ pub struct Fact {
     pub value: String,
     /// Such as `p#clock`. It is never recorded, and lets `ignore_effects` name text that has no subject.
     pub element: String,
+    /// The heading of its column, the name of its field, or the text beside a bare number.
+    pub label: String,
+    /// The keys of a locator that finds its element.
+    pub locator: Value,
+    /// It is the text of a button.
+    pub is_on_control: bool,
+    /// It stands in an element with the role `alert`.
+    pub is_alert: bool,
+    /// A `fill` or a `select` step has set it.
+    pub is_typed: bool,
 }
 
 impl Fact {
     /// What it is about, such as `link href`.
     pub fn topic(&self) -> String {
         format!("{} {}", self.subject, self.property).trim().into()
+    }
+
+    /// The fields of an `expect` step that passes while the page shows this text.
+    pub fn check(&self) -> Value {
+        let is_unique = self.locator["css"]
+            .as_str()
+            .is_some_and(|css| css.starts_with('#'))
+            || self.locator["role"] == "status";
+        if !is_unique {
+            return json!({"by_text": self.value, "exact": true});
+        }
+        let mut fields = self.locator.clone();
+        // A short text, such as a count, is easily a part of another.
+        fields["text"] = if self.value.len() < 12 {
+            json!(self.value)
+        } else {
+            json!({"$contains": self.value})
+        };
+        fields
     }
 
     /// Its topic, and then `value`.
@@ -61,8 +94,25 @@ pub struct PlaceName {
     /// `row`, or a region's role.
     pub role: String,
     pub name: String,
-    /// It is one of several alike, so its name tells which of them changed.
-    pub is_one_of_many: bool,
+    /// All the texts of a row. Any of them may be what an earlier run called it.
+    pub texts: Vec<String>,
+}
+
+/// Rows that stand together.
+#[derive(Debug, Clone, PartialEq)]
+pub struct RowList {
+    pub rows: Vec<PlaceName>,
+    /// The names of the rows that it had before the action, if it had any.
+    pub before: Vec<String>,
+}
+
+/// What a page held around one action.
+#[derive(Debug, Clone, Default)]
+pub struct PageContents {
+    /// Its texts and labels.
+    pub before: HashSet<String>,
+    pub after: HashSet<String>,
+    pub lists: Vec<RowList>,
 }
 
 impl PlaceName {

@@ -1,12 +1,12 @@
 //! What a call or an action did: everything that happened from its start until the next action.
 
-use std::{collections::BTreeSet, fmt};
+use super::change::PageContents;
+use std::{collections::BTreeSet, fmt, sync::Arc};
 
 use super::{
     change::{Change, Delta, Fact},
     notes::Signal,
     observation::PageError,
-    page_state::PageChange,
     request::Request,
     site::{SiteUrls, is_on_site, web_url},
     survey::StorageChange,
@@ -91,10 +91,10 @@ pub struct Effects {
     pub tools_removed: BTreeSet<String>,
     /// Those among them whose step is a matter of chance.
     pub background_tools: BTreeSet<String>,
-    /// The page's changes element by element, where the run reads them for `effects: true`.
-    pub page: Vec<PageChange>,
-    /// The page's changes by row and region, where the run reads them for `effects: behaviour`.
+    /// The page's changes by row and region, if the run reads them.
     pub changes: Vec<Change>,
+    /// What the page held before and after those changes.
+    pub page: Arc<PageContents>,
     /// The address before the action.
     pub left_address: String,
 }
@@ -106,17 +106,19 @@ impl Effects {
         self.requests.extend(later.requests);
         self.tools_added.extend(later.tools_added);
         self.tools_removed.extend(later.tools_removed);
-        self.page.extend(later.page);
+        self.page = later.page;
         self.changes.extend(later.changes);
     }
 
     /// Leaves out the changes, requests and stored values whose line holds one of these texts.
     pub fn ignore(&mut self, parts: &[String]) {
         let is_kept = |line: String| !parts.iter().any(|part| line.contains(part));
-        self.page
-            .retain(|change| is_kept(format!("page: {change}")));
+
         let is_fact_kept = |fact: &Fact| {
-            is_kept(fact.to_string()) && !parts.contains(&format!("element: {}", fact.element))
+            is_kept(fact.to_string())
+                && !parts
+                    .iter()
+                    .any(|part| part.trim_start_matches("element: ") == fact.element)
         };
         for change in &mut self.changes {
             if let Delta::SectionAdded(_, facts) = &mut change.delta {
@@ -135,8 +137,7 @@ impl Effects {
 
     /// Whether anything changed that a person or a server could notice.
     pub fn changed_something(&self) -> bool {
-        !self.page.is_empty()
-            || !self.changes.is_empty()
+        !self.changes.is_empty()
             || !self.activity.events.is_empty()
             || !self.activity.storage.is_empty()
             || !self.tools_added.is_empty()
@@ -144,27 +145,23 @@ impl Effects {
             || self.requests.iter().any(|request| !request.only_reads())
     }
 
-    /// Whether two calls did the same, as far as anyone could see.
-    pub fn are_like(&self, other: &Self) -> bool {
-        (
-            &self.page,
-            &self.changes,
-            &self.activity.events,
-            &self.activity.storage,
-        ) == (
-            &other.page,
-            &other.changes,
-            &other.activity.events,
-            &other.activity.storage,
-        ) && (&self.tools_added, &self.tools_removed, self.sent_data())
-            == (&other.tools_added, &other.tools_removed, other.sent_data())
+    /// Whether the page shows something else than before, apart from a notice.
+    pub fn changed_content(&self) -> bool {
+        !self.changes.iter().all(Change::is_notice)
+    }
+
+    /// Whether a server took a request that acts.
+    pub fn reached_a_server(&self) -> bool {
+        self.requests
+            .iter()
+            .any(|request| request.acts() && request.status.is_some() && !request.has_failed())
     }
 
     /// The method, address and body of each request that carries data or could act.
-    fn sent_data(&self) -> BTreeSet<(&str, &str, Option<String>)> {
+    pub fn sent_data(&self) -> BTreeSet<(&str, &str, Option<String>)> {
         let sent = self.requests.iter().filter(|request| {
             !request.background
-                && request.kind != "Ping"
+                && !request.is_beacon()
                 && (request.is_for_data() || !request.only_reads())
         });
         sent.map(|request| (&*request.method, &*request.url, request.steady_body()))
@@ -173,11 +170,7 @@ impl Effects {
 
     /// The texts and values that the action put on the page, sent or stored.
     pub fn new_values(&self) -> Vec<String> {
-        let on_page = self
-            .page
-            .iter()
-            .map(ToString::to_string)
-            .chain(self.changes.iter().map(ToString::to_string));
+        let on_page = self.changes.iter().map(ToString::to_string);
         let sent = self.sent_data().into_iter().map(|(_, url, body)| {
             format!(
                 "{} {}",

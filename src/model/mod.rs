@@ -1,7 +1,7 @@
 //! The vocabulary that every other module shares. Nothing here does I/O.
 
 mod call;
-mod call_outcome;
+
 mod causes;
 mod change;
 mod code;
@@ -16,8 +16,7 @@ mod mode;
 mod notes;
 mod observation;
 mod outcome;
-mod page_state;
-mod released_effects;
+
 mod report;
 mod request;
 mod result_path;
@@ -27,16 +26,15 @@ mod site;
 mod storage;
 mod survey;
 pub mod text;
+mod times;
 mod tool;
 mod tree;
 mod verdict;
-pub mod words;
 
 pub use self::{
     call::{Answer, CallEnd, CallRecord},
-    call_outcome::{CallOutcome, failure_sign, is_nothing},
     causes::Causes,
-    change::{Change, Delta, Fact, FactKind, PlaceName},
+    change::{Change, Delta, Fact, FactKind, PageContents, PlaceName, RowList},
     code::{CodeTrace, FunctionRun, ScriptSource},
     coverage::{CodeCoverage, Right, Role, SourceLine, ToolCoverage, enum_values, merge_coverage},
     effects::{Effects, PageActivity, PageEvent},
@@ -52,8 +50,6 @@ pub use self::{
         AgentOutcome, Evidence, RunOutcome, SnapshotOutcome, SnapshotState, Status, StepOutcome,
         StepOutput, Viewer, Visibility,
     },
-    page_state::{Item, PageChange, page_changes},
-    released_effects::abridged_changes,
     report::{Gate, Mutant, MutantKind, MutantStatus, REPORT_FORMAT, Report, Shard, Suggestion},
     request::Request,
     result_path::{ResultPath, escape_for_path, path_step},
@@ -64,6 +60,7 @@ pub use self::{
     },
     storage::{Cookie, NameValue, OriginStorage, StorageState},
     survey::{Control, Field, FieldHint, Form, Link, MetaToken, PageHints, Survey},
+    times::{DAY, Time, TimeReading, is_a_time, times_in, without_times},
     tool::{
         AgentView, ContractChange, Frame, Hints, MAX_TOOLS_PER_PAGE, Tool, ToolKind,
         present_to_agent,

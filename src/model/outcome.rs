@@ -189,6 +189,11 @@ impl StepOutcome {
         }
     }
 
+    /// Whether a snapshot has it.
+    pub fn is_recorded(&self) -> bool {
+        !self.setup && !self.prepares
+    }
+
     /// Such as `click button "Save"`.
     pub fn title(&self) -> String {
         format!("{} {}", self.step, self.summary).trim_end().into()
@@ -229,6 +234,9 @@ pub struct StepOutput {
     pub registered: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub called: Option<String>,
+    /// The tool's own name, where `called` is the one that a bridge gave it.
+    #[serde(skip)]
+    pub called_tool: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub args: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -1,13 +1,11 @@
 //! A request that a page sent, and how its body reads.
 
+use crate::model::result_view;
 use std::fmt;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use url::Url;
-
-use super::{result_view, site::web_url, words};
 
 /// One request, and how it ended.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -41,20 +39,12 @@ impl Request {
         ["GET", "HEAD", "OPTIONS"].contains(&self.method.as_str())
     }
 
-    /// Whether it is a beacon, or goes to an address that is named like one that counts visits.
-    pub fn is_telemetry(&self) -> bool {
-        let names_telemetry = |url: Url| {
-            url.host_str()
-                .into_iter()
-                .flat_map(|host| host.split('.'))
-                .chain(url.path().split('/'))
-                .any(|part| words::TELEMETRY.end(part))
-        };
+    /// Whether the page sent it with `sendBeacon` or as a link's `ping`, and so never reads the answer.
+    pub fn is_beacon(&self) -> bool {
         self.kind == "Ping"
-            || (self.method == "POST" && web_url(&self.url).is_some_and(names_telemetry))
     }
 
-    /// Whether it asks a server to change something. Polls, telemetry and GraphQL queries do not.
+    /// Whether it asks a server to change something. Polls, beacons and GraphQL queries do not.
     pub fn acts(&self) -> bool {
         let body = self.body.as_deref().and_then(result_view::as_structure);
         let is_query = body.is_some_and(|body| {
@@ -62,7 +52,7 @@ impl Request {
                 query.trim_start().starts_with("query") || query.trim_start().starts_with('{')
             })
         });
-        !(self.only_reads() || self.background || self.is_telemetry() || is_query)
+        !(self.only_reads() || self.background || self.is_beacon() || is_query)
     }
 
     /// The body as a value, whether it was sent as JSON, as a form or as text.
@@ -178,7 +168,7 @@ mod tests {
         );
         assert!(
             !post("/graphql", r#"{"query": "query { cart }"}"#).acts()
-                && !post("/api/metrics/hit", "").acts()
+                && post("/api/parcels/7/track", "").acts()
         );
         assert!(
             !Request {

@@ -1,8 +1,7 @@
 //! What the injected observer says of a document each time that it settles.
 
+use super::tool::Tool;
 use serde::{Deserialize, Serialize};
-
-use super::{tool::Tool, words};
 
 /// A document's state when it last settled.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -97,15 +96,13 @@ pub struct PageHints {
     pub controls: Vec<Control>,
 }
 
-/// A field or a button that a person can use.
+/// A field that a person can see, in a form that is a tool.
 #[derive(Debug, Clone, Deserialize)]
 pub struct Control {
-    pub role: String,
-    pub name: String,
-    /// Its `name` attribute, or its id.
+    /// Its `name` attribute.
     pub field: String,
-    /// The tool that its form is.
-    pub form: Option<String>,
+    /// The form's tool.
+    pub form: String,
 }
 
 /// The values and limits of a field on the page, which suggest a tool's input.
@@ -118,14 +115,6 @@ pub struct FieldHint {
     pub min: Option<f64>,
     pub max: Option<f64>,
     pub max_length: Option<usize>,
-}
-
-impl FieldHint {
-    pub fn is_named(&self, parameter: &str) -> bool {
-        self.names
-            .iter()
-            .any(|name| words::split(name) == words::split(parameter))
-    }
 }
 
 /// A link that opens a page.

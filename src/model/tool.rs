@@ -1,11 +1,10 @@
 //! A page's tools, and how a bridge presents them to an agent.
 
+use super::json::items_of;
 use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-
-use super::{json::items_of, words};
 
 pub const MAX_TOOLS_PER_PAGE: usize = 10_000;
 
@@ -114,11 +113,6 @@ impl Tool {
     /// Whether it may be called with nobody's consent.
     pub fn only_reads(&self) -> bool {
         self.is_marked_read_only() && !self.annotations.consequential
-    }
-
-    /// Whether its name promises that it only looks something up.
-    pub fn is_named_as_reader(&self) -> bool {
-        words::READING.begin(&self.name) && !words::Words("and or").occur_in(&self.name)
     }
 
     pub fn is_marked_read_only(&self) -> bool {

@@ -1,10 +1,14 @@
 //! The check that would have caught a mutant, taken from what the real call did.
 
+use crate::{
+    model::FactKind,
+    trace::{Movement, Shift, entry_line, shifts},
+};
 use serde_json::{Value, json};
 
 use super::mutation::Mutation;
 use crate::{
-    model::{CallRecord, PageChange, Request, Suggestion, fields_in, result_view, text},
+    model::{CallRecord, Request, Suggestion, fields_in, result_view, text},
     run::RunResult,
     scenario::{DraftStep, flow, path_on_site},
 };
@@ -47,16 +51,22 @@ type Advice = (String, Option<String>);
 
 fn effect_check(call: &CallRecord, wrong: &CallRecord) -> Option<Advice> {
     let (real, broken) = (&call.effects, &wrong.effects);
-    let missing: Vec<&PageChange> = real
-        .page
-        .iter()
-        .filter(|change| !broken.page.contains(change))
-        .collect();
-    let on_screen = missing
-        .iter()
-        .filter(|change| matches!(change, PageChange::Text { .. }))
-        .chain(&missing)
-        .find_map(|change| screen_check(change));
+    let mut missing = shifts(&real.changes, &str::to_owned);
+    let shown = shifts(&broken.changes, &str::to_owned);
+    missing.retain(|shift| {
+        !shown.iter().any(|other| {
+            (&other.fact.value, &other.labels, &other.movement)
+                == (&shift.fact.value, &shift.labels, &shift.movement)
+        })
+    });
+    // A text that has changed in place is the likeliest to be the point of the call.
+    missing.sort_by_key(|shift| {
+        (
+            shift.fact.kind > FactKind::Text,
+            !matches!(shift.movement, Movement::Changed(_)),
+        )
+    });
+    let on_screen = missing.iter().find_map(screen_check);
     let address = || {
         real.address()
             .filter(|address| Some(*address) != broken.address())
@@ -99,11 +109,15 @@ fn effect_check(call: &CallRecord, wrong: &CallRecord) -> Option<Advice> {
             )),
         ));
     }
-    let lines = broken.change_lines();
-    let lost = real
-        .change_lines()
-        .into_iter()
-        .find(|line| !lines.contains(line))?;
+    let stored = real
+        .activity
+        .storage
+        .iter()
+        .find(|change| !broken.activity.storage.contains(change));
+    let lost = missing
+        .first()
+        .map(|shift| entry_line(&shift.entry()))
+        .or(stored.map(|change| format!("storage: {}", change.place)))?;
     Some((
         format!(
             "record what `{name}` does ({lost}) in the snapshot, with this key at the top of the \
@@ -113,39 +127,39 @@ fn effect_check(call: &CallRecord, wrong: &CallRecord) -> Option<Advice> {
     ))
 }
 
-fn screen_check(change: &PageChange) -> Option<(String, Value)> {
-    let item = change.item();
-    let located = |key: &str, wanted: Value| {
-        let is_specific = |locator: &Value| {
-            locator.get("name").is_some()
-                || locator["css"]
-                    .as_str()
-                    .is_some_and(|css| css.starts_with('#'))
-        };
-        let mut fields = item.locator.clone().filter(is_specific)?;
-        fields[key] = wanted;
-        Some(json!({"expect": fields}))
-    };
-    match change {
-        PageChange::Text { item, .. } | PageChange::Added(item) => Some((
-            format!("the {} to read `{}`", item.label, item.text),
-            item.check()?,
-        )),
-        PageChange::Removed(item) if !item.text.is_empty() => Some((
-            format!("`{}` to be gone", item.text),
-            json!({"expect": {"by_text": item.text, "exact": true, "count": 0}}),
-        )),
-        PageChange::Property { name, after, .. }
-            if ["value", "checked"].contains(&name.as_str()) =>
-        {
-            let wanted = serde_json::from_str(after).unwrap_or(json!(after));
-            Some((
-                format!("the {} to have {name} {after}", item.label),
-                located(name, wanted)?,
-            ))
+fn screen_check(Shift { fact, movement, .. }: &Shift) -> Option<(String, Value)> {
+    let (value, name) = (&fact.value, fact.property.as_str());
+    let is_specific = fact.locator.get("name").is_some()
+        || fact.locator["css"]
+            .as_str()
+            .is_some_and(|css| css.starts_with('#'));
+    let (wanted, fields) = match movement {
+        _ if is_specific && ["value", "checked"].contains(&name) => {
+            let mut fields = fact.locator.clone();
+            fields[name] = if name == "checked" {
+                json!(value == "true")
+            } else {
+                json!(value)
+            };
+            (
+                format!("the {} to have {name} {value}", fact.subject),
+                fields,
+            )
         }
-        _ => None,
-    }
+        _ if fact.kind > FactKind::Text || value.is_empty() => return None,
+        Movement::Added | Movement::Changed(_) => (
+            format!(
+                "the {} to read `{value}`",
+                fact.locator["role"].as_str().unwrap_or("page")
+            ),
+            fact.check(),
+        ),
+        Movement::Removed | Movement::RowRemoved => (
+            format!("`{value}` to be gone"),
+            json!({"by_text": value, "exact": true, "count": 0}),
+        ),
+    };
+    Some((wanted, json!({"expect": fields})))
 }
 
 fn request_check(request: &Request) -> (String, Value) {

@@ -1,6 +1,6 @@
 //! Reruns the scenarios against each mutant.
 
-use crate::{model::FailureKind, snapshot::Policy};
+use crate::{model::FailureKind, snapshot::Policy, trace::did_the_same};
 use std::{
     collections::{BTreeMap, BTreeSet},
     time::Duration,
@@ -230,7 +230,7 @@ fn event_for(mutation: &Mutation, mutant: Option<Mutant>) -> Event {
 
 fn behaved_differently(real: &RunResult, broken: &RunResult) -> bool {
     let differs = |(call, other): (&CallRecord, &CallRecord)| {
-        call.end() != other.end() || !call.effects.are_like(&other.effects)
+        call.end() != other.end() || !did_the_same(&call.effects, &other.effects)
     };
     real.calls.len() != broken.calls.len() || real.calls.iter().zip(&broken.calls).any(differs)
 }

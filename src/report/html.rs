@@ -6,8 +6,10 @@ use serde_json::{Value, json};
 
 use super::wording::{agent_line, coverage_line, tally, whereabouts};
 use crate::model::{
-    Finding, Report, RunOutcome, Status, StepOutcome, StepOutput, Tool, abridged_changes, exit,
-    text::{self, one_line, shorten},
+    Finding, Report, RunOutcome, Status, StepOutcome, StepOutput, Tool, exit,
+    text::{
+        one_line, shorten, {self},
+    },
 };
 
 const LONGEST_TEXT: usize = 4000;
@@ -108,7 +110,7 @@ fn timeline_entry(step: &StepOutcome) -> Value {
         .chain(errors)
         .chain(step.events.iter().cloned())
         .collect();
-    let mut effects = abridged_changes(&step.effects);
+    let mut effects = step.effects.clone();
     effects.retain(|line| step.requests.is_empty() || !line.starts_with("request: "));
     json!({
         "key": step.step, "summary": step.summary, "line": step.line, "status": step.status, "seen": seen,

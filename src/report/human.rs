@@ -9,10 +9,12 @@ use super::{
 use crate::model::{
     Api, Failure, Finding, Mutant, Place, Report, RunOutcome, Severity, SnapshotOutcome,
     SnapshotState, Status, Suggestion, Tool, exit,
-    text::{self, count},
+    text::{
+        count, {self},
+    },
 };
 
-const SHOWN_DIFF_LINES: usize = 200;
+const SHOWN_DIFF_LINES: usize = 40;
 
 impl Lines {
     pub fn run(&mut self, run: &RunOutcome) {

@@ -11,7 +11,9 @@ use super::{
 };
 use crate::model::{
     MutantStatus, Report, Status, exit,
-    text::{self, one_line},
+    text::{
+        one_line, {self},
+    },
 };
 
 /// One suite for each scenario, and one case for each run.

@@ -7,8 +7,12 @@ use serde_json::{Value, json};
 use super::lines::Lines;
 use crate::model::{
     PathKind, Report, RunOutcome, Status, StepOutcome, StepOutput, Tool,
-    result_view::{self, lookup},
-    text::{self, quoted},
+    result_view::{
+        lookup, {self},
+    },
+    text::{
+        quoted, {self},
+    },
 };
 
 fn names<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {

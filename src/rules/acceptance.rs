@@ -1,5 +1,6 @@
 //! The rules about which input a tool accepts and refuses. Each judges a call by what the calls around it showed.
 
+use crate::heuristics::{CallOutcome, is_id_key, words};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -11,11 +12,10 @@ use super::{
     rule::{CallView, Check, Fault, Rule, ToolView},
 };
 use crate::{
-    behaviour::is_id_key,
     inputs::{Wanted, sure_examples_in, values_in},
     model::{
-        CallOutcome, CallRecord, Delta, PageEvent, Severity, Tool, enum_values, result_view,
-        schema_violations, text, web_url, words,
+        CallRecord, Delta, PageEvent, Severity, Tool, enum_values, result_view, schema_violations,
+        text, web_url,
     },
 };
 

@@ -1,5 +1,6 @@
 //! The rules about how a call behaves. `results` has those about what it returns.
 
+use crate::heuristics::words;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -13,7 +14,6 @@ use crate::{
     matcher::has_type,
     model::{
         CallEnd, CallRecord, PageEvent, Severity, Signal, ToolKind, fields_in, result_view, text,
-        words,
     },
 };
 

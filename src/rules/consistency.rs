@@ -1,17 +1,17 @@
 //! The rules that compare what a call says with what the page and the reading tools show around it.
 
+use crate::{
+    heuristics::{CallOutcome, failure_sign, words},
+    model::without_times,
+};
 use serde_json::{Value, json};
 
 use super::{
     calls::shown_input,
     rule::{CallView, Check, Fault, Rule},
 };
-use crate::{
-    behaviour::split_at_times,
-    model::{
-        CallOutcome, CallRecord, Change, Delta, Severity, failure_sign, fields_in, items_of,
-        result_view, strings_in, text, words,
-    },
+use crate::model::{
+    CallRecord, Change, Delta, Severity, fields_in, items_of, result_view, strings_in, text,
 };
 
 /// Each reading call just before a call, paired with the same one just after it.
@@ -72,7 +72,7 @@ fn fails_after_acting(&CallView { call, all, .. }: &CallView) -> Option<Fault> {
             || words::Words("error errors failed attempts log").occur_in(text)
     };
     let has_changed = |(before, after): &(&CallRecord, &CallRecord)| {
-        split_at_times(&before.message()).0 != split_at_times(&after.message()).0
+        without_times(&before.message()) != without_times(&after.message())
             && !is_about_failure(&after.message())
             && is_steady(before, all)
     };

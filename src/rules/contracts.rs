@@ -1,5 +1,6 @@
 //! What a tool says about itself: its name, description and hints.
 
+use crate::heuristics::words;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -10,7 +11,7 @@ use super::{
     tool_set::twins,
 };
 use crate::model::{
-    Finding, Observation, Severity, Tool, enum_values, fields_in, strings_in, text, words,
+    Finding, Observation, Severity, Tool, enum_values, fields_in, strings_in, text,
 };
 
 const NAME_BUDGET: usize = 30;

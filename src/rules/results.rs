@@ -1,5 +1,6 @@
 //! The rules about what a call returns.
 
+use crate::heuristics::{CallOutcome, failure_sign, is_nothing, words};
 use indexmap::IndexSet;
 use serde_json::Value;
 
@@ -8,9 +9,9 @@ use super::{
     rule::{CallView, Check, Fault, Rule},
 };
 use crate::model::{
-    CallOutcome, CallRecord, Change, Document, Request, Severity, Signal, failure_sign, is_nothing,
+    CallRecord, Change, Document, Request, Severity, Signal,
     result_view::{as_text, content_texts, main_view},
-    schema_violations, strings_in, text, words,
+    schema_violations, strings_in, text,
 };
 
 const RESULT_BUDGET: usize = 1500;

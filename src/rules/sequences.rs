@@ -1,10 +1,14 @@
 //! The rules that need more than one plain call to show.
 
+use crate::{
+    heuristics::CallOutcome,
+    model::{CallEnd, CallRecord, Severity, Signal, result_view, text},
+    trace::did_the_same,
+};
 use indexmap::IndexSet;
 use regex::Regex;
 
 use super::rule::{CallView, Check, Fault, Rule};
-use crate::model::{CallEnd, CallOutcome, CallRecord, Severity, Signal, result_view, text};
 
 pub static TOOLS_LOST: Rule = Rule {
     id: "tools-lost",
@@ -81,7 +85,7 @@ fn argument_ignored(&CallView { call, all, .. }: &CallView) -> Option<Fault> {
             let is_same = |other: &&CallRecord| {
                 (other.step > call.step || other.args.get(name).is_none())
                     && other.result() == Some(result)
-                    && other.effects.are_like(&call.effects)
+                    && did_the_same(&other.effects, &call.effects)
             };
             let values = text::list(
                 [call]

@@ -1,11 +1,7 @@
 //! The `agent` path: a model chooses the calls, or those that it once chose are replayed. The
 //! scenario's own checks give the verdict.
 
-use crate::syntax::Source;
-use std::{
-    collections::{BTreeSet, VecDeque},
-    path::Path,
-};
+use std::collections::BTreeSet;
 
 use serde_json::{Map, Value, json};
 
@@ -19,7 +15,6 @@ use crate::{
     },
     scenario::{AgentGoal, PlannedStep, Task},
     secrets::{Scrub, Scrubber, Secret},
-    snapshot::RECORDING_PREFIX,
     steps::{Await, AwaitFields, Call, Click, Save, Step},
     syntax::{Data, Flag, Reference, ShortOr, Template, Templated, listed},
 };
@@ -27,32 +22,6 @@ use crate::{
 pub const MOST_TURNS: usize = 10;
 const RECORD_HELP: &str =
     "record it with `webmcp-kit run --update --model NAME`, and commit the snapshot";
-
-/// The recordings in a snapshot: one for each `agent` step, as a list of entries. The error is a line that
-/// cannot be read, since a replay without it would leave out a call.
-pub fn read_recordings(snapshot: &str) -> Result<VecDeque<Vec<Value>>, &str> {
-    let mut recordings: VecDeque<Vec<Value>> = VecDeque::new();
-    for line in snapshot.lines() {
-        if line.starts_with("agent ") {
-            recordings.push_back(Vec::new());
-        } else if let Some((entry, recording)) = line
-            .strip_prefix(RECORDING_PREFIX)
-            .zip(recordings.back_mut())
-        {
-            recording.push(serde_json::from_str(entry).map_err(|_| line)?);
-        }
-    }
-    Ok(recordings)
-}
-
-pub fn broken_recording(snapshot: &Path, line: &str) -> Failure {
-    let failure = Failure::input("this line of the agent's recording is not JSON")
-        .with_help(format!("restore it from version control, or {RECORD_HELP}"));
-    match Source::read(snapshot) {
-        Ok(source) => failure.at(source.find(1, line)),
-        Err(unreadable) => unreadable,
-    }
-}
 
 pub async fn take_agent_step(
     runner: &mut Runner<'_>,

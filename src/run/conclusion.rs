@@ -19,7 +19,7 @@ pub fn conclude(
     run: &PlannedRun,
     options: &RunOptions,
 ) -> RunResult {
-    if let Err(failure) = compare_snapshot(&mut result, harness.bridge_kind(), run, options) {
+    if let Err(failure) = compare_snapshot(&mut result, harness, run, options) {
         result.outcome.fail(failure);
     }
     result

@@ -1,20 +1,23 @@
 //! One run, from a fresh page to its verdict.
 
-use super::{agent_path::broken_recording, snapshot_check::would_fail};
-use crate::scenario::PlannedStep;
+use super::snapshot_check::would_fail;
+use crate::{
+    scenario::PlannedStep,
+    trace,
+    trace::{Trace, TracedStep},
+};
 use std::{collections::VecDeque, time::Duration};
 
 use serde_json::Value;
 use tokio::time::{Instant, timeout};
 
 use super::{
-    agent_path::{read_recordings, take_agent_step},
+    agent_path::take_agent_step,
     conclusion::fails_the_run,
     evidence::{describe_page, evidence_of_failure},
     final_page::read_final_page,
     harness::Harness,
     options::{RunOptions, RunResult},
-    recording::record_behaviour,
     runner::{Runner, rounded_seconds},
     sign_in::session_ended_note,
     verification::HeldTools,
@@ -89,6 +92,7 @@ async fn attempt(
     let mut runner = Runner::open(harness, scenario, run.mode, options).await?;
     let verdict = take_steps(&mut runner, run).await;
     let has_acted = runner.has_acted();
+    result.has_acted = has_acted;
     judge(&mut runner, verdict, result).await;
     let mut repeat = None;
     if runner.lease.is_shell && runner.context.page.observation().used_history {
@@ -98,7 +102,7 @@ async fn attempt(
             repeat = Some(Repeat::OnFullBrowser);
         }
     } else if runner.session.is_some()
-        && would_fail(result, harness.bridge_kind(), run, options)
+        && would_fail(result, harness, run, options)
         && runner.forget_ended_session().await
     {
         if has_acted {
@@ -197,19 +201,30 @@ async fn take_steps(runner: &mut Runner<'_>, run: &PlannedRun) -> Fallible {
     runner.finish().await
 }
 
+/// The entries of each `agent` step. A model needs none, and may be about to write over a broken snapshot.
 fn stored_recordings(run: &PlannedRun, options: &RunOptions) -> Fallible<VecDeque<Vec<Value>>> {
-    let path = run
-        .snapshot_path(None)
-        .filter(|_| run.path == Some(PathKind::Agent));
-    let Some(path) = path else {
-        return Ok(VecDeque::new());
+    let stored = match (&options.replays, run.snapshot_path(None)) {
+        _ if run.path != Some(PathKind::Agent) || options.model.is_some() => None,
+        (Some(trace), _) => Some(Trace::clone(trace)),
+        (None, Some(path)) => Snapshot { path }
+            .text()?
+            .and_then(|text| trace::read(&text).ok()),
+        (None, None) => None,
     };
-    let stored = Snapshot { path: path.clone() }.read()?.unwrap_or_default();
-    match read_recordings(&stored) {
-        // A model is about to write a new recording over it.
-        Err(_) if options.model.is_some() => Ok(VecDeque::new()),
-        read => read.map_err(|line| broken_recording(&path, line)),
-    }
+    let recording = |step: TracedStep| {
+        step.entries
+            .into_iter()
+            .filter(|entry| entry.place == trace::Place::Recording)
+            .map(|entry| entry.value)
+            .collect()
+    };
+    Ok(stored
+        .unwrap_or_default()
+        .steps
+        .into_iter()
+        .filter(|step| step.title.starts_with("agent "))
+        .map(recording)
+        .collect())
 }
 
 async fn judge(runner: &mut Runner<'_>, verdict: Fallible, result: &mut RunResult) {
@@ -253,15 +268,8 @@ async fn judge(runner: &mut Runner<'_>, verdict: Fallible, result: &mut RunResul
 /// Moves what the runner has gathered into the result.
 fn hand_over(runner: &mut Runner<'_>, calls: Vec<CallRecord>, result: &mut RunResult) {
     result.coverage = runner.coverage(&calls);
-    if runner.context.settings.watches_outline {
-        let recording = result
-            .recording
-            .insert(record_behaviour(runner, &calls, &result.secrets));
-        runner
-            .steps
-            .iter_mut()
-            .zip(&recording.steps)
-            .for_each(|(step, recorded)| step.effects.clone_from(&recorded.effects));
+    if runner.options.traced_tools.is_empty() {
+        result.trace = Some(runner.trace(&result.outcome, &calls, &result.secrets));
     }
     result.held = HeldTools::of(&calls, &runner.steps, !runner.path_states.is_empty());
     (result.outcome.steps, result.outcome.agent) =

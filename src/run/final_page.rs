@@ -1,12 +1,13 @@
 //! Reads what a run has left on the page, for a command that explores.
 
+use crate::{model::Fact, trace::text_facts};
 use std::time::Duration;
 
 use serde_json::Value;
 
 use crate::{
     driver::read_dom,
-    model::{Effects, Fallible, Item, PageHints},
+    model::{Effects, Fallible, PageHints},
     steps::Context,
 };
 
@@ -14,7 +15,7 @@ use crate::{
 #[derive(Clone, Default)]
 pub struct FinalPage {
     pub hints: PageHints,
-    pub items: Vec<Item>,
+    pub texts: Vec<Fact>,
     /// The effects of the last step.
     pub last_effects: Effects,
 }
@@ -42,14 +43,14 @@ pub async fn read_final_page(context: &Context, timeout: Duration) -> Fallible<F
             .links
             .extend(seen.links.into_iter().filter(|_| frame.top));
     }
-    let items = context.in_time(context.read_content()).await?;
+    let texts = text_facts(&context.in_time(context.read_outline()).await?);
     let last_effects = context
         .journal
         .borrow()
         .effects(last..=last, &context.page.observation().requests);
     Ok(FinalPage {
         hints,
-        items,
+        texts,
         last_effects,
     })
 }

@@ -8,10 +8,7 @@ use std::collections::HashSet;
 
 use super::{runner::Runner, weak_checks::Weakness};
 use crate::{
-    model::{
-        BridgeKind, CallRecord, Fallible, Finding, Mode, NameValue, PageEvent, ToolCoverage,
-        merge_coverage,
-    },
+    model::{CallRecord, Fallible, Finding, Mode, NameValue, ToolCoverage, merge_coverage},
     rules::{
         Deployment, REMOVED_API, Rule, WEAK_CHECK, explain_missing, findings_on_call,
         findings_on_load, no_tools, suspected_removed_api, throws,
@@ -57,6 +54,7 @@ impl Runner<'_> {
             let noted = std::mem::take(&mut call.effects);
             call.effects = journal.effects(call.step..=call.last_step, &observation.requests);
             call.effects.append(noted);
+            call.effects.ignore(&self.options.idle_effects);
             call.effects
                 .activity
                 .errors
@@ -202,30 +200,15 @@ impl Runner<'_> {
             self.context.page.observation(),
         );
         let sites = &self.context.variables().sites;
-        let by_playwright = self.harness.bridge_kind() == Some(BridgeKind::Playwright);
+
         for (position, step) in self.steps.iter_mut().enumerate() {
             step.prepares = journal
                 .calls
                 .iter()
                 .any(|call| !call.recorded && call.spans(position));
-            let mut effects = journal.effects(position..=position, &observation.requests);
-            // Stored snapshots of this bridge have no such lines.
-            effects.activity.events.retain(|event| {
-                !(by_playwright
-                    && matches!(event, PageEvent::Popup { .. } | PageEvent::Download { .. }))
-            });
+            let effects = journal.effects(position..=position, &observation.requests);
             (step.events, step.background_events) =
                 (effects.event_lines(sites), effects.background_lines(sites));
-            // A new page differs from the last in everything.
-            if effects.navigated() && ["open", "back", "reload"].contains(&step.step.as_str())
-                || step.step == "tab"
-            {
-                step.effects.clear();
-            } else if self.context.settings.watches_content
-                && !self.context.settings.watches_outline
-            {
-                step.effects = effects.change_lines();
-            }
             if with_timeline {
                 step.requests = effects
                     .requests

@@ -3,16 +3,20 @@
 
 mod agent_path;
 mod alike;
-mod changing_values;
 mod collector;
 mod conclusion;
+mod difference;
 mod evidence;
 mod execution;
 mod final_page;
 mod findings;
+mod fixed_times;
 mod harness;
 mod options;
+mod path_reading;
 mod recording;
+mod rerun;
+
 mod runner;
 mod schedule;
 mod servers;
@@ -29,10 +33,14 @@ pub use self::{
     evidence::{attach_file, describe_page},
     harness::Harness,
     options::{RunOptions, RunResult, StepLimit, ToolWrapper},
+    recording::trace_scrubber,
+    rerun::learn_noise,
     runner::Runner,
     schedule::{execute, owned_snapshots, run_all},
     sign_in::session_ended_note,
 };
 
 #[cfg(test)]
-pub use self::{execution::take_and_judge, harness::Lease};
+pub use self::execution::take_and_judge;
+#[cfg(test)]
+pub use self::harness::Lease;

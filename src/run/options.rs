@@ -1,15 +1,21 @@
 //! What a command asks of its runs, and what it gets back from each.
 
+use crate::{
+    consent::{Calls, Consent},
+    model::Fallible,
+    scenario::Scenario,
+    trace::{Trace, learn},
+};
+use jiff::Timestamp;
 use std::{rc::Rc, time::Duration};
 
 use super::{alike::PathStates, final_page::FinalPage, verification::HeldTools};
 use crate::{
     agent::Model,
-    behaviour::Recording,
     driver::ToolAccess,
     model::{CallRecord, Finding, RunOutcome, ToolCoverage},
     secrets::{Masked, Secret},
-    snapshot::{Policy, Transcript},
+    snapshot::Policy,
     syntax::Variables,
 };
 
@@ -43,7 +49,16 @@ pub struct RunOptions {
     pub step_limits: Vec<StepLimit>,
     /// What `alike` compares a mutant's path with: the same path with nothing broken.
     pub unbroken_paths: Option<Vec<PathStates>>,
+    /// Parts of the lines that tell what the page does by itself. The rules do not blame a tool for those.
+    pub idle_effects: Vec<String>,
+    /// In a run that repeats another: what the page's clock read then, and the agent's calls to replay.
+    pub earlier_clock: Option<Timestamp>,
+    pub replays: Option<Masked<Trace>>,
+    pub before_replacing: Option<ReplacementCheck>,
 }
+
+/// Is given a stored snapshot's text, and fails if the run must not replace it.
+pub type ReplacementCheck = Rc<dyn Fn(&str, &Scenario, &RunResult) -> Fallible>;
 
 /// How long one step may take in a mutant's run.
 #[derive(Clone, Copy)]
@@ -63,17 +78,41 @@ pub struct RunResult {
 
     pub calls: Vec<CallRecord>,
     pub secrets: Vec<Secret>,
-    /// The transcript, if the steps passed.
-    pub transcript: Option<Masked<Transcript>>,
+    /// `None` if the page never opened, or the run was a trial of `explore`.
+    pub trace: Option<Masked<Trace>>,
+    /// The traces of further runs of the same steps.
+    pub reruns: Vec<Masked<Trace>>,
+    /// Its own steps may have changed something on a server.
+    pub has_acted: bool,
     /// Only a run that explores has this.
     pub final_page: FinalPage,
     /// One for each `paths` block with `alike`.
     pub path_states: Vec<PathStates>,
     /// As they were when the run ended.
     pub variables: Rc<Variables>,
-    /// Only a run with `effects: behaviour` has this.
-    pub recording: Option<Recording>,
+
     pub held: HeldTools,
+}
+
+impl RunResult {
+    /// Whether taking its steps again cannot do anything twice that nobody has agreed to.
+    pub fn may_repeat(&self, consent: &Consent, scenario: &Scenario) -> bool {
+        consent.may_act
+            || matches!(consent.calls, Calls::MadeUp { .. })
+            || scenario.resets
+            || !self.has_acted
+    }
+
+    /// What a snapshot of it would hold.
+    pub fn expectation(&self) -> Option<Trace> {
+        Some(
+            self.reruns
+                .iter()
+                .fold(self.trace.as_ref()?.held(), |expected, again| {
+                    learn(&expected, again)
+                }),
+        )
+    }
 }
 
 impl From<RunOutcome> for RunResult {
@@ -85,11 +124,13 @@ impl From<RunOutcome> for RunResult {
             notes: Vec::new(),
             calls: Vec::new(),
             secrets: Vec::new(),
-            transcript: None,
+            trace: None,
+            reruns: Vec::new(),
+            has_acted: false,
             final_page: FinalPage::default(),
             path_states: Vec::new(),
             variables: Rc::default(),
-            recording: None,
+
             held: HeldTools::default(),
         }
     }

@@ -1,44 +1,104 @@
-//! Hands a finished run's steps to the recorder of `effects: behaviour`.
+//! Makes the trace of a run whose steps have ended.
 
-use super::{
-    changing_values::{present, transcript_scrubber},
-    runner::Runner,
-};
+use super::runner::Runner;
 use crate::{
-    behaviour::{RecordedStep, Recorder, Recording},
-    model::{CallRecord, StepOutcome},
-    secrets::Secret,
+    model::{CallRecord, RunOutcome},
+    scenario::Scenario,
+    secrets::{Masked, Scrubber, Secret},
+    syntax::Variables,
+    trace::{Clocks, Recorder, RunStep, Trace, entry_line, plain_steps},
 };
+use jiff::{Timestamp, tz::TimeZone};
 
-pub fn record_behaviour(runner: &Runner, calls: &[CallRecord], secrets: &[Secret]) -> Recording {
-    let (scenario, context) = (runner.scenario, &runner.context);
-    let (journal, observation) = (context.journal.borrow(), context.page.observation());
-    let scrubber = transcript_scrubber(scenario, &context.variables(), secrets);
-    let has_server = scenario.shared_servers().next().is_some();
-    let mut recorder = Recorder::new(
-        &scenario.recording,
-        &scrubber,
-        present(scenario, runner.began),
-        has_server,
-    );
-    let record = |(position, step): (usize, &StepOutcome)| {
-        if step.setup {
-            return RecordedStep::default();
+/// Hides all that a snapshot must not hold: secrets, addresses, the run's id, and `redact` entries.
+pub fn trace_scrubber(scenario: &Scenario, variables: &Variables, secrets: &[Secret]) -> Scrubber {
+    let run_id = Secret::new(&variables.run_id, "{{run.id}}");
+    Scrubber::new(
+        &[secrets, &[run_id]].concat(),
+        &variables.sites,
+        &scenario.redactions,
+    )
+}
+
+impl Runner<'_> {
+    /// With `effects`, each step of the report also gets the lines that the snapshot has for them.
+    pub fn trace(
+        &mut self,
+        run: &RunOutcome,
+        calls: &[CallRecord],
+        secrets: &[Secret],
+    ) -> Masked<Trace> {
+        let scrubber = trace_scrubber(self.scenario, &self.context.variables(), secrets);
+        let mut trace = self.empty_trace();
+        trace.header.push(format!("mode: {}", run.variant()));
+        trace
+            .header
+            .extend(run.api.map(|api| format!("tools: {api}")));
+        trace.has_effects = self.scenario.records_effects();
+        if self.context.settings.watches_content {
+            let recorder = Recorder::new(
+                &scrubber,
+                &self.scenario.made_up,
+                &self.scenario.ignore_effects,
+                calls,
+            );
+            let traced = recorder.steps(&self.run_steps(calls));
+            for (step, traced) in self
+                .steps
+                .iter_mut()
+                .zip(traced)
+                .filter(|(step, _)| step.is_recorded())
+            {
+                step.effects = traced
+                    .entries
+                    .iter()
+                    .filter(|entry| entry.is_effect() && entry.is_held())
+                    .map(entry_line)
+                    .collect();
+                trace.steps.push(traced);
+            }
         }
-        calls
-            .iter()
-            .filter(|call| call.step == position)
-            .for_each(|call| recorder.begin_call(call, &step.summary));
-        let answered = calls.iter().find(|call| call.last_step == position);
-        recorder.record(
-            step,
-            answered,
-            &journal.effects(position..=position, &observation.requests),
-        )
-    };
-    let steps = runner.steps.iter().enumerate().map(record).collect();
-    Recording {
-        steps,
-        hidden_times: recorder.times.hidden,
+        if !trace.has_effects {
+            trace.steps = plain_steps(&self.steps, &scrubber);
+        }
+        // Each value was masked on its way in, before a placeholder or a cut could break a secret in two.
+        Scrubber::default().mask(trace)
+    }
+
+    /// It knows the clocks that the site could read so far.
+    pub fn empty_trace(&self) -> Trace {
+        let environment = &self.scenario.environment;
+        let has_server = self.scenario.shared_servers().next().is_some();
+        let page = self.scenario.clock_start();
+        let clocks = Clocks {
+            run: self.began..Timestamp::now(),
+            page: page.map(|start| self.options.earlier_clock.unwrap_or(start)..start),
+            has_server,
+            zone: TimeZone::get(&environment.timezone).ok(),
+        };
+        Trace {
+            has_effects: true,
+            time: (has_server || page.is_none()).then_some(self.began),
+            clocks,
+            ..Trace::default()
+        }
+    }
+
+    fn run_steps<'r>(&'r self, calls: &'r [CallRecord]) -> Vec<RunStep<'r>> {
+        let (journal, observation) = (
+            self.context.journal.borrow(),
+            self.context.page.observation(),
+        );
+        let run_step = |(position, outcome)| RunStep {
+            outcome,
+            call: calls
+                .iter()
+                .find(|call| call.last_step == position)
+                .or(calls
+                    .iter()
+                    .rfind(|call| call.step <= position && !self.steps[call.step].setup)),
+            effects: journal.effects(position..=position, &observation.requests),
+        };
+        self.steps.iter().enumerate().map(run_step).collect()
     }
 }

@@ -1,15 +1,19 @@
 //! Takes steps in order on one fresh page, and keeps the record. `run`, `check`, `explore` and
 //! `mutate` all work through this.
 
-use crate::{consent::has_acted, model::CallRecord};
+use super::alike::PathStart;
+use crate::{
+    consent::has_acted,
+    model::{Request, SiteSource, is_on_site},
+};
 use std::time::Duration;
+use url::Url;
 
 use tokio::time::{Instant, timeout_at};
 use tracing::debug;
 
 use super::{
-    alike::{PathReader, PathStates},
-    changing_values::present,
+    alike::PathStates,
     harness::{Harness, Lease},
     options::RunOptions,
     servers::{lost_its_connection, require_live_servers},
@@ -20,7 +24,7 @@ use crate::{
     driver::{Wait, WriteGuard},
     model::{AgentOutcome, Failure, Fallible, Mode, Observation, Status, StepOutcome, text},
     rules::{ARGUMENT_IGNORED, Rule, SKIPS_SCREEN_LIMIT},
-    scenario::{EffectsMode, PlannedStep, Scenario, Task},
+    scenario::{PlannedStep, Scenario, Task},
     steps::{Context, Journal, Purpose, Settings, Step, fail_on_abandoned_calls},
 };
 
@@ -40,6 +44,8 @@ pub struct Runner<'a> {
     pub lease: Lease,
     /// The checks that have passed since the last action.
     passed_checks: Vec<PlannedStep>,
+    /// The page as the `paths` block with `alike` that is under way began.
+    path_start: Option<PathStart>,
     /// A `paths` block has begun, and has not acted yet.
     path_is_fresh: bool,
     /// What the page may send, since the last step that said so.
@@ -75,9 +81,9 @@ impl<'a> Runner<'a> {
             consent: harness.consent.clone(),
             is_blocked: Box::new(move |url| hosts.blocks(url)),
             watches_content: options.watches_content
-                || scenario.effects == EffectsMode::Elements
-                || (compares_effects && scenario.effects == EffectsMode::Off),
-            watches_outline: scenario.effects == EffectsMode::Behaviour,
+                || scenario.records_effects()
+                || compares_effects,
+            records_effects: scenario.records_effects(),
             reads_fields: names(&SKIPS_SCREEN_LIMIT),
             skips_absent_tools: options.explores,
             traced_tools: options.traced_tools.clone(),
@@ -107,6 +113,7 @@ impl<'a> Runner<'a> {
             began: jiff::Timestamp::now(),
             session: None,
             passed_checks: Vec::new(),
+            path_start: None,
             path_is_fresh: false,
             guard: None,
         }
@@ -126,23 +133,34 @@ impl<'a> Runner<'a> {
     /// Whether the run's own steps may have changed something on a server. Those of the set-up come before
     /// every run, so they are safe to take again.
     pub fn has_acted(&self) -> bool {
-        let calls: Vec<CallRecord> = self
-            .calls(&[])
-            .into_iter()
-            .filter(|call| self.steps.get(call.step).is_none_or(|step| !step.setup))
-            .collect();
+        let sites = &self.context.variables().sites;
+        // A served folder keeps no state.
+        let folders = self
+            .scenario
+            .sites
+            .iter()
+            .filter(|(_, site)| matches!(site, SiteSource::Folder(_)));
+        let folders: Vec<&Url> = folders.filter_map(|(name, _)| sites.get(name)).collect();
+        let reaches_server = |request: &Request| {
+            !folders
+                .iter()
+                .any(|folder| is_on_site(&request.url, folder))
+        };
+        let mut calls = self.calls(&[]);
+        calls.retain(|call| self.steps.get(call.step).is_none_or(|step| !step.setup));
+        calls
+            .iter_mut()
+            .for_each(|call| call.effects.requests.retain(reaches_server));
         let own_steps = || {
             self.steps
                 .iter()
                 .filter(|step| !step.setup && step.status != Status::Skipped)
         };
         let first_request = self.context.journal.borrow().first_request;
+        let mut requests = self.context.page.observation().requests[first_request..].to_vec();
+        requests.retain(reaches_server);
         own_steps().any(|step| step.step == "http" && !step.summary.starts_with("GET "))
-            || (own_steps().next().is_some()
-                && has_acted(
-                    &self.context.page.observation().requests[first_request..],
-                    &calls,
-                ))
+            || (own_steps().next().is_some() && has_acted(&requests, &calls))
     }
 
     pub async fn close(self, passed: bool) {
@@ -178,14 +196,13 @@ impl<'a> Runner<'a> {
             Task::BeginPaths { alike } => {
                 self.path_is_fresh = true;
                 if *alike {
-                    let states = self.path_reader().begin(planned.place.clone()).await?;
-                    self.path_states.push(states);
+                    self.path_start = Some(self.begin_path(planned.place.clone()).await?);
                 }
             }
-            Task::EndPaths { alike } => {
+            Task::EndPaths { .. } => {
                 self.path_is_fresh = false;
-                if let Some(mut states) = self.path_states.pop_if(|_| *alike) {
-                    self.path_reader().end(&mut states).await?;
+                if let Some(start) = self.path_start.take() {
+                    let states = self.end_path(start).await?;
                     self.path_states.push(states);
                 }
             }
@@ -193,15 +210,6 @@ impl<'a> Runner<'a> {
             Task::Agent(_) => self.look_before_path(upcoming).await,
         }
         Ok(())
-    }
-
-    fn path_reader(&self) -> PathReader<'_> {
-        PathReader {
-            context: &self.context,
-            scenario: self.scenario,
-            steps: &self.steps,
-            present: present(self.scenario, self.began),
-        }
     }
 
     async fn look_before_path(&mut self, upcoming: &[PlannedStep]) {

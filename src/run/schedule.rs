@@ -1,6 +1,10 @@
 //! Runs several at once, in an order that lets no run pass on another's work, and tells of each as
 //! it ends.
 
+use super::{
+    rerun::{learn_noise, run_again},
+    snapshot_check::wants_second_run,
+};
 use crate::snapshot::Policy;
 use std::{
     cell::{Cell, RefCell},
@@ -32,7 +36,12 @@ use crate::{
 #[derive(Default)]
 pub struct FirstPaths(RefCell<HashMap<FileAndRow, Rc<FirstPath>>>);
 
-type FirstPath = OnceCell<Option<Vec<PathStates>>>;
+#[derive(Default)]
+struct FirstPath {
+    result: OnceCell<Option<RunResult>>,
+    /// With placeholders from further runs. Those are made only once another path has differed.
+    widened: OnceCell<Vec<PathStates>>,
+}
 
 /// With the persona.
 type FileAndRow = (String, Option<usize>, Option<String>);
@@ -129,11 +138,11 @@ async fn execute_alike(
     // A filter or a shard may have left the first path out. It is run all the same, to compare with.
     let execute_first = async || {
         let result = first_result.insert(execute_steps(harness, &first, options).await);
-        (result.outcome.status == Status::Passed).then(|| result.path_states.clone())
+        (result.outcome.status == Status::Passed).then(|| result.clone())
     };
-    let expected = match &options.unbroken_paths {
-        Some(states) => Some(states),
-        None => cell.get_or_init(execute_first).await.as_ref(),
+    let passed = match &options.unbroken_paths {
+        Some(_) => None,
+        None => cell.result.get_or_init(execute_first).await.as_ref(),
     };
     if let Some(result) = first_result
         .filter(|result| is_first || matches!(result.outcome.verdict(), Verdict::CouldNotRun(_)))
@@ -148,16 +157,63 @@ async fn execute_alike(
         };
     }
     let mut result = execute_steps(harness, run, options).await;
-    let reference = if options.unbroken_paths.is_some() {
-        run
-    } else {
-        &first
+    let (reference, expected) = match (&options.unbroken_paths, passed) {
+        _ if result.outcome.status != Status::Passed => return result,
+        (Some(states), _) => (run, states),
+        (None, Some(passed)) => (&first, &passed.path_states),
+        (None, None) => return result,
     };
-    if let Some(expected) = expected.filter(|_| result.outcome.status == Status::Passed) {
-        compare_paths(reference, expected, run, &result.path_states)
-            .unwrap_or_else(|failure| result.outcome.fail(failure));
+    let is_safe = passed
+        .unwrap_or(&result)
+        .may_repeat(&harness.consent, &run.scenario);
+    let mut verdict = compare_paths(reference, expected, run, &result.path_states, !is_safe);
+    if verdict.is_err() && is_safe {
+        let plain = RunOptions {
+            wrap_tools: None,
+            step_limits: Vec::new(),
+            ..options.clone()
+        };
+        let widen = async || {
+            widened_paths(
+                harness,
+                reference,
+                &plain,
+                passed.unwrap_or(&result),
+                expected,
+            )
+            .await
+        };
+        verdict = compare_paths(
+            reference,
+            cell.widened.get_or_init(widen).await,
+            run,
+            &result.path_states,
+            false,
+        );
     }
+    verdict.unwrap_or_else(|failure| result.outcome.fail(failure));
     result
+}
+
+/// Two runs can agree by chance, so this makes two further ones.
+async fn widened_paths(
+    harness: &Harness,
+    run: &PlannedRun,
+    options: &RunOptions,
+    first: &RunResult,
+    expected: &[PathStates],
+) -> Vec<PathStates> {
+    let mut widened = expected.to_vec();
+    for turn in 1..=2 {
+        let again = run_again(harness, run, options, first, turn)
+            .await
+            .map(|again| again.path_states);
+        widened
+            .iter_mut()
+            .zip(again.iter().flatten())
+            .for_each(|(states, again)| *states = states.widened_by(again));
+    }
+    widened
 }
 
 /// The gravest trial stands for them all, so a path passes only if every trial did.
@@ -220,7 +276,10 @@ pub async fn run_all(
             )
         })
         .buffer_unordered(jobs);
-    let (mut ended, mut waiting) = (BTreeMap::new(), Vec::new());
+    let (mut ended, mut waiting, mut unlearnt) = (BTreeMap::new(), Vec::new(), Vec::new());
+    let wants_rerun = |(index, result): &(usize, RunResult)| {
+        wants_second_run(result, harness, &runs[*index], options)
+    };
     let mut end = |group: Vec<(usize, RunResult)>| {
         for (index, result) in conclude_together(group, harness, runs, options) {
             let kind = result.outcome.failure.as_ref().map(|failure| failure.kind);
@@ -239,23 +298,34 @@ pub async fn run_all(
     };
     while let Some((index, result)) = running.next().await {
         let run = &runs[index];
-        if !run.compares_paths() {
-            end(vec![(index, result)]);
-            continue;
-        }
+        let is_sibling = |other: &PlannedRun| {
+            std::ptr::eq(other, run)
+                || (run.compares_paths() && Rc::ptr_eq(&other.scenario, &run.scenario))
+        };
         waiting.push((index, result));
-        let is_sibling = |other: &PlannedRun| Rc::ptr_eq(&other.scenario, &run.scenario);
-        let siblings_ended = waiting
+        if waiting
             .iter()
             .filter(|(index, _)| is_sibling(&runs[*index]))
-            .count();
-        if siblings_ended == runs.iter().filter(|other| is_sibling(other)).count() {
-            end(waiting
-                .extract_if(.., |(index, _)| is_sibling(&runs[*index]))
-                .collect());
+            .count()
+            < runs.iter().filter(|other| is_sibling(other)).count()
+        {
+            continue;
+        }
+        let group: Vec<_> = waiting
+            .extract_if(.., |(index, _)| is_sibling(&runs[*index]))
+            .collect();
+        if group.iter().any(wants_rerun) {
+            is_over.update(|is_over| {
+                is_over || (options.fail_fast && options.snapshots == Some(Policy::Propose))
+            });
+            unlearnt.push(group);
+        } else {
+            end(group);
         }
     }
     end(waiting);
+    learn_from_second_runs(harness, runs, options, jobs, &mut unlearnt).await;
+    unlearnt.into_iter().for_each(end);
     // These come in the order of the plan, whichever run ended first.
     for result in ended.values() {
         events.emit(Event::Found(result.findings.clone()));
@@ -265,6 +335,38 @@ pub async fn run_all(
             .for_each(|note| events.emit(Event::Note(note.clone())));
     }
     ended.into_iter().collect()
+}
+
+/// These come after all first runs, since the dev servers are restarted between the two.
+async fn learn_from_second_runs(
+    harness: &Harness,
+    runs: &[PlannedRun],
+    options: &RunOptions,
+    jobs: usize,
+    groups: &mut [Vec<(usize, RunResult)>],
+) {
+    let mut wanted: Vec<_> = groups.iter_mut().flatten().collect();
+    wanted.retain(|(index, result)| wants_second_run(result, harness, &runs[*index], options));
+    // A snapshot that merely differs has had that restart, and somebody may be watching for this failure.
+    let is_new = |index: usize| {
+        runs[index]
+            .snapshot_path(harness.bridge_kind())
+            .is_some_and(|path| !path.exists())
+    };
+    if wanted
+        .iter()
+        .any(|(index, _)| options.snapshots != Some(Policy::Propose) || is_new(*index))
+    {
+        harness.start_afresh().await;
+    }
+    let learn_one = async |(index, result): &mut (usize, RunResult)| {
+        if !learn_noise(harness, &runs[*index], options, result).await {
+            result.notes.push(format!("{}: a second run did not go as the first, so the snapshot has no placeholders from it", runs[*index].scenario.file));
+        }
+    };
+    stream::iter(wanted)
+        .for_each_concurrent(jobs, learn_one)
+        .await;
 }
 
 /// The snapshots of every driver, since any may be the one that runs.

@@ -40,6 +40,9 @@ pub type SessionSlot = Rc<Mutex<Option<Fallible<Rc<SignedIn>>>>>;
 pub struct Sessions(RefCell<HashMap<(String, Vec<SiteSource>), SessionSlot>>);
 
 impl Sessions {
+    pub fn forget(&self) {
+        self.0.take();
+    }
     pub fn slot(&self, persona: &str, sites: &SiteSources) -> SessionSlot {
         self.0
             .borrow_mut()

@@ -1,158 +1,133 @@
-//! Holds a run's transcript to its snapshot.
-
-use std::sync::LazyLock;
-
-use regex::Regex;
+//! Holds a run's trace to its snapshot.
 
 use super::{
-    changing_values::transcript_scrubber,
+    difference::{made_up_hint, new_request_note, snapshot_failure},
+    fixed_times::moved_fixed_times,
+    harness::Harness,
     options::{RunOptions, RunResult},
 };
 use crate::{
-    model::{
-        BridgeKind, Failure, FailureKind, Fallible, PathKind, SnapshotOutcome, SnapshotState,
-        Status,
-    },
-    scenario::{EffectsMode, PlannedRun},
-    secrets::{Scrub, is_too_common},
-    snapshot::{Headline, Policy, RecordedEffects, Snapshot, Tolerance, Transcript},
+    model::{Failure, FailureKind, Fallible, PathKind, SnapshotState, Status},
+    scenario::PlannedRun,
+    snapshot::{Checked, Policy, Snapshot},
 };
 
-/// Whether the run has failed, or would fail on its snapshot. It writes nothing.
+/// The run's snapshot, and what may be done to it.
+fn snapshot_of(
+    harness: &Harness,
+    run: &PlannedRun,
+    options: &RunOptions,
+) -> Option<(Snapshot, Policy)> {
+    let (bridge, policy) = (harness.bridge_kind(), options.snapshots?);
+    // A model may choose otherwise each time, so its run is only ever recorded. A recording is made with no bridge.
+    let is_compared_live =
+        options.model.is_some() && !matches!(policy, Policy::Update | Policy::Create);
+    if run.path == Some(PathKind::Agent) && (bridge.is_some() || is_compared_live) {
+        return None;
+    }
+    Some((
+        Snapshot {
+            path: run.snapshot_path(bridge)?,
+        },
+        policy,
+    ))
+}
+
+/// How a run that passed its steps compares with its snapshot. It writes nothing.
+fn peek(result: &RunResult, snapshot: &Snapshot) -> Option<Checked> {
+    snapshot
+        .check("", result.trace.as_ref()?, &[], Policy::Peek)
+        .ok()
+}
+
+/// Whether the run has failed, or would fail on its snapshot.
 pub fn would_fail(
     result: &RunResult,
-    bridge: Option<BridgeKind>,
+    harness: &Harness,
     run: &PlannedRun,
     options: &RunOptions,
 ) -> bool {
-    let options = RunOptions {
-        snapshots: options.snapshots.map(|_| Policy::Peek),
-        ..options.clone()
+    let is_unmatched = |(snapshot, _)| {
+        peek(result, &snapshot)
+            .is_none_or(|checked| checked.outcome.state != SnapshotState::Matches)
     };
-    result.outcome.failure.is_some()
-        || compare_snapshot(&mut result.clone(), bridge, run, &options).is_err()
+    result.outcome.failure.is_some() || snapshot_of(harness, run, options).is_some_and(is_unmatched)
+}
+
+/// Whether a snapshot with effects is about to be written or proposed, and a second run is safe.
+pub fn wants_second_run(
+    result: &RunResult,
+    harness: &Harness,
+    run: &PlannedRun,
+    options: &RunOptions,
+) -> bool {
+    let writes = |(snapshot, policy): (Snapshot, Policy)| match policy {
+        Policy::Peek | Policy::Compare => false,
+        Policy::Create => !snapshot.path.exists(),
+        Policy::Propose => would_fail(result, harness, run, options),
+        // A snapshot that is about to be kept may still lack a placeholder, if two runs once agreed by chance.
+        Policy::Update => true,
+    };
+    result.outcome.status == Status::Passed
+        && run.scenario.records_effects()
+        && result.may_repeat(&harness.consent, &run.scenario)
+        && snapshot_of(harness, run, options).is_some_and(writes)
 }
 
 pub fn compare_snapshot(
     result: &mut RunResult,
-
-    bridge: Option<BridgeKind>,
+    harness: &Harness,
     run: &PlannedRun,
     options: &RunOptions,
 ) -> Fallible {
-    let (scenario, variables) = (&run.scenario, result.variables.clone());
-    // A model may choose otherwise each time, so its run is only ever recorded. A recording is made
-    // with no bridge.
-    let is_agent = run.path == Some(PathKind::Agent);
-    let is_live = is_agent && options.model.is_some();
-    let policy = options.snapshots.filter(|policy| {
-        !(is_agent && bridge.is_some())
-            && (!is_live || matches!(policy, Policy::Update | Policy::Create))
-    });
-    let stored = policy.zip(run.snapshot_path(bridge));
-    if result.outcome.status != Status::Passed {
-        stored
-            .into_iter()
-            .for_each(|(policy, path)| Snapshot { path }.withdraw(policy));
+    let Some((snapshot, policy)) = snapshot_of(harness, run, options) else {
         return Ok(());
+    };
+    let (Status::Passed, Some(trace), Some(name)) =
+        (result.outcome.status, &result.trace, &run.scenario.snapshot)
+    else {
+        snapshot.withdraw(policy);
+        return Ok(());
+    };
+    if let Some(check) = &options.before_replacing
+        && let Some(stored) = snapshot.text()?
+    {
+        check(&stored, &run.scenario, result)?;
     }
-    if stored.is_none() && !options.keeps_calls {
-        return Ok(());
-    }
-    let scrubber = transcript_scrubber(scenario, &variables, &result.secrets);
-    let effects = match (&result.recording, scenario.effects) {
-        (Some(recording), _) => RecordedEffects::Behaviour(recording.steps.clone()),
-        (None, EffectsMode::Elements) => RecordedEffects::Elements,
-        _ => RecordedEffects::None,
-    };
-    let source = scenario.snapshot.as_ref().map_or("", |name| &name.source);
-    let transcript =
-        result
-            .transcript
-            .insert(scrubber.mask(Transcript::new(source, &result.outcome, effects)));
-    let Some((policy, path)) = stored else {
-        return Ok(());
-    };
-    let mut tolerance = Tolerance {
-        background: result
-            .outcome
-            .steps
-            .iter()
-            .flat_map(|step| step.background_events.clone())
-            .collect(),
-        hidden_times: result
-            .recording
-            .as_ref()
-            .map(|recording| recording.hidden_times.clone()),
-        unmasked: result
-            .secrets
-            .iter()
-            .filter(|secret| is_too_common(secret))
-            .cloned()
-            .collect(),
-    };
-    tolerance.background.scrub(&scrubber);
-    let snapshot = Snapshot { path };
-    let compared = result
-        .outcome
-        .snapshot
-        .insert(snapshot.check(transcript, &tolerance, policy)?);
-    let failure = match compared.state {
-        SnapshotState::Matches | SnapshotState::Written => return Ok(()),
-        SnapshotState::Missing => Failure::new(
-            FailureKind::Snapshot,
-            format!("the snapshot {} is missing", compared.file),
-        ),
-        SnapshotState::Differs => difference(
-            compared,
-            snapshot.headline(transcript, scenario.covers.as_deref())?,
-            scenario.persona_name(),
-        ),
-    };
-    let command = if policy == Policy::Propose {
+    let Checked {
+        mut outcome,
+        mut differences,
+    } = snapshot.check(&name.source, trace, &result.reruns, policy)?;
+    let mut command = if policy == Policy::Propose {
         "accept"
     } else {
         "run --update"
     };
+    if outcome.state == SnapshotState::Matches && trace.has_effects {
+        let moved = moved_fixed_times(&snapshot, &run.scenario, trace, policy)?;
+        if !moved.is_empty() {
+            (outcome.state, differences, command) = (SnapshotState::Differs, moved, "run --update");
+        }
+    }
+    let (harmless, failing): (Vec<_>, Vec<_>) = differences
+        .into_iter()
+        .partition(|difference| difference.is_harmless);
+    let is_unlearnt = trace.has_effects && !result.may_repeat(&harness.consent, &run.scenario);
+    let outcome = result.outcome.snapshot.insert(outcome);
+    let failure = match outcome.state {
+        SnapshotState::Written => return Ok(()),
+        SnapshotState::Matches => {
+            result.notes.extend(harmless.iter().map(new_request_note));
+            return Ok(());
+        }
+        SnapshotState::Missing => Failure::new(
+            FailureKind::Snapshot,
+            format!("the snapshot {} is missing", outcome.file),
+        ),
+        SnapshotState::Differs => snapshot_failure(outcome, &failing, &run.scenario),
+    };
+    let failure = failure.with_details(made_up_hint(&failing).filter(|_| is_unlearnt));
     Err(failure.with_help(format!(
         "if this is right, run `webmcp-kit {command}`, and commit the snapshot"
     )))
-}
-
-/// The failure opens with what a tool does differently, where that can be told.
-fn difference(
-    compared: &SnapshotOutcome,
-    headline: Option<Headline>,
-    persona: Option<String>,
-) -> Failure {
-    let differs = format!("the transcript differs from {}", compared.file);
-    let of_contract = compared.changes.first().map(|change| Headline {
-        sentence: format!("what agents are told has changed: {change}"),
-        cause: Some(change.clone()),
-    });
-    let Some(Headline { sentence, cause }) = headline.or(of_contract) else {
-        return Failure::new(FailureKind::Snapshot, differs);
-    };
-    let sentence = persona.map_or(sentence.clone(), |persona| for_persona(&persona, &sentence));
-    let mut failure = Failure::new(FailureKind::Snapshot, sentence).with_details([differs]);
-    failure.causes.extend(cause);
-    failure
-}
-
-/// Words a tool that came or went, or a refusal that did, as a right that the persona gained or lost.
-fn for_persona(persona: &str, sentence: &str) -> String {
-    static GAINED: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"^`([^`]+)` no longer refuses|tool added: (\S+)$").unwrap());
-    static LOST: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"^`([^`]+)` now fails|tool removed: (\S+)$").unwrap());
-    let tool = |pattern: &Regex| {
-        pattern
-            .captures(sentence)
-            .and_then(|found| Some(found.get(1).or(found.get(2))?.as_str()))
-    };
-    match (tool(&GAINED), tool(&LOST)) {
-        (Some(tool), _) => format!("`{persona}` can now call `{tool}`: {sentence}"),
-        (_, Some(tool)) => format!("`{persona}` can no longer call `{tool}`: {sentence}"),
-        _ => format!("as `{persona}`, {sentence}"),
-    }
 }

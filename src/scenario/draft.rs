@@ -1,5 +1,6 @@
 //! A scenario file in the making.
 
+use super::format::SCENARIO_SCHEMA;
 use crate::secrets::Secret;
 use std::{borrow::Cow, collections::HashSet, path::Path, rc::Rc};
 
@@ -17,9 +18,6 @@ use crate::{
     syntax::Source,
 };
 
-pub const CONFIG_SCHEMA: &str = ".webmcp-kit/config.schema.json";
-pub const SCENARIO_SCHEMA: &str = ".webmcp-kit/scenario.schema.json";
-
 /// A scenario that a command has made up, to be tried or written.
 #[derive(Clone)]
 pub struct Draft {
@@ -36,8 +34,6 @@ pub struct Draft {
     pub notes: Vec<String>,
     /// It cannot run yet, so its extension keeps it out of `run`.
     pub unfinished: bool,
-    /// Why it failed when it was tried.
-    pub failure: Option<String>,
 }
 
 impl Draft {
@@ -65,7 +61,6 @@ impl Draft {
             suggestions: Vec::new(),
             notes: Vec::new(),
             unfinished: false,
-            failure: None,
         }
     }
 

@@ -5,7 +5,9 @@ use std::{borrow::Cow, fmt};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{
     Deserialize, Deserializer,
-    de::{self, MapAccess, SeqAccess, Visitor, value},
+    de::{
+        MapAccess, SeqAccess, Visitor, value, {self},
+    },
 };
 use serde_json::json;
 

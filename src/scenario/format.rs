@@ -16,6 +16,10 @@ use crate::{
     },
 };
 
+/// Where a project keeps the schemas that its editors read.
+pub const CONFIG_SCHEMA: &str = ".webmcp-kit/config.schema.json";
+pub const SCENARIO_SCHEMA: &str = ".webmcp-kit/scenario.schema.json";
+
 pub type Vars = IndexMap<String, Data>;
 
 /// A scenario or the config, as it was written.
@@ -35,12 +39,9 @@ pub struct File {
     pub modes: Option<Located<List<Mode>>>,
     /// Whether to compare the transcript with a snapshot. Default `true`.
     pub snapshot: Option<Flag>,
-    /// Records what each call and action did: `behaviour`, or `true` for every element. Default `false`.
+    /// `behaviour` also records what each call and action did. Default `false`.
     pub effects: Option<EffectsMode>,
-    /// With `effects: behaviour`: new content, styles and POST requests are recorded only if they hold a
-    /// value of the calls, or one of these texts.
-    pub keep_effects: Option<Located<List<Template>>>,
-    /// With `effects: behaviour`: further values that the site makes up, as paths into results or patterns.
+    /// With `effects` or `alike`: values that the site makes up, as paths into results or patterns.
     pub made_up: Option<Located<List<Template>>>,
     /// The tool that the scenario stands for. `init --explore --only TOOL` writes these files again.
     pub covers: Option<String>,
@@ -114,8 +115,7 @@ pub struct File {
 pub enum EffectsMode {
     #[default]
     Off,
-    /// `effects: true`
-    Elements,
+
     Behaviour,
 }
 
@@ -125,13 +125,13 @@ impl TryFrom<Value> for EffectsMode {
     fn try_from(value: Value) -> Result<Self, String> {
         let word = result_view::as_text(&value).to_lowercase();
         match word.parse() {
-            Ok(Flag(true)) => Ok(Self::Elements),
+            Ok(Flag(true)) => Err("`effects: true` is now `effects: behaviour`; `webmcp-kit upgrade` rewrites it, and records the snapshot again".into()),
             Ok(Flag(false)) => Ok(Self::Off),
             Err(_) if ["behaviour", "behavior"].contains(&word.as_str()) => Ok(Self::Behaviour),
             Err(_) => Err(text::unknown(
                 "value of `effects`",
                 &word,
-                ["behaviour", "true", "false"],
+                ["behaviour", "false"],
             )),
         }
     }
@@ -143,7 +143,7 @@ impl JsonSchema for EffectsMode {
     }
 
     fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-        schemars::json_schema!({"enum": ["behaviour", "behavior", true, false, "on", "off", "yes", "no"]})
+        schemars::json_schema!({"enum": ["behaviour", "behavior", false, "off", "no"]})
     }
 }
 
@@ -224,7 +224,7 @@ pub per_worker: Flag,
     }
 
     pub struct Credentials {
-        #[serde(alias = "user")]
+
         pub username: Template,
         pub password: Template,
     }

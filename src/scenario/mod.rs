@@ -16,11 +16,11 @@ mod storage_state;
 mod target;
 
 pub use self::{
-    draft::{CONFIG_SCHEMA, Draft, SCENARIO_SCHEMA, number_clashes, page_words, site_line},
+    draft::{Draft, number_clashes, page_words, site_line},
     draft_step::{DraftStep, flow},
     entry::AgentGoal,
     environment::secrets_of_state,
-    format::{EffectsMode, file_schema},
+    format::{CONFIG_SCHEMA, SCENARIO_SCHEMA, file_schema},
     plan::{Persona, PlannedRun, PlannedStep, Scenario, Task},
     project::{CONFIG_NAME, Project, scenario_named_like},
     settings::{Example, parse_duration, parse_host},

@@ -1,12 +1,13 @@
 //! Scenarios with their defaults applied, and the runs that they make.
 
+use crate::{inputs::Inventor, trace::MadeUp};
+use jiff::Timestamp;
 use std::{fmt, path::PathBuf, rc::Rc, time::Duration};
 
 use url::Url;
 
 use super::{entry::AgentGoal, environment::Environment, format::EffectsMode};
 use crate::{
-    behaviour::RecordingRules,
     driver::WriteGuard,
     matcher::Matcher,
     model::{
@@ -106,7 +107,7 @@ pub struct Scenario {
     /// It has `before_each` steps, which are taken to reset the server.
     pub resets: bool,
     pub effects: EffectsMode,
-    pub recording: RecordingRules,
+    pub made_up: Vec<MadeUp>,
     pub covers: Option<String>,
     pub ignore_effects: Vec<String>,
     pub redactions: Vec<Redaction>,
@@ -155,6 +156,7 @@ pub struct SnapshotName {
     pub stem: PathBuf,
     /// The scenario's path from the project's root.
     pub source: String,
+    pub root: PathBuf,
 }
 
 impl Scenario {
@@ -213,6 +215,23 @@ impl Scenario {
     /// Whether each run starts from what the last one left on a server.
     pub fn keeps_state(&self) -> bool {
         self.shared_servers().next().is_some() && !self.resets
+    }
+
+    /// It makes up dates around the day that the page believes it is.
+    pub fn inventor(&self, seed: u32) -> Inventor {
+        Inventor {
+            seed,
+            now: self.clock_start().unwrap_or_else(Timestamp::now),
+        }
+    }
+
+    /// What the page's clock reads as a run begins, unless it is the real one.
+    pub fn clock_start(&self) -> Option<Timestamp> {
+        Timestamp::from_millisecond(self.environment.observer.clock?.milliseconds).ok()
+    }
+
+    pub fn records_effects(&self) -> bool {
+        self.effects == EffectsMode::Behaviour
     }
 
     pub fn persona_name(&self) -> Option<String> {

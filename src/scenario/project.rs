@@ -1,5 +1,6 @@
 //! A folder of scenarios, with its config and snapshots.
 
+use super::format::CONFIG_SCHEMA;
 use crate::{
     consent::{Consent, Grants},
     model::SiteSources,
@@ -58,11 +59,21 @@ impl Project {
         }
     }
 
-    /// Looks for the config from the working folder upwards.
-    pub fn discover() -> Fallible<Self> {
+    /// The config file, if there is one in the working folder or above it, and the project's root.
+    pub fn locate() -> Fallible<(Option<PathBuf>, PathBuf)> {
         let here = std::env::current_dir().map_err(|error| cannot_read(Path::new("."), error))?;
-        let Some(path) = here.ancestors().find_map(config_in) else {
-            return Ok(Self::without_config(here));
+        let config = here.ancestors().find_map(config_in);
+        let root = config
+            .as_deref()
+            .and_then(Path::parent)
+            .map_or(here, Path::to_owned);
+        Ok((config, root))
+    }
+
+    pub fn discover() -> Fallible<Self> {
+        let path = match Self::locate()? {
+            (Some(path), _) => path,
+            (None, here) => return Ok(Self::without_config(here)),
         };
         let config = Parsed::new(Source::read(&path)?)?;
         let present = [
@@ -91,6 +102,13 @@ impl Project {
 
     pub fn has_config(&self) -> bool {
         self.config.is_some()
+    }
+
+    /// Whether its config points editors at the schemas that `init` writes.
+    pub fn names_schemas(&self) -> bool {
+        self.config
+            .as_ref()
+            .is_some_and(|config| config.source.text.contains(CONFIG_SCHEMA))
     }
 
     pub fn snapshots(&self) -> PathBuf {
@@ -265,6 +283,7 @@ impl Project {
         SnapshotName {
             stem: self.snapshots().join(stem),
             source: source.display().to_string(),
+            root: self.root.clone(),
         }
     }
 

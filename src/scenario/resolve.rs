@@ -1,6 +1,6 @@
 //! Turns a parsed file, over the config's defaults, into a scenario.
 
-use super::{plan::Withheld, storage_state::read_storage_state};
+use super::{plan::Withheld, settings::read_ignored_effect, storage_state::read_storage_state};
 use crate::consent::Grants;
 use jiff::Timestamp;
 use std::{
@@ -22,14 +22,12 @@ use super::{
     plan::{DEFAULT_TIMEOUT, Persona, Scenario},
     settings::{
         Example, parse_duration, parse_host, read_clock, read_cookie, read_example,
-        read_ignored_error, read_locale, read_login, read_made_up, read_modes, read_part_of_line,
-        read_permissions, read_position, read_redaction, read_rule_setting, read_timezone,
-        read_viewport,
+        read_ignored_error, read_locale, read_login, read_made_up, read_modes, read_permissions,
+        read_position, read_redaction, read_rule_setting, read_timezone, read_viewport,
     },
     sites::site_source,
 };
 use crate::{
-    behaviour::RecordingRules,
     driver::ObserverOptions,
     model::{
         Failure, Fallible, MAIN_SITE, Mode, RuleSetting, SiteSource, SiteSources, result_view,
@@ -232,20 +230,14 @@ impl<'a> Resolver<'a> {
                 .or(self.has_before_each().then_some(true)),
             resets: self.has_before_each(),
             effects,
-            recording: RecordingRules {
-                keep: self.list_setting(
-                    |file| &file.keep_effects,
-                    |part, _| read_part_of_line("keep_effects", part),
-                )?,
-                made_up: self
-                    .list_setting(|file| &file.made_up, |entry, _| read_made_up(entry))?
-                    .unwrap_or_default(),
-            },
+            made_up: self
+                .list_setting(|file| &file.made_up, |entry, _| read_made_up(entry))?
+                .unwrap_or_default(),
             covers: self.pick(|file| &file.covers).map(|(_, tool)| tool.clone()),
             ignore_effects: self
                 .list_setting(
                     |file| &file.ignore_effects,
-                    |part, _| read_part_of_line("ignore_effects", part),
+                    |part, _| read_ignored_effect(part),
                 )?
                 .unwrap_or_default(),
             redactions: self

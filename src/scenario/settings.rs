@@ -1,5 +1,6 @@
 //! Reads the value of each setting, and says what is wrong with one that makes no sense.
 
+use crate::trace::MadeUp;
 use std::{sync::LazyLock, time::Duration};
 
 use indexmap::IndexSet;
@@ -11,7 +12,6 @@ use super::format::{
     CookieSpec, Credentials, Position, Redact, RuleForTools, RunningClock, Viewport,
 };
 use crate::{
-    behaviour::MadeUp,
     driver::{Clock, Geolocation, PERMISSIONS},
     matcher::{Matcher, compile_pattern},
     model::{Failure, Fallible, MAIN_SITE, Mode, ResultPath, RuleSetting, Severity, text, web_url},
@@ -272,13 +272,13 @@ pub fn read_rule_setting(
     })
 }
 
-/// An entry of `ignore_effects` or `keep_effects`, which is compared with lines as it is written.
-pub fn read_part_of_line(key: &str, part: &Template) -> Fallible<String> {
+/// An entry of `ignore_effects`, which is compared with lines as it is written.
+pub fn read_ignored_effect(part: &Template) -> Fallible<String> {
     let part = part.fixed().unwrap_or(part.written());
     if part.trim().is_empty() {
-        return Err(Failure::input(format!(
-            "this entry of `{key}` is empty, so it would apply to every effect"
-        )));
+        return Err(Failure::input(
+            "this entry of `ignore_effects` is empty, so it would apply to every effect",
+        ));
     }
     Ok(part.into())
 }

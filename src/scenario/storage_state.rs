@@ -1,8 +1,8 @@
 //! Reads a storage state file that Playwright saved, and refuses one that would sign nobody in.
 
 use crate::{
-    model::{Failure, Fallible, NameValue, OriginStorage, Place, StorageState, words},
-    secrets::{from_base64, signs_in, tokens_in_storage},
+    model::{Failure, Fallible, NameValue, OriginStorage, Place, StorageState},
+    secrets::{from_base64, is_csrf_token, signs_in, tokens_in_storage},
     syntax::Source,
 };
 use jiff::Timestamp;
@@ -87,7 +87,7 @@ fn expired_login(state: &StorageState, now: Timestamp) -> Option<(String, Timest
             .expires
             .filter(|seconds| *seconds > 0.0)
             .and_then(|seconds| Timestamp::from_second(seconds as i64).ok());
-        let is_login = signs_in(&cookie.name) && !words::REQUEST_TOKENS.occur_in(&cookie.name);
+        let is_login = signs_in(&cookie.name) && !is_csrf_token(&cookie.name);
         // The browser drops a cookie by the real clock, whatever the page's says.
         match end.filter(|end| *end < Timestamp::now()) {
             Some(end) if is_login || expired.is_none() => {

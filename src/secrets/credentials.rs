@@ -1,12 +1,14 @@
 //! Secrets, and how a credential is recognised inside a value.
 
+use crate::{
+    heuristics::words,
+    model::{fields_in, result_view, strings_in},
+};
 use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::Value;
 use url::Url;
-
-use crate::model::{fields_in, result_view, strings_in, words};
 
 /// A shorter cookie or stored value is a preference, and masking it would garble the output.
 pub const SHORTEST_TOKEN: usize = 16;

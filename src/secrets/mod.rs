@@ -16,12 +16,12 @@ mod store;
 
 pub use self::{
     credentials::{SHORTEST_TOKEN, Secret, credentials_in},
-    masks::is_too_common,
-    redact::Redaction,
+    masks::{Masks, is_too_common},
+    redact::{Redaction, redact_result},
     scrub::{Masked, Scrub, Scrubber},
     sessions::{
-        from_base64, signs_in, tokens_in_address, tokens_in_cookie, tokens_in_header,
-        tokens_in_storage,
+        from_base64, is_csrf_token, signs_in, tokens_in_address, tokens_in_cookie,
+        tokens_in_header, tokens_in_storage,
     },
     store::SecretStore,
 };

@@ -1,7 +1,5 @@
 //! Hides the part of a result that a path names.
 
-use std::sync::LazyLock;
-
 use regex::Regex;
 use serde_json::Value;
 
@@ -10,20 +8,19 @@ use crate::model::{ResultPath, result_view};
 /// Applies the entries of `redact` that are paths.
 pub fn redact_result(result: &mut Value, redactions: &[Redaction]) {
     for redaction in redactions {
-        match redaction {
-            Redaction::PlainPath(path, with) => redact_path(result, path, with),
-            Redaction::Path(path, with) => redact_found(result, path, with),
-            Redaction::Pattern(..) => {}
+        if let Redaction::Path(path, with) = redaction {
+            redact_found(result, path, with);
         }
     }
 }
 
+/// The path also applies inside `structuredContent`, and to the JSON in `content[].text`.
 fn redact_found(value: &mut Value, path: &ResultPath, with: &str) {
     for pointer in path.pointers(value) {
-        value
-            .pointer_mut(&pointer)
-            .into_iter()
-            .for_each(|found| redact_path(found, &[], with));
+        // A null stays, since it differs from any id.
+        if let Some(found) = value.pointer_mut(&pointer).filter(|found| !found.is_null()) {
+            *found = with.into();
+        }
     }
     value
         .get_mut("structuredContent")
@@ -46,145 +43,24 @@ fn redact_found(value: &mut Value, path: &ResultPath, with: &str) {
     }
 }
 
-/// The path also applies inside `content[].text`, `structuredContent` and JSON-LD. A null stays,
-/// since it differs from any id.
-fn redact_path(value: &mut Value, path: &[PathStep], with: &str) {
-    let Some((step, rest)) = path.split_first() else {
-        if !value.is_null() {
-            *value = with.into();
-        }
-        return;
-    };
-    if *step == PathStep::AnyDepth {
-        redact_path(value, rest, with);
-    }
-    let is_envelope =
-        result_view::content_texts(value).is_some() || value.get("structuredContent").is_some();
-    let names = |key: &str| {
-        *step == PathStep::Every || matches!(step, PathStep::Key(wanted) if wanted == key)
-    };
-    match value {
-        Value::String(json) => {
-            if let Some(original) = result_view::as_structure(json) {
-                let mut redacted = original.clone();
-                redact_path(&mut redacted, path, with);
-                if redacted != original {
-                    *json = redacted.to_string();
-                }
-            }
-        }
-        Value::Object(fields) if is_envelope && *step == PathStep::Every => {
-            let parts = fields
-                .get_mut("content")
-                .and_then(Value::as_array_mut)
-                .into_iter()
-                .flatten();
-            parts
-                .filter_map(|part| part.get_mut("text"))
-                .for_each(|text| redact_path(text, path, with));
-            fields
-                .get_mut("structuredContent")
-                .into_iter()
-                .for_each(|data| redact_path(data, path, with));
-        }
-        Value::Array(items) => {
-            for (index, item) in items.iter_mut().enumerate() {
-                redact_path(
-                    item,
-                    if names(&index.to_string()) {
-                        rest
-                    } else {
-                        path
-                    },
-                    with,
-                );
-            }
-        }
-        Value::Object(fields) => {
-            for (name, field) in fields {
-                if names(name) {
-                    redact_path(field, rest, with);
-                } else if *step == PathStep::AnyDepth
-                    || ["content", "text", "structuredContent", "@graph"].contains(&name.as_str())
-                {
-                    redact_path(field, path, with);
-                }
-            }
-        }
-        _ => {}
-    }
-}
-
 /// Something that changes from run to run, and what to show in its stead.
 #[derive(Debug, Clone)]
 pub enum Redaction {
     Pattern(Regex, String),
-    /// Names, positions, `*` and `..` alone. It looks into lists and into JSON text by itself, and needs
-    /// no `$`, which RFC 9535 does not allow and stored scenarios rely on.
-    PlainPath(Vec<PathStep>, String),
+
     Path(ResultPath, String),
 }
 
 impl Redaction {
     pub fn of_path(written: &str, with: String) -> Result<Self, String> {
-        match parse_plain_path(written) {
-            Some(steps) => Ok(Self::PlainPath(steps, with)),
-            None if written.trim() == "$" => {
-                Err("the path `$` would hide every result; write one such as `$.order.id`".into())
-            }
-            None => Ok(Self::Path(
-                ResultPath::parse(written)
-                    .map_err(|problem| format!("this path can never match: {problem}"))?,
-                with,
-            )),
+        if written.trim() == "$" {
+            return Err(
+                "the path `$` would hide every result; write one such as `$.order.id`".into(),
+            );
         }
+        let path = ResultPath::parse(written).map_err(|problem| format!("this path can never match: {problem}. `webmcp-kit upgrade` rewrites the paths of earlier releases"))?;
+        Ok(Self::Path(path, with))
     }
-}
-
-/// One step of a plain path.
-#[derive(Debug, Clone, PartialEq)]
-pub enum PathStep {
-    /// A field's name, or an item's position.
-    Key(String),
-    /// `*`
-    Every,
-    /// `..`
-    AnyDepth,
-}
-
-fn parse_plain_path(written: &str) -> Option<Vec<PathStep>> {
-    static STEP: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"^(\.\.|\.)?(?:\[(\d+|\*)\]|\['([^']+)'\]|\["([^"]+)"\]|([^.\[\]]+))"#)
-            .unwrap()
-    });
-    let mut rest = written
-        .trim()
-        .strip_prefix('$')
-        .filter(|rest| rest.starts_with(['.', '[']))
-        .unwrap_or(written.trim());
-    let mut steps = Vec::new();
-    while !rest.is_empty() {
-        let found = STEP.captures(rest)?;
-        steps.extend(
-            found
-                .get(1)
-                .filter(|dots| dots.len() == 2)
-                .map(|_| PathStep::AnyDepth),
-        );
-        let key = found
-            .iter()
-            .skip(2)
-            .flatten()
-            .next()
-            .map_or("", |key| key.as_str());
-        steps.push(if key == "*" {
-            PathStep::Every
-        } else {
-            PathStep::Key(key.into())
-        });
-        rest = &rest[found.get_match().end()..];
-    }
-    (!steps.is_empty() && written.trim() != "$").then_some(steps)
 }
 
 #[cfg(test)]
@@ -222,14 +98,6 @@ mod tests {
     }
 
     #[test]
-    fn a_plain_path_looks_into_lists_by_itself() {
-        assert_eq!(
-            redacted("rows.id", json!({"rows": [{"id": 1}]})),
-            json!({"rows": [{"id": "X"}]})
-        );
-    }
-
-    #[test]
     fn a_filter_hides_only_the_rows_that_it_picks() {
         let wrapped = |text: &str| json!({"content": [{"type": "text", "text": text}]});
         assert_eq!(
@@ -245,7 +113,7 @@ mod tests {
         fn a_path_hides_its_value_and_nothing_else(hidden in any_json().prop_filter("null stays", |value| !value.is_null()), kept in any_json()) {
             let order = |id: &Value| json!({"items": [{"id": id, "kept": kept}]});
             let wrap = |inner: Value| json!({"content": [{"type": "text", "text": inner.to_string()}], "structuredContent": inner});
-            prop_assert_eq!(redacted("items[*].id", wrap(order(&hidden))), wrap(order(&json!("X"))));
+            prop_assert_eq!(redacted("$.items[*].id", wrap(order(&hidden))), wrap(order(&json!("X"))));
         }
     }
 }

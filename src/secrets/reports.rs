@@ -58,6 +58,7 @@ impl Scrub for StepOutput {
             tools,
             listed,
             called,
+            called_tool,
             args,
             preamble,
             result,
@@ -73,7 +74,7 @@ impl Scrub for StepOutput {
         if let Some(result) = result {
             redact_result(result, &scrubber.redactions);
         }
-        scrub_each!(scrubber; url, tools, listed, called, args, preamble, result, errors, tree, found, text);
+        scrub_each!(scrubber; url, tools, listed, called, called_tool, args, preamble, result, errors, tree, found, text);
     }
 }
 

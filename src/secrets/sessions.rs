@@ -4,15 +4,13 @@
 //! counts only if it travels as a credential or is named as one, and never for its looks alone: an
 //! order's id looks like a token too.
 
+use crate::heuristics::{words, words::Words};
 use base64::{Engine, prelude::*};
 use serde_json::Value;
 use url::Url;
 
 use super::credentials::{SHORTEST_TOKEN, Secret, credentials_in};
-use crate::model::{
-    fields_in, result_view, strings_in,
-    words::{self, Words},
-};
+use crate::model::{fields_in, result_view, strings_in};
 
 /// A shorter value under a credential's name is a flag or a placeholder, such as `none`.
 const SHORTEST_NAMED_TOKEN: usize = 8;
@@ -38,6 +36,21 @@ pub fn signs_in(name: &str) -> bool {
         [.., last] => CREDENTIALS.contains(last),
         [] => false,
     }
+}
+
+/// Whether a field is a form's guard against forged requests. It belongs to the session, and says nothing
+/// about what the request does.
+pub fn is_csrf_token(name: &str) -> bool {
+    let name = name.to_lowercase();
+    let marks = [
+        "csrf",
+        "xsrf",
+        "authenticity_token",
+        "requestverificationtoken",
+        "_wpnonce",
+        "__viewstate",
+    ];
+    name == "_token" || marks.iter().any(|mark| name.contains(mark))
 }
 
 /// A cookie's value, unless it is a preference such as a language or a time zone.

@@ -77,6 +77,16 @@ impl Sites {
         }
     }
 
+    /// Stops them, so that the next run starts them again.
+    pub async fn restart_dev_servers(&self) {
+        self.stop().await;
+        let running = &mut *self.0.lock().await;
+        let stopped = std::mem::take(&mut running.dev_servers);
+        running
+            .groups
+            .retain(|sources, _| !sources.values().any(|source| stopped.contains_key(source)));
+    }
+
     pub async fn stop(&self) {
         let mut running = self.0.lock().await;
         futures_util::future::join_all(running.dev_servers.values_mut().map(DevServer::stop)).await;

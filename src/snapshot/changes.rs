@@ -1,61 +1,44 @@
-//! Says in words how the tool contracts of two transcripts differ.
+//! Says in words how the tool contracts of two traces differ.
 
-use indexmap::{IndexMap, IndexSet};
-
-use super::transcript::TOOL_PREFIX;
-use crate::contracts::{Contracts, compare_tools};
+use crate::{
+    contracts::{Contracts, compare_tools},
+    trace::{Entry, Place, Trace},
+};
+use indexmap::IndexSet;
 
 /// Each `tools` step's contracts, by tool.
-fn listings(transcript: &str) -> Vec<Contracts> {
-    let mut listings = Vec::new();
-    let mut lines = transcript.lines().peekable();
-    while let Some(line) = lines.next() {
-        if line == "tools" || line.starts_with("tools ") {
-            listings.push(IndexMap::new());
-        }
-        let Some((name, listing)) = line.strip_prefix(TOOL_PREFIX).zip(listings.last_mut()) else {
-            continue;
-        };
-        let mut json = String::new();
-        while let Some(field) = lines.next_if(|line| line.starts_with("    ")) {
-            json += if field.starts_with("    \"") && !json.is_empty() {
-                ","
-            } else {
-                ""
-            };
-            json += field;
-        }
-        listing.insert(
-            name.to_owned(),
-            serde_json::from_str(&format!("{{{json}}}")).unwrap_or_default(),
-        );
-    }
-    listings
+fn listings(trace: &Trace) -> impl Iterator<Item = Contracts> {
+    let contract = |entry: &Entry| match &entry.place {
+        Place::Tool(name) => Some((name.clone(), entry.value.clone())),
+        _ => None,
+    };
+    let steps = trace
+        .steps
+        .iter()
+        .filter(|step| step.title.split(' ').next() == Some("tools"));
+    steps.map(move |step| step.entries.iter().filter_map(contract).collect())
 }
 
-pub fn for_agents(old: &str, new: &str) -> Vec<String> {
-    let mut changes = Vec::new();
-    let api = |transcript: &'_ str| {
-        transcript
-            .lines()
+pub fn for_agents(old: &Trace, new: &Trace) -> Vec<String> {
+    let mut changes = IndexSet::new();
+    let api = |trace: &Trace| {
+        trace
+            .header
+            .iter()
             .find_map(|line| line.strip_prefix("tools: "))
             .map(String::from)
     };
     if let (Some(before), Some(after)) = (api(old), api(new))
         && before != after
     {
-        changes.push(format!("the tools were {before} and are now {after}"));
+        changes.insert(format!("the tools were {before} and are now {after}"));
     }
-    for (before, after) in listings(old).iter().zip(&listings(new)) {
+    for (before, after) in listings(old).zip(listings(new)) {
         changes.extend(
-            compare_tools(before, after)
+            compare_tools(&before, &after)
                 .into_iter()
                 .map(|change| change.message),
         );
     }
-    changes
-        .into_iter()
-        .collect::<IndexSet<_>>()
-        .into_iter()
-        .collect()
+    changes.into_iter().collect()
 }

@@ -1,5 +1,11 @@
 //! Snapshot files, in insta's format.
 
+use crate::{
+    secrets::Scrubber,
+    syntax::Source,
+    trace,
+    trace::{Difference, Trace, as_stored, carry, compare, is_format_2, learn},
+};
 use std::{
     collections::HashSet,
     fs, io,
@@ -7,12 +13,7 @@ use std::{
     time::Duration,
 };
 
-use super::{
-    changes,
-    headline::{Headline, headline},
-    tolerance::Tolerance,
-    transcript::Transcript,
-};
+use super::changes;
 use crate::{
     model::{Failure, Fallible, Place, SnapshotOutcome, SnapshotState, text},
     secrets::Masked,
@@ -21,6 +22,9 @@ use crate::{
         write_atomically,
     },
 };
+
+const RESTORE_HELP: &str =
+    "restore it from version control, or write it anew with `webmcp-kit run --update`";
 
 /// What a run may write when its snapshot is missing or differs.
 #[derive(Clone, Copy, PartialEq)]
@@ -41,13 +45,44 @@ pub struct Snapshot {
     pub path: PathBuf,
 }
 
+/// What came of holding a run to its snapshot.
+pub struct Checked {
+    pub outcome: SnapshotOutcome,
+    pub differences: Vec<Difference>,
+}
+
 impl Snapshot {
     fn proposal(&self) -> PathBuf {
         self.path.with_added_extension("new")
     }
 
-    /// The stored transcript, or `None` if there is no file.
-    pub fn read(&self) -> Fallible<Option<String>> {
+    /// The stored trace, or `None` if there is no file.
+    pub fn read(&self) -> Fallible<Option<Trace>> {
+        let unreadable = |line: &str| match Source::read(&self.path) {
+            Ok(source) => Failure::input("this line of the snapshot cannot be read")
+                .at(source.find(1, line))
+                .with_help(RESTORE_HELP),
+            Err(failure) => failure,
+        };
+        self.text()?
+            .map(|text| trace::read(&text).map_err(unreadable))
+            .transpose()
+    }
+
+    /// Refuses a snapshot that cannot be read, or that has effects as an earlier release wrote them.
+    pub fn require_readable(&self, has_effects: bool) -> Fallible {
+        if has_effects && self.text()?.is_some_and(|text| !is_format_2(&text)) {
+            let message = format!(
+                "{} is not in format 2, which a scenario with `effects` needs",
+                display_path(&self.path)
+            );
+            return Err(Failure::input(message).with_help("run `webmcp-kit upgrade`, which records it again if its answers are still the same"));
+        }
+        self.read().map(drop)
+    }
+
+    /// The text under the header.
+    pub fn text(&self) -> Fallible<Option<String>> {
         let bytes = match fs::read(&self.path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             bytes => bytes.map_err(|error| cannot_read(&self.path, error))?,
@@ -61,10 +96,7 @@ impl Snapshot {
                     line: index + 1,
                     excerpt,
                 })
-                .with_help(
-                    "restore it from version control, or write it anew with `webmcp-kit run \
-                     --update`",
-                )
+                .with_help(RESTORE_HELP)
         };
         if let Some(marker) = content.lines().position(|line| {
             ["<<<<<<<", "=======", ">>>>>>>"]
@@ -102,58 +134,72 @@ impl Snapshot {
         )))
     }
 
+    /// `source` is the scenario's path. `reruns` are further runs of the same steps, which show what is noise.
     pub fn check(
         &self,
-        transcript: &Masked<Transcript>,
-        tolerance: &Tolerance,
+        source: &str,
+        run: &Masked<Trace>,
+        reruns: &[Masked<Trace>],
         policy: Policy,
-    ) -> Fallible<SnapshotOutcome> {
+    ) -> Fallible<Checked> {
         let stored = match self.read() {
             Err(_) if policy == Policy::Update => None,
             stored => stored?,
         };
-        let (old, new) = (
-            stored.as_deref().unwrap_or_default(),
-            tidy(&transcript.text()),
-        );
+        let differences = stored
+            .as_ref()
+            .map(|stored| compare(stored, run))
+            .unwrap_or_default();
+        let is_current = stored.as_ref().is_some_and(|stored| match policy {
+Policy::Update => differences.is_empty() && reruns.iter().all(|again| compare(stored, again).is_empty()),
+_ => differences.iter().all(|difference| difference.is_harmless),
+} && stored.has_effects == run.has_effects);
         let state = match (&stored, policy) {
-            _ if old == new || tolerance.accepts(old, &new) => SnapshotState::Matches,
+            _ if is_current => SnapshotState::Matches,
             (_, Policy::Update) | (None, Policy::Create) => SnapshotState::Written,
             (None, _) => SnapshotState::Missing,
             (Some(_), _) => SnapshotState::Differs,
         };
-        let file = transcript.render(Transcript::file);
-        match (state, policy) {
-            (SnapshotState::Written, _) => {
-                write_atomically(&self.path, &file).map(|()| self.withdraw(policy))?
-            }
-            (SnapshotState::Matches, _) => self.withdraw(policy),
-            (_, Policy::Propose) => write_atomically(&self.proposal(), &file)?,
-            _ if fs::read_to_string(self.proposal()).is_ok_and(|proposed| proposed == *file) => {}
-            _ => self.withdraw(policy),
-        }
-        let (changes, diff) = match state {
-            SnapshotState::Matches => Default::default(),
-            SnapshotState::Written => (changes::for_agents(old, &new), Vec::new()),
-            _ => (changes::for_agents(old, &new), diff(old, &new)),
-        };
-        Ok(SnapshotOutcome {
+        let mut outcome = SnapshotOutcome {
             file: display_path(&self.path),
             state,
-            changes,
-            diff,
+            changes: Vec::new(),
+            diff: Vec::new(),
+        };
+        if is_current {
+            self.withdraw(policy);
+            return Ok(Checked {
+                outcome,
+                differences,
+            });
+        }
+
+        let stored = stored.unwrap_or_default();
+        let expected = reruns.iter().fold(carry(&stored, run), |expected, again| {
+            learn(&expected, again)
+        });
+        self.store(&file_text(source, &expected), state, policy)?;
+        outcome.changes = changes::for_agents(&stored, run);
+        if state != SnapshotState::Written {
+            outcome.diff = diff(&stored, run);
+        }
+        Ok(Checked {
+            outcome,
+            differences,
         })
     }
 
-    /// How a transcript first differs from the stored one.
-    pub fn headline(
-        &self,
-        transcript: &Transcript,
-        covers: Option<&str>,
-    ) -> Fallible<Option<Headline>> {
-        Ok(self
-            .read()?
-            .and_then(|stored| headline(&stored, &tidy(&transcript.text()), covers)))
+    fn store(&self, file: &Masked<String>, state: SnapshotState, policy: Policy) -> Fallible {
+        match (state, policy) {
+            (SnapshotState::Written, _) => write_atomically(&self.path, file)?,
+            (_, Policy::Propose) => return write_atomically(&self.proposal(), file),
+            _ if fs::read_to_string(self.proposal()).is_ok_and(|proposed| proposed == **file) => {
+                return Ok(());
+            }
+            _ => {}
+        }
+        self.withdraw(policy);
+        Ok(())
     }
 
     /// Removes a `.snap.new` that a later run has overtaken, so that `accept` cannot take it.
@@ -174,10 +220,30 @@ fn tidy(text: &str) -> String {
     lines.flat_map(|line| [line, "\n"]).collect()
 }
 
-fn diff(old: &str, new: &str) -> Vec<String> {
+/// The whole file, with insta's header. Every trace that comes here has been masked.
+fn file_text(source: &str, expected: &Trace) -> Masked<String> {
+    let is_plain = |letter: char| letter.is_alphanumeric() || "/._-".contains(letter);
+    let source = if source.chars().all(is_plain) {
+        source.into()
+    } else {
+        text::quoted(source)
+    };
+    Scrubber::default().mask(format!(
+        "---\nsource: {source}\n---\n{}",
+        trace::write(expected)
+    ))
+}
+
+fn diff(stored: &Trace, run: &Trace) -> Vec<String> {
+    let old = if stored.header.is_empty() {
+        String::new()
+    } else {
+        tidy(&trace::write(stored))
+    };
+    let new = tidy(&trace::write(&as_stored(stored, run)));
     let diff = similar::TextDiff::configure()
         .timeout(Duration::from_secs(1))
-        .diff_lines(old, new);
+        .diff_lines(&old, &new);
     diff.unified_diff()
         .context_radius(3)
         .to_string()

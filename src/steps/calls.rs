@@ -386,6 +386,7 @@ impl StepKind for Call {
         let mut args = args.filter(|args| !args.is_null()).unwrap_or(json!({}));
         self.fit_saved_values(&tool, &mut args);
         (output.called, output.args) = (Some(tool.agent.name.clone()), Some(args.clone()));
+        output.called_tool = Some(tool.name.clone());
         if let Some(written @ Data::Map(_)) = &self.args
             && flag(self.validate, true)
         {
@@ -427,7 +428,7 @@ async fn await_job(context: &Context, record: usize) -> Fallible {
         let call = &context.journal.borrow().calls[record];
         !call.tool.is_marked_read_only() && call.names_a_job()
     };
-    if starts_job && context.settings.watches_outline {
+    if starts_job && context.settings.records_effects {
         context.settle_fully(Wait::Thorough).await?;
     }
     Ok(())

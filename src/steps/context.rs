@@ -1,7 +1,7 @@
 //! What a step works with: the page, the variables, the journal, and the ways to wait within its
 //! deadline.
 
-use crate::consent::Consent;
+use crate::{consent::Consent, trace::OutlineNode};
 use std::{
     cell::{Cell, RefCell},
     collections::BTreeSet,
@@ -19,10 +19,9 @@ use url::Url;
 
 use super::journal::{Journal, Reading};
 use crate::{
-    behaviour::OutlineNode,
     driver::{Driver, NetworkRules, ToolAccess, Wait, read_dom},
     model::{
-        Failure, FailureKind, Fallible, Frame, Item, MAIN_SITE, Mode, is_on_site, site_root, text,
+        Failure, FailureKind, Fallible, Frame, MAIN_SITE, Mode, is_on_site, site_root, text,
         web_url,
     },
     syntax::Variables,
@@ -47,8 +46,8 @@ pub struct Settings {
     pub is_blocked: Box<dyn Fn(&Url) -> bool>,
     /// Read what the page shows before each action, so that effects can tell what changed.
     pub watches_content: bool,
-    /// The same, for `effects: behaviour`.
-    pub watches_outline: bool,
+    /// The snapshot holds those effects.
+    pub records_effects: bool,
     /// Read the limits of the page's fields before each call.
     pub reads_fields: bool,
     /// A call of a tool that an earlier call has taken away is left out, and is no failure.
@@ -238,18 +237,11 @@ impl Context {
             .into_iter()
             .map(|tool| tool.name)
             .collect();
-        let content = if self.settings.watches_content {
-            Some(self.read_content().await?.into())
+        let outline = if self.settings.watches_content {
+            Some(self.read_outline().await?.into())
         } else {
             None
         };
-        let mut outline = None;
-        if self.settings.watches_outline {
-            let frames = self
-                .read_frames::<Vec<OutlineNode>>("describeOutline")
-                .await?;
-            outline = Some(frames.into_iter().flat_map(|(_, nodes)| nodes).collect());
-        }
         let address = self
             .page
             .observation()
@@ -270,7 +262,6 @@ impl Context {
         self.record(Some(Reading {
             tools,
             background_tools,
-            content,
             outline,
             address,
             requests: 0,
@@ -311,27 +302,27 @@ impl Context {
     }
 
     /// What the site's own frames show.
-    pub async fn read_content(&self) -> Fallible<Vec<Item>> {
+    pub async fn read_outline(&self) -> Fallible<Vec<OutlineNode>> {
         let sites = self.variables().sites.clone();
-        let mut content = Vec::new();
-        for (frame, mut items) in self.read_frames::<Vec<Item>>("describeContent").await? {
-            let path = web_url(&frame.url)
-                .filter(|_| !frame.top)
-                .map(|url| url.path().to_owned());
+        let mut outline = Vec::new();
+        for (frame, nodes) in self
+            .read_frames::<Vec<OutlineNode>>("describeOutline")
+            .await?
+        {
             let site = sites
                 .iter()
                 .find(|(name, site)| *name != MAIN_SITE && is_on_site(&frame.origin, site));
-            let choice =
-                path.map(|path| site.map_or(json!({"url": path}), |(name, _)| json!(name)));
-            for (locator, choice) in items
-                .iter_mut()
-                .filter_map(|item| item.locator.as_mut().zip(choice.as_ref()))
-            {
-                locator["frame"] = choice.clone();
-            }
-            content.extend(items);
+            let choice = match (site, web_url(&frame.url)) {
+                (Some((name, _)), _) if !frame.top => json!(name),
+                (_, Some(url)) if !frame.top => json!({"url": url.path()}),
+                _ => Value::Null,
+            };
+            outline.extend(nodes.into_iter().map(|node| OutlineNode {
+                frame: choice.clone(),
+                ..node
+            }));
         }
-        Ok(content)
+        Ok(outline)
     }
 
     /// Comes just before a step changes anything.

@@ -3,16 +3,16 @@
 //! Effects are read on a quiet page, just before the next action. That is what makes them
 //! repeatable.
 
-use crate::model::StorageChange;
+use crate::{
+    model::StorageChange,
+    trace::{OutlineNode, outline_changes},
+};
 use std::{
     collections::{BTreeMap, BTreeSet, HashSet},
     rc::Rc,
 };
 
-use crate::{
-    behaviour::{OutlineNode, outline_changes},
-    model::{CallRecord, Effects, Item, PageActivity, Request, page_changes},
-};
+use crate::model::{CallRecord, Effects, PageActivity, Request};
 
 /// The page at one moment.
 #[derive(Clone, Default)]
@@ -22,7 +22,6 @@ pub struct Reading {
     /// How many requests had been sent.
     pub requests: usize,
     /// `None` unless the run watches the page's content.
-    pub content: Option<Rc<[Item]>>,
     pub outline: Option<Rc<[OutlineNode]>>,
     pub address: String,
 }
@@ -90,16 +89,10 @@ impl Journal {
             .cloned()
             .collect();
         effects.left_address.clone_from(&start.address);
-        effects.changes = start
-            .outline
-            .as_ref()
-            .zip(now.outline.as_ref())
-            .map(|(before, after)| outline_changes(before, after))
-            .unwrap_or_default();
-        effects.page = match (&start.content, &now.content) {
-            (Some(before), Some(after)) => page_changes(before, after),
-            _ => Vec::new(),
-        };
+        if let (Some(before), Some(after)) = (&start.outline, &now.outline) {
+            let (changes, page) = outline_changes(before, after);
+            (effects.changes, effects.page) = (changes, page.into());
+        }
     }
 
     /// The step under way has acted, so what follows is its doing.

@@ -170,7 +170,7 @@ impl StepKind for SelectTab {
 }
 
 async fn navigate(context: &Context, navigation: Navigation) -> Fallible<Option<u16>> {
-    if context.settings.watches_content || context.settings.watches_outline {
+    if context.settings.watches_content {
         // The new page would notice a resting pointer at a moment of its own, and change its looks.
         context.in_time(context.page.move_pointer_away()).await?;
     }

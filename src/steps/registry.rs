@@ -3,7 +3,9 @@
 use schemars::JsonSchema;
 use serde::{
     Deserialize, Deserializer, Serialize,
-    de::{self, DeserializeSeed},
+    de::{
+        DeserializeSeed, {self},
+    },
 };
 use serde_json::{Value, json};
 

@@ -5,7 +5,9 @@ use std::{borrow::Cow, fmt, marker::PhantomData, str::FromStr};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{
     Deserialize, Deserializer, Serialize,
-    de::{self, IntoDeserializer, MapAccess, SeqAccess, Visitor, value},
+    de::{
+        IntoDeserializer, MapAccess, SeqAccess, Visitor, value, {self},
+    },
 };
 use serde_json::Value;
 use serde_saphyr::Spanned;

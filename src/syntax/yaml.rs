@@ -129,6 +129,12 @@ fn explain(source: &Source, error: &Error) -> Failure {
     let failure = match error.original_error() {
         Error::SerdeUnknownField {
             field, expected, ..
+        } if field == "keep_effects" || (field == "user" && expected.contains(&"username")) => {
+            Failure::input(format!("the key `{field}` is of an earlier release"))
+                .with_help("run `webmcp-kit upgrade`")
+        }
+        Error::SerdeUnknownField {
+            field, expected, ..
         } => Failure::input(text::unknown(
             "key",
             field,

@@ -1,7 +1,9 @@
 //! The standard streams. Nothing else writes to them.
 
 use std::{
-    io::{self, Write},
+    io::{
+        Write, {self},
+    },
     path::Path,
 };
 

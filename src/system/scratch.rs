@@ -1,7 +1,9 @@
 //! Temporary folders that are removed even if their run is killed.
 
 use std::{
-    fs::{self, File},
+    fs::{
+        File, {self},
+    },
     io,
     path::{Path, PathBuf},
 };

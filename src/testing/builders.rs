@@ -1,11 +1,11 @@
 //! Plain values, with every field that a test does not care about filled in.
 
-use std::{rc::Rc, time::Duration};
+use crate::trace::{OutlineNode, Styles};
+use std::rc::Rc;
 
 use serde_json::{Value, json};
 
 use crate::{
-    behaviour::{OutlineNode, Present, Styles},
     inputs::{Input, InputMaker, Inventor, KnownValues, ToolCall},
     model::{CallEnd, CallRecord, Effects, Fallible, Frame, StepOutcome, StepOutput, Tool},
     scenario::{PlannedRun, Project, Scenario},
@@ -104,16 +104,6 @@ pub fn outline(xml: &str) -> Vec<OutlineNode> {
         .filter(roxmltree::Node::is_element)
         .map(describe)
         .collect()
-}
-
-/// A run on Saturday, 5 January 2030, at 14:20 UTC.
-pub fn present() -> Present {
-    let start: jiff::Timestamp = "2030-01-05T14:20:00Z".parse().unwrap();
-    Present {
-        periods: vec![start..start + Duration::from_secs(10)],
-        days: vec![jiff::civil::date(2030, 1, 5)],
-        zone: jiff::tz::TimeZone::UTC,
-    }
 }
 
 /// The step that made this call.

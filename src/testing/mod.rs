@@ -5,9 +5,7 @@ mod fake_page;
 mod properties;
 
 pub use self::{
-    builders::{
-        call, known_from, load_scenario, maker_for, outline, planned_run, present, step_of, tool,
-    },
+    builders::{call, known_from, load_scenario, maker_for, outline, planned_run, step_of, tool},
     fake_page::FakePage,
     properties::{any_json, seeded},
 };

@@ -161,5 +161,5 @@ fn a_replay_leaves_out_no_recorded_call() {
     record(r#"{"call": "#)
         .run("run")
         .exits(2)
-        .says(&["lamp@nativo-agent.snap:5", "is not JSON"]);
+        .says(&["lamp@nativo-agent.snap:5", "cannot be read"]);
 }

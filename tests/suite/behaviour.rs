@@ -16,7 +16,10 @@ fn bugs() -> Vec<(&'static str, String, String)> {
         ("long-body", "", &format!("await fetch('/api/pay', {{ method: 'POST', body: {ORDER} }})")),
         ("long-value", "", &format!("localStorage.order = {ORDER}")),
         ("sent-twice", "", &format!("{PAY}; if (broken) {PAY}")),
-        ("other-row", TABLE, "$('table').rows[1 + broken].cells[1].textContent = 'Paid'"),
+        ("fixed-id", "<p role=status></p>", "$('p').textContent = `Order #${broken ? 5001 : 12} placed`"),
+("beside-noise", "<p></p>", "$('p').textContent = `${crypto.randomUUID()}: ${broken ? 99 : 10} left`"),
+("tracked", "", "if (!broken) await fetch('/api/track', { method: 'POST' })"),
+("other-row", TABLE, "$('table').rows[1 + broken].cells[1].textContent = 'Paid'"),
         ("other-cell", TABLE, "$('table').rows[1].cells[1 + broken].textContent = 'Paid'"),
         ("other-column", "<section aria-label=Open><ul></ul></section><section aria-label=Done><ul></ul></section>", "document.querySelectorAll('ul')[+broken].innerHTML = '<li>Sow kale'"),
         ("link", "<p></p>", "$('p').innerHTML = `<a href=/bills/${broken ? undefined : 7}>Bill</a>`"),
@@ -31,8 +34,11 @@ fn bugs() -> Vec<(&'static str, String, String)> {
 fn harmless_edits() -> Vec<(&'static str, String, String)> {
     [
         ("wrapper", "<ul><li>Pea</ul>", "$('ul').insertAdjacentHTML('beforeend', broken ? '<li class=new><div><b>Kale</b></div>' : '<li>Kale')"),
-        ("counter", "<p role=status></p>", "$('p').textContent = `Order #${broken ? 5001 : 12} placed`"),
-                ("announcer", "<p id=route-announcer role=alert></p>", "if (broken) $('p').textContent = 'Beds'"),
+        ("random", "<p role=status></p>", "$('p').textContent = `Order #${crypto.getRandomValues(new Uint32Array(1))} placed`"),
+("label", "<p>2 this week</p>", "$('p').textContent = broken ? '3 notes for this week' : '3 this week'"),
+("storage", "", "localStorage.order = 7; if (broken) sessionStorage.seen = 1"),
+("analytics", "", &format!("{PAY}; if (broken) await fetch('/api/e', {{ method: 'POST', body: 'used' }})")),
+                ("announcer", "<p role=alert style='position: absolute; width: 1px; height: 1px; overflow: hidden; clip: rect(0 0 0 0)'></p>", "if (broken) $('p').textContent = 'Beds'"),
         ("beacon", "", &format!("{PAY}; if (broken) navigator.sendBeacon('/api/hit')")),
         ("poll", "<script>setInterval(() => fetch('/poll.html'), 300)</script>", "await new Promise(done => setTimeout(done, broken ? 700 : 0))"),
     ]
@@ -63,7 +69,7 @@ fn a_snapshot_fails_on_each_bug_and_on_no_harmless_edit() {
     assert_eq!(red, Vec::from_iter(bugs().iter().map(|(name, ..)| *name)));
     assert_holds(
         &flattened(&runs_of(&report, "other-row")[0]["failure"]),
-        &["`t` now shows"],
+        &["`t` no longer shows \"Paid\" in \"Kale\""],
     );
 }
 

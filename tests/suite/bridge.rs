@@ -174,7 +174,7 @@ credentials: { username: user, password: word }
 permissions: [geolocation]
 geolocation: { latitude: 38.7, longitude: -9.1 }
 seed: 1
-effects: true";
+effects: behaviour";
 
 /// What the manual's table says is the same through every bridge.
 fn shared_cases(project: &Project) -> Vec<Case> {

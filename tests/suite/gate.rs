@@ -24,7 +24,7 @@ fn the_written_gate_is_steady_and_catches_a_tool_that_only_claims() {
         .edit("site/index.html", "note.'); draw();", "note.');")
         .run("run --timeout 30s")
         .exits(1)
-        .says(&["`remove_note` no longer shows", "Call the supplier"]);
+        .says(&["`remove_note` no longer removes", "Call the supplier"]);
 }
 
 #[test]

@@ -21,10 +21,10 @@ fn from_an_empty_folder_to_a_gate_that_names_a_change() {
     assert_eq!(
         project.files("scenarios"),
         [
-            "index-stock.yaml",
+            "answers.yaml",
             "index-tools.yaml",
             "index-without-api.yaml",
-            "index.yaml"
+            "stock-answers.yaml"
         ]
     );
     assert_holds(
@@ -36,12 +36,17 @@ fn from_an_empty_folder_to_a_gate_that_names_a_change() {
         ],
     );
     assert_holds(
-        &project.read("snapshots/index-without-api@sem.snap"),
-        &["button \"Buy\""],
+        &project.read("snapshots/stock-answers@nativo.snap"),
+        &[r#""id": "<number>""#, r#""size": "small""#],
     );
+    assert_lacks(
+        &project.read("scenarios/stock-answers.yaml"),
+        &["redact", "made_up", "ignore_effects"],
+    );
+    assert_eq!(project.read(".webmcp-kit/.gitignore"), "*\n");
     for (schema, file) in [
         ("config", "webmcp-kit.yaml"),
-        ("scenario", "scenarios/index-stock.yaml"),
+        ("scenario", "scenarios/stock-answers.yaml"),
     ] {
         let schema =
             serde_json::from_str(&project.read(&format!(".webmcp-kit/{schema}.schema.json")))
@@ -121,8 +126,8 @@ fn evals_are_converted_and_their_results_enforced() {
         ]
     );
     assert_holds(
-        &project.read("scenarios/eval-both-sizes.yaml"),
-        &["[random]", "$.code"],
+        &project.read("snapshots/eval-both-sizes@nativo.snap"),
+        &[r#""id": "<number>""#, r#""code": "<"#],
     );
     let report = project.report("run", 1);
     assert_eq!(each(&report["runs"], "status"), ["passed", "failed"]);

@@ -9,10 +9,11 @@ use crate::support::*;
 /// A folder may use only those before it.
 const ORDER: &[&str] = &[
     "model",
+    "heuristics",
     "matcher",
     "secrets",
     "consent",
-    "behaviour",
+    "trace",
     "contracts",
     "system",
     "cdp",
@@ -32,8 +33,8 @@ const ORDER: &[&str] = &[
     "check",
     "explore",
     "mutate",
-    "starter",
-    "gate",
+    "init",
+    "upgrade",
     "report",
     "cli",
     "testing",

@@ -26,6 +26,7 @@ mod limits;
 mod machine;
 mod mutate;
 mod network;
+mod noise;
 mod npm;
 mod origin_trial;
 mod output;

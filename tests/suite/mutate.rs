@@ -65,7 +65,7 @@ fn shards_add_up_and_coverage_can_gate() {
     let project = Project::new();
     project
         .page("index", LAMP)
-        .scenario("a", "effects: true", "/", &[SWITCH])
+        .scenario("a", "effects: behaviour", "/", &[SWITCH])
         .scenario("b", "", "/", &["call: { tool: read }"]);
     project
         .run("run --update --shard 1/2 --json 1.json --min-coverage 100")

@@ -6,6 +6,9 @@ use crate::{
     support::*,
 };
 
+const THIRD_SERVER: &str = "server.cjs";
+const THIRD_SNAPSHOT: &str = "snapshots/by-hand-behaviour@nativo.as-keeper.snap";
+
 fn stored_project() -> Project {
     let project = Project::new()
         .env("STORE_KEY", "made-up-key-4711")
@@ -17,6 +20,13 @@ fn stored_project() -> Project {
 
 fn stored_json(name: &str) -> Value {
     serde_json::from_str(&repository_file(&format!("tests/released/{name}.json"))).unwrap()
+}
+
+/// Until then `run` names the command. A second `upgrade` finds nothing to do.
+fn upgrade(project: &Project) {
+    assert_holds(&project.run("run").exits(2).stderr, &["webmcp-kit upgrade"]);
+    project.run("upgrade").exits(0);
+    assert_eq!(project.report("upgrade", 0)["rewritten"], json!([]));
 }
 
 /// The paths of the fields in a report, such as `runs.steps.summary`.
@@ -35,7 +45,9 @@ fn fields(value: &Value, path: &str, found: &mut std::collections::BTreeSet<Stri
 
 #[test]
 fn stored_scenarios_match_their_snapshots_and_reports_keep_their_fields() {
-    let report = stored_project().report("run", 0);
+    let project = stored_project();
+    upgrade(&project);
+    let report = project.report("run", 0);
     let states: Vec<_> = items(&report["runs"])
         .iter()
         .filter_map(|run| run["snapshot"]["state"].as_str())
@@ -51,9 +63,8 @@ fn stored_scenarios_match_their_snapshots_and_reports_keep_their_fields() {
 #[test]
 fn the_second_release_s_effects_gate_and_recording_match() {
     let project = Project::new().env("CI", "true");
-    let report = project
-        .copy("tests/released/second-project")
-        .report("run", 0);
+    upgrade(project.copy("tests/released/second-project"));
+    let report = project.report("run", 0);
     let states: Vec<_> = items(&report["runs"])
         .iter()
         .map(|run| &run["snapshot"]["state"])
@@ -71,15 +82,34 @@ fn the_third_release_s_personas_gate_and_effects_match() {
     let project = Project::new()
         .env("CI", "true")
         .env("LIBRARY_PASSWORD", "made-up-4711");
-    let report = project
-        .copy("tests/released/third-project")
-        .report("run", 0);
+    upgrade(project.copy("tests/released/third-project"));
+    let report = project.report("run", 0);
     assert_eq!(each(&report["runs"], "status"), ["passed"; 13]);
     assert_keeps_fields(&stored_json("third-report"), &report);
     project
         .copy("tests/released")
         .run("merge third-report.json")
         .exits(0);
+}
+
+#[test]
+fn upgrade_never_records_over_an_answer_that_has_changed() {
+    let project = Project::new()
+        .env("CI", "true")
+        .env("LIBRARY_PASSWORD", "made-up-4711");
+    project.copy("tests/released/third-project");
+    let server = project.read(THIRD_SERVER);
+    project.write(THIRD_SERVER, server.replace("Hoe", "Fork"));
+    let stored = project.read(THIRD_SNAPSHOT);
+    assert_holds(
+        &project.run("upgrade").exits(1).stdout,
+        &["was left as it is", "Fork"],
+    );
+    assert_eq!(project.read(THIRD_SNAPSHOT), stored);
+
+    project.write(THIRD_SERVER, &server);
+    project.run("upgrade").exits(0);
+    assert_holds(&project.read(THIRD_SNAPSHOT), &["format: 2"]);
 }
 
 #[track_caller]
@@ -96,7 +126,11 @@ fn assert_keeps_fields(stored: &Value, report: &Value) {
 
 #[test]
 fn stored_bridge_snapshots_match() {
-    let report = stored_project().report(&format!("run bridged {}", via(CURRENT, "")), 0);
+    let project = stored_project();
+    project
+        .run(&format!("upgrade bridged {}", via(CURRENT, "")))
+        .exits(0);
+    let report = project.report(&format!("run bridged {}", via(CURRENT, "")), 0);
     let states: Vec<_> = items(&report["runs"])
         .iter()
         .map(|run| &run["snapshot"]["state"])

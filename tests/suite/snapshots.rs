@@ -82,7 +82,7 @@ fn redaction_makes_a_changing_result_repeatable() {
     project.run("run").exits(1);
     project.scenario(
         "test",
-        "redact: [{ path: 'items[*].id' }, 'ref [0-9.]+']",
+        "redact: [{ path: '$.items[*].id' }, 'ref [0-9.]+']",
         "/",
         &["call: { tool: t }"],
     );

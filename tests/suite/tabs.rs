@@ -96,8 +96,9 @@ fn a_tab_is_followed_from_its_first_script_until_it_closes() {
         ],
     );
     // However early the tab navigates, the click's part of the transcript is the same.
-    assert_eq!(
-        runs_of(&report, "redirects")[0]["steps"][1]["events"],
-        json!([])
+    let events = items(&runs_of(&report, "redirects")[0]["steps"][1]["events"]).to_vec();
+    assert!(
+        matches!(&events[..], [Value::String(event)] if event.starts_with("popup: ")),
+        "{events:?}"
     );
 }

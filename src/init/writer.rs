@@ -1,0 +1,356 @@
+//! Explores a site, and stores the scenarios that its gate lacks.
+
+use super::{
+    new_files::{NewFiles, is_unedited},
+    planning::{not_verified, plan_gate},
+    rehearsal::{Rehearsed, rehearse},
+    scenario::GateScenario,
+};
+use crate::{
+    explore::ExploreOptions,
+    model::FailureKind,
+    run::{Harness, RunResult, learn_noise},
+};
+use std::{collections::HashSet, path::Path, rc::Rc};
+
+use futures_util::{StreamExt, stream};
+
+use crate::{
+    check::{CheckOptions, tool_names},
+    explore::{Explorer, Focus, PersonaView, explore_as_each, role_table, try_roles},
+    model::{Event, EventSink, Failure, Fallible, Tool, text},
+    run::{RunOptions, conclude, owned_snapshots},
+    scenario::{PlannedRun, Scenario, number_clashes},
+    snapshot::Policy,
+    system::display_path,
+};
+
+/// What `init` has found out before it explores.
+pub struct GateWriter<'a> {
+    pub events: &'a dyn EventSink,
+    pub options: &'a ExploreOptions,
+    pub crawl: &'a CheckOptions,
+    /// The tools whose scenarios are to be written again. With none, those that have no scenario get one.
+    pub only: &'a [String],
+    /// The `site:` line that each scenario needs, where the config names another site.
+    pub site_line: Option<&'a str>,
+}
+
+/// What a scenario of the gate stands for. The gate has a place for one of each, whatever its file is called.
+#[derive(PartialEq)]
+enum Purpose {
+    Tool(String),
+    /// Whether a persona may call a tool.
+    Right {
+        tool: String,
+        persona: Option<String>,
+    },
+    Page,
+}
+
+impl Purpose {
+    fn of_stored(scenario: &Scenario) -> Self {
+        let is_right = ["-may-call-", "-may-not-call-"]
+            .iter()
+            .any(|part| scenario.file.contains(part));
+        match scenario.covers.clone() {
+            Some(tool) if is_right => Self::Right {
+                tool,
+                persona: scenario.persona_name(),
+            },
+            Some(tool) => Self::Tool(tool),
+            None => Self::Page,
+        }
+    }
+
+    fn of_planned(scenario: &GateScenario, views: &[PersonaView]) -> Self {
+        let persona = views[scenario.persona].explorer.persona().map(String::from);
+        match scenario.tool.as_ref().map(|tool| tool.name.clone()) {
+            Some(tool) if scenario.is_about_role => Self::Right { tool, persona },
+            Some(tool) => Self::Tool(tool),
+            None => Self::Page,
+        }
+    }
+}
+
+impl GateWriter<'_> {
+    /// Stored scenarios are never run here. They hold the consent of whoever wrote them, which this command may lack.
+    pub async fn write(
+        &self,
+        views: &mut [PersonaView<'_>],
+        stored: &[Rc<Scenario>],
+        files: &mut NewFiles<'_>,
+    ) -> Fallible {
+        let finished = finished_tools(views, stored);
+        let is_wanted = |tool: &Tool| {
+            if self.only.is_empty() {
+                !finished.contains(&tool.name)
+            } else {
+                self.only.contains(&tool.name)
+            }
+        };
+        explore_as_each(
+            views,
+            &Focus {
+                is_wanted: &is_wanted,
+                is_excluded: &|url| self.crawl.excludes(url),
+            },
+        )
+        .await?;
+        self.require_only_known(views)?;
+        let role_trials = try_roles(views).await?;
+        self.events
+            .emit(Event::Roles(role_table(views, &role_trials)));
+
+        let mut scenarios = plan_gate(views, &role_trials, self.only).await?;
+        number_clashes(scenarios.iter_mut().map(|scenario| &mut scenario.header));
+        let mut outdated = self.replaceable(stored);
+        let mut has_verified = false;
+        if self.only.is_empty() {
+            let taken: Vec<Purpose> = stored
+                .iter()
+                .map(|scenario| Purpose::of_stored(scenario))
+                .collect();
+            has_verified = taken
+                .iter()
+                .any(|purpose| matches!(purpose, Purpose::Tool(_)));
+            scenarios.retain(|scenario| match Purpose::of_planned(scenario, views) {
+                Purpose::Page => files
+                    .file_named_like(&scenario.header)
+                    .inspect(|file| files.tell_of_kept(file))
+                    .is_none(),
+                purpose => !taken.contains(&purpose),
+            });
+        }
+
+        let mut rehearsals = stream::iter(&scenarios)
+            .map(async |scenario| {
+                (
+                    scenario,
+                    rehearse(&views[scenario.persona].explorer, scenario.clone()).await,
+                )
+            })
+            .buffered(self.options.jobs);
+        let mut recorded = Vec::new();
+        while let Some((scenario, rehearsed)) = rehearsals.next().await {
+            let purpose = Purpose::of_planned(scenario, views);
+            match (rehearsed?, &scenario.tool) {
+                (Ok(rehearsed), _) => {
+                    // The old files go only now that there is something to take their place.
+                    outdated
+                        .extract_if(.., |old| Purpose::of_stored(old) == purpose)
+                        .try_for_each(remove_scenario)?;
+                    has_verified |= matches!(purpose, Purpose::Tool(_));
+                    let explorer = &views[scenario.persona].explorer;
+                    if self.store(explorer, scenario, &rehearsed, files)?
+                        && rehearsed
+                            .result
+                            .trace
+                            .as_ref()
+                            .is_some_and(|trace| trace.has_effects)
+                    {
+                        recorded
+                            .push((rehearsed.draft.to_run(explorer.project)?, rehearsed.result));
+                    }
+                }
+                (Err(reason), Some(tool)) if !scenario.is_about_role => {
+                    files.note(not_verified(tool, &reason))
+                }
+                (Err(reason), _) => files.note(format!(
+                    "{} was not written: {reason}",
+                    scenario.header.file()
+                )),
+            }
+        }
+        self.run_once_more(views[0].explorer.harness, recorded)
+            .await;
+        let mut tools = views
+            .iter()
+            .flat_map(|view| &view.visited)
+            .flat_map(|page| &page.outcome.tools);
+        if has_verified
+            || self.options.is_brief
+            || !tools
+                .any(|tool| is_wanted(tool) && self.options.consent.objection_to(tool).is_none())
+        {
+            return Ok(());
+        }
+        Err(Failure::new(FailureKind::Coverage, "no tool was verified, so these scenarios would not notice one that breaks")
+        .with_help("the notes say why; raise --max-calls or --max-time if a limit was reached, and run `init` again"))
+    }
+
+    /// Two runs can agree by chance, or because one server process answered both.
+    async fn run_once_more(&self, harness: &Harness, recorded: Vec<(PlannedRun, RunResult)>) {
+        if !recorded.is_empty() {
+            harness.start_afresh().await;
+        }
+        let options = RunOptions {
+            snapshots: Some(Policy::Update),
+            ..RunOptions::default()
+        };
+        let widen = async |(run, mut result): (PlannedRun, RunResult)| {
+            let failure = if learn_noise(harness, &run, &options, &mut result).await {
+                conclude(result, harness, &run, &options)
+                    .outcome
+                    .failure
+                    .map(|failure| failure.message.clone())
+            } else {
+                Some(
+                    "a last run did not go as the others, so `webmcp-kit run` may fail on it"
+                        .into(),
+                )
+            };
+            failure
+                .into_iter()
+                .for_each(|failure| self.note(format!("{}: {failure}", run.scenario.file)));
+        };
+        stream::iter(recorded)
+            .for_each_concurrent(self.options.jobs, widen)
+            .await;
+    }
+
+    fn note(&self, note: String) {
+        self.events.emit(Event::Note(note));
+    }
+
+    /// The scenarios of the tools under `--only` that may go. The others hold somebody's work.
+    fn replaceable<'s>(&self, stored: &'s [Rc<Scenario>]) -> Vec<&'s Rc<Scenario>> {
+        let named = stored.iter().filter(|scenario| {
+            scenario
+                .covers
+                .as_ref()
+                .is_some_and(|tool| self.only.contains(tool))
+        });
+        let (unedited, edited): (Vec<_>, Vec<_>) =
+            named.partition(|scenario| is_unedited(&scenario.inputs[0]));
+        edited
+            .iter()
+            .for_each(|scenario| self.tell_of_edited(&scenario.inputs[0]));
+        unedited
+    }
+
+    fn tell_of_edited(&self, file: &Path) {
+        self.note(format!("{} was kept, since it was written or edited by hand; to replace it, delete it and run this command again",
+        display_path(file)
+    ));
+    }
+
+    fn require_only_known(&self, views: &[PersonaView]) -> Fallible {
+        let known: Vec<&str> = views
+            .iter()
+            .flat_map(|view| {
+                view.exploration
+                    .seen
+                    .iter()
+                    .map(String::as_str)
+                    .chain(tool_names(&view.visited))
+            })
+            .collect();
+        match self
+            .only
+            .iter()
+            .find(|name| !known.contains(&name.as_str()))
+        {
+            Some(name) => Err(Failure::input(format!(
+                "--only: {}",
+                text::unknown("tool", name, known)
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// The snapshot comes first, so that a signal leaves no scenario without one. Returns whether that was written.
+    fn store(
+        &self,
+        explorer: &Explorer,
+        scenario: &GateScenario,
+        Rehearsed { draft, result }: &Rehearsed,
+        files: &mut NewFiles,
+    ) -> Fallible<bool> {
+        let run = draft.to_run(explorer.project)?;
+        let conclude_with = |policy| {
+            let options = RunOptions {
+                snapshots: Some(policy),
+                ..RunOptions::default()
+            };
+            conclude(result.clone(), explorer.harness, &run, &options)
+        };
+        let mut policy = Policy::Update;
+        if let Some(existing) = files.file_named_like(draft) {
+            if scenario.listed.is_empty() || !is_unedited(&existing) {
+                self.tell_of_edited(&existing);
+                return Ok(false);
+            }
+            // A page's list of tools is renewed, but a change to another tool is for `run` to show.
+            let changes = conclude_with(Policy::Peek)
+                .outcome
+                .snapshot
+                .map(|snapshot| snapshot.changes);
+            if !changes
+                .iter()
+                .flatten()
+                .all(|change| self.is_about_named_tool(change))
+            {
+                policy = Policy::Peek;
+            }
+            remove_file(&existing)?;
+        }
+        let result = conclude_with(policy);
+        files.write_draft(draft, self.site_line)?;
+        if policy == Policy::Peek {
+            self.note(format!("the snapshot of {} was kept, since other tools have changed too; `webmcp-kit run` shows how", draft.file()));
+            return Ok(false);
+        }
+        let has_snapshot = result.outcome.snapshot.is_some();
+        self.events.emit(Event::RunAdded(Box::new(result.outcome)));
+        self.events.emit(Event::Covered(result.coverage));
+        Ok(has_snapshot)
+    }
+
+    fn is_about_named_tool(&self, change: &str) -> bool {
+        change
+            .split(": ")
+            .take(2)
+            .any(|part| self.only.iter().any(|tool| tool == part))
+    }
+}
+
+/// The tools that have their own scenario, and one as each persona that is offered them.
+fn finished_tools(views: &[PersonaView], stored: &[Rc<Scenario>]) -> HashSet<String> {
+    let is_covered_as = |tool: &String, view: &PersonaView| {
+        !tool_names(&view.visited).contains(&tool.as_str())
+            || stored.iter().any(|scenario| {
+                scenario.covers.as_ref() == Some(tool)
+                    && scenario.persona_name().as_deref() == view.explorer.persona()
+            })
+    };
+    let with_own_scenario =
+        stored
+            .iter()
+            .filter_map(|scenario| match Purpose::of_stored(scenario) {
+                Purpose::Tool(tool) => Some(tool),
+                _ => None,
+            });
+    with_own_scenario
+        .filter(|tool| views.len() == 1 || views.iter().all(|view| is_covered_as(tool, view)))
+        .collect()
+}
+
+fn remove_scenario(scenario: &Rc<Scenario>) -> Fallible {
+    let snapshots = owned_snapshots(&PlannedRun::all_of(scenario))
+        .into_iter()
+        .flat_map(|path| [path.with_added_extension("new"), path]);
+    snapshots
+        .chain(scenario.inputs.first().cloned())
+        .filter(|path| path.exists())
+        .try_for_each(|path| remove_file(&path))
+}
+
+fn remove_file(path: &Path) -> Fallible {
+    std::fs::remove_file(path).map_err(|error| {
+        Failure::environment(format!(
+            "{} could not be removed: {error}",
+            display_path(path)
+        ))
+    })
+}

@@ -1,0 +1,130 @@
+//! Words the differences between a run and its snapshot as one failure.
+
+use crate::{
+    model::{Failure, FailureKind, SnapshotOutcome, text},
+    scenario::{Scenario, flow},
+    trace::{Difference, Mismatch, Place},
+};
+use indexmap::{IndexMap, IndexSet};
+use serde_json::json;
+use std::collections::BTreeSet;
+
+/// So many causes get a sentence, beyond the first.
+const FURTHER_CAUSES: usize = 8;
+
+/// It opens with what a tool does differently, and tells each cause once.
+pub fn snapshot_failure(
+    snapshot: &SnapshotOutcome,
+    differences: &[Difference],
+    scenario: &Scenario,
+) -> Failure {
+    let mut ranked: Vec<&Difference> = differences
+        .iter()
+        .filter(|difference| !is_of_contract(difference, snapshot))
+        .collect();
+    // A call that fails explains all that it no longer does.
+    ranked.sort_by_key(|difference| (difference.place != Place::Error, difference.tool.is_none()));
+    let mut by_cause: IndexMap<String, (&Difference, usize)> = IndexMap::new();
+    ranked.into_iter().for_each(|difference| {
+        by_cause
+            .entry(difference.cause())
+            .or_insert((difference, 0))
+            .1 += 1
+    });
+
+    let persona = scenario.persona_name();
+    let tell = |(difference, count): &(&Difference, usize)| {
+        let more = if *count > 1 {
+            format!(" (and {} more like it)", count - 1)
+        } else {
+            String::new()
+        };
+        difference.sentence(scenario.covers.as_deref()) + &more
+    };
+    let of_contracts = snapshot.changes.first().map(|change| {
+        (
+            change.clone(),
+            format!("what agents are told has changed: {change}"),
+        )
+    });
+    let is_told_first = by_cause
+        .values()
+        .all(|(difference, _)| difference.tool.is_none());
+    let mut told: Vec<(String, String)> = by_cause
+        .iter()
+        .map(|(cause, entry)| (cause.clone(), tell(entry)))
+        .collect();
+    told.splice(..0, of_contracts.filter(|_| is_told_first));
+
+    let differs = format!("the transcript differs from {}", snapshot.file);
+    let Some(((_, first), further)) = told.split_first() else {
+        return Failure::new(FailureKind::Snapshot, differs);
+    };
+    let message = match (&persona, differences.iter().find_map(changed_right)) {
+        (Some(persona), Some((right, tool))) => format!("`{persona}` {right} `{tool}`: {first}"),
+        (Some(persona), None) => format!("as `{persona}`, {first}"),
+        (None, _) => first.clone(),
+    };
+    let further = further
+        .iter()
+        .take(FURTHER_CAUSES)
+        .map(|(_, sentence)| format!("also, {sentence}"));
+    let mut failure =
+        Failure::new(FailureKind::Snapshot, message).with_details(further.chain([differs]));
+    // A run is told with an earlier one only if it has no further cause, which `--update` would accept unseen.
+    let causes: BTreeSet<&str> = told
+        .iter()
+        .map(|(cause, _)| cause.as_str())
+        .chain(snapshot.changes.iter().map(String::as_str))
+        .collect();
+    failure.causes.push(text::list(causes));
+    failure
+}
+
+/// Whether the snapshot's own list of changes for agents tells of it.
+fn is_of_contract(difference: &Difference, snapshot: &SnapshotOutcome) -> bool {
+    !snapshot.changes.is_empty()
+        && (matches!(difference.place, Place::Tool(_)) || difference.step.is_empty())
+}
+
+/// A tool that came or went, or a refusal that did, is a right that a persona has gained or lost.
+fn changed_right(difference: &Difference) -> Option<(&'static str, &str)> {
+    let Mismatch {
+        path,
+        expected,
+        actual,
+    } = &difference.mismatch;
+    let (tool, is_gained) = match &difference.place {
+        _ if !path.is_empty() || expected.is_some() == actual.is_some() => return None,
+        Place::Tool(name) => (name, actual.is_some()),
+        Place::Error => (difference.tool.as_ref()?, expected.is_some()),
+        _ => return None,
+    };
+    Some((
+        if is_gained {
+            "can now call"
+        } else {
+            "can no longer call"
+        },
+        tool,
+    ))
+}
+
+pub fn new_request_note(difference: &Difference) -> String {
+    format!(
+        "{}, which holds no value of the call; `webmcp-kit run --update` records it",
+        difference.sentence(None)
+    )
+}
+
+/// For a run that could not safely be made twice, so that nothing has shown what is noise.
+pub fn made_up_hint(differences: &[Difference]) -> Option<String> {
+    let entries: IndexSet<String> = differences
+        .iter()
+        .filter_map(Difference::made_up_entry)
+        .take(FURTHER_CAUSES)
+        .collect();
+    (!entries.is_empty()).then(|| {
+format!("if the site makes this up, reset the server in `before_each`, or add to the scenario: made_up: {}", flow(&json!(entries)))
+})
+}

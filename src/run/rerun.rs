@@ -1,0 +1,95 @@
+//! Takes a run's steps once more, to see which of its values are noise.
+
+use super::{
+    execution::execute_steps,
+    harness::Harness,
+    options::{RunOptions, RunResult},
+};
+use crate::{
+    driver::Clock,
+    model::Status,
+    scenario::{PlannedRun, Scenario},
+};
+use jiff::{SignedDuration, Timestamp};
+
+/// Far enough to change a time's seconds, its minutes, its hour and its day.
+const NEXT_DAY: SignedDuration = SignedDuration::from_secs(25 * 3600 + 61);
+/// For a page whose day is set by the scenario or shared with a server.
+const NEXT_MINUTE: SignedDuration = SignedDuration::from_secs(61);
+
+/// Has another seed and a later page clock, unless that changes which calls succeed. `turn` counts these
+/// further runs from 1. `None` means that no further run went as the first.
+pub async fn run_again(
+    harness: &Harness,
+    run: &PlannedRun,
+    options: &RunOptions,
+    first: &RunResult,
+    turn: u32,
+) -> Option<RunResult> {
+    let options = RunOptions {
+        model: None,
+        snapshots: None,
+        replays: first.trace.clone(),
+        ..options.clone()
+    };
+    let goes_alike = |again: &RunResult| {
+        let traces = first.trace.as_ref().zip(again.trace.as_ref());
+        again.outcome.status == Status::Passed
+            && traces.is_none_or(|(first, again)| first.fails_like(again))
+    };
+    let began = run
+        .scenario
+        .clock_start()
+        .or(first.trace.as_ref().map(|trace| trace.clocks.run.start));
+    let varied = RunOptions {
+        earlier_clock: began,
+        ..options.clone()
+    };
+    let again = execute_steps(harness, &varied_run(run, turn), &varied).await;
+    if goes_alike(&again) {
+        return Some(again);
+    }
+    Some(execute_steps(harness, run, &options).await).filter(goes_alike)
+}
+
+fn varied_run(run: &PlannedRun, turn: u32) -> PlannedRun {
+    let mut scenario = Scenario::clone(&run.scenario);
+    let is_free = scenario.clock_start().is_none() && scenario.shared_servers().next().is_none();
+    let shift = if is_free { NEXT_DAY } else { NEXT_MINUTE } * turn.cast_signed();
+    let start = scenario.clock_start().unwrap_or_else(Timestamp::now) + shift;
+    let observer = &mut scenario.environment.observer;
+    observer.seed = observer.seed.map(|seed| seed.wrapping_add(turn));
+    observer.clock = Some(Clock {
+        milliseconds: start.as_millisecond(),
+        ticks: observer.clock.is_none_or(|clock| clock.ticks),
+    });
+    PlannedRun {
+        scenario: scenario.into(),
+        ..run.clone()
+    }
+}
+
+/// Adds a further run's trace to the result, so that its snapshot gets a placeholder wherever that differs.
+pub async fn learn_noise(
+    harness: &Harness,
+    run: &PlannedRun,
+    options: &RunOptions,
+    result: &mut RunResult,
+) -> bool {
+    let turn = u32::try_from(result.reruns.len()).unwrap_or_default() + 1;
+    let again = run_again(harness, run, options, result, turn)
+        .await
+        .and_then(|again| again.trace);
+    let has_learnt = again.is_some();
+    result.reruns.extend(again);
+    has_learnt
+}
+
+impl Harness {
+    /// Restarts the dev servers and forgets the sessions. Without that, a value that a server makes up as it
+    /// starts would look constant, and the next command would fail on it.
+    pub async fn start_afresh(&self) {
+        self.sessions.forget();
+        self.sites.restart_dev_servers().await;
+    }
+}

@@ -1,0 +1,317 @@
+//! The one comparison of two traces.
+
+use super::{
+    entry::{Entry, Place, Shown, Trace, TracedStep, Weight},
+    matcher::{Ellipsis, Matcher, Mismatch, Pair, Segment},
+};
+use crate::model::items_of;
+use serde_json::{Value, json};
+use similar::{Algorithm, DiffOp};
+
+/// One way in which a run differs from what was expected of it.
+#[derive(Debug, Clone)]
+pub struct Difference {
+    /// The title of its step, and the tool that had last been called.
+    pub step: String,
+    pub tool: Option<String>,
+    pub place: Place,
+    pub mismatch: Mismatch,
+    /// It is a new POST with no value of the call, such as one for analytics. That is worth only a note.
+    pub is_harmless: bool,
+}
+
+pub fn compare(expected: &Trace, actual: &Trace) -> Vec<Difference> {
+    let mut matcher = Matcher::new(expected, actual);
+    let line = |before: Option<&String>, after: Option<&String>| Difference {
+        step: String::new(),
+        tool: None,
+        place: Place::Line,
+        mismatch: whole(
+            before.map(|text| json!(text)).as_ref(),
+            after.map(|text| json!(text)).as_ref(),
+        ),
+        is_harmless: false,
+    };
+    let header = (0..expected.header.len().max(actual.header.len()))
+        .map(|index| (expected.header.get(index), actual.header.get(index)));
+    let mut all: Vec<Difference> = header
+        .filter(|(before, after)| before != after)
+        .map(|(before, after)| line(before, after))
+        .collect();
+    for pair in pair_steps(expected, actual) {
+        match pair {
+            Pair::Same(old, new) | Pair::Changed(old, new) => all.extend(compare_steps(
+                &mut matcher,
+                &expected.steps[old],
+                &actual.steps[new],
+            )),
+            Pair::Gone(old) => all.push(line(Some(&expected.steps[old].title), None)),
+            Pair::New(new) => all.push(line(None, Some(&actual.steps[new].title))),
+        }
+    }
+    all
+}
+
+fn whole(expected: Option<&Value>, actual: Option<&Value>) -> Mismatch {
+    Mismatch {
+        path: Vec::new(),
+        expected: expected.cloned(),
+        actual: actual.cloned(),
+    }
+}
+
+/// By their titles, since a scenario may have gained or lost a step.
+pub fn pair_steps(expected: &Trace, actual: &Trace) -> Vec<Pair> {
+    let [old, new] =
+        [expected, actual].map(|trace| Vec::from_iter(trace.steps.iter().map(|step| &step.title)));
+    let pairs = |operation: DiffOp| -> Vec<Pair> {
+        match operation {
+            DiffOp::Equal { .. } => operation
+                .old_range()
+                .zip(operation.new_range())
+                .map(|(old, new)| Pair::Same(old, new))
+                .collect(),
+            _ => operation
+                .old_range()
+                .map(Pair::Gone)
+                .chain(operation.new_range().map(Pair::New))
+                .collect(),
+        }
+    };
+    similar::capture_diff_slices(Algorithm::Myers, &old, &new)
+        .into_iter()
+        .flat_map(pairs)
+        .collect()
+}
+
+fn compare_steps(
+    matcher: &mut Matcher,
+    expected: &TracedStep,
+    actual: &TracedStep,
+) -> Vec<Difference> {
+    let mut all = Vec::new();
+    let mut add = |entry: &Entry, mismatch: Mismatch, is_harmless: bool| {
+        all.push(Difference {
+            step: actual.title.clone(),
+            tool: actual.tool.clone(),
+            place: entry.place.clone(),
+            mismatch,
+            is_harmless,
+        });
+    };
+    let pairs = pair_entries(matcher, expected, actual);
+    for pair in &pairs {
+        match *pair {
+            Pair::Same(..) => {}
+            Pair::Gone(old) if expected.entries[old].is_optional => {}
+            Pair::Gone(old) => add(
+                &expected.entries[old],
+                whole(Some(&expected.entries[old].value), None),
+                false,
+            ),
+            Pair::Changed(old, new) => {
+                let (before, after) = (&expected.entries[old], &actual.entries[new]);
+                let mismatches = value_mismatches(matcher, before, after);
+                if mismatches.is_empty() {
+                    // The value is right, and stands in another place.
+                    add(before, whole(Some(&before.value), None), false);
+                    add(after, whole(None, Some(&after.value)), false);
+                }
+                mismatches
+                    .into_iter()
+                    .for_each(|mismatch| add(after, mismatch, false));
+            }
+            Pair::New(new) => {
+                let entry = &actual.entries[new];
+                let fails = is_unexpected(actual, new, &pairs);
+                if fails || (entry.is_held() && matches!(entry.place, Place::Request { .. })) {
+                    add(entry, whole(None, Some(&entry.value)), !fails);
+                }
+            }
+        }
+    }
+    all
+}
+
+/// Whether an entry that the snapshot lacks fails the run: by its weight, or because it repeats one that is expected.
+pub fn is_unexpected(step: &TracedStep, position: usize, pairs: &[Pair]) -> bool {
+    let entry = &step.entries[position];
+    let is_repeated_by = |other: &Entry| match (&entry.place, &other.place) {
+        (Place::Request { .. }, _) => entry.place == other.place && entry.value == other.value,
+        // Another row was changed in the same way.
+        (
+            Place::Page { labels, shown },
+            Place::Page {
+                labels: others,
+                shown: other_shown,
+            },
+        ) => {
+            *shown != Shown::List
+                && shown == other_shown
+                && entry.value == other.value
+                && !labels.is_empty()
+                && labels.len() == others.len()
+                && entry.seen.around.len() > labels.len()
+        }
+        _ => false,
+    };
+    let mut expected = pairs.iter().filter_map(|pair| {
+        if let Pair::Same(_, new) = pair {
+            Some(&step.entries[*new])
+        } else {
+            None
+        }
+    });
+    entry.seen.weight == Weight::Strict || (entry.is_held() && expected.any(is_repeated_by))
+}
+
+/// Pairs the entries that are equal, then those that fit, and then those that are only of one kind.
+pub fn pair_entries(
+    matcher: &mut Matcher,
+    expected: &TracedStep,
+    actual: &TracedStep,
+) -> Vec<Pair> {
+    let mut pairs: Vec<Pair> = (0..expected.entries.len()).map(Pair::Gone).collect();
+    let mut free: Vec<usize> = (0..actual.entries.len()).collect();
+    free.sort_by_key(|new| !actual.entries[*new].is_held());
+    type Test<'t> = &'t dyn Fn(&mut Matcher, &Entry, &Entry) -> bool;
+    type Pairing = fn(usize, usize) -> Pair;
+    let rounds: [(Test, Pairing); 4] = [
+        (
+            &|_, old, new| {
+                old.place != Place::Line && old.place == new.place && old.value == new.value
+            },
+            Pair::Same,
+        ),
+        (
+            &|matcher, old, new| entry_fits(matcher, old, new, actual),
+            Pair::Same,
+        ),
+        (
+            &|matcher, old, new| {
+                !old.is_optional
+                    && new.is_held()
+                    && is_of_kind(old, new)
+                    && place_fits(matcher, old, new, actual)
+            },
+            Pair::Changed,
+        ),
+        (
+            &|_, old, new| !old.is_optional && new.is_held() && is_of_kind(old, new),
+            Pair::Changed,
+        ),
+    ];
+    for (test, pair) in rounds {
+        // Lines have an order, so each is looked for only after the one before it.
+        let mut last_line = None;
+        for (old, entry) in expected.entries.iter().enumerate() {
+            let is_line = entry.place == Place::Line;
+            let is_twin = |new: &usize| {
+                (!is_line || Some(*new) > last_line) && test(matcher, entry, &actual.entries[*new])
+            };
+            if matches!(pairs[old], Pair::Gone(_))
+                && let Some(found) = free.iter().position(is_twin)
+            {
+                let new = free.remove(found);
+                pairs[old] = pair(old, new);
+                last_line = if is_line { Some(new) } else { last_line };
+            }
+        }
+    }
+    pairs.extend(free.into_iter().map(Pair::New));
+    pairs
+}
+
+fn is_of_kind(old: &Entry, new: &Entry) -> bool {
+    match (&old.place, &new.place) {
+        (
+            Place::Page { labels, shown },
+            Place::Page {
+                labels: others,
+                shown: other,
+            },
+        ) => shown == other && labels.len() == others.len(),
+        (Place::Request { method, .. }, Place::Request { method: other, .. }) => method == other,
+        (Place::Storage(_), Place::Storage(_)) => true,
+        (old, new) => old == new,
+    }
+}
+
+pub fn entry_fits(matcher: &mut Matcher, old: &Entry, new: &Entry, step: &TracedStep) -> bool {
+    let is_comparable = match (&old.place, &new.place) {
+        (Place::Page { shown, .. }, Place::Page { shown: other, .. }) => shown == other,
+        _ => is_of_kind(old, new),
+    };
+    is_comparable
+        && matcher.attempt(|matcher| {
+            value_mismatches(matcher, old, new).is_empty() && place_fits(matcher, old, new, step)
+        })
+}
+
+/// A label counts for as long as the page has it. One that is gone has been reworded, and says nothing.
+fn place_fits(matcher: &mut Matcher, old: &Entry, new: &Entry, step: &TracedStep) -> bool {
+    let mut is_among = |label: &String, texts: &[String]| {
+        texts.contains(label)
+            || (label.contains(|letter: char| letter == '<' || letter.is_ascii_digit())
+                && texts
+                    .iter()
+                    .any(|text| matcher.text_fits(label, text, Ellipsis::Literal)))
+    };
+    match (&old.place, &new.place) {
+        (Place::Page { labels, .. }, _) => labels
+            .iter()
+            .all(|label| is_among(label, &new.seen.around) || !is_among(label, &step.page_texts)),
+        (Place::Request { url: old, .. }, Place::Request { url: new, .. })
+        | (Place::Storage(old), Place::Storage(new)) => {
+            matcher.text_fits(old, new, Ellipsis::Literal)
+        }
+        (old, new) => old == new,
+    }
+}
+
+fn value_mismatches(matcher: &mut Matcher, old: &Entry, new: &Entry) -> Vec<Mismatch> {
+    match (&old.place, &old.value, &new.seen.whole) {
+        (Place::Page { .. }, Value::String(expected), Some(text))
+            if matcher.text_fits(expected, text, Ellipsis::Wording) =>
+        {
+            Vec::new()
+        }
+        (Place::Page { .. }, _, Some(text)) => vec![whole(Some(&old.value), Some(&json!(text)))],
+        (
+            Place::Page {
+                shown: Shown::List, ..
+            },
+            ..,
+        ) => {
+            let names = names_as_expected(matcher, &old.value, new);
+            matcher.mismatches(&old.value, &names)
+        }
+        // A site may store more than it did.
+        (Place::Storage(_), ..) => {
+            let mut all = matcher.mismatches(&old.value, &new.value);
+            all.retain(|mismatch| {
+                mismatch.expected.is_some()
+                    || !matches!(mismatch.path.last(), Some(Segment::Key(_)))
+            });
+            all
+        }
+        _ => matcher.mismatches(&old.value, &new.value),
+    }
+}
+
+/// A list's rows, each called as the snapshot calls it if it has that text. A new column may have become its first.
+fn names_as_expected(matcher: &mut Matcher, expected: &Value, list: &Entry) -> Value {
+    let mut names = items_of(&list.value).to_vec();
+    for ((name, texts), expected) in names
+        .iter_mut()
+        .zip(&list.seen.rows)
+        .zip(items_of(expected))
+    {
+        if !matcher.fits(expected, name)
+            && let Some(text) = texts.iter().find(|text| expected == *text)
+        {
+            *name = json!(text);
+        }
+    }
+    names.into()
+}

@@ -1,0 +1,60 @@
+//! What a run showed, as typed entries, and the one way to compare two of them.
+//!
+//! Each value that a run shows is sorted by what was seen to change it. One that differs between two runs of
+//! the same calls is noise, and `learn` puts a placeholder in its place. One that follows the call is behaviour,
+//! and the snapshot holds it. One that does neither is the frame, such as a heading: an answer keeps it, and
+//! the page leaves it out. No word list has a say in any of that.
+//!
+//! - `outline` and `page_changes` turn two readings of a page into changes, by row and region.
+//! - `record` turns a run's steps into entries. `page_entries` chooses which of the page's are held.
+//! - `compare` gives the differences between two traces, and `sentence` words them.
+//! - `learn` adds placeholders, and `carry` keeps them when a snapshot is written again.
+//! - `write` and `read` are the only code that knows a snapshot's text.
+//!
+//! All of it is pure, so it is proved without a browser.
+
+mod answer;
+mod carry;
+mod clock;
+mod compare;
+mod entry;
+mod exact;
+mod json_text;
+mod learn;
+mod matcher;
+mod outline;
+mod page_changes;
+mod page_data;
+mod page_entries;
+mod patch;
+mod placeholder;
+#[cfg(test)]
+mod property_tests;
+mod read;
+mod record;
+mod sentence;
+mod write;
+
+pub use self::{
+    answer::Payload,
+    carry::{as_stored, carry},
+    clock::Clocks,
+    compare::{Difference, compare},
+    entry::{Entry, Place, Shown, Trace, TracedStep},
+    exact::{compare_exactly, did_the_same, exact_entries, with_labels_of},
+    json_text::flat_json,
+    learn::learn,
+    matcher::Mismatch,
+    outline::OutlineNode,
+    page_changes::{outline_changes, text_facts},
+    page_data::RunStep,
+    page_entries::{Movement, Shift, shifts},
+    placeholder::Placeholder,
+    read::is_format_2,
+    record::{MadeUp, Recorder, plain_steps},
+    write::entry_line,
+};
+
+#[cfg(test)]
+pub use self::outline::Styles;
+pub use self::{read::read, write::write};

@@ -1,0 +1,592 @@
+//! Chooses which of a page's changes a snapshot holds: its data, and not its frame.
+//!
+//! Every change becomes an entry, since an older snapshot may expect it. Only its weight is chosen here.
+
+use super::{
+    entry::{Entry, Place, Seen, Shown, Weight},
+    page_data::{CallValues, RunStep, changed_words},
+    placeholder::WORDING,
+    write::entry_line,
+};
+use crate::model::{
+    Change, Delta, Fact, FactKind, PlaceName, RowList, is_a_time, result_view, text, times_in,
+};
+use serde_json::Value;
+use std::collections::{HashMap, HashSet};
+
+/// An addition of up to so many texts is small, such as a row or a link.
+const SMALL_ADDITION: usize = 8;
+/// A step holds so many texts at its start and at its end. Its lists still hold the number of their rows.
+const HELD_AT_START: usize = 40;
+const HELD_AT_END: usize = 10;
+const NAMED_ROWS: usize = 12;
+/// Where more rows went, the list tells of it.
+const HELD_REMOVALS: usize = 5;
+/// More shapes than this are a drawing, which is held by a checksum.
+const HELD_STYLES: usize = 4;
+
+/// One fact that came, went or changed, with its texts masked.
+#[derive(Clone)]
+pub struct Shift {
+    pub fact: Fact,
+    pub movement: Movement,
+    pub labels: Vec<String>,
+    pub around: Vec<String>,
+    /// The name of its row.
+    pub row: Option<String>,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Movement {
+    Added,
+    /// In place, from this value.
+    Changed(String),
+    Removed,
+    RowRemoved,
+}
+
+impl Shift {
+    pub fn entry(&self) -> Entry {
+        let shown = match (&self.movement, self.fact.kind) {
+            (Movement::Removed | Movement::RowRemoved, _) => Shown::Removed,
+            (_, FactKind::Text | FactKind::Notice) => Shown::Text,
+            _ => Shown::Property(self.fact.property.clone()),
+        };
+        let value = self.fact.value.replace(WORDING, "...");
+        let seen = Seen {
+            weight: Weight::Frame,
+            whole: Some(value.clone()),
+            around: self.around.clone(),
+            rows: Vec::new(),
+        };
+        Entry {
+            seen,
+            ..Entry::new(
+                Place::Page {
+                    labels: self.labels.clone(),
+                    shown,
+                },
+                value,
+            )
+        }
+    }
+
+    fn is_text(&self) -> bool {
+        self.fact.kind <= FactKind::Text
+    }
+
+    fn is_removal(&self) -> bool {
+        matches!(self.movement, Movement::Removed | Movement::RowRemoved)
+    }
+}
+
+/// The changes of one action, fact by fact.
+pub fn shifts(changes: &[Change], mask: &dyn Fn(&str) -> String) -> Vec<Shift> {
+    let mut all = Vec::new();
+    for Change { place, delta } in changes {
+        let mut add = |place: &[PlaceName], fact: &Fact, movement: Movement| {
+            let mut fact = Fact {
+                value: mask(&fact.value),
+                ..fact.clone()
+            };
+            if fact.kind == FactKind::Presence {
+                (fact.property, fact.value) = (
+                    "shows".into(),
+                    mask(if fact.label.is_empty() {
+                        &fact.element
+                    } else {
+                        &fact.label
+                    }),
+                );
+            }
+            let own = Some(&fact.label).filter(|_| fact.kind != FactKind::Presence);
+            let names = place
+                .iter()
+                .map(|name| &name.name)
+                .chain(own)
+                .filter(|name| !name.is_empty());
+            let around = names
+                .clone()
+                .chain(place.iter().flat_map(|name| &name.texts))
+                .map(|text| mask(text))
+                .collect();
+            let mut labels: Vec<String> = names
+                .map(|name| mask(name))
+                .filter(|name| *name != fact.value)
+                .collect();
+            labels.dedup();
+            let row = place
+                .iter()
+                .rfind(|name| name.is_row())
+                .map(|row| mask(&row.name));
+            all.push(Shift {
+                fact,
+                movement,
+                labels,
+                around,
+                row,
+            });
+        };
+        let text = |name: &PlaceName| Fact {
+            value: name.name.clone(),
+            ..Fact::default()
+        };
+        match delta {
+            Delta::Added(fact) => add(place, fact, Movement::Added),
+            Delta::Removed(fact) => add(place, fact, Movement::Removed),
+            Delta::Changed { fact, before }
+                if fact.kind == FactKind::Text && fact.value.is_empty() =>
+            {
+                add(
+                    place,
+                    &Fact {
+                        value: before.clone(),
+                        ..fact.clone()
+                    },
+                    Movement::Removed,
+                )
+            }
+            // Whether the last notice had gone by then is a matter of chance.
+            Delta::Changed { fact, before }
+                if fact.kind == FactKind::Notice
+                    || (fact.kind == FactKind::Text && before.is_empty()) =>
+            {
+                add(place, fact, Movement::Added)
+            }
+            Delta::Changed { fact, before } => add(place, fact, Movement::Changed(mask(before))),
+            Delta::SectionAdded(section, facts) => {
+                let inside = [place, std::slice::from_ref(section)].concat();
+                if section.is_row() && !section.name.is_empty() {
+                    add(&inside, &text(section), Movement::Added);
+                }
+                facts
+                    .iter()
+                    .for_each(|fact| add(&inside, fact, Movement::Added));
+            }
+            Delta::SectionRemoved(section) if section.is_row() => {
+                add(place, &text(section), Movement::RowRemoved)
+            }
+            Delta::SectionRemoved(section) | Delta::PlaceholderRemoved(section) => {
+                add(place, &text(section), Movement::Removed)
+            }
+            Delta::Reordered(_) => {}
+        }
+    }
+    all
+}
+
+/// The page's entries for each step. `values` are those of each step's call.
+pub fn page_entries(
+    steps: &[RunStep],
+    values: &[CallValues],
+    mask: &dyn Fn(&str) -> String,
+) -> Vec<Vec<Entry>> {
+    let known = CallValues::joined(values);
+    let is_shown = |step: &RunStep| step.shows_effects() && step.outcome.is_recorded();
+    let all: Vec<Vec<Shift>> = steps
+        .iter()
+        .map(|step| {
+            if is_shown(step) {
+                shifts(&step.effects.changes, mask)
+            } else {
+                Vec::new()
+            }
+        })
+        .collect();
+    let pages: Vec<HashSet<String>> = steps
+        .iter()
+        .zip(&all)
+        .map(|(step, shifts)| {
+            step.effects
+                .page
+                .after
+                .iter()
+                .filter(|_| !shifts.is_empty())
+                .map(|text| mask(text))
+                .collect()
+        })
+        .collect();
+    let (mut entries, mut notices) = (Vec::new(), HashSet::new());
+    for (position, step) in steps.iter().enumerate() {
+        let peers = (0..steps.len())
+            .filter(|other| !all[*other].is_empty() && has_other_input(step, &steps[*other]));
+        let judge = Judge {
+            own: &values[position],
+            known: &known,
+            peers: peers
+                .map(|other| Peer {
+                    shifts: &all[other],
+                    page: &pages[other],
+                })
+                .collect(),
+            is_new_page: step.effects.opened_another_page(),
+            is_reload: step.outcome.step == "reload",
+            is_small: all[position]
+                .iter()
+                .filter(|shift| shift.is_text() && shift.movement == Movement::Added)
+                .map(|shift| &shift.fact.value)
+                .collect::<HashSet<_>>()
+                .len()
+                <= SMALL_ADDITION,
+        };
+        if judge.is_reload || !step.shows_effects() {
+            notices.clear();
+        }
+        entries.push(if is_shown(step) {
+            judge.entries(step, &all[position], &mut notices, mask)
+        } else {
+            Vec::new()
+        });
+    }
+    entries
+}
+
+/// Whether two steps did the same with other input, and both worked or both failed.
+fn has_other_input(step: &RunStep, other: &RunStep) -> bool {
+    step.call.zip(other.call).is_some_and(|(call, twin)| {
+        step.outcome.step == other.outcome.step
+            && call.tool.name == twin.tool.name
+            && call.args != twin.args
+            && call.error().is_some() == twin.error().is_some()
+    })
+}
+
+/// A step that made the same call with other input.
+struct Peer<'a> {
+    shifts: &'a [Shift],
+    /// Every text on its page afterwards.
+    page: &'a HashSet<String>,
+}
+
+/// Weighs the changes of one step.
+struct Judge<'a> {
+    own: &'a CallValues,
+    /// The values of every call of the run.
+    known: &'a CallValues,
+    peers: Vec<Peer<'a>>,
+    is_new_page: bool,
+    /// After a reload the page is compared with itself, which shows what was not stored.
+    is_reload: bool,
+    is_small: bool,
+}
+
+impl Judge<'_> {
+    /// `notices` are the lone texts that earlier steps have added.
+    fn entries(
+        &self,
+        step: &RunStep,
+        shifts: &[Shift],
+        notices: &mut HashSet<String>,
+        mask: &dyn Fn(&str) -> String,
+    ) -> Vec<Entry> {
+        let removals = shifts
+            .iter()
+            .filter(|shift| shift.movement == Movement::RowRemoved)
+            .count();
+        let mut entries: Vec<Entry> = shifts
+            .iter()
+            .map(|shift| self.weigh(shift, removals))
+            .collect();
+        // A message that shows for a second time may still be there from the first, or may have gone.
+        let is_message = |shift: &Shift| {
+            shift.is_text()
+                && shift.movement == Movement::Added
+                && shift.row.is_none()
+                && self.is_small
+        };
+        let is_repeat = |shift: &Shift| is_message(shift) && notices.contains(&shift.fact.value);
+        entries
+            .iter_mut()
+            .zip(shifts)
+            .filter(|(_, shift)| is_repeat(shift))
+            .for_each(|(entry, _)| entry.seen.weight = Weight::Frame);
+        // A message of an earlier call may go at any moment, so a lone text that goes counts only after a call that acted.
+        let has_acted = step
+            .call
+            .is_some_and(|call| !call.tool.only_reads() && call.error().is_none());
+        let may_be_timed = |shift: &Shift| {
+            let is_lone_text = shift.is_removal()
+                && shift.is_text()
+                && shift.row.is_none()
+                && shift.movement != Movement::RowRemoved;
+            is_lone_text
+                && (!has_acted
+                    || shift.fact.kind == FactKind::Notice
+                    || notices.contains(&shift.fact.value))
+        };
+        let is_lasting = |shift: &Shift| !is_repeat(shift) && !may_be_timed(shift);
+        let has_changed = shifts.iter().any(is_lasting);
+        notices.extend(
+            shifts
+                .iter()
+                .filter(|shift| is_message(shift))
+                .map(|shift| shift.fact.value.clone()),
+        );
+        thin_out(&mut entries);
+        let lists: Vec<Entry> = step
+            .effects
+            .page
+            .lists
+            .iter()
+            .map(|list| self.list_entry(list, &entries, mask))
+            .collect();
+        entries.extend(lists);
+        entries.extend(self.drawing_entry(shifts));
+        let is_shown = |entries: &[Entry]| {
+            entries.iter().any(Entry::is_held) || self.is_reload || self.is_new_page
+        };
+        if !is_shown(&entries) {
+            self.hold_looks(shifts, &mut entries);
+        }
+        if !shifts.is_empty() {
+            let weight = if has_changed && !is_shown(&entries) {
+                Weight::Held
+            } else {
+                Weight::Frame
+            };
+            entries.push(page_entry(Shown::Anything, Value::Null).weighing(weight));
+        }
+        entries
+    }
+
+    fn weigh(&self, shift: &Shift, removals: usize) -> Entry {
+        let (mut entry, fact) = (shift.entry(), &shift.fact);
+        let whole = result_view::as_text(&entry.value).into_owned();
+        let held = match (&shift.movement, fact.kind) {
+            (Movement::RowRemoved | Movement::Removed, _) if self.is_new_page => None,
+            (Movement::RowRemoved, _) => (removals <= HELD_REMOVALS).then(|| whole.clone()),
+            (Movement::Removed, _) => {
+                (shift.is_text() && self.known.have(&whole) && fact.kind != FactKind::Notice)
+                    .then(|| whole.clone())
+            }
+            (_, FactKind::Notice) if self.is_reload => None,
+            (Movement::Changed(before), FactKind::Text) if !self.is_new_page => {
+                self.changed_text(shift, &whole, before)
+            }
+            (_, FactKind::Text | FactKind::Notice) => self.added_text(shift, &whole),
+            (Movement::Changed(_), FactKind::State) if !self.is_new_page => Some(whole.clone()),
+            (_, FactKind::State) => {
+                (is_alarm(fact) || self.own.are_in(&whole) || self.has_data_of_its_own(shift))
+                    .then(|| whole.clone())
+            }
+            (_, FactKind::Link) => (self.own.are_in(&whole)
+                || (self.is_alone_and_small() && !self.is_reload))
+                .then(|| whole.clone()),
+            (_, FactKind::InlineStyle | FactKind::ComputedStyle) => {
+                self.own.have_argument_in(&whole).then(|| whole.clone())
+            }
+            (_, FactKind::Presence | FactKind::Drawing) => None,
+        };
+        if let Some(value) = held.or_else(|| {
+            (fact.is_alert && shift.movement == Movement::Added && !self.is_reload)
+                .then(|| WORDING.into())
+        }) {
+            let is_lost_on_reload =
+                self.is_reload && shift.row.is_some() && fact.kind <= FactKind::State;
+            let carries_value = shift.is_text()
+                && !shift.is_removal()
+                && !fact.is_on_control
+                && self.own.are_in(&whole);
+            let is_strict = shift.movement == Movement::RowRemoved
+                || is_alarm(fact)
+                || is_lost_on_reload
+                || carries_value;
+            entry.seen.weight = if is_strict {
+                Weight::Strict
+            } else {
+                Weight::Held
+            };
+            entry.value = value.into();
+        }
+        entry
+    }
+
+    /// Of "3 this week", the 3. Where no data changed, the words that did, unless they label a button.
+    fn changed_text(&self, shift: &Shift, text: &str, before: &str) -> Option<String> {
+        match self.known.data_of(text) {
+            Some(data) if self.known.data_of(before).as_ref() != Some(&data) => Some(data),
+            _ => (!shift.fact.is_on_control).then(|| changed_words(before, text)),
+        }
+    }
+
+    fn added_text(&self, shift: &Shift, text: &str) -> Option<String> {
+        let is_value = self.own.have(text) || self.known.have(text);
+        if shift.fact.is_on_control
+            && (shift.row.as_ref().is_some_and(|row| row != text) || !self.own.are_in(text))
+        {
+            return None;
+        }
+        if is_value || (self.is_alone_and_small() && !self.is_reload) {
+            return Some(text.into());
+        }
+        let data = self.known.data_of(text);
+        if self.peers.is_empty() {
+            return data.or_else(|| self.own.is_quoted_in_answer(text).then(|| text.into()));
+        }
+        if self.follows_input(shift) {
+            return data.or(Some(text.into()));
+        }
+        // It is the same for every input, and may still come from an earlier call.
+        data.filter(|_| !times_in(text).is_empty() || self.own.have_argument_in(text))
+    }
+
+    /// Whether a new field has a value that is no default of the page.
+    fn has_data_of_its_own(&self, shift: &Shift) -> bool {
+        self.known.have(&shift.fact.value)
+            || is_a_time(&shift.fact.value)
+            || self.is_alone_and_small()
+            || self.follows_input(shift)
+    }
+
+    /// With no second input to compare with, a small addition is held whole.
+    fn is_alone_and_small(&self) -> bool {
+        self.peers.is_empty() && self.is_small && !self.is_new_page
+    }
+
+    /// Whether at least half the calls with other input did not show it.
+    fn follows_input(&self, shift: &Shift) -> bool {
+        let is_twin = |other: &Shift| {
+            (&other.fact.property, &other.fact.value) == (&shift.fact.property, &shift.fact.value)
+        };
+        let shows_it = |peer: &&Peer| {
+            (shift.is_text() && peer.page.contains(&shift.fact.value))
+                || peer.shifts.iter().any(is_twin)
+        };
+        !self.peers.is_empty() && 2 * self.peers.iter().filter(shows_it).count() <= self.peers.len()
+    }
+
+    /// A list is held if the call changed it. One that is new is held only if its rows are data.
+    fn list_entry(
+        &self,
+        list: &RowList,
+        entries: &[Entry],
+        mask: &dyn Fn(&str) -> String,
+    ) -> Entry {
+        let rows = &list.rows[..list.rows.len().min(NAMED_ROWS)];
+        let mut names: Vec<String> = rows.iter().map(|row| mask(&row.name)).collect();
+        let is_data = |name: &String| {
+            self.known.have(name)
+                || entries
+                    .iter()
+                    .any(|entry| entry.is_held() && entry.seen.whole.as_ref() == Some(name))
+        };
+        let has_changed = !list.rows.iter().map(|row| &row.name).eq(&list.before);
+        let was_there = !list.before.is_empty() && !self.is_new_page;
+        let weight = match has_changed {
+            true if was_there
+                && list.rows.len() <= list.before.len()
+                && names.iter().all(is_data) =>
+            {
+                Weight::Strict
+            }
+            true if names.iter().all(is_data) || (was_there && names.iter().any(is_data)) => {
+                Weight::Held
+            }
+            true if was_there && list.rows.iter().any(|row| list.before.contains(&row.name)) => {
+                Weight::Held
+            }
+            _ => Weight::Frame,
+        };
+        names.extend(
+            (list.rows.len() > rows.len())
+                .then(|| format!("and {} more", list.rows.len() - rows.len())),
+        );
+        let mut entry = page_entry(Shown::List, names).weighing(weight);
+        entry.seen.rows = rows
+            .iter()
+            .map(|row| row.texts.iter().map(|text| mask(text)).collect())
+            .collect();
+        entry
+    }
+
+    /// All the shapes that changed, by a checksum. Their colours are the designer's, and are left out.
+    fn drawing_entry(&self, shifts: &[Shift]) -> Option<Entry> {
+        let shapes: Vec<String> = shifts
+            .iter()
+            .filter(|shift| is_shape(&shift.fact))
+            .map(|shift| format!("{} {}", shift.fact.property, shift.fact.value))
+            .collect();
+        let checksum = format!("checksum {}", &text::checksum(&shapes.join("\n"))[..8]);
+        (!shapes.is_empty()).then(|| {
+            page_entry(Shown::Property("drawing".into()), checksum).weighing(Weight::Frame)
+        })
+    }
+
+    /// For a call that shows in no text: the pictures that came or went, else its shapes, else its colours.
+    /// `entries` begin with one for each shift.
+    fn hold_looks(&self, shifts: &[Shift], entries: &mut [Entry]) {
+        let counts = |shift: &Shift| self.peers.is_empty() || self.follows_input(shift);
+        let chosen = |test: &dyn Fn(&Shift) -> bool| {
+            Vec::from_iter((0..shifts.len()).filter(|position| test(&shifts[*position])))
+        };
+        let pictures = chosen(&|shift| {
+            shift.fact.kind == FactKind::Presence && (counts(shift) || shift.is_removal())
+        });
+        let shapes = chosen(&|shift| is_shape(&shift.fact) && counts(shift));
+        let colours =
+            chosen(&|shift| shift.fact.kind >= FactKind::Link && self.follows_input(shift));
+        let is_drawn = |position: &usize| {
+            shifts[*position].fact.kind == FactKind::Drawing
+                && !shifts[*position].fact.property.starts_with("::")
+        };
+        let positions = match (pictures.is_empty(), shapes.len()) {
+            (false, _) => pictures,
+            (true, 0) => colours,
+            (true, ..=HELD_STYLES) if !shapes.iter().any(is_drawn) => shapes,
+            _ => vec![entries.len() - 1],
+        };
+        positions
+            .into_iter()
+            .take(HELD_STYLES)
+            .for_each(|position| entries[position].seen.weight = Weight::Held);
+    }
+}
+
+fn page_entry(shown: Shown, value: impl Into<Value>) -> Entry {
+    Entry::new(
+        Place::Page {
+            labels: Vec::new(),
+            shown,
+        },
+        value,
+    )
+}
+
+fn is_shape(fact: &Fact) -> bool {
+    let is_colour = ["fill", "stroke"].contains(&fact.property.as_str())
+        || fact.property.contains("color")
+        || fact.property.starts_with("background");
+    matches!(fact.kind, FactKind::InlineStyle | FactKind::Drawing) && !is_colour
+}
+
+/// Whether it is an alert, a dialog or an invalid field. A new one of those is always a failure.
+fn is_alarm(fact: &Fact) -> bool {
+    fact.is_alert
+        || (["dialog", "aria-invalid"].contains(&fact.property.as_str()) && fact.value == "true")
+}
+
+/// Keeps a step readable. Where texts may be left out, nothing can tell a new one from one that was, so a new one is no failure.
+fn thin_out(entries: &mut [Entry]) {
+    let mut times_held: HashMap<String, usize> = HashMap::new();
+    let mut styles = 0;
+    for entry in entries.iter_mut().filter(|entry| entry.is_held()) {
+        let times = times_held.entry(entry_line(entry)).or_default();
+        *times += 1;
+        styles += usize::from(
+            matches!(&entry.place, Place::Page { shown: Shown::Property(name), .. } if name == "href" || name == "src"),
+        );
+        let is_spare_link = styles > HELD_STYLES
+            && matches!(&entry.place, Place::Page { shown: Shown::Property(name), .. } if name == "href" || name == "src");
+        if *times > 2 || is_spare_link {
+            entry.seen.weight = Weight::Frame;
+        }
+    }
+    let mut held: Vec<&mut Entry> = entries.iter_mut().filter(|entry| entry.is_held()).collect();
+    let count = held.len();
+    if count > HELD_AT_START {
+        for (position, entry) in held.iter_mut().enumerate() {
+            let is_kept = position < HELD_AT_START || position + HELD_AT_END >= count;
+            entry.seen.weight = if is_kept { Weight::Held } else { Weight::Frame };
+        }
+    }
+}

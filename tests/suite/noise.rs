@@ -1,0 +1,114 @@
+//! A snapshot hides what two runs showed to vary, and a second run is made only where it is safe.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use crate::support::*;
+
+const SNAPSHOT: &str = "snapshots/test@nativo.snap";
+
+fn with_effects(project: &Project, keys: &str) {
+    project.scenario(
+        "test",
+        &format!("effects: behaviour\n{keys}"),
+        "/",
+        &["call: { tool: t }"],
+    );
+}
+
+#[test]
+fn a_placeholder_is_narrow_and_one_typed_by_hand_outlives_an_update() {
+    let project = Project::new();
+    project.page(
+        "index",
+        "tool('t', () => ({ id: crypto.randomUUID(), sku: 'SKU-1041', shelf: 'A4', left: 417 }))",
+    );
+    with_effects(&project, "");
+    project.run("run --update").exits(0);
+    assert_holds(
+        &project.read(SNAPSHOT),
+        &[r#"{"id": "<word>", "left": 417, "shelf": "A4", "sku": "SKU-1041"}"#],
+    );
+
+    project
+        .edit(SNAPSHOT, "A4", "<word>")
+        .edit("site/index.html", "417", "471");
+    project
+        .run("run")
+        .exits(1)
+        .says(&["`t`: `left` is 471, and was 417"]);
+    project.run("run --update").exits(0);
+    project
+        .edit("site/index.html", "A4", "B9")
+        .run("run")
+        .exits(0);
+    project
+        .edit("site/index.html", "1041", "2077")
+        .run("run")
+        .exits(1);
+}
+
+#[test]
+fn a_run_that_acted_on_a_server_is_not_made_twice_without_a_reset() {
+    let orders = AtomicUsize::new(100);
+    let server = Backend::new(move |path, stream| {
+        let body = match path {
+            "/order" => format!(r#"{{"order": {}}}"#, orders.fetch_add(1, Ordering::SeqCst)),
+            _ => page(
+                "tool('t', async () => (await fetch('/order', { method: 'POST' })).json(), acts)",
+            ),
+        };
+        respond(stream, "200 OK", &body);
+    });
+    let project = Project::new();
+    let scenario = |keys: &str| {
+        let text = format!(
+            "site: {}\neffects: behaviour\n{keys}\nsteps: [open: /, call: {{ tool: t }}]",
+            server.url
+        );
+        project.write("scenarios/test.yaml", text)
+    };
+    scenario("").run("run --update").exits(0);
+    project
+        .run("run")
+        .exits(1)
+        .says(&["`order` is 101, and was 100", r#"made_up: ["$.order"]"#]);
+
+    scenario("before_each: [http: /reset]")
+        .run("run --update")
+        .exits(0);
+    assert_holds(&project.read(SNAPSHOT), &[r#"{"order": "<number>"}"#]);
+    project.run("run").exits(0);
+}
+
+#[test]
+fn a_date_may_follow_the_clock_until_it_has_been_seen_to_stay() {
+    let day = |days: i64| {
+        (jiff::Timestamp::now() + jiff::SignedDuration::from_hours(24 * days))
+            .strftime("%Y-%m-%d")
+            .to_string()
+    };
+    let project = Project::new();
+    let answering = |days: i64| {
+        project.page(
+            "index",
+            &format!("tool('t', () => ({{ due: '{}' }}))", day(days)),
+        )
+    };
+    with_effects(&project, "");
+    project.write(".webmcp-kit/.gitignore", "*\n");
+    answering(-33).run("run --update").exits(0);
+    // As if it had been recorded 40 days ago, a week before the date.
+    project.edit(
+        SNAPSHOT,
+        &format!("time: {}", day(0)),
+        &format!("time: {}", day(-40)),
+    );
+
+    answering(7).run("run").exits(0);
+    answering(8).run("run").exits(1);
+    answering(-33).run("run").exits(0);
+    answering(7)
+        .run("run")
+        .exits(1)
+        .says(&["`due`", "run --update"]);
+}
