@@ -164,9 +164,16 @@ fn prepare_tab(session: &Session, profile: &Profile) {
     }
 }
 
+/// Enough for a page's scripts and its data, which `explore` takes inputs from.
+const KEPT_RESPONSE_BYTES: u32 = 20 << 20;
+
 fn follow_requests_and_children(session: &Session, profile: &Profile) {
     session.post(commands::EnableNetwork {
-        max_total_buffer_size: 0,
+        max_total_buffer_size: if profile.observer.keeps_responses {
+            KEPT_RESPONSE_BYTES
+        } else {
+            0
+        },
         max_post_data_size: KEPT_POST_BYTES,
     });
     if profile.network.needs_interception() {

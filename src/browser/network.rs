@@ -1,5 +1,6 @@
 //! Follows a page's requests: each is recorded once, whichever frame, tab or worker sends it.
 
+use std::collections::BTreeMap;
 use std::{
     collections::{HashMap, HashSet},
     time::Duration,
@@ -15,6 +16,8 @@ use crate::{
 
 /// A request that nobody is known to wait for is taken for a long poll after this long.
 pub const BRIEF_WAIT: Duration = Duration::from_secs(2);
+/// A page that polls makes any number of requests, and its last ones hold its data.
+const MAX_READ_RESPONSES: usize = 10;
 /// These have no end that matters to the page.
 const ENDLESS_KINDS: [&str; 4] = ["EventSource", "Media", "Ping", "Prefetch"];
 
@@ -88,6 +91,28 @@ impl Network {
                 format!("the request for {}", request.url),
             )
         })
+    }
+
+    /// The ids of the last requests that fetched data, oldest first.
+    pub fn latest_data_requests(&self, requests: &[Request]) -> Vec<String> {
+        let has_data = |request: &Request| {
+            request.is_for_data() && !request.acts() && request.status == Some(200)
+        };
+        let by_position: BTreeMap<usize, &String> = self
+            .positions
+            .iter()
+            .map(|(id, position)| (*position, id))
+            .collect();
+        let fetched = by_position
+            .into_iter()
+            .filter(|(position, _)| has_data(&requests[*position]));
+        let mut ids: Vec<String> = fetched
+            .rev()
+            .take(MAX_READ_RESPONSES)
+            .map(|(_, id)| id.clone())
+            .collect();
+        ids.reverse();
+        ids
     }
 
     pub fn abandon(&mut self) {

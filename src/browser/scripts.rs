@@ -1,6 +1,7 @@
 //! Runs scripts in a frame: in the page's own world, or in an isolated one that holds the DOM
 //! library.
 
+use crate::model::result_view;
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
@@ -33,6 +34,26 @@ impl Scripts for Page {
             url: url.into(),
         });
         Ok(self.guarded(asked).await?.content)
+    }
+
+    async fn fetched_json(&self) -> Fallible<Vec<Value>> {
+        let (session, mut found) = (self.session()?, Vec::new());
+        let ids = {
+            let state = self.state();
+            state
+                .network
+                .latest_data_requests(&state.observation.requests)
+        };
+        for request_id in ids {
+            // The browser has dropped the body if its page was left, or if it was very large.
+            if let Ok(reply) = self
+                .guarded(session.send(commands::GetResponseBody { request_id }))
+                .await
+            {
+                found.extend(result_view::as_structure(&reply.body));
+            }
+        }
+        Ok(found)
     }
 
     async fn take_code(&self, frame: &Frame) -> Fallible<Vec<FunctionRun>> {

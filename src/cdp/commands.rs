@@ -78,6 +78,7 @@ commands! {
     } -> IgnoredAny;
     "Input.dispatchMouseEvent" MouseEvent { r#type: &'static str, x: f64, y: f64, button: &'static str, buttons: u32, click_count: u32 } -> IgnoredAny;
     "Network.enable" EnableNetwork { max_total_buffer_size: u32, max_post_data_size: u32 } -> IgnoredAny;
+    "Network.getResponseBody" GetResponseBody { request_id: String } -> ResponseBody;
     "Page.captureScreenshot" CaptureScreenshot {} -> Screenshot;
     "Page.createIsolatedWorld" CreateIsolatedWorld { frame_id: String } -> World;
     "Page.enable" EnablePage {} -> IgnoredAny;
@@ -125,6 +126,7 @@ shapes! {
     FrameOwner { backend_node_id: i64 }
     Resolved { object: RemoteObject }
     Resource { content: String }
+    ResponseBody { body: String }
     Screenshot { data: String }
     World { execution_context_id: i64 }
     History { current_index: usize, entries: Vec<HistoryEntry> }

@@ -39,7 +39,7 @@ pub struct Limits {
     #[arg(long, value_name = "N", default_value = "1")]
     seed: u32,
     /// How many calls to make at most, apart from those that confirm a finding
-    #[arg(long, value_name = "N", default_value = "1000")]
+    #[arg(long, value_name = "N", default_value = "3000")]
     max_calls: usize,
     /// Begin no further try after this long, and finish with what there is
     #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = parse_duration)]

@@ -63,6 +63,9 @@ pub trait Scripts {
     ) -> Fallible<ScriptResult>;
     /// The text of a document or a script, as the frame loaded it.
     async fn source_of(&self, frame: &Frame, url: &str) -> Fallible<String>;
+    /// The JSON that the page's scripts have fetched last. The profile must ask to keep responses.
+    async fn fetched_json(&self) -> Fallible<Vec<Value>>;
+
     /// The code that has run since it was last asked. The profile must ask for tracing.
     async fn take_code(&self, frame: &Frame) -> Fallible<Vec<FunctionRun>>;
     /// The keys and values of the tables and constants that a tool's handler names.

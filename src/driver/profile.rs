@@ -106,6 +106,8 @@ pub struct ObserverOptions {
     pub seed: Option<u32>,
     /// Follows which code each call runs.
     pub traces_code: bool,
+    /// Keeps what the page fetches, so that it can be read later.
+    pub keeps_responses: bool,
     /// Plays animations faster, where only their end matters.
     pub hurries_animations: bool,
     /// Notes which of its arguments a handler reads.

@@ -1,7 +1,7 @@
 //! What the code behind a tool tells: values worth trying, and the blocks that no call has reached.
 //!
 //! Library code is left out. Where a script has a source map, that says which code is a library's. In a
-//! bundle with none, the site's own code is taken to be what stands near the tool's name.
+//! bundle with none, what stands near the tool's name is good enough to choose calls by, and is never reported.
 
 use crate::heuristics::{looks_random, words};
 use std::{
@@ -26,10 +26,15 @@ use crate::{
 
 /// A script up to this long is taken to be the site's own throughout.
 const SMALL_SCRIPT: usize = 40_000;
+/// The lines of a script that a person wrote are shorter than this on average.
+const MINIFIED_LINE: usize = 200;
 const NEAR_THE_NAME: usize = 6_000;
 const MAX_TEXTS: usize = 12;
 const MAX_NUMBERS: usize = 4;
 const MAP_PATIENCE: Duration = Duration::from_secs(5);
+
+/// A block of a script, and whether a call that ran its function reached it.
+pub type Branch = (String, usize, bool);
 
 /// The source maps of the scripts that have run, by the scripts' checksums.
 #[derive(Default)]
@@ -111,23 +116,39 @@ impl SourceMaps {
             .collect()
     }
 
-    /// `None` if none of the site's code was seen to run.
-    pub fn coverage(&self, tool: &Tool, traces: &[CodeTrace]) -> Option<CodeCoverage> {
-        let mut functions: BTreeMap<(&str, usize), Vec<&FunctionRun>> = BTreeMap::new();
+    /// The runs of each of the site's own functions, by its script and its place there.
+    fn runs_by_function<'a>(
+        &self,
+        tool: &Tool,
+        traces: &'a [CodeTrace],
+    ) -> BTreeMap<(&'a str, usize), Vec<&'a FunctionRun>> {
+        let mut functions: BTreeMap<_, Vec<&FunctionRun>> = BTreeMap::new();
         for run in self.own_functions(tool, traces) {
             functions
-                .entry((&run.script.hash, run.range().start))
+                .entry((&*run.script.hash, run.range().start))
                 .or_default()
                 .push(run);
         }
+        functions
+    }
+
+    /// Whether more than a guess says that the function is the site's own.
+    fn is_surely_own(&self, function: &FunctionRun) -> bool {
+        let (script, length) = (&function.script, function.script.units.len());
+        let is_written_by_hand =
+            || length <= SMALL_SCRIPT && length < MINIFIED_LINE * (script.position(length).0 + 2);
+        self.original_line(script, function.range().start).is_some() || is_written_by_hand()
+    }
+
+    /// `None` if no code was seen to run that is surely the site's.
+    pub fn coverage(&self, tool: &Tool, traces: &[CodeTrace]) -> Option<CodeCoverage> {
         let (mut coverage, mut missed) = (CodeCoverage::default(), BTreeSet::new());
-        for runs in functions.values() {
-            for start in runs
-                .iter()
-                .flat_map(|run| &run.blocks)
-                .map(|(block, _)| block.start)
-                .collect::<BTreeSet<_>>()
-            {
+        for runs in self
+            .runs_by_function(tool, traces)
+            .values()
+            .filter(|runs| self.is_surely_own(runs[0]))
+        {
+            for start in block_starts(runs) {
                 coverage.blocks += 1;
                 if runs.iter().any(|run| run.reached(start)) {
                     coverage.reached += 1;
@@ -142,20 +163,40 @@ impl SourceMaps {
         })
     }
 
-    /// The blocks that a call passed by in the functions that it ran. Two calls that took one path have the same.
-    pub fn path_of(&self, call: &CallRecord) -> BTreeSet<(usize, bool)> {
-        let functions = self.own_functions(&call.tool, call.code.as_slice());
-        functions
+    /// The branches that each of a tool's calls took.
+    pub fn branches_of(&self, tool: &Tool, calls: &[&CallRecord]) -> Vec<BTreeSet<Branch>> {
+        let traces: Vec<CodeTrace> = calls.iter().filter_map(|call| call.code.clone()).collect();
+        let functions = self.runs_by_function(tool, &traces);
+        let blocks: HashMap<_, _> = functions
             .iter()
-            .flat_map(|run| {
-                run.blocks
-                    .iter()
-                    .enumerate()
-                    .filter(|(position, (_, count))| *position == 0 || *count == 0)
-                    .map(|(_, (block, count))| (block.start, *count > 0))
-            })
-            .collect()
+            .map(|(place, runs)| (*place, block_starts(runs)))
+            .collect();
+        let of_run = |run: &FunctionRun| {
+            let starts = blocks
+                .get(&(&*run.script.hash, run.range().start))
+                .into_iter()
+                .flatten();
+            starts
+                .map(|start| (run.script.hash.clone(), *start, run.reached(*start)))
+                .collect::<Vec<_>>()
+        };
+        let of_call = |call: &&CallRecord| {
+            call.code
+                .iter()
+                .flat_map(|trace| &trace.functions)
+                .flat_map(of_run)
+                .collect()
+        };
+        calls.iter().map(of_call).collect()
     }
+}
+
+/// The browser lists a block only in a run that treated it otherwise than the code around it.
+fn block_starts(runs: &[&FunctionRun]) -> BTreeSet<usize> {
+    runs.iter()
+        .flat_map(|run| &run.blocks)
+        .map(|(block, _)| block.start)
+        .collect()
 }
 
 /// Only a map that is inline, or on the script's own origin, is read.

@@ -1,5 +1,6 @@
 //! Finds out how each tool can be made to succeed: with which input, and after which other calls.
 
+use crate::explore::state::is_same_tool;
 use crate::heuristics::{CallOutcome, words};
 use std::{
     collections::{HashMap, HashSet},
@@ -30,8 +31,6 @@ const MAX_ROUNDS: usize = 10;
 const MAX_LEAD: usize = 12;
 /// So many reading calls are used to tell the page's state.
 const MAX_READERS: usize = 3;
-/// A tool that many pages have is tried on so many of them.
-const MAX_GROUPS_OF_A_TOOL: usize = 3;
 
 /// The states that have been reached, and the tools that have been seen in them.
 pub struct Discovery<'a> {
@@ -107,20 +106,12 @@ impl<'a> Discovery<'a> {
 
     pub fn add_state(&mut self, state: State) {
         for tool in &state.tools {
-            let groups: Vec<usize> = self
+            if !self
                 .subjects
                 .iter()
-                .filter(|known| {
-                    known.tool.name == tool.name && known.tool.contract() == tool.contract()
-                })
-                .map(|known| known.group)
-                .collect();
-            let is_on_new_page = state.origin == Origin::Fresh
-                && !groups.contains(&state.page.group)
-                && groups.len() < MAX_GROUPS_OF_A_TOOL;
-            if groups.is_empty() || is_on_new_page {
-                self.subjects
-                    .push(Subject::new(tool, state.page.group, !groups.is_empty()));
+                .any(|known| is_same_tool(&known.tool, tool))
+            {
+                self.subjects.push(Subject::new(tool, state.page.group));
             }
         }
         self.states.push(state);
@@ -138,10 +129,7 @@ impl<'a> Discovery<'a> {
 
     /// The groups of pages with a tool that has not worked yet.
     fn open_groups(&self) -> Vec<usize> {
-        let open = self
-            .subjects
-            .iter()
-            .filter(|subject| self.is_open(subject) && !subject.is_repeat);
+        let open = self.subjects.iter().filter(|subject| self.is_open(subject));
         open.map(|subject| subject.group)
             .collect::<IndexSet<_>>()
             .into_iter()
@@ -385,6 +373,16 @@ impl<'a> Discovery<'a> {
         if record.outcome() == CallOutcome::Refused || record.effects.was_blocked() {
             (subject.obstacle, subject.is_settled) =
                 (Some(obstacle(record, &result.run)), is_stuck);
+            if !is_stuck && subject.refusal.is_none() {
+                subject.refusal = Some(recipe_from(
+                    attempt.state,
+                    call,
+                    record,
+                    action,
+                    trial,
+                    result,
+                ));
+            }
         } else if subject
             .recipe
             .as_ref()
@@ -439,7 +437,7 @@ impl<'a> Discovery<'a> {
                         .known
                         .learn_from_call(&recipe.call, &recipe.record, &result.run.secrets)
                 });
-        } else if base.lead.len() < MAX_LEAD && !self.subjects[subject].is_repeat {
+        } else if base.lead.len() < MAX_LEAD {
             self.add_state(base.after(&trial.actions, result));
             self.stock(subject, recipe, trial, result).await?;
         }

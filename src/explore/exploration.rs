@@ -1,5 +1,12 @@
 //! Explores a site from start to end, and says what was left out.
 
+use crate::explore::Sequence;
+use crate::explore::follow_ups::searches_after;
+use crate::explore::in_turn::sequences;
+use crate::explore::later_pages::Routes;
+use crate::explore::order::find_order_dependence;
+use crate::explore::other_pages::tools_that_differ;
+use crate::model::enum_values;
 use std::rc::Rc;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -14,7 +21,8 @@ use super::{
     navigation::find_lost_tools,
     overlap::find_lost_update,
     page::page_groups,
-    probes::{ProbedTool, probe},
+    probed_tool::ProbedTool,
+    probes::probe,
     shared_ids::id_trials,
     state::{Recipe, State},
     subject::Subject,
@@ -30,7 +38,9 @@ use crate::{
 pub struct Exploration {
     /// The first page of each group, freshly opened.
     pub pages: Vec<State>,
+    /// A tool stands here once more for each page on which it answers otherwise.
     pub tools: Vec<ProbedTool>,
+    pub sequences: Vec<Sequence>,
     /// Each tool that may be called and never succeeded, with the reason.
     pub failed: Vec<(Rc<Tool>, String)>,
     /// The calls that succeeded, also those of tools that were not probed.
@@ -78,75 +88,96 @@ impl Explorer<'_> {
             .filter(|subject| (focus.is_wanted)(&subject.tool))
             .collect();
         self.tell_what_was_not_called(&discovery.subjects, &subjects);
-        let mut tools: Vec<ProbedTool> = subjects
-            .iter()
-            .filter_map(|subject| ProbedTool::new(subject, &discovery.states))
-            .collect();
-
-        let pages: Vec<State> = (0..groups.len())
-            .filter_map(|group| {
-                discovery
-                    .states
-                    .iter()
-                    .find(|state| state.page.group == group)
-                    .cloned()
-            })
-            .collect();
-        let mut source_maps = SourceMaps::default();
-        if self.options.is_brief {
-            tools.iter_mut().for_each(ProbedTool::keep_first_success);
-        } else {
-            self.look_for_faults(&discovery, &mut tools, &pages, focus)
-                .await?;
-            source_maps = self.cover_code(&subjects, &tools).await;
-        }
-        let is_callable = |subject: &&&Subject| {
-            subject.recipe.is_none()
-                && !subject.is_repeat
-                && self.options.consent.objection_to(&subject.tool).is_none()
+        let probed = |subject: &&Subject| {
+            let recipe = subject
+                .recipe
+                .clone()
+                .or(subject.refusal.clone().filter(|_| !self.options.is_brief))?;
+            let state = discovery.states[recipe.state].clone();
+            Some(ProbedTool::new(recipe, state, subject.traces.clone()))
         };
-        let failed = subjects
-            .iter()
-            .filter(is_callable)
-            .map(|subject| {
-                (
-                    subject.tool.clone(),
-                    subject
-                        .obstacle
-                        .clone()
-                        .unwrap_or("no input that fits its schema was tried".into()),
-                )
-            })
-            .collect();
-        let recipes = discovery
-            .subjects
-            .iter()
-            .filter_map(|subject| subject.recipe.clone())
-            .collect();
-        let seen = discovery
-            .subjects
-            .iter()
-            .map(|subject| subject.tool.name.clone())
-            .collect();
-        Ok(Exploration {
-            seen,
-            pages,
-            tools,
-            failed,
-            recipes,
-            source_maps,
-        })
+        let first_of = |group| {
+            discovery
+                .states
+                .iter()
+                .find(|state| state.page.group == group)
+                .cloned()
+        };
+        let mut found = Exploration {
+            pages: (0..groups.len()).filter_map(first_of).collect(),
+            tools: subjects.iter().filter_map(probed).collect(),
+            failed: self.failures(&subjects),
+            recipes: discovery
+                .subjects
+                .iter()
+                .filter_map(|subject| subject.recipe.clone())
+                .collect(),
+            seen: discovery
+                .subjects
+                .iter()
+                .map(|subject| subject.tool.name.clone())
+                .collect(),
+            ..Exploration::default()
+        };
+        if self.options.is_brief {
+            found.tools.iter_mut().for_each(ProbedTool::keep_first_call);
+        } else {
+            self.vary_calls(&discovery, &mut found).await?;
+            self.look_for_faults(&discovery, &found, focus).await?;
+            found.source_maps = self.cover_code(&subjects, &found.tools).await;
+        }
+        Ok(found)
+    }
+
+    fn failures(&self, subjects: &[&Subject]) -> Vec<(Rc<Tool>, String)> {
+        let is_callable = |subject: &&&Subject| {
+            subject.recipe.is_none() && self.options.consent.objection_to(&subject.tool).is_none()
+        };
+        let failure = |subject: &&Subject| {
+            let obstacle = subject
+                .obstacle
+                .as_deref()
+                .unwrap_or("no input that fits its schema was tried");
+            (subject.tool.clone(), obstacle.into())
+        };
+        subjects.iter().filter(is_callable).map(failure).collect()
+    }
+
+    /// Makes the calls from which a gate chooses its own.
+    async fn vary_calls(&self, discovery: &Discovery<'_>, found: &mut Exploration) -> Fallible {
+        probe(
+            self,
+            &mut found.tools,
+            &Routes::new(&found.recipes, &discovery.states),
+        )
+        .await?;
+        for tool in &mut found.tools {
+            tool.searches = searches_after(self, tool, &found.recipes);
+        }
+        found.sequences = sequences(self, &found.tools);
+        let elsewhere = tools_that_differ(self, &found.tools, &found.pages).await?;
+        found.tools.extend(elsewhere);
+        Ok(())
     }
 
     async fn look_for_faults(
         &self,
         discovery: &Discovery<'_>,
-        tools: &mut [ProbedTool],
-        pages: &[State],
+        found: &Exploration,
         focus: &Focus<'_>,
     ) -> Fallible {
-        probe(self, tools).await?;
-        self.try_all(&id_trials(discovery)).await?;
+        let Exploration {
+            pages,
+            tools,
+            sequences,
+            ..
+        } = found;
+        let checks = tools
+            .iter()
+            .flat_map(ProbedTool::checks)
+            .chain(sequences.iter().map(Sequence::trial));
+        self.try_all(&checks.chain(id_trials(discovery)).collect::<Vec<_>>())
+            .await?;
         confirm_all(self).await?;
         let wanted_pages = pages
             .iter()
@@ -159,23 +190,42 @@ impl Explorer<'_> {
             .await?;
         for tool in tools {
             find_lost_update(self, tool).await?;
+            find_order_dependence(self, tool).await?;
         }
         confirm_all(self).await
     }
 
-    /// Adds to the coverage how much of each tool's code was reached.
+    /// Adds to the coverage how much of each tool's code was reached, and which parameters were shown to matter.
     async fn cover_code(&self, subjects: &[&Subject], tools: &[ProbedTool]) -> SourceMaps {
-        let mut maps = SourceMaps::default();
-        for subject in subjects.iter().filter(|subject| !subject.is_repeat) {
-            let traces = tools
+        let (mut maps, mut bundled) = (SourceMaps::default(), IndexSet::new());
+        for Subject { tool, traces, .. } in subjects {
+            let probed = tools
                 .iter()
-                .find(|probed| Rc::ptr_eq(&probed.recipe.call.tool, &subject.tool))
-                .map_or(&subject.traces, |probed| &probed.traces);
+                .find(|probed| Rc::ptr_eq(&probed.recipe.call.tool, tool));
+            let traces = probed.map_or(traces, |probed| &probed.traces);
             maps.load(traces).await;
-            self.coverage.borrow_mut().push(ToolCoverage {
-                code: maps.coverage(&subject.tool, traces),
-                ..ToolCoverage::of_tool(&subject.tool)
-            });
+            let mut coverage = ToolCoverage {
+                code: maps.coverage(tool, traces),
+                ..ToolCoverage::of_tool(tool)
+            };
+            if coverage.code.is_none() && traces.iter().any(|trace| !trace.functions.is_empty()) {
+                bundled.insert(&tool.name);
+            }
+            if let Some(unproven) = probed.map(ProbedTool::unproven_parameters) {
+                coverage.prove(
+                    tool.parameters()
+                        .map(|(name, _)| name)
+                        .filter(|name| !unproven.contains(name))
+                        .cloned(),
+                );
+            }
+            self.coverage.borrow_mut().push(coverage);
+        }
+        if !bundled.is_empty() {
+            self.events.emit(Event::Note(format!(
+            "the code behind {} was not measured: without a source map, a bundle does not say which code is the site's own",
+            text::list(bundled)
+        )));
         }
         maps
     }
@@ -204,18 +254,41 @@ impl Explorer<'_> {
     }
 }
 
-/// The line of the config that would give a tool an input which works.
+/// Advice for a tool that never succeeded, if it takes any input.
 pub fn examples_hint(tool: &Tool) -> String {
-    let required: Map<String, Value> = tool
-        .parameters()
-        .filter(|(name, _)| tool.requires(name))
-        .map(|(name, _)| (name.clone(), json!("…")))
-        .collect();
     if tool.parameters().next().is_none() {
         return String::new();
     }
+    let needs_none = !tool.parameters().any(|(name, _)| tool.requires(name));
     format!(
-        "; an input that works would help, in the config: examples: {}",
-        flow(&json!({&tool.name: [required]}))
+        "; an input that works would help, in the config: {}",
+        examples_entry(tool, |_| needs_none)
     )
+}
+
+/// A line of the config to fill in. It has the tool's required parameters, and the wanted ones.
+pub fn examples_entry(tool: &Tool, is_wanted: impl Fn(&str) -> bool) -> String {
+    let parameters = tool
+        .parameters()
+        .filter(|(name, _)| tool.requires(name) || is_wanted(name));
+    let input: Map<String, Value> = parameters
+        .map(|(name, schema)| (name.clone(), blank_for(schema)))
+        .collect();
+    format!("examples: {}", flow(&json!({&tool.name: [input]})))
+}
+
+/// A value of the schema's shape.
+fn blank_for(schema: &Value) -> Value {
+    match schema["type"].as_str() {
+        Some("array") => json!([blank_for(&schema["items"])]),
+        Some("object") => {
+            let properties = schema["properties"].as_object().into_iter().flatten();
+            properties
+                .map(|(name, schema)| (name.clone(), blank_for(schema)))
+                .collect()
+        }
+        Some("integer" | "number") => schema.get("minimum").cloned().unwrap_or(json!(1)),
+        Some("boolean") => json!(true),
+        _ => enum_values(schema).into_iter().next().unwrap_or(json!("…")),
+    }
 }

@@ -1,5 +1,6 @@
 //! Runs trials, and keeps the findings that they raise.
 
+use crate::explore::script::ScriptStep;
 use crate::heuristics::words;
 use indexmap::IndexMap;
 use serde_json::Value;
@@ -126,7 +127,7 @@ impl<'a> Explorer<'a> {
             .iter()
             .chain(self.defaults.environment.allowed_hosts.iter().flatten());
         let guard = WriteGuard::BeyondHosts(hosts.cloned().collect());
-        let guarded = |(_, step): (_, DraftStep)| DraftStep {
+        let guarded = |ScriptStep { step, .. }| DraftStep {
             guard: step
                 .guard
                 .clone()
@@ -175,6 +176,7 @@ impl<'a> Explorer<'a> {
         let observer = &mut Rc::make_mut(&mut run.scenario).environment.observer;
         observer.traces_code = !trial.tools.is_empty();
         observer.watches_input |= observer.traces_code;
+        observer.keeps_responses = true;
         // A rehearsal and a confirmation must run as the scenario later will, and they trace nothing.
         observer.hurries_animations = observer.traces_code;
         let options = RunOptions {
@@ -202,15 +204,18 @@ impl<'a> Explorer<'a> {
             .iter()
             .filter(|step| step.setup)
             .count();
-        let first_steps = steps_of(&trial.actions)
-            .iter()
-            .enumerate()
-            .filter(|(_, (action, _))| action.is_some())
-            .map(|(step, _)| setup + step)
+        let steps = steps_of(&trial.actions);
+        let first_steps = (0..steps.len())
+            .filter(|step| steps[*step].begins_action)
+            .map(|step| setup + step)
+            .collect();
+        let owners = std::iter::repeat_n(0, setup)
+            .chain(steps.iter().map(|step| step.action))
             .collect();
         Ok(TrialResult {
             run: result,
             first_steps,
+            owners,
         })
     }
 
@@ -230,7 +235,7 @@ impl<'a> Explorer<'a> {
         let calls = |trial: &Trial| {
             steps_of(&trial.actions)
                 .iter()
-                .filter(|(_, step)| step.key == "call")
+                .filter(|scripted| scripted.step.key == "call")
                 .count()
         };
         let paid: Vec<(&Trial, bool)> = trials
@@ -285,10 +290,7 @@ impl<'a> Explorer<'a> {
         self.withdraw_wrong_guesses(&result.run.calls);
         self.coverage
             .borrow_mut()
-            .extend(result.run.coverage.iter().map(|entry| ToolCoverage {
-                verified: false,
-                ..entry.clone()
-            }));
+            .extend(result.run.coverage.iter().map(ToolCoverage::unheld));
         for finding in result
             .run
             .findings

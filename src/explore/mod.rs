@@ -9,9 +9,11 @@
 //!    go first, since they tell the ids that others need. Tools that create come next, and `stocking`
 //!    repeats them where a list is too short to have a middle. Every call that acts leaves a new
 //!    state, in which the tools that failed so far are tried again.
-//! 2. `probes` varies each call that worked, and bends it into calls that should be refused. The code
-//!    that a call reached (`code`) gives further values, until a tool yields nothing new.
-//! 3. `navigation`, `overlap` and `shared_ids` make the trials that need more than one tool or page.
+//! 2. `probes` varies each tool's call, and bends it into calls that should be refused. `next_probes` says
+//!    which: the code that a call reached (`code`) gives further values, and a parameter that has made no
+//!    difference gets more tries, also on the way to `later_pages`.
+//! 3. `in_turn`, `other_pages`, `follow_ups`, `navigation` and `shared_ids` make the trials that need more than
+//!    one tool or page. `checks`, `order` and `overlap` make those that one rule needs.
 //! 4. The rules judge every trial. `confirm` repeats each finding in a fresh context, and removes
 //!    calls for as long as it still shows.
 //!
@@ -24,15 +26,23 @@
 //!   made, unless `--max-time` ends the search.
 
 mod budget;
+mod checks;
 mod code;
 mod confirm;
 mod discovery;
 mod exploration;
 mod explorer;
+mod follow_ups;
+mod in_turn;
+mod later_pages;
 mod navigation;
+mod next_probes;
 mod options;
+mod order;
+mod other_pages;
 mod overlap;
 mod page;
+mod probed_tool;
 mod probes;
 mod rights;
 mod roles;
@@ -44,12 +54,13 @@ mod subject;
 mod trial;
 
 pub use self::{
-    code::SourceMaps,
-    exploration::{Exploration, Focus, examples_hint},
+    code::{Branch, SourceMaps},
+    exploration::{Exploration, Focus, examples_entry, examples_hint},
     explorer::Explorer,
+    in_turn::Sequence,
     options::ExploreOptions,
     page::{SitePage, errors_of_load, page_groups},
-    probes::{Case, ProbedTool, action_for},
+    probed_tool::{Case, ProbedTool, proof_among},
     roles::{PersonaView, RoleTrial, explore_as_each, persona_views, role_table, try_roles},
     script::{CallAction, ScriptAction, steps_of},
     state::Recipe,

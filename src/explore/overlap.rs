@@ -1,7 +1,7 @@
 //! Finds `lost-update`: two overlapping calls leave a state that the same calls made in turn do not.
 
 use crate::{
-    heuristics::{CallOutcome, is_id_key},
+    heuristics::is_id_key,
     model::{Fact, times_in},
 };
 use indexmap::IndexMap;
@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::{
     explorer::Explorer,
-    probes::{Case, ProbedTool},
+    probed_tool::{Case, ProbedTool},
     script::{ScriptAction, steps_of},
     state::Recipe,
     trial::{Trial, TrialResult},
@@ -33,19 +33,20 @@ pub async fn find_lost_update(explorer: &Explorer<'_>, probed: &ProbedTool) -> F
         ..
     } = &probed.recipe;
     let is_other = |case: &&Case| {
-        matches!(case.intent, Intent::OtherValue(_) | Intent::Again)
-            && case.record.outcome() == CallOutcome::Worked
+        matches!(case.probe.intent, Intent::OtherValue(_) | Intent::Again)
+            && case.has_worked()
+            && !case.probe.is_afresh
     };
     let other = probed
         .cases
         .iter()
         .filter(is_other)
-        .min_by_key(|case| case.intent == Intent::Again);
+        .min_by_key(|case| case.probe.intent == Intent::Again);
     let can_overlap = !record.only_read()
         && record.waited()
         && !first.tool.kind.is_form()
         && probed.recipe.is_repeatable();
-    let Some(Case { call: second, .. }) = other.filter(|_| can_overlap) else {
+    let Some(second) = other.filter(|_| can_overlap).map(|case| &case.probe.call) else {
         return Ok(());
     };
     let begin = |call| ScriptAction::call(call, json!({"wait": false}));
@@ -170,7 +171,10 @@ fn checks_that_hold(run: &RunResult, readers: &[ToolCall]) -> Checks {
         .into_iter()
         .filter_map(|check| {
             Some((
-                steps_of(std::slice::from_ref(&check)).pop()?.1.to_string(),
+                steps_of(std::slice::from_ref(&check))
+                    .pop()?
+                    .step
+                    .to_string(),
                 check,
             ))
         })

@@ -14,7 +14,7 @@ use super::{
     exploration::{Exploration, Focus},
     explorer::Explorer,
     page::page_groups,
-    probes::{Case, ProbedTool},
+    probed_tool::{Case, ProbedTool},
     script::ScriptAction,
     trial::Trial,
 };
@@ -75,14 +75,15 @@ pub async fn explore_as_each<'a>(views: &mut [PersonaView<'a>], focus: &Focus<'_
                 view.exploration
                     .tools
                     .iter()
+                    .filter(|tool| tool.has_succeeded())
                     .map(|tool| tool.tool().name.clone()),
             );
         }
     }
-    for view in views {
-        view.exploration
-            .failed
-            .retain(|(tool, _)| !probed.contains(&tool.name));
+    // A tool that works for nobody is told of once.
+    for Exploration { tools, failed, .. } in views.iter_mut().map(|view| &mut view.exploration) {
+        tools.retain(|tool| tool.has_succeeded() || !probed.contains(&tool.tool().name));
+        failed.retain(|(tool, _)| probed.insert(tool.name.clone()));
     }
     Ok(())
 }
@@ -91,11 +92,12 @@ pub async fn explore_as_each<'a>(views: &mut [PersonaView<'a>], focus: &Focus<'_
 pub async fn try_roles(views: &[PersonaView<'_>]) -> Fallible<Vec<RoleTrial>> {
     let mut found = Vec::new();
     for (owner, view) in views.iter().enumerate().filter(|_| views.len() > 1) {
+        let mut seen = HashSet::new();
         for probed in view
             .exploration
             .tools
             .iter()
-            .filter(|probed| !probed.is_repeat)
+            .filter(|probed| probed.has_succeeded() && seen.insert(&probed.tool().name))
         {
             found.extend(try_tool(views, owner, probed).await?);
         }
@@ -177,10 +179,11 @@ fn scripts(view: &PersonaView, probed: &ProbedTool) -> Vec<Vec<ScriptAction>> {
             .collect()
     };
     let is_other_row = |case: &&Case| {
-        let Intent::OtherValue(name) = &case.intent else {
+        let Intent::OtherValue(name) = &case.probe.intent else {
             return false;
         };
-        case.call
+        case.probe
+            .call
             .input
             .part(name)
             .is_some_and(|id| !id.lookups.is_empty())
@@ -190,7 +193,7 @@ fn scripts(view: &PersonaView, probed: &ProbedTool) -> Vec<Vec<ScriptAction>> {
         .cases
         .iter()
         .filter(is_other_row)
-        .map(|case| after_lead(&case.call));
+        .map(|case| after_lead(&case.probe.call));
     let group = page_groups(&view.visited)
         .into_iter()
         .nth(state.page.group)
@@ -251,10 +254,7 @@ impl PersonaView<'_> {
         explorer
             .coverage
             .borrow_mut()
-            .extend(result.run.coverage.iter().map(|entry| ToolCoverage {
-                verified: false,
-                ..entry.clone()
-            }));
+            .extend(result.run.coverage.iter().map(ToolCoverage::unheld));
         let is_sound =
             |record: &&CallRecord| record.answer.is_some() && !record.effects.was_blocked();
         let has_changed = |(_, before, after): &(_, Option<&Value>, &Value)| {

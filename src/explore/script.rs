@@ -1,9 +1,7 @@
 //! Turns a list of actions into a scenario's steps, with a `save` wherever a later call needs a value.
 
-use std::{
-    collections::{HashMap, HashSet},
-    rc::Rc,
-};
+use std::ops::Range;
+use std::rc::Rc;
 
 use serde_json::{Value, json};
 
@@ -34,6 +32,8 @@ pub struct CallAction {
     pub comment: Option<String>,
     /// It hands back a token that has been used, in place of a new one.
     pub reuses_token: bool,
+    /// A comment says that it is refused.
+    pub must_be_refused: bool,
 }
 
 impl CallAction {
@@ -43,6 +43,7 @@ impl CallAction {
             keys,
             comment: None,
             reuses_token: false,
+            must_be_refused: false,
         }
     }
 }
@@ -98,39 +99,56 @@ impl ScriptAction {
     }
 }
 
-/// Actions, each with the position that it was given in. Those added for a lookup have none.
+/// One step of a scenario, and the action that it belongs to. A lookup belongs to the action that needs it.
+pub struct ScriptStep {
+    pub action: usize,
+    pub begins_action: bool,
+    pub step: DraftStep,
+}
+
+/// The actions that were given, and the lookups that they need.
 #[derive(Default)]
 struct Script {
-    entries: Vec<(Option<usize>, ScriptAction)>,
-    /// By name: the entry that saves it, and how.
-    saved: HashMap<String, (usize, Value)>,
-    /// The entries whose token has been handed back.
-    spent: HashSet<usize>,
+    entries: Vec<Entry>,
     /// Nothing before this entry can be looked up in.
     reset_at: usize,
 }
 
-/// Each step, with the position of the action that it begins, if it begins one.
-pub fn steps_of(actions: &[ScriptAction]) -> Vec<(Option<usize>, DraftStep)> {
+struct Entry {
+    /// That of the given action which it is, or which needs it.
+    position: usize,
+    action: ScriptAction,
+    is_lookup: bool,
+    /// Its token has been handed back.
+    is_spent: bool,
+}
+
+pub fn steps_of(actions: &[ScriptAction]) -> Vec<ScriptStep> {
     let mut script = Script::default();
     for (position, action) in actions.iter().enumerate() {
-        script.push(Some(position), action.clone());
+        script.push(position, action);
     }
-    script
-        .entries
-        .iter()
-        .flat_map(|(position, action)| {
-            render(action)
-                .into_iter()
-                .enumerate()
-                .map(|(index, step)| (position.filter(|_| index == 0), step))
+    let steps = |entry: Entry| {
+        let steps = render(&entry.action).into_iter().enumerate();
+        steps.map(move |(index, step)| ScriptStep {
+            action: entry.position,
+            begins_action: index == 0 && !entry.is_lookup,
+            step,
         })
-        .collect()
+    };
+    script.entries.into_iter().flat_map(steps).collect()
 }
 
 fn render(action: &ScriptAction) -> Vec<DraftStep> {
     match action {
-        ScriptAction::Visit { page, .. } => page.opening.clone(),
+        ScriptAction::Visit { page, resets } => {
+            let mut steps = page.opening.clone();
+            // An address that differs only after its `#` does not load the page anew.
+            if *resets && page.url.contains('#') {
+                steps.insert(1, DraftStep::new("reload", &json!({})));
+            }
+            steps
+        }
         ScriptAction::Step(step) => vec![step.clone()],
         ScriptAction::Call(CallAction {
             call,
@@ -150,63 +168,132 @@ fn render(action: &ScriptAction) -> Vec<DraftStep> {
 }
 
 impl Script {
-    fn push(&mut self, position: Option<usize>, action: ScriptAction) {
-        match &action {
+    fn push(&mut self, position: usize, action: &ScriptAction) {
+        match action {
             ScriptAction::Visit { resets: true, .. } => self.reset_at = self.entries.len(),
-            ScriptAction::Call(action) => action
-                .call
-                .input
-                .lookups
-                .iter()
-                .for_each(|lookup| self.provide(lookup, action.reuses_token)),
+            ScriptAction::Call(CallAction {
+                call, reuses_token, ..
+            }) => {
+                call.input
+                    .lookups
+                    .iter()
+                    .for_each(|lookup| self.provide(position, lookup, *reuses_token));
+            }
             _ => {}
         }
-        self.entries.push((position, action));
+        self.entries.push(Entry {
+            position,
+            action: action.clone(),
+            is_lookup: false,
+            is_spent: false,
+        });
     }
 
     /// Sees to it that the value has been saved by now.
-    fn provide(&mut self, lookup: &Lookup, reuses_token: bool) {
-        let reads = lookup.source.tool.only_reads() || lookup.source.tool.is_named_as_reader();
-        let is_saved = self.saved.get(&lookup.name).is_some_and(|(entry, finder)| {
-            *entry >= self.reset_at
-                && *finder == lookup.finder
-                && self.entries[*entry].1.tool_call() == Some(&lookup.source)
+    fn provide(&mut self, position: usize, lookup: &Lookup, reuses_token: bool) {
+        let source =
+            ScriptAction::preparation(&lookup.source).because("Finds the values for later calls.");
+        let saver = self
+            .saver_of(&lookup.name)
+            .map(|index| &self.entries[index]);
+        let is_saved = saver.is_some_and(|entry| {
+            entry.calls(&lookup.source) && entry.saved(&lookup.name) == Some(&lookup.finder)
         });
-        if is_saved && (reads || reuses_token) {
+        if is_saved && (source.only_reads() || reuses_token) {
             return;
         }
-        let latest = self.entries.iter().rposition(|(_, action)| {
-            action.tool_call() == Some(&lookup.source) && !is_pending(action)
-        });
-        let is_usable = |entry: &usize| {
-            *entry >= self.reset_at
-                && !self.spent.contains(entry)
-                && (!reads
-                    || self.entries[*entry..]
-                        .iter()
-                        .all(|(_, action)| action.only_reads()))
+        let is_name_taken = saver.is_some();
+        let inner = &lookup.source.input.lookups;
+        inner
+            .iter()
+            .for_each(|inner| self.provide(position, inner, true));
+        let end = self.entries.len();
+        let span = match source.only_reads() {
+            true if is_name_taken => end..end,
+            true => self.reading_after_preparation(inner),
+            false => self.reset_at..end,
         };
-        let entry = latest.filter(is_usable).unwrap_or_else(|| {
-            self.push(
-                None,
-                ScriptAction::preparation(&lookup.source)
-                    .because("Finds the value for the next call."),
-            );
-            self.entries.len() - 1
-        });
-        if let ScriptAction::Call(CallAction { keys, .. }) = &mut self.entries[entry].1 {
+        let usable = span
+            .clone()
+            .rfind(|index| self.entries[*index].calls(&lookup.source));
+        let index = usable
+            .filter(|index| !self.entries[*index].is_spent)
+            .unwrap_or_else(|| {
+                self.entries.insert(
+                    span.end,
+                    Entry {
+                        position,
+                        action: source,
+                        is_lookup: true,
+                        is_spent: false,
+                    },
+                );
+                span.end
+            });
+        self.entries[index].save(lookup);
+    }
+
+    /// The reading calls that follow the last preparation. A value is looked up there, since later calls may rename or
+    /// remove the row that it is found by.
+    fn reading_after_preparation(&self, needed: &[Lookup]) -> Range<usize> {
+        let savers = needed
+            .iter()
+            .filter_map(|lookup| self.saver_of(&lookup.name));
+        let last = savers
+            .chain(self.entries.iter().rposition(Entry::prepares))
+            .max();
+        let start = last.map_or(0, |last| last + 1);
+        start
+            ..start
+                + self.entries[start..]
+                    .iter()
+                    .take_while(|entry| entry.action.only_reads() && !entry.is_pending())
+                    .count()
+    }
+
+    fn saver_of(&self, name: &str) -> Option<usize> {
+        (self.reset_at..self.entries.len())
+            .rfind(|index| self.entries[*index].saved(name).is_some())
+    }
+}
+
+impl Entry {
+    fn key(&self, key: &str) -> Option<&Value> {
+        if let ScriptAction::Call(action) = &self.action {
+            action.keys.get(key)
+        } else {
+            None
+        }
+    }
+
+    fn is_pending(&self) -> bool {
+        self.key("wait") == Some(&Value::Bool(false))
+    }
+
+    /// Whether it has this call's answer.
+    fn calls(&self, call: &ToolCall) -> bool {
+        self.action.tool_call() == Some(call) && !self.is_pending()
+    }
+
+    /// Whether it is a part of the way to a state.
+    fn prepares(&self) -> bool {
+        let is_unrecorded = self.key("record") == Some(&Value::Bool(false));
+        matches!(self.action, ScriptAction::Visit { .. })
+            || (is_unrecorded && !self.is_lookup && !self.action.only_reads())
+    }
+
+    fn saved(&self, name: &str) -> Option<&Value> {
+        self.key("save")?.get(name)
+    }
+
+    fn save(&mut self, lookup: &Lookup) {
+        self.is_spent |= lookup.is_single_use;
+        if let ScriptAction::Call(CallAction { keys, .. }) = &mut self.action {
             keys["save"][&lookup.name] = lookup.finder.clone();
             keys.as_object_mut()
                 .map(|keys| keys.shift_remove("may_fail"));
         }
-        self.spent.extend(lookup.is_single_use.then_some(entry));
-        self.saved
-            .insert(lookup.name.clone(), (entry, lookup.finder.clone()));
     }
-}
-
-fn is_pending(action: &ScriptAction) -> bool {
-    matches!(action, ScriptAction::Call(action) if action.keys["wait"] == false)
 }
 
 #[cfg(test)]
@@ -250,17 +337,18 @@ mod tests {
         };
         steps_of(&actions)
             .iter()
-            .map(|(_, step)| name(step))
+            .map(|scripted| name(&scripted.step))
             .collect::<Vec<_>>()
             .join(" ")
     }
 
     #[test]
-    fn an_id_is_looked_up_once_after_the_last_call_that_acts() {
+    fn an_id_is_looked_up_once_before_any_call_can_change_its_row() {
         let (list, add) = (plain("list"), plain("add"));
         let close = using("close", &list, false);
         assert_eq!(outline(&[&list, &close, &close]), "list* close close");
-        assert_eq!(outline(&[&list, &add, &close]), "list add list* close");
+        assert_eq!(outline(&[&list, &add, &close]), "list* add close");
+        assert_eq!(outline(&[&add, &close]), "list* add close");
     }
 
     #[test]

@@ -19,7 +19,6 @@ pub fn id_trials(discovery: &Discovery) -> Vec<Trial> {
                 .consent
                 .objection_to(&subject.tool)
                 .is_none()
-            && !subject.is_repeat
     };
     let trial = |subject: &Subject| {
         beside_sibling(discovery, subject)

@@ -113,9 +113,7 @@ impl State {
     }
 
     pub fn offers(&self, tool: &Tool) -> bool {
-        self.tools
-            .iter()
-            .any(|offered| offered.name == tool.name && offered.contract() == tool.contract())
+        self.tools.iter().any(|offered| is_same_tool(offered, tool))
     }
 
     pub fn has_called(&self, tool: &Tool) -> bool {
@@ -139,11 +137,18 @@ impl State {
     }
 }
 
+/// Pages may word a tool's description in their own ways, and it is still called alike.
+pub fn is_same_tool(first: &Tool, second: &Tool) -> bool {
+    first.name == second.name
+        && first.input_schema == second.input_schema
+        && first.annotations == second.annotations
+}
+
 fn tools_of(run: &RunResult) -> Vec<Rc<Tool>> {
     run.outcome.tools.iter().cloned().map(Rc::new).collect()
 }
 
-/// A call that succeeded, and what came of it.
+/// A call from which a tool's others are made, and what came of it.
 #[derive(Clone)]
 pub struct Recipe {
     /// The position of the state in which it was made.
@@ -159,10 +164,16 @@ pub struct Recipe {
 }
 
 impl Recipe {
+    pub fn is_repeatable(&self) -> bool {
+        self.record.can_be_repeated()
+    }
+}
+
+impl CallRecord {
     /// The page can take the same call again: it has not been left, the tool is still there, and no
     /// dialog that a person's submit brought up can be in the way.
-    pub fn is_repeatable(&self) -> bool {
-        let CallRecord { tool, effects, .. } = &self.record;
+    pub fn can_be_repeated(&self) -> bool {
+        let Self { tool, effects, .. } = self;
         let is_gone = |name: &String| {
             effects.tools_removed.contains(name) && !effects.tools_added.contains(name)
         };

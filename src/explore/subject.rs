@@ -1,6 +1,8 @@
-//! One tool of one group of pages, while a call that works is looked for.
+//! One tool, while a call that works is looked for.
 
 use crate::heuristics::words;
+use crate::inputs::options_in;
+use serde_json::Value;
 use std::rc::Rc;
 
 use super::{
@@ -25,10 +27,12 @@ const MAX_INPUTS: usize = 20;
 /// A tool, and all that has been tried with it.
 pub struct Subject {
     pub tool: Rc<Tool>,
+    /// The first group of pages that offers it.
     pub group: usize,
-    /// An earlier group of pages has the same tool.
-    pub is_repeat: bool,
+    /// The best call that succeeded.
     pub recipe: Option<Recipe>,
+    /// The first call that it refused.
+    pub refusal: Option<Recipe>,
     /// Why its last try did not succeed.
     pub obstacle: Option<String>,
     /// More tries would teach nothing: it works, it hangs, or the harness blocks it.
@@ -49,11 +53,11 @@ pub struct Attempt {
 }
 
 impl Subject {
-    pub fn new(tool: &Rc<Tool>, group: usize, is_repeat: bool) -> Self {
+    pub fn new(tool: &Rc<Tool>, group: usize) -> Self {
         Self {
             tool: tool.clone(),
             group,
-            is_repeat,
+            refusal: None,
             recipe: None,
             obstacle: None,
             is_settled: false,
@@ -101,7 +105,7 @@ impl Subject {
         let has_guessed = !self.attempts.is_empty();
         let mut usable = ranked
             .filter(|(_, maker)| !examples.is_empty() || !maker.lacks_known_value() || may_guess)
-            .take(if self.is_repeat { 2 } else { MAX_STATES });
+            .take(MAX_STATES);
         self.promising.clone().or_else(|| {
             usable.find_map(|(state, maker)| {
                 let earlier: Vec<&Attempt> = self
@@ -139,21 +143,37 @@ impl Subject {
 
     fn inputs(&self, maker: &InputMaker, examples: &[Example]) -> Vec<Input> {
         let candidates = maker.candidates();
-        let constants = constants_in(&self.tool, &self.traces);
-        let varied = candidates
-            .first()
-            .map(|first| maker.variations(first, &constants))
-            .unwrap_or_default();
-        let from_code = varied
-            .into_iter()
-            .filter(|(intent, _)| matches!(intent, Intent::FromCode(_) | Intent::PartOfName(_)))
-            .map(|(_, input)| input);
+        let offered = self
+            .refusal
+            .iter()
+            .flat_map(|refusal| options_in(&refusal.record.message()));
+        let constants: Vec<Value> = offered
+            .map(Value::from)
+            .chain(constants_in(&self.tool, &self.traces))
+            .collect();
+        let varied = candidates.first().map(|first| {
+            let is_likely = |(intent, _): &(Intent, Input)| {
+                matches!(
+                    intent,
+                    Intent::SearchedField(..)
+                        | Intent::ByName(_)
+                        | Intent::ById(_)
+                        | Intent::OtherValue(_)
+                )
+            };
+            let likely = maker.variations(first, &[]).into_iter().filter(is_likely);
+            maker
+                .variations_from_code(first, &constants)
+                .into_iter()
+                .chain(likely)
+                .map(|(_, input)| input)
+        });
         distinct(
             examples
                 .iter()
                 .map(input_of)
                 .chain(candidates)
-                .chain(from_code),
+                .chain(varied.into_iter().flatten()),
         )
     }
 
@@ -161,7 +181,6 @@ impl Subject {
     fn ranked_states(&self, states: &[State]) -> Vec<usize> {
         let is_usable = |state: &State| {
             state.offers(&self.tool)
-                && (state.page.group == self.group || !self.is_repeat)
                 && (state.origin == Origin::Stocked || !state.has_called(&self.tool))
         };
         let mut ranked: Vec<usize> = (0..states.len())

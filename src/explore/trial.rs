@@ -39,6 +39,8 @@ pub struct TrialResult {
     pub run: RunResult,
     /// For each action, the position of its first step in the run.
     pub first_steps: Vec<usize>,
+    /// For each step of the run, the action that it belongs to.
+    pub owners: Vec<usize>,
 }
 
 impl TrialResult {
@@ -50,24 +52,25 @@ impl TrialResult {
             .find(|call| Some(&call.step) == self.first_steps.get(action))
     }
 
-    /// The action that a step belongs to. A lookup belongs to the action that needs it.
     pub fn action_at(&self, step: usize) -> usize {
-        let is_lookup = self.run.calls.iter().any(|call| call.step == step)
-            && !self.first_steps.contains(&step);
-        self.first_steps
-            .iter()
-            .rposition(|first| *first <= step)
-            .map_or(0, |action| action + usize::from(is_lookup))
+        self.owners
+            .get(step)
+            .or(self.owners.last())
+            .copied()
+            .unwrap_or_default()
     }
 
-    /// The action at which the run failed, if a step failed.
-    pub fn failed_action(&self) -> Option<usize> {
+    pub fn failed_step(&self) -> Option<usize> {
         self.run
             .outcome
             .steps
             .iter()
             .position(|step| step.status == Status::Failed)
-            .map(|step| self.action_at(step))
+    }
+
+    /// The action at which the run failed, if a step failed.
+    pub fn failed_action(&self) -> Option<usize> {
+        self.failed_step().map(|step| self.action_at(step))
     }
 
     /// The first error that the rules found in this call.

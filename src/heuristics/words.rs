@@ -73,6 +73,12 @@ pub const HANDLES: Words =
     Words("token cursor nonce key handle etag version revision code reference ref confirmation");
 pub const PAGING: Words = Words("page offset cursor skip after start pagina seite");
 pub const LIMITS: Words = Words("min max minimum maximum least most above below under over budget");
+pub const RANGE_STARTS: Words =
+    Words("start from since after min minimum begin in checkin outbound inicio desde");
+pub const RANGE_ENDS: Words =
+    Words("end to until before max maximum return out checkout inbound fim hasta");
+/// The keys under which a tool says how its call went.
+pub const MESSAGES: Words = Words("message status error note hint result summary");
 pub const AMOUNTS: Words =
     Words("quantity qty amount count number units items quantidade cantidad menge anzahl quantite");
 /// Verbs that say which way an amount moves.

@@ -13,6 +13,7 @@ mod config;
 mod detect;
 mod evals;
 mod evals_writer;
+mod goals;
 mod new_files;
 mod page_scenarios;
 mod planning;

@@ -1,5 +1,8 @@
 //! Lists the scenarios of a gate, and says which tools can have none.
 
+use crate::explore::Sequence;
+use crate::init::scenario::Actions;
+use crate::model::text;
 use std::{collections::HashSet, rc::Rc};
 
 use serde_json::json;
@@ -19,7 +22,7 @@ use crate::{
     scenario::Draft,
 };
 
-/// One scenario for each tool that has worked, one for each right of another persona, and those of the
+/// One scenario for each tool that has answered, one for the tools that change the same data, one for each right of another persona, and those of the
 /// pages. With `only`, a page gets just its list of tools, and only if it has one of these.
 pub async fn plan_gate(
     views: &[PersonaView<'_>],
@@ -85,23 +88,58 @@ fn pages_of<'a>(view: &'a PersonaView) -> Vec<(Rc<SitePage>, &'a [Tool])> {
 }
 
 fn tool_scenarios(explorer: &Explorer, exploration: &Exploration) -> Vec<GateScenario> {
-    let mut scenarios = Vec::new();
-    for (tool, obstacle) in &exploration.failed {
-        explorer.events.emit(Event::Note(not_verified(
-            tool,
-            &format!("it never succeeded: {obstacle}"),
-        )));
-    }
+    let note = |note| explorer.events.emit(Event::Note(note));
+    let (mut scenarios, mut written) = (Vec::new(), HashSet::new());
     for probed in &exploration.tools {
-        match tool_scenario(explorer, exploration, probed) {
-            Ok(scenario) => scenarios.push(scenario),
-            Err(_) if probed.is_repeat => {}
-            Err(reason) => explorer
-                .events
-                .emit(Event::Note(not_verified(probed.tool(), &reason))),
+        let name = &probed.tool().name;
+        match tool_scenario(explorer, exploration, probed, written.contains(name)) {
+            Ok(scenario) => {
+                written.insert(name);
+                scenarios.push(scenario);
+            }
+            Err(reason) if probed.has_succeeded() && !written.contains(name) => {
+                note(not_verified(probed.tool(), &reason))
+            }
+            Err(_) => {}
         }
     }
+    for (tool, obstacle) in &exploration.failed {
+        note(if written.contains(&tool.name) {
+            format!(
+                "`{}` never succeeded, so its scenario holds only refusals: {obstacle}{}",
+                tool.name,
+                examples_hint(tool)
+            )
+        } else {
+            not_verified(tool, &format!("it never succeeded: {obstacle}"))
+        });
+    }
+    scenarios.extend(
+        exploration
+            .sequences
+            .iter()
+            .map(|sequence| sequence_scenario(explorer, sequence)),
+    );
     scenarios
+}
+
+fn sequence_scenario(
+    explorer: &Explorer,
+    Sequence {
+        tools,
+        state,
+        turns,
+    }: &Sequence,
+) -> GateScenario {
+    let mut actions = Actions::default();
+    actions.essential(state.lead.clone());
+    turns.iter().for_each(|turn| actions.optional(turn.clone()));
+    let name = format!("{}: {} in turn", state.page.path(), text::list(tools));
+    let words = format!("in turn {}", tools[..2].join(" "));
+    GateScenario {
+        listed: tools.clone(),
+        ..GateScenario::new(explorer, &words, name, actions.0)
+    }
 }
 
 fn role_scenario(views: &[PersonaView], trial: &RoleTrial) -> GateScenario {

@@ -17,7 +17,7 @@ use crate::{
     scenario::Draft,
 };
 
-const MAX_MENDINGS: usize = 6;
+const MAX_MENDINGS: usize = 8;
 const MAX_RERUNS: usize = 4;
 const RESET_HELP: &str = "if the server keeps state, reset it under `before_each`";
 
@@ -35,6 +35,15 @@ pub async fn rehearse(
     for _ in 0..MAX_MENDINGS {
         let draft = scenario.draft(explorer);
         let mut result = explorer.run_draft(&draft, &scenario.trial()).await?;
+        if result.failed_action().is_some() {
+            let lenient = scenario.lenient();
+            let whole = explorer
+                .run_draft(&lenient.draft(explorer), &lenient.trial())
+                .await?;
+            if mend(&mut scenario, &whole).is_ok_and(|has_changed| has_changed) {
+                continue;
+            }
+        }
         match mend(&mut scenario, &result) {
             Err(reason) => return Ok(Err(reason)),
             Ok(true) => continue,
@@ -107,12 +116,11 @@ async fn settle_noise(
 fn mend(scenario: &mut GateScenario, result: &TrialResult) -> Result<bool, String> {
     let mut faulty: Vec<(usize, String)> = Vec::new();
     let failed = result.failed_action();
-    for (position, (_, action)) in scenario
-        .actions
+    let reached = result
+        .first_steps
         .iter()
-        .enumerate()
-        .take(failed.unwrap_or(usize::MAX))
-    {
+        .take_while(|step| result.failed_step().is_none_or(|failed| **step < failed));
+    for (position, (_, action)) in scenario.actions.iter().enumerate().take(reached.count()) {
         if let ScriptAction::Call(call) = action {
             faulty.extend(
                 fault_of(call, result.record(position), result).map(|fault| (position, fault)),
@@ -167,6 +175,12 @@ fn fault_of(
     let Some(record) = record else {
         return Some(format!("`{}` was gone by then", action.call.tool.name));
     };
+    if action.must_be_refused && !record.was_refused() {
+        return Some(format!(
+            "`{}` did not refuse it this time",
+            record.tool.name
+        ));
+    }
     let is_refused =
         action.keys.get("may_fail").is_none() && record.outcome() == CallOutcome::Refused;
     let refusal = is_refused.then(|| {
@@ -247,9 +261,11 @@ fn checks_something(scenario: &GateScenario, run: &RunResult) -> bool {
         return scenario.has_snapshot();
     }
     let own = || {
-        run.calls
-            .iter()
-            .filter(|call| call.tool.name == tool.name && call.recorded && !call.was_refused())
+        run.calls.iter().filter(|call| {
+            call.tool.name == tool.name
+                && call.recorded
+                && (scenario.has_only_refusals || !call.was_refused())
+        })
     };
     let says_something = |entry: &Entry| {
         !entry.is_optional && entry.value.as_str().and_then(Placeholder::parse).is_none()

@@ -1,6 +1,8 @@
 //! A scenario of the gate, while it is rehearsed.
 
+use crate::inputs::ToolCall;
 use crate::{explore::steps_of, scenario::DraftStep};
+use serde_json::Value;
 use std::rc::Rc;
 
 use crate::{
@@ -18,6 +20,32 @@ pub enum Part {
     Optional(usize),
 }
 
+/// Collects actions, and numbers those that the scenario could do without.
+#[derive(Default)]
+pub struct Actions(pub Vec<(Part, ScriptAction)>);
+
+impl Actions {
+    pub fn essential(&mut self, actions: impl IntoIterator<Item = ScriptAction>) {
+        self.0
+            .extend(actions.into_iter().map(|action| (Part::Essential, action)));
+    }
+
+    pub fn optional(&mut self, actions: impl IntoIterator<Item = ScriptAction>) {
+        let part = Part::Optional(self.0.len());
+        self.0
+            .extend(actions.into_iter().map(|action| (part, action)));
+    }
+
+    pub fn read(&mut self, readers: &[ToolCall], keys: &Value, comment: &str) {
+        for reader in readers {
+            self.optional([ScriptAction::call(reader, keys.clone()).because(comment)]);
+        }
+    }
+}
+
+/// The word in the name of a scenario that holds a refusal.
+pub const REFUSES: &str = "refuses";
+
 /// A scenario as actions, so that a call which does not work in it can still be taken out.
 #[derive(Clone)]
 pub struct GateScenario {
@@ -28,7 +56,9 @@ pub struct GateScenario {
     pub tool: Option<Rc<Tool>>,
     /// It holds whether a persona may call the tool, so a refusal may be all that it has.
     pub is_about_role: bool,
-    /// On a page's list of tools: their names.
+    /// Its tool never succeeded.
+    pub has_only_refusals: bool,
+    /// On a scenario about several tools: their names.
     pub listed: Vec<String>,
     /// The position of its persona among the views.
     pub persona: usize,
@@ -48,6 +78,7 @@ impl GateScenario {
             actions,
             tool: None,
             is_about_role: false,
+            has_only_refusals: false,
             listed: Vec::new(),
             persona: 0,
         }
@@ -78,12 +109,29 @@ impl GateScenario {
             .extract_if(.., |(other, _)| *other == part)
             .map(|(_, action)| action)
             .collect();
+        let is_refusal = |action: &ScriptAction| matches!(action, ScriptAction::Call(call) if call.must_be_refused);
+        if actions.iter().any(is_refusal)
+            && !self.actions.iter().any(|(_, action)| is_refusal(action))
+        {
+            self.header.withdraw_claim(REFUSES);
+        }
         Some(
             steps_of(&actions)
                 .into_iter()
-                .map(|(_, step)| step)
+                .map(|scripted| scripted.step)
                 .collect(),
         )
+    }
+
+    /// The same, but an optional call may fail. One run of it shows all the calls that do.
+    pub fn lenient(&self) -> Self {
+        let mut lenient = self.clone();
+        for (part, action) in &mut lenient.actions {
+            if let (Part::Optional(_), ScriptAction::Call(call)) = (part, action) {
+                call.keys["may_fail"] = true.into();
+            }
+        }
+        lenient
     }
 
     pub fn has_snapshot(&self) -> bool {

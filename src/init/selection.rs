@@ -1,72 +1,147 @@
-//! Picks the calls that a tool's scenario keeps: one for each distinct behaviour.
+//! Picks the calls that a tool's scenario keeps: few, and enough to meet every goal.
 
-use crate::heuristics::CallOutcome;
-use std::collections::{BTreeSet, HashSet};
-
-use serde_json::Map;
-
-use crate::{
-    explore::{Case, ProbedTool, SourceMaps},
-    inputs::Intent,
-    model::{CallRecord, Tool, enum_values, result_view, text},
-    rules::quotes_engine_error,
+use std::{
+    cmp::Reverse,
+    collections::{HashMap, HashSet},
+    ptr,
 };
 
-/// So many calls keep a scenario and its snapshot within about two screens.
-const MAX_CALLS: usize = 14;
-const MAX_CALLS_WITH_REOPENING: usize = 6;
-/// Each value of an enum may do something else, as far as there is room.
-const MAX_ENUM_VALUES: usize = 5;
+use super::goals::{Goal, goals_of};
+use crate::{
+    explore::{Case, ProbedTool, SourceMaps, proof_among},
+    heuristics::CallOutcome,
+    inputs::Intent,
+    rules::quotes_engine_error,
+    trace::{Influence, Source},
+};
 
-/// What tells one behaviour from another: the path through the code, and the kind of answer.
-type Behaviour = (CallOutcome, BTreeSet<(usize, bool)>, String);
-
-/// The first is a call that succeeded. It is empty if the tool has none that a gate could keep.
+/// The first is the tool's ordinary call, which is a refusal only if none succeeded. The others are in the order in
+/// which they were tried.
 pub fn select_cases<'a>(probed: &'a ProbedTool, maps: &SourceMaps) -> Vec<&'a Case> {
-    let mut sound: Vec<&Case> = probed
+    let sound: Vec<&Case> = probed
         .cases
         .iter()
-        .filter(|case| is_worth_keeping(case))
+        .filter(|case| is_worth_keeping(case) && !probed.came_too_late(case))
         .collect();
-    let best = sound
+    let on_own_page: Vec<&Case> = sound
         .iter()
-        .map(|case| case.record.outcome())
-        .max()
-        .filter(|best| *best > CallOutcome::Refused);
-    let Some(first) = sound.iter().position(|case| {
-        Some(case.record.outcome()) == best
-            && !case.record.was_refused()
-            && !case.intent.expects_refusal()
-    }) else {
+        .copied()
+        .filter(|case| case.probe.then.is_empty())
+        .collect();
+    let ordinary = on_own_page
+        .iter()
+        .copied()
+        .filter(|case| !case.probe.intent.expects_refusal());
+    let Some(first) =
+        ordinary.min_by_key(|case| (case.record.was_refused(), Reverse(case.record.outcome())))
+    else {
         return Vec::new();
     };
-    let mut chosen = vec![(0, first, sound.remove(first))];
-    let mut behaviours = HashSet::from([behaviour_of(chosen[0].2, maps)]);
-    for (position, case) in sound.into_iter().enumerate() {
-        let earlier: Vec<&Case> = chosen.iter().map(|(.., case)| *case).collect();
-        let is_new = behaviours.insert(behaviour_of(case, maps));
-        chosen.extend(priority(case, &earlier, is_new).map(|priority| (priority, position, case)));
+    let mut chosen = cover(
+        first,
+        &on_own_page,
+        goals_of(probed.tool(), &on_own_page, maps),
+    );
+    chosen.extend(shown_on_later_page(&sound));
+    if needs_second_call(probed, &chosen) {
+        chosen.extend(sound.iter().find(|case| case.probe.intent == Intent::Again));
     }
-    chosen.sort_by_key(|(priority, ..)| *priority);
-    chosen.truncate(if probed.recipe.is_repeatable() {
-        MAX_CALLS
-    } else {
-        MAX_CALLS_WITH_REOPENING
-    });
-    chosen.sort_by_key(|(priority, position, case)| {
-        (
-            *priority > 0,
-            case.intent != Intent::Again && case.record.was_refused(),
-            *position,
-        )
-    });
-    chosen.into_iter().map(|(.., case)| case).collect()
+    let in_order = |chosen: &[&Case]| -> Vec<&'a Case> {
+        sound
+            .iter()
+            .copied()
+            .filter(|case| chosen.iter().any(|other| ptr::eq(*case, *other)))
+            .collect()
+    };
+    for (name, _) in probed.tool().parameters() {
+        let is_proven = |chosen: &[&Case]| proof_among(&in_order(chosen), name).is_some();
+        let Some(proof) = proof_among(&sound, name).filter(|_| !is_proven(&chosen)) else {
+            continue;
+        };
+        chosen.extend(&proof);
+        if !is_proven(&chosen) {
+            // Two calls with one input show what differs anyway.
+            let twins = sound
+                .iter()
+                .filter(|case| matches!(case.probe.intent, Intent::Typical | Intent::Again));
+            chosen.extend(twins.filter(|case| case.probe.setting() == proof[0].probe.setting()));
+        }
+    }
+    let mut chosen = in_order(&chosen);
+    chosen.sort_by_key(|case| !ptr::eq(*case, first));
+    chosen
+}
+
+/// Takes the case that meets the most open goals, until none is open.
+fn cover<'a>(first: &'a Case, cases: &[&'a Case], goals: Vec<HashSet<Goal>>) -> Vec<&'a Case> {
+    // A call that found nothing does not stand in for one that found something.
+    let mut best: HashMap<Goal, CallOutcome> = HashMap::new();
+    let mut open: Vec<(&Case, HashSet<Goal>)> = cases.iter().copied().zip(goals).collect();
+    for (case, goals) in &open {
+        for goal in goals {
+            let outcome = best.entry(goal.clone()).or_insert(CallOutcome::Refused);
+            *outcome = case.record.outcome().max(*outcome);
+        }
+    }
+    for (case, goals) in &mut open {
+        goals.retain(|goal| best[goal] == case.record.outcome());
+    }
+    let mut chosen = Vec::new();
+    let mut next = cases.iter().position(|case| ptr::eq(*case, first));
+    while let Some(position) = next {
+        let (case, met) = open.remove(position);
+        chosen.push(case);
+        open.iter_mut()
+            .for_each(|(_, goals)| goals.retain(|goal| !met.contains(goal)));
+        open.retain(|(_, goals)| !goals.is_empty());
+        next = (0..open.len()).min_by_key(|position| {
+            (
+                open[*position].0.probe.is_afresh,
+                Reverse(open[*position].1.len()),
+            )
+        });
+    }
+    chosen
+}
+
+/// The first call with all arguments and the one with none, where a later page tells the two apart.
+fn shown_on_later_page<'a>(cases: &[&'a Case]) -> Vec<&'a Case> {
+    let leading_on: Vec<&Case> = cases
+        .iter()
+        .copied()
+        .filter(|case| case.probe.intent == Intent::LaterPage)
+        .collect();
+    let differ = |pair: &&[&Case]| {
+        let later = pair.iter().map(|case| {
+            case.observed
+                .keeping(|source| matches!(source, Source::LaterPage(_)))
+        });
+        Influence::new(&later.collect::<Vec<_>>()).differ([0, 1])
+    };
+    leading_on
+        .windows(2)
+        .find(differ)
+        .map(Vec::from)
+        .unwrap_or_default()
+}
+
+/// A second call shows what the first has left, what differs by itself, and that a refusal has done no harm.
+fn needs_second_call(probed: &ProbedTool, chosen: &[&Case]) -> bool {
+    let finds_own_effect =
+        probed.acts() && (probed.recipe.is_repeatable() || probed.recipe.record.is_stored());
+    let refusals = chosen
+        .iter()
+        .filter(|case| case.record.was_refused())
+        .count();
+    let ends_on_refusal =
+        probed.recipe.is_repeatable() && refusals > 0 && refusals + 1 == chosen.len();
+    finds_own_effect || ends_on_refusal || !probed.is_steady()
 }
 
 /// Input that should have been refused and was not is no behaviour to hold a site to.
 fn is_worth_keeping(case: &Case) -> bool {
-    let is_doubtful = case.intent.expects_refusal()
-        && !matches!(case.intent, Intent::Huge(_))
+    let is_doubtful = case.probe.intent.expects_refusal()
+        && !matches!(case.probe.intent, Intent::Huge(_))
         && case.record.outcome() == CallOutcome::Worked
         && !was_clamped(case);
     // The engine's own words hold the names of variables, which a refactoring changes.
@@ -74,7 +149,7 @@ fn is_worth_keeping(case: &Case) -> bool {
         || (case.record.was_refused()
             && quotes_engine_error(&case.record.error().unwrap_or_else(|| case.record.message())));
     let is_unguarded =
-        case.intent.breaks_schema() && !case.record.was_refused() && !was_clamped(case);
+        case.probe.intent.breaks_schema() && !case.record.was_refused() && !was_clamped(case);
     case.error.is_none()
         && case.record.answer.is_some()
         && !is_doubtful
@@ -84,95 +159,11 @@ fn is_worth_keeping(case: &Case) -> bool {
 
 /// Whether a number beyond a limit gave way to another, so that the limit held.
 fn was_clamped(case: &Case) -> bool {
-    let (Intent::BeyondSchema(name) | Intent::BeyondField(name)) = &case.intent else {
+    let (Intent::BeyondSchema(name) | Intent::BeyondField(name)) = &case.probe.intent else {
         return false;
     };
     let shown = case.record.effects.new_values().join(" ") + &case.record.message();
     case.record.args[name]
         .as_f64()
         .is_some_and(|given| given > 1.0 && !shown.contains(&given.to_string()))
-}
-
-/// Lower numbers are kept first. `None` adds nothing to the calls before it.
-fn priority(case: &Case, earlier: &[&Case], is_new: bool) -> Option<u8> {
-    let has_worked = case.record.outcome() == CallOutcome::Worked;
-    let alike = earlier
-        .iter()
-        .filter(|other| {
-            other.intent == case.intent
-                && (other.record.outcome() == CallOutcome::Worked) == has_worked
-        })
-        .count();
-    let answers_otherwise = earlier
-        .iter()
-        .all(|other| other.record.result() != case.record.result())
-        || !case.record.only_read();
-    match &case.intent {
-        Intent::Again => (!case.record.only_read()).then_some(1),
-        Intent::Example => Some(1),
-        Intent::PartOfName(_) | Intent::OtherCase(_) | Intent::NextPage(_) => Some(1),
-        Intent::OtherValue(_) if has_worked && alike == 0 && answers_otherwise => Some(1),
-        _ if is_new && !has_worked => Some(
-            if case.intent.expects_refusal() && !matches!(case.intent, Intent::Malformed(_)) {
-                1
-            } else {
-                3
-            },
-        ),
-        _ if is_new => Some(2),
-        Intent::Bare | Intent::Full if has_worked && answers_otherwise => Some(2),
-        Intent::OtherValue(name)
-            if has_worked && alike < MAX_ENUM_VALUES && is_enum(&case.call.tool, name) =>
-        {
-            Some(4)
-        }
-        Intent::BeyondSchema(_) | Intent::BeyondField(_) | Intent::Unknown(_) if alike == 0 => {
-            Some(3)
-        }
-        Intent::FromCode(name)
-            if case.record.args[name].is_number()
-                && alike < 3
-                && is_at_threshold(case, earlier) =>
-        {
-            Some(3)
-        }
-        _ => None,
-    }
-}
-
-fn is_enum(tool: &Tool, parameter: &str) -> bool {
-    tool.parameters().any(|(name, schema)| {
-        name == parameter && (!enum_values(schema).is_empty() || schema["type"] == "boolean")
-    })
-}
-
-/// Whether the number next to it was kept, for taking another path. Only both sides hold a threshold.
-fn is_at_threshold(case: &Case, earlier: &[&Case]) -> bool {
-    let Intent::FromCode(name) = &case.intent else {
-        return false;
-    };
-    let number = |case: &Case| case.record.args[name].as_f64().unwrap_or_default();
-    earlier
-        .iter()
-        .any(|other| other.intent == case.intent && (number(other) - number(case)).abs() <= 1.0)
-}
-
-fn behaviour_of(case: &Case, maps: &SourceMaps) -> Behaviour {
-    (
-        case.record.outcome(),
-        maps.path_of(&case.record),
-        kind_of_answer(&case.record),
-    )
-}
-
-/// The keys of an answer, or the words of a refusal without the input that it repeats.
-fn kind_of_answer(call: &CallRecord) -> String {
-    match call
-        .result()
-        .filter(|_| !call.was_refused())
-        .map(result_view::main_view)
-    {
-        Some(answer) => text::list(answer.as_object().into_iter().flat_map(Map::keys)),
-        None => call.message_without_input(),
-    }
 }

@@ -1,91 +1,51 @@
 //! The scenario of one tool: its calls, each with what the reading tools say afterwards.
 
-use crate::heuristics::{CallOutcome, words};
-use serde_json::{Value, json};
+use crate::explore::CallAction;
+use crate::heuristics::words;
+use crate::init::scenario::Actions;
+use crate::init::scenario::REFUSES;
+use serde_json::json;
+use std::slice;
 
-use super::{
-    scenario::{GateScenario, Part},
-    selection::select_cases,
-};
+use super::{scenario::GateScenario, selection::select_cases};
 use crate::{
-    explore::{Case, Exploration, Explorer, ProbedTool, Recipe, ScriptAction, action_for},
+    explore::{Case, Exploration, Explorer, ProbedTool, Recipe, ScriptAction},
     inputs::{Intent, KnownValues, ToolCall},
     model::{Signal, text},
     scenario::page_words,
 };
 
-/// Collects actions, and numbers those that the scenario could do without.
-#[derive(Default)]
-struct Actions(Vec<(Part, ScriptAction)>);
-
-impl Actions {
-    fn essential(&mut self, actions: impl IntoIterator<Item = ScriptAction>) {
-        self.0
-            .extend(actions.into_iter().map(|action| (Part::Essential, action)));
-    }
-
-    fn optional(&mut self, actions: impl IntoIterator<Item = ScriptAction>) {
-        let part = Part::Optional(self.0.len());
-        self.0
-            .extend(actions.into_iter().map(|action| (part, action)));
-    }
-
-    fn read(&mut self, readers: &[ToolCall], keys: &Value, comment: &str) {
-        for (position, reader) in readers.iter().enumerate() {
-            let action = ScriptAction::call(reader, keys.clone());
-            self.optional([if position == 0 {
-                action.because(comment)
-            } else {
-                action
-            }]);
-        }
-    }
-}
-
-/// Why a tool can have no scenario, if it cannot.
+/// Says why a tool can have no scenario, if it cannot. With `names_page`, the tool has another on another page.
 pub fn tool_scenario(
     explorer: &Explorer,
     exploration: &Exploration,
     probed: &ProbedTool,
+    names_page: bool,
 ) -> Result<GateScenario, String> {
     let cases = select_cases(probed, &exploration.source_maps);
     let first = cases.first().ok_or_else(|| why_no_case(probed))?;
-    let needs_input = probed
-        .tool()
-        .parameters()
-        .any(|(name, _)| probed.tool().requires(name));
-    if first.record.outcome() == CallOutcome::Empty
-        && needs_input
-        && (first.record.only_read()
-            || explorer
-                .input_maker(probed.tool(), &probed.state.known)
-                .lacks_known_value())
-    {
-        return Err(format!(
-            "with {} it found nothing and changed nothing",
-            first.record.args
-        ));
+    // A tool that is broken must not be held to the refusals that it has left.
+    if first.record.was_refused() && probed.recipe.error.is_some() {
+        return Err(why_no_case(probed));
     }
-    let actions = arrange(explorer, exploration, probed, &cases);
+    let detail = detail_reader(explorer, exploration, probed, first);
+    let actions = Arrangement::new(probed, detail).of(&cases);
     let (tool, page) = (&probed.recipe.call.tool, probed.state.page.path());
     let claims = claims(&cases);
-    let words = format!(
-        "{} {} {}",
-        if probed.is_repeat {
-            page_words(&page)
-        } else {
-            String::new()
-        },
-        tool.name,
-        claims.join(" ")
-    );
+    let place = if names_page {
+        page_words(&page)
+    } else {
+        String::new()
+    };
+    let words = format!("{place} {} {}", tool.name, claims.join(" "));
     let mut scenario = GateScenario::new(
         explorer,
         &words,
-        format!("{page}: {} {}", tool.name, text::list(claims)),
+        format!("{page}: {} {}", tool.name, claims.join(", ")),
         actions.0,
     );
     scenario.tool = Some(tool.clone());
+    scenario.has_only_refusals = first.record.was_refused();
     let header = &mut scenario.header;
     header.settings.insert(0, ("covers", json!(tool.name), ""));
 
@@ -119,122 +79,185 @@ fn why_no_case(probed: &ProbedTool) -> String {
 
 /// What the scenario proves, for its name.
 fn claims(cases: &[&Case]) -> Vec<&'static str> {
-    let has = |test: &dyn Fn(&Case) -> bool| cases.iter().any(|case| test(case));
-    let acts =
-        has(&|case| !case.record.only_read() && case.record.outcome() == CallOutcome::Worked);
-    let claims = [
-        (true, if acts { "acts" } else { "answers" }),
-        (
-            has(&|case| matches!(case.intent, Intent::PartOfName(_))),
-            "searches",
-        ),
-        (
-            has(&|case| matches!(case.intent, Intent::NextPage(_))),
-            "pages",
-        ),
-        (has(&|case| case.record.was_refused()), "refuses"),
-    ];
-    claims
-        .into_iter()
-        .filter_map(|(holds, claim)| holds.then_some(claim))
-        .collect()
+    let acts = cases
+        .iter()
+        .any(|case| !case.record.only_read() && case.has_worked());
+    let success = (!cases[0].record.was_refused()).then_some(if acts { "acts" } else { "answers" });
+    let refusal = cases
+        .iter()
+        .any(|case| case.record.was_refused())
+        .then_some(REFUSES);
+    success.into_iter().chain(refusal).collect()
 }
 
-/// Once a call has used up its subject, every id is refused. So an unknown one is tried before that call.
-fn split_off_early<'a>(probed: &ProbedTool, cases: &[&'a Case]) -> (Vec<&'a Case>, Vec<&'a Case>) {
-    let is_once_only = probed.recipe.is_repeatable()
-        && cases
-            .iter()
-            .any(|case| case.intent == Intent::Again && case.record.was_refused());
-    cases.iter().partition(|case| {
-        is_once_only && matches!(case.intent, Intent::Unknown(_)) && case.record.was_refused()
-    })
+/// Puts a tool's calls in order, with the reading calls and the ways back between them.
+struct Arrangement<'a> {
+    probed: &'a ProbedTool,
+    /// The reading calls whose answers the tool changes, or else the likeliest one.
+    readers: &'a [ToolCall],
+    detail: Option<ToolCall>,
+    actions: Actions,
+    /// The last call has left the page, or has taken the tool away.
+    has_left: bool,
 }
 
-fn arrange(
-    explorer: &Explorer,
-    exploration: &Exploration,
-    probed: &ProbedTool,
-    cases: &[&Case],
-) -> Actions {
-    let (recipe, mut actions) = (&probed.recipe, Actions::default());
-    let readers = &recipe.readers[..recipe.changed_readers.max(1).min(recipe.readers.len())];
-    let here: Vec<ToolCall> = readers
-        .iter()
-        .filter(|reader| probed.state.offers(&reader.tool))
-        .cloned()
-        .collect();
-    let first_call = probed
-        .state
-        .lead
-        .iter()
-        .position(|action| action.tool_call().is_some());
-    actions.essential(
-        probed
-            .state
-            .lead
-            .iter()
-            .enumerate()
-            .map(|(position, action)| {
-                if Some(position) == first_call {
-                    action.clone().because("Gives it something to work on.")
-                } else {
-                    action.clone()
-                }
-            }),
-    );
-    actions.read(
-        &here,
-        &json!({"record": false}),
-        "What is there before, so that the page's data can be told from its wording.",
-    );
-    let (early, cases) = split_off_early(probed, cases);
-    early
-        .iter()
-        .for_each(|case| actions.optional([call_of(case, false)]));
-    actions.essential([call_of(cases[0], true)]);
+impl<'a> Arrangement<'a> {
+    fn new(probed: &'a ProbedTool, detail: Option<ToolCall>) -> Self {
+        let Recipe {
+            readers,
+            changed_readers,
+            ..
+        } = &probed.recipe;
+        let readers = &readers[..readers.len().min(*changed_readers.max(&1))];
+        Self {
+            probed,
+            readers,
+            detail,
+            actions: Actions::default(),
+            has_left: false,
+        }
+    }
 
-    let detail = detail_reader(explorer, exploration, probed, cases[0]);
-    actions.read(readers, &json!({}), "What the reading tools say now.");
-    actions.read(
-        detail.as_slice(),
-        &json!({"may_fail": true}),
-        "The thing itself.",
-    );
-    let watcher = &readers[..readers.len().min(1)];
-    for (position, case) in cases.iter().enumerate().skip(1) {
-        let way_back = if recipe.is_repeatable() {
-            Vec::new()
-        } else {
-            probed.way_back()
+    fn of(mut self, cases: &[&Case]) -> Actions {
+        let (probed, first) = (self.probed, cases[0]);
+        let is_guard = |case: &&Case| {
+            case.record.was_refused() && case.probe.intent != Intent::Again && !case.probe.is_afresh
         };
-        // What a call keeps out of sight shows only in the answers of the tools that read.
-        let is_unseen = !case.record.effects.changed_content() && !case.record.was_refused();
-        let is_last = position + 1 == cases.len();
-        let reading = watcher
+        let (refusals, others): (Vec<&Case>, Vec<&Case>) =
+            cases[1..].iter().copied().partition(is_guard);
+        // Once a call has used up its subject or left the page, the tool's guards are out of reach.
+        let refuses_first = probed.is_once_only() || !probed.recipe.is_repeatable();
+        self.begin();
+        if refuses_first {
+            self.refusals(&refusals);
+        }
+        self.ordinary_call(first);
+        if !refuses_first {
+            self.refusals(&refusals);
+        }
+        let (afresh, in_turn): (Vec<&Case>, Vec<&Case>) =
+            others.into_iter().partition(|case| case.probe.is_afresh);
+        in_turn.iter().for_each(|case| self.call(case));
+        if !self.has_left {
+            self.end(!in_turn.is_empty());
+        }
+        afresh.iter().for_each(|case| self.call(case));
+        self.actions
+    }
+
+    fn begin(&mut self) {
+        let mut lead = self.probed.state.lead.clone();
+        if let Some(call) = lead.iter_mut().find(|action| action.tool_call().is_some()) {
+            *call = call.clone().because("Gives it something to work on.");
+        }
+        self.actions.essential(lead);
+        let here: Vec<ToolCall> = self
+            .readers
             .iter()
-            .filter(|_| (is_unseen && !is_last) || !recipe.is_repeatable())
-            .map(|reader| ScriptAction::call(reader, json!({})));
-        actions.optional(
-            way_back
-                .into_iter()
-                .chain([call_of(case, false)])
-                .chain(reading),
+            .filter(|reader| self.probed.state.offers(&reader.tool))
+            .cloned()
+            .collect();
+        let comment = "What is there before, so that the page's data can be told from its wording.";
+        self.actions.read(&here, &json!({"record": false}), comment);
+    }
+
+    fn ordinary_call(&mut self, case: &Case) {
+        let steps = self.steps_of(case, &Intent::Typical);
+        self.actions.essential(steps);
+        self.actions
+            .read(self.readers, &json!({}), "What the reading tools say now.");
+        self.actions.read(
+            self.detail.as_slice(),
+            &json!({"may_fail": true}),
+            "The thing itself.",
+        );
+        self.actions.read(
+            &self.probed.searches,
+            &json!({"may_fail": true}),
+            "A search follows what was written.",
         );
     }
-    let read_again = |actions: &mut Actions, comment: &str| {
-        actions.read(readers, &json!({}), comment);
-        actions.optional(detail.iter().map(ScriptAction::attempt));
-    };
-    if cases.len() > 1 && recipe.is_repeatable() {
-        read_again(&mut actions, "What all these calls have left.");
+
+    fn refusals(&mut self, cases: &[&Case]) {
+        cases.iter().for_each(|case| self.call(case));
+        if let Some(reader) = self.probed.watcher().filter(|reader| {
+            !cases.is_empty() && !self.has_left && self.probed.state.offers(&reader.tool)
+        }) {
+            self.actions.read(
+                slice::from_ref(reader),
+                &json!({}),
+                "What the refused calls have left.",
+            );
+        }
     }
-    if recipe.record.is_stored() && !recipe.record.only_read() && recipe.is_repeatable() {
-        actions.optional([ScriptAction::step("reload", json!({}))
-            .because("It has been stored, and not only shown.")]);
-        read_again(&mut actions, "The same after the reload.");
+
+    fn call(&mut self, case: &Case) {
+        let is_repeated = case.probe.intent == Intent::Typical;
+        let mut steps = self.steps_of(
+            case,
+            if is_repeated {
+                &Intent::Again
+            } else {
+                &case.probe.intent
+            },
+        );
+        let watcher = self.probed.watcher().filter(|_| !case.record.was_refused());
+        steps.extend(
+            watcher
+                .into_iter()
+                .chain(&case.probe.then)
+                .map(|call| ScriptAction::call(call, json!({}))),
+        );
+        self.actions.optional(steps);
     }
-    actions
+
+    /// The call with its comment, after the way back if it needs one.
+    fn steps_of(&mut self, case: &Case, intent: &Intent) -> Vec<ScriptAction> {
+        let mut steps = if self.has_left || case.probe.is_afresh {
+            self.probed.way_back()
+        } else {
+            Vec::new()
+        };
+        self.has_left = !case.record.can_be_repeated() || !case.probe.then.is_empty();
+        let is_refused = case.record.was_refused();
+        let action = CallAction {
+            must_be_refused: is_refused,
+            ..case.probe.action(is_refused)
+        };
+        steps.push(ScriptAction::Call(action).because(
+            intent.describe()
+                + if is_refused {
+                    ", which is refused."
+                } else {
+                    "."
+                },
+        ));
+        steps
+    }
+
+    fn end(&mut self, has_called_again: bool) {
+        let others = self
+            .readers
+            .iter()
+            .filter(|reader| Some(*reader) != self.probed.watcher());
+        let unwatched: Vec<ToolCall> = others.chain(&self.detail).cloned().collect();
+        if has_called_again {
+            self.actions.read(
+                &unwatched,
+                &json!({"may_fail": true}),
+                "What all these calls have left.",
+            );
+        }
+        if self.probed.acts() && self.probed.recipe.record.is_stored() {
+            self.actions
+                .optional([ScriptAction::step("reload", json!({}))
+                    .because("It has been stored, and not only shown.")]);
+            self.actions
+                .read(self.readers, &json!({}), "The same after the reload.");
+            self.actions
+                .optional(self.detail.iter().map(ScriptAction::attempt));
+        }
+    }
 }
 
 /// A call that reads the one thing which this call acted on or made.
@@ -245,7 +268,7 @@ fn detail_reader(
     case: &Case,
 ) -> Option<ToolCall> {
     let mut made = KnownValues::default();
-    made.learn_from_call(&case.call, &case.record, &[]);
+    made.learn_from_call(&case.probe.call, &case.record, &[]);
     let readers = exploration
         .recipes
         .iter()
@@ -258,10 +281,11 @@ fn detail_reader(
                 .parameters()
                 .find_map(|(name, _)| Some((name, call.input.part(name)?.lookups.pop()?)))?;
             let given = case
+                .probe
                 .call
                 .tool
                 .parameters()
-                .filter_map(|(name, _)| case.call.input.part(name))
+                .filter_map(|(name, _)| case.probe.call.input.part(name))
                 .find(|id| {
                     !id.values.is_array()
                         && id
@@ -270,8 +294,8 @@ fn detail_reader(
                             .is_some_and(|lookup| lookup.is_like(&own))
                 });
             let is_about_it = words::stems(&call.tool.name).last()
-                == words::stems(&case.call.tool.name).last()
-                || own.source.tool.name == case.call.tool.name;
+                == words::stems(&case.probe.call.tool.name).last()
+                || own.source.tool.name == case.probe.call.tool.name;
             let new = || {
                 explorer
                     .input_maker(&call.tool, &made)
@@ -281,36 +305,4 @@ fn detail_reader(
             };
             Some(call.with_input(call.input.with(name, &given.or_else(new)?)))
         })
-}
-
-fn call_of(case: &Case, is_first: bool) -> ScriptAction {
-    let is_refused = case.record.was_refused();
-    let reason = match &case.intent {
-        _ if is_first => "An ordinary call".into(),
-        Intent::Typical | Intent::Again => "The same call a second time".into(),
-        Intent::Example => "An example from the config".into(),
-        Intent::Bare => "With no optional argument".into(),
-        Intent::Full => "With all arguments together".into(),
-        Intent::OtherValue(name) => format!("Another `{name}`"),
-        Intent::FromCode(name) => format!("A `{name}` that the handler's code treats apart"),
-        Intent::PartOfName(_) => "A search that should leave something out".into(),
-        Intent::OtherCase(_) => "The same search in another letter case".into(),
-        Intent::NextPage(_) => "The next page".into(),
-        Intent::Unknown(name) => format!("An unknown `{name}`"),
-        Intent::PartlyUnknown(name) => format!("One of the `{name}` is unknown"),
-        Intent::Malformed(name) => format!("A `{name}` that the schema forbids"),
-        Intent::Negative(name) => format!("A negative `{name}`"),
-        Intent::Huge(name) => format!("A very large `{name}`"),
-        Intent::BeyondField(name) | Intent::BeyondSchema(name) => {
-            format!("A `{name}` beyond its limit")
-        }
-    };
-    action_for(&case.intent, &case.call, is_refused).because(
-        reason
-            + if is_refused {
-                ", which is refused."
-            } else {
-                "."
-            },
-    )
 }

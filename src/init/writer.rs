@@ -6,6 +6,9 @@ use super::{
     rehearsal::{Rehearsed, rehearse},
     scenario::GateScenario,
 };
+use crate::explore::examples_entry;
+use crate::init::scenario::REFUSES;
+use crate::model::ToolCoverage;
 use crate::{
     explore::ExploreOptions,
     model::FailureKind,
@@ -111,9 +114,7 @@ impl GateWriter<'_> {
                 .iter()
                 .map(|scenario| Purpose::of_stored(scenario))
                 .collect();
-            has_verified = taken
-                .iter()
-                .any(|purpose| matches!(purpose, Purpose::Tool(_)));
+            has_verified = stored.iter().any(|scenario| holds_a_success(scenario));
             scenarios.retain(|scenario| match Purpose::of_planned(scenario, views) {
                 Purpose::Page => files
                     .file_named_like(&scenario.header)
@@ -140,7 +141,8 @@ impl GateWriter<'_> {
                     outdated
                         .extract_if(.., |old| Purpose::of_stored(old) == purpose)
                         .try_for_each(remove_scenario)?;
-                    has_verified |= matches!(purpose, Purpose::Tool(_));
+                    has_verified |=
+                        matches!(purpose, Purpose::Tool(_)) && !scenario.has_only_refusals;
                     let explorer = &views[scenario.persona].explorer;
                     if self.store(explorer, scenario, &rehearsed, files)?
                         && rehearsed
@@ -301,10 +303,35 @@ impl GateWriter<'_> {
             self.note(format!("the snapshot of {} was kept, since other tools have changed too; `webmcp-kit run` shows how", draft.file()));
             return Ok(false);
         }
+        if let Some(tool) = scenario
+            .tool
+            .as_ref()
+            .filter(|_| !scenario.is_about_role && !scenario.has_only_refusals)
+        {
+            self.tell_of_unproven(tool, &result.coverage);
+        }
         let has_snapshot = result.outcome.snapshot.is_some();
         self.events.emit(Event::RunAdded(Box::new(result.outcome)));
         self.events.emit(Event::Covered(result.coverage));
         Ok(has_snapshot)
+    }
+
+    fn tell_of_unproven(&self, tool: &Tool, coverage: &[ToolCoverage]) {
+        let entry = coverage
+            .iter()
+            .find(|entry| entry.tool == tool.name && entry.is_partly_verified());
+        if let Some(unproven) = entry
+            .map(|entry| &entry.unproven_parameters)
+            .filter(|_| !self.options.is_brief)
+        {
+            self.note(format!(
+            "`{}` is partly verified: no call showed a difference for {}; put values that make one in the config, \
+             and run `init --explore --only {0}`: {}",
+            tool.name,
+            text::list(unproven.iter().map(|name| format!("`{name}`"))),
+            examples_entry(tool, |name| unproven.contains(name))
+        ));
+        }
     }
 
     fn is_about_named_tool(&self, change: &str) -> bool {
@@ -313,6 +340,11 @@ impl GateWriter<'_> {
             .take(2)
             .any(|part| self.only.iter().any(|tool| tool == part))
     }
+}
+
+/// The scenario of a tool that never succeeded is named for its refusals alone.
+fn holds_a_success(scenario: &Scenario) -> bool {
+    matches!(Purpose::of_stored(scenario), Purpose::Tool(tool) if !scenario.name.as_ref().is_some_and(|name| name.ends_with(&format!("{tool} {REFUSES}"))))
 }
 
 /// The tools that have their own scenario, and one as each persona that is offered them.

@@ -18,6 +18,52 @@ function describeLinks() {
     }));
 }
 
+/** So many of a page's elements are searched for data. */
+const MOST_SEARCHED = 3000;
+/** The text inside these names a part of the page, and is no data. */
+const LABELS = 'nav, body > header, body > footer, thead, label, legend, select, script, style';
+
+/** Whether it is one of several things of a kind, such as a card, or a button for a time. @param {Element} element */
+function isRow(element) {
+  if (element.matches('li, tr, [role=row], [role=listitem]')) return true;
+  const isTwin = (/** @type {Element | null} */ other) =>
+    other?.tagName === element.tagName && other.classList[0] === element.classList[0];
+  const hasParts = element.childElementCount > 1 || element.matches('button, a');
+  return (
+    hasParts &&
+    !element.matches('td') &&
+    (isTwin(element.previousElementSibling) || isTwin(element.nextElementSibling))
+  );
+}
+
+/** The texts and `data-*` attributes that stand in rows, each with the rows around it. */
+function describeCells() {
+  /** @type {Map<Element | null, number[]>} */
+  const rowsAround = new Map();
+  const cells = [];
+  for (const element of queryDeep(document, 'body *').slice(0, MOST_SEARCHED)) {
+    const outer = rowsAround.get(element.parentElement) ?? [];
+    const rows = isRow(element) ? [...outer, rowsAround.size] : outer;
+    rowsAround.set(element, rows);
+    if (!rows.length || element.closest(LABELS) || !isRendered(element)) continue;
+    const own = [...element.childNodes].filter(node => node instanceof Text);
+    const text = collapseSpace(own.map(node => node.data).join(''));
+    // A button that has only words says what it does.
+    if (text && (!element.closest('button') || /\d/.test(text)))
+      cells.push({ rows, name: columnHeading(element), text });
+    const data = element instanceof HTMLElement ? Object.entries(element.dataset) : [];
+    cells.push(...data.map(([name, text]) => ({ rows, name, text })));
+  }
+  return cells;
+}
+
+/** @param {Element} element */
+function columnHeading(element) {
+  const cell = element.closest('td');
+  const heading = cell?.closest('table')?.rows[0]?.cells[cell.cellIndex];
+  return heading?.matches('th') ? collapseSpace(heading.textContent ?? '') : '';
+}
+
 /** What `explore` learns from a page: its fields with their limits, its links, its submit buttons, and values that may be ids. */
 function describeHints() {
   const fields = /** @type {HTMLInputElement[]} */ (
@@ -45,11 +91,7 @@ function describeHints() {
     data: marked
       .slice(0, 200)
       .flatMap(element => Object.entries(/** @type {HTMLElement} */ (element).dataset)),
-    words: queryDeep(document, 'li, td, h2, h3, h4, option')
-      .filter(isRendered)
-      .slice(0, 200)
-      .map(element => collapseSpace(drawnText(element).trim().split('\n')[0]))
-      .filter(text => text && text.length <= 40),
+    cells: describeCells(),
     controls: describeControls(),
   };
 }

@@ -27,6 +27,40 @@ pub fn examples_in(description: &str) -> Vec<String> {
         .collect()
 }
 
+/// The examples in those lines and sentences of a tool's description that name one of its parameters.
+pub fn examples_for(parameter: &str, description: &str) -> Vec<String> {
+    let names_it = |line: &&str| {
+        line.split(|letter: char| !letter.is_alphanumeric() && letter != '_')
+            .any(|word| word == parameter)
+    };
+    description
+        .lines()
+        .filter(names_it)
+        .flat_map(examples_in)
+        .filter(|example| example != parameter)
+        .collect()
+}
+
+/// The values that a refusal offers, as in "Choose one of: small, large".
+pub fn options_in(message: &str) -> Vec<String> {
+    static LIST: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?:.*(?:: | of | are ))([^:]+(?:,| or | \| )[^:]+)$").unwrap()
+    });
+    static SEPARATOR: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r",? or |,? and |,|\|").unwrap());
+    let list = LIST
+        .captures(message)
+        .map_or("", |found| found.get(1).map_or("", |list| list.as_str()));
+    let options = SEPARATOR
+        .split(list)
+        .map(|option| option.trim_matches([' ', '.', '"', '\'', '`', '[', ']', ')']));
+    options
+        .filter(|option| (1..=40).contains(&option.len()))
+        .take(4)
+        .map(String::from)
+        .collect()
+}
+
 /// Those that are both quoted and announced as examples, and so are surely meant as values.
 pub fn sure_examples_in(description: &str) -> Vec<String> {
     static EXAMPLE: LazyLock<Regex> =
@@ -90,6 +124,16 @@ mod tests {
         ] {
             assert_eq!(examples_in(description)[0], "name\nage", "{description}");
         }
+    }
+
+    #[test]
+    fn a_refusal_may_offer_values() {
+        assert_eq!(
+            options_in("Error: no such size. Options: small, extra large."),
+            ["small", "extra large"]
+        );
+        assert_eq!(options_in("Choose one of 'a', 'b' or 'c'"), ["a", "b", "c"]);
+        assert!(options_in("There is no such bed.").is_empty());
     }
 
     #[test]

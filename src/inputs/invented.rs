@@ -1,6 +1,8 @@
 //! Plausible values for a parameter, from its name, its format and its pattern.
 
 use crate::heuristics::{words, words::Words};
+use jiff::ToSpan;
+use jiff::{civil::Date, tz::TimeZone};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use regex::Regex;
 use serde_json::Value;
@@ -121,7 +123,7 @@ impl Inventor {
             .iter()
             .rev()
             .filter_map(|word| BY_WORD.iter().find(|(known, _)| known.contains(word)));
-        let mut texts = self.dates(format, &words, schema);
+        let mut texts = self.dates(name, schema);
         texts.extend(
             by_word
                 .take(1)
@@ -147,30 +149,18 @@ impl Inventor {
     }
 
     /// Days in the near future, and later ones for a parameter that ends a period.
-    fn dates(&self, format: &str, words: &[String], schema: &Value) -> Vec<String> {
-        let has = |known: &[&str]| words.iter().any(|word| known.contains(&word.as_str()));
-        let is_described = schema["description"]
-            .as_str()
-            .is_some_and(|description| description.contains("YYYY-MM-DD"));
-        if !is_described && !has(&["date", "day", "dia", "data", "checkin", "checkout"]) {
+    fn dates(&self, name: &str, schema: &Value) -> Vec<String> {
+        if !is_date(name, schema) {
             return Vec::new();
         }
-        let first = if has(&["end", "return", "out", "checkout", "until", "to", "inbound"]) {
+        let today = TimeZone::UTC.to_datetime(self.now).date();
+        let first = if words::RANGE_ENDS.occur_in(name) {
             14
         } else {
             7
         };
-        let layout = if format == "date-time" {
-            "%Y-%m-%dT12:00:00Z"
-        } else {
-            "%Y-%m-%d"
-        };
-        let day = |ahead: i64| {
-            (self.now + jiff::SignedDuration::from_hours(24 * ahead))
-                .strftime(layout)
-                .to_string()
-        };
-        (first..first + 4).map(day).collect()
+        let days = (first..first + 4).filter_map(|ahead| today.checked_add(ahead.days()).ok());
+        days.map(|day| written_date(day, schema)).collect()
     }
 
     fn matching(&self, pattern: &str) -> Vec<String> {
@@ -211,6 +201,8 @@ impl Inventor {
             Some(small * step),
             Some((small + 1.0) * step),
             Some((small + 3.0) * step),
+            Some((small + 2.0) * step),
+            Some((small + 4.0) * step),
             least,
             most,
             middle,
@@ -218,6 +210,31 @@ impl Inventor {
             Some(100.0),
         ];
         numbers.into_iter().flatten().map(number).collect()
+    }
+}
+
+/// Whether a parameter takes a day, going by its name, its format or its description.
+pub fn is_date(name: &str, schema: &Value) -> bool {
+    let [format, description] =
+        ["format", "description"].map(|key| schema[key].as_str().unwrap_or_default());
+    let lead: Vec<&str> = description.split_whitespace().take(4).collect();
+    Words("date day dia checkin checkout").occur_in(&format!("{name} {format}"))
+        || Words("date").occur_in(&lead.join(" "))
+        || description.contains("YYYY-MM-DD")
+}
+
+/// Whether it takes text of a certain form, which a name or a word of the site cannot have.
+pub fn has_fixed_form(name: &str, schema: &Value) -> bool {
+    is_date(name, schema)
+        || schema.get("format").is_some()
+        || Words("time email mail phone tel url uri color colour zip postcode").end(name)
+}
+
+pub fn written_date(day: Date, schema: &Value) -> String {
+    if schema["format"] == "date-time" {
+        format!("{day}T12:00:00Z")
+    } else {
+        day.to_string()
     }
 }
 

@@ -1,7 +1,20 @@
 //! The values that the site itself has shown. Invented ids only ever reach a tool's error path.
 
+use super::result_values::middle_first;
+use crate::heuristics::words::Words;
 use crate::heuristics::{is_id_key, looks_random, words};
-use std::{collections::HashSet, rc::Rc};
+use crate::model::as_type_of;
+use crate::model::is_a_time;
+use crate::model::{Cell, dates_in};
+use crate::secrets::credentials_in;
+use indexmap::{IndexMap, IndexSet};
+use jiff::civil::Date;
+use regex::Regex;
+use std::borrow::Cow;
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::rc::Rc;
+use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
@@ -14,7 +27,12 @@ use crate::{
     secrets::{Secret, is_too_common},
 };
 
+/// A longer text is no input, though a search may find its words.
 const LONGEST_VALUE: usize = 200;
+const MAX_PAGE_ROWS: usize = 100;
+const WEEKDAYS: Words = Words(
+    "monday tuesday wednesday thursday friday saturday sunday mon tue wed thu fri sat sun today tomorrow",
+);
 
 /// One value, with what tells which parameter it could be for.
 #[derive(Clone)]
@@ -25,12 +43,33 @@ pub struct Known {
     context: Vec<String>,
     /// The tool that gave it. A value from the page has none.
     pub source: Option<Rc<Tool>>,
-    /// Values that belong together share it.
-    pub row: Option<String>,
+    /// Where it came from, and then each row around it. A value that belongs to nothing has none.
+    pub place: Vec<String>,
     pub value: Input,
 }
 
 impl Known {
+    /// Whether it stands in the row at this place, or in one around that.
+    pub fn belongs_to(&self, place: &[String]) -> bool {
+        !self.place.is_empty() && place.starts_with(&self.place)
+    }
+
+    /// Whether it is one of several of its kind. A message or a heading is not.
+    pub fn is_in_a_row(&self) -> bool {
+        self.place.len() > 1
+    }
+
+    pub fn text(&self) -> Cow<'_, str> {
+        result_view::as_text(&self.value.values)
+    }
+
+    fn is_name(&self) -> bool {
+        self.value.values.is_string()
+            && self
+                .key
+                .last()
+                .is_none_or(|word| words::NAMES.contains(word))
+    }
     pub fn is_id(&self) -> bool {
         self.key
             .last()
@@ -42,8 +81,7 @@ impl Known {
 #[derive(Clone, Default)]
 pub struct KnownValues {
     values: Vec<Known>,
-    /// Short texts from the page, which have no name.
-    pub phrases: Vec<String>,
+
     pub fields: Vec<FieldHint>,
 }
 
@@ -65,12 +103,35 @@ impl Wanted<'_> {
         self.is_id() || words::Words("token cursor nonce handle").end(self.name)
     }
 
+    /// Whether it takes the name of a thing as well as its id.
+    pub fn takes_id_or_name(&self) -> bool {
+        let wording = format!("{} {}", self.name, self.description);
+        words::IDS.occur_in(&wording)
+            && Words("name names title slug label nome nombre").occur_in(&wording)
+    }
+}
+
+/// A parameter, split into words once, for comparing it with many values.
+struct Query<'a> {
+    description: &'a str,
+    name: Vec<String>,
+    hints: Vec<String>,
+    is_id: bool,
+}
+
+impl<'a> Query<'a> {
+    fn new(wanted: &Wanted<'a>) -> Self {
+        Self {
+            description: wanted.description,
+            name: words::stems(wanted.name),
+            hints: words::stems(&format!("{} {}", wanted.tool.name, wanted.description)),
+            is_id: wanted.is_id(),
+        }
+    }
+
     /// Zero if the value has nothing to do with the parameter.
     fn likeness(&self, known: &Known) -> usize {
-        let (name, hints) = (
-            words::stems(self.name),
-            words::stems(&format!("{} {}", self.tool.name, self.description)),
-        );
+        let Self { name, hints, .. } = self;
         let shared = |left: &[String], right: &[String]| {
             left.iter()
                 .filter(|word| {
@@ -90,14 +151,14 @@ impl Wanted<'_> {
             .key
             .last()
             .is_some_and(|word| words::NAMES.contains(word))
-            && shared(&name, &known.context) > 0;
-        let kinship = if self.is_id() {
+            && shared(name, &known.context) > 0;
+        let kinship = if self.is_id {
             6 * usize::from(known.is_id())
-                + 2 * usize::from(known.key == name)
+                + 2 * usize::from(known.key == *name)
                 + usize::from(is_handle)
         } else {
             4 * usize::from(known.key.last() == name.last())
-                + 2 * shared(&name, &known.key)
+                + 2 * shared(name, &known.key)
                 + 3 * usize::from(is_list_of_it)
                 + usize::from(is_named_source && (known.is_id() || is_handle))
         };
@@ -106,8 +167,8 @@ impl Wanted<'_> {
         }
         kinship
             + 3 * usize::from(is_named_source)
-            + 3 * shared(&name, &known.context).min(1)
-            + shared(&hints, &known.context).min(2)
+            + 3 * shared(name, &known.context).min(1)
+            + shared(hints, &known.context).min(2)
             + 2 * usize::from(known.source.is_some())
     }
 }
@@ -121,47 +182,35 @@ impl KnownValues {
                 .map(|value| (field.names.join(" "), value))
         });
         let data = hints.data.iter().map(|(name, value)| (name.clone(), value));
-        let known = |(name, value): (String, &String)| Known {
-            key: words::stems(&name),
-            context: words::stems(&name),
-            source: None,
-            row: None,
-            value: Input::literal(value.clone()),
-        };
+        let loose = fields
+            .chain(data)
+            .map(|(name, value)| Known::on_page(&name, json!(value), Vec::new()));
+        let fetched = hints
+            .fetched
+            .iter()
+            .enumerate()
+            .flat_map(|(position, json)| fetched_values(position, json));
+        let all = fetched.chain(cell_values(&hints.cells)).chain(loose);
         // A page's own random ids cannot be found again.
-        self.learn(
-            fields
-                .chain(data)
-                .filter(|(_, value)| !looks_random(value))
-                .map(known),
-            secrets,
-        );
-        self.phrases.splice(
-            ..0,
-            hints
-                .words
-                .iter()
-                .filter(|phrase| is_usable(&json!(phrase), secrets))
-                .cloned(),
-        );
+        self.learn(all.filter(|known| !looks_random(&known.text())), secrets);
         self.fields.splice(..0, hints.fields.iter().cloned());
     }
 
     pub fn learn_from_call(&mut self, call: &ToolCall, record: &CallRecord, secrets: &[Secret]) {
         let (source, acts) = (Rc::new(call.clone()), !record.only_read());
-        let row_of = |row: &str| format!("{} {} {row}", call.tool.name, call.input.values);
-        let known = |key: &str, parents: &str, row: &str, value: Input| Known {
+        let origin = [format!("{} {}", call.tool.name, call.input.values)];
+        let known = |key: &str, parents: &str, rows: &[String], value: Input| Known {
             key: words::stems(key),
             context: words::stems(&format!("{} {parents}", call.tool.name)),
             source: Some(call.tool.clone()),
-            row: Some(row_of(row)),
+            place: [&origin, rows].concat(),
             value,
         };
         let given = call
             .tool
             .parameters()
-            .filter(|_| acts)
-            .filter_map(|(name, _)| Some(known(name, "", "", call.input.part(name)?)));
+            .filter(|(name, _)| acts || call.tool.requires(name) && !words::SEARCHING.end(name))
+            .filter_map(|(name, _)| Some(known(name, "", &[], call.input.part(name)?)));
         self.learn(given, secrets);
         let found = record.result().map(values_in).unwrap_or_default();
         self.learn(
@@ -169,7 +218,7 @@ impl KnownValues {
                 known(
                     &found.key,
                     &found.parents,
-                    &found.row,
+                    &found.rows,
                     value_of(found, &source, acts),
                 )
             }),
@@ -194,53 +243,129 @@ impl KnownValues {
         );
     }
 
-    /// The values that tools have given, and not the page.
-    pub fn told(&self) -> impl Iterator<Item = &Known> {
-        self.values.iter().filter(|known| known.source.is_some())
+    /// Every value, long texts too.
+    pub fn all(&self) -> &[Known] {
+        &self.values
+    }
+
+    /// Those that could be an input. What tools have told comes before what the page has.
+    fn usable(&self) -> impl Iterator<Item = &Known> {
+        let usable = self
+            .values
+            .iter()
+            .filter(|known| !known.value.lookups.is_empty() || known.text().len() <= LONGEST_VALUE);
+        let told = usable.clone().filter(|known| known.source.is_some());
+        told.chain(usable.filter(|known| known.source.is_none()))
     }
 
     /// The values that could be meant, the likeliest first.
     pub fn like(&self, wanted: &Wanted) -> Vec<&Known> {
-        let mut alike: Vec<(usize, &Known)> = self
-            .values
-            .iter()
-            .map(|known| (wanted.likeness(known), known))
-            .filter(|(likeness, _)| *likeness > 0)
-            .collect();
-        alike.sort_by_key(|(likeness, _)| std::cmp::Reverse(*likeness));
-        let mut seen = HashSet::new();
-        alike
-            .into_iter()
-            .map(|(_, known)| known)
-            .filter(|known| {
-                seen.insert((
-                    &known.value.values,
-                    known.row.as_ref().filter(|_| !wanted.is_id()),
-                ))
-            })
-            .collect()
+        let query = Query::new(wanted);
+        let rated = self.usable().map(|known| (query.likeness(known), known));
+        let mut alike: Vec<(usize, &Known)> = rated.filter(|(likeness, _)| *likeness > 0).collect();
+        alike.sort_by_key(|(likeness, _)| Reverse(*likeness));
+        alike.into_iter().map(|(_, known)| known).collect()
     }
 
     /// What people call the site's things.
     pub fn names(&self) -> impl Iterator<Item = &Known> {
-        self.values.iter().filter(|known| {
-            known.source.is_some()
-                && known.value.values.is_string()
-                && known
-                    .key
-                    .last()
-                    .is_none_or(|word| words::NAMES.contains(word))
-        })
+        self.usable()
+            .filter(|known| known.is_name() && !known.place.is_empty())
     }
 
     /// Texts that stand in a row, for a parameter that nothing is named like.
     pub fn texts(&self) -> impl Iterator<Item = &Known> {
-        self.names().take(2).chain(
-            self.values
-                .iter()
-                .filter(|known| known.source.is_some() && known.value.values.is_string())
-                .take(3),
+        let others = self
+            .usable()
+            .filter(|known| known.is_in_a_row() && known.value.values.is_string());
+        self.names().take(3).chain(others.take(3))
+    }
+
+    /// The days that the site's data has, in their order.
+    pub fn dates(&self) -> Vec<Date> {
+        let in_rows = self.usable().filter(|known| known.is_in_a_row());
+        let dates: BTreeSet<Date> = in_rows.flat_map(|known| dates_in(&known.text())).collect();
+        dates.into_iter().collect()
+    }
+}
+
+impl Known {
+    fn on_page(name: &str, value: Value, place: Vec<String>) -> Self {
+        Self {
+            key: words::stems(name),
+            context: words::stems(name),
+            source: None,
+            place,
+            value: Input::literal(value),
+        }
+    }
+}
+
+/// The values of one response, apart from any that sign somebody in.
+fn fetched_values(position: usize, json: &Value) -> Vec<Known> {
+    let credentials = credentials_in(json);
+    let is_public =
+        |found: &ResultValue| credentials.iter().all(|(_, secret)| found.value != *secret);
+    let known = |found: ResultValue| Known {
+        context: words::stems(&found.parents),
+        ..Known::on_page(
+            &found.key,
+            found.value,
+            [vec![format!("response {position}")], found.rows].concat(),
         )
+    };
+    values_in(json)
+        .into_iter()
+        .filter(is_public)
+        .map(known)
+        .collect()
+}
+
+/// The parts of each cell, such as the film, the day and the time of "Dune · Friday · 19:30". The rows in the middle of
+/// the page come first.
+fn cell_values(cells: &[Cell]) -> Vec<Known> {
+    static SEPARATOR: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r" [-–—·•|@] |[,:;] | at | on |[()]").unwrap());
+    let mut rows: IndexMap<&[usize], Vec<Known>> = IndexMap::new();
+    for cell in cells {
+        let place: Vec<String> = ["page".into()]
+            .into_iter()
+            .chain(cell.rows.iter().map(usize::to_string))
+            .collect();
+        let row = rows.entry(&cell.rows).or_default();
+        for part in SEPARATOR
+            .split(&cell.text)
+            .flat_map(split_off_clock)
+            .filter(|part| !part.is_empty())
+        {
+            let has_name = row.iter().any(|known| known.key == ["name"]);
+            let name = match part {
+                _ if !cell.name.is_empty() => &cell.name,
+                _ if !dates_in(part).is_empty() || WEEKDAYS.contains(&part.to_lowercase()) => {
+                    "day date"
+                }
+                _ if is_a_time(part) => "time",
+                _ if part.contains(char::is_alphabetic) && !has_name => "name",
+                _ => "cell",
+            };
+            row.push(Known::on_page(name, json!(part), place.clone()));
+        }
+    }
+    let first: IndexSet<usize> = middle_first(rows.len())
+        .chain(0..rows.len().min(MAX_PAGE_ROWS))
+        .collect();
+    first
+        .into_iter()
+        .flat_map(|position| rows[position].clone())
+        .collect()
+}
+
+/// "Friday 19:30" is a day and a time.
+fn split_off_clock(text: &str) -> Vec<&str> {
+    let text = text.trim();
+    match text.rsplit_once(' ') {
+        Some((day, clock)) if clock.contains(':') && is_a_time(clock) => vec![day, clock],
+        _ => vec![text],
     }
 }
 
@@ -300,8 +425,22 @@ fn value_of(found: &ResultValue, source: &Rc<ToolCall>, acts: bool) -> Input {
 fn is_usable(value: &Value, secrets: &[Secret]) -> bool {
     let text = result_view::as_text(value);
     !text.is_empty()
-        && text.len() <= LONGEST_VALUE
         && !secrets
             .iter()
             .any(|secret| !is_too_common(secret) && text.contains(&secret.value))
+}
+
+impl Known {
+    /// The value, as a number if the schema wants one and as text if it wants that.
+    pub fn as_input_for(&self, schema: &Value) -> Input {
+        let values = as_type_of(schema, self.value.values.clone());
+        if self.value.lookups.is_empty() {
+            Input::literal(values)
+        } else {
+            Input {
+                values,
+                ..self.value.clone()
+            }
+        }
+    }
 }

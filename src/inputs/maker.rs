@@ -1,6 +1,12 @@
 //! Makes a tool's input from its schema and from what the site has shown.
 
 use crate::heuristics::{is_id_key, words};
+use crate::inputs::bounds::is_end_of_range;
+use crate::inputs::described::examples_for;
+use crate::inputs::invented::has_fixed_form;
+use crate::inputs::invented::is_date;
+use crate::model::is_a_time;
+use crate::model::result_view;
 use std::collections::HashSet;
 
 use serde_json::{Map, Value, json};
@@ -13,12 +19,12 @@ use super::{
 };
 use crate::{
     matcher::has_type,
-    model::{Tool, as_type_of, compile_schema, enum_values, items_of, schema_violations},
+    model::{Tool, compile_schema, enum_values, items_of, schema_violations},
 };
 
 const MAX_DEPTH: usize = 4;
-/// So many inputs are tried before a tool is given up on.
-const MAX_CANDIDATES: usize = 8;
+/// So many values of each parameter are tried before a tool is given up on.
+const MAX_ROUNDS: usize = 7;
 /// So many of the site's values are offered for one parameter.
 const MAX_KNOWN: usize = 6;
 
@@ -26,12 +32,15 @@ const MAX_KNOWN: usize = 6;
 #[derive(Clone)]
 struct Choice {
     value: Input,
-    row: Option<String>,
+    place: Vec<String>,
 }
 
 impl From<Input> for Choice {
     fn from(value: Input) -> Self {
-        Self { value, row: None }
+        Self {
+            value,
+            place: Vec::new(),
+        }
     }
 }
 
@@ -48,12 +57,16 @@ impl InputMaker<'_> {
         // An optional parameter tends to narrow what a reading tool finds, and to add to what an acting one does.
         let acts = !self.reads();
         let mut inputs = vec![self.nth(0, acts), self.nth(0, !acts)];
-        inputs.extend((1..MAX_CANDIDATES).map(|round| self.nth(round, false)));
-
+        inputs.extend(self.inputs_from_rows());
+        // A tool may need just one of its optional parameters.
+        let (bare, full) = (self.nth(0, false), self.nth(0, true));
+        inputs.extend(
+            self.tool
+                .parameters()
+                .filter_map(|(name, _)| Some(bare.with(name, &full.part(name)?))),
+        );
+        inputs.extend((1..MAX_ROUNDS).map(|round| self.nth(round, false)));
         distinct(inputs.into_iter().filter(|input| self.fits(input)))
-            .into_iter()
-            .take(MAX_CANDIDATES)
-            .collect()
     }
 
     /// A tool that takes a random seed answers the same twice only if it is given one.
@@ -68,7 +81,7 @@ impl InputMaker<'_> {
         let mut parameters: Vec<(&String, &Value)> = self.tool.parameters().collect();
         // Ids come first, since they say which row the other values belong to.
         parameters.sort_by_key(|(name, schema)| !self.wanted(name, schema).is_id());
-        let (mut input, mut row) = (Input::empty(), None);
+        let (mut input, mut row) = (Input::empty(), Vec::new());
         for (name, schema) in parameters {
             let wanted = self.wanted(name, schema);
             if !self.always_gives(name)
@@ -76,14 +89,12 @@ impl InputMaker<'_> {
             {
                 continue;
             }
-            if let Some(choice) = self.choose(
-                &wanted,
-                self.choices(name, schema, 0),
-                round,
-                &input,
-                row.as_ref(),
-            ) {
-                row = row.or(choice.row);
+            if let Some(choice) =
+                self.choose(&wanted, self.choices(name, schema, 0), round, &input, &row)
+            {
+                if choice.place.starts_with(&row) {
+                    row = choice.place;
+                }
                 input = input.with(name, &choice.value);
             }
         }
@@ -95,17 +106,19 @@ impl InputMaker<'_> {
             })
     }
 
-    /// `input` holds the values chosen so far, and `row` is where the first of them came from.
+    /// `input` holds the values chosen so far, and `row` is the place that they came from.
     fn choose(
         &self,
         wanted: &Wanted,
         mut choices: Vec<Choice>,
         round: usize,
         input: &Input,
-        row: Option<&String>,
+        row: &[String],
     ) -> Option<Choice> {
         let own = self.known.like(wanted).into_iter().find(|known| {
-            row.is_some() && known.row.as_ref() == row && !is_taken(input, &known.value)
+            let is_related =
+                known.belongs_to(row) || (row.len() > 1 && known.place.starts_with(row));
+            is_related && !is_taken(input, &known.value)
         });
         let names_the_row = wanted.needs_known()
             || words::HANDLES.end(wanted.name)
@@ -113,11 +126,12 @@ impl InputMaker<'_> {
             || !input.values.as_object()?.keys().any(|key| is_id_key(key));
         match own {
             Some(own)
-                if names_the_row && choices.first().is_some_and(|first| first.row.is_some()) =>
+                if names_the_row
+                    && choices.first().is_some_and(|first| !first.place.is_empty()) =>
             {
                 return Some(Choice {
                     value: own.value.clone(),
-                    row: own.row.clone(),
+                    place: own.place.clone(),
                 });
             }
             // Setting what the row has already would change nothing.
@@ -222,20 +236,9 @@ impl InputMaker<'_> {
         known: impl IntoIterator<Item = &'a Known>,
         schema: &Value,
     ) -> Vec<Choice> {
-        let typed = |known: &Known| {
-            let values = as_type_of(schema, known.value.values.clone());
-            let value = if known.value.lookups.is_empty() {
-                Input::literal(values)
-            } else {
-                Input {
-                    values,
-                    ..known.value.clone()
-                }
-            };
-            Choice {
-                value,
-                row: known.row.clone(),
-            }
+        let typed = |known: &Known| Choice {
+            value: known.as_input_for(schema),
+            place: known.place.clone(),
         };
         let mut seen = HashSet::new();
         known
@@ -255,12 +258,11 @@ impl InputMaker<'_> {
         let wanted = self.wanted(name, schema);
         let known = Self::known_choices(self.known.like(&wanted), schema);
         let mut described = examples_in(wanted.description);
+        described.extend(examples_for(name, &self.tool.description));
         if self
             .tool
             .parameters()
-            .filter(|(name, _)| self.tool.requires(name))
-            .count()
-            <= 1
+            .all(|(other, _)| other == name || !self.tool.requires(other))
         {
             described.extend(examples_in(&self.tool.description));
         }
@@ -275,18 +277,13 @@ impl InputMaker<'_> {
             .into_iter()
             .map(|text| literal(&json!(text)))
             .collect();
-        let phrases = self
-            .known
-            .phrases
-            .iter()
-            .take(4)
-            .map(|phrase| literal(&json!(phrase)));
-        let others: Vec<Choice> = Self::known_choices(self.known.texts(), schema)
-            .into_iter()
-            .chain(phrases)
-            .filter(|_| schema.get("format").is_none())
-            .collect();
-        if self.is_new_content(&wanted) {
+        let mut others = Self::known_choices(self.known.texts(), schema);
+        if has_fixed_form(name, schema) {
+            others.clear();
+        }
+        if is_date(name, schema) {
+            self.dates(name, schema, [known, described].concat(), invented)
+        } else if self.is_new_content(&wanted) {
             let (first, later) = described.split_at(described.len().min(1));
             [first, &invented, later, &known, &others].concat()
         } else if words::SEARCHING.end(name) {
@@ -300,6 +297,33 @@ impl InputMaker<'_> {
                 invented,
             ]
             .concat()
+        }
+    }
+
+    /// A tool that reads needs days on which the site has data, and one that acts mostly needs a day to come.
+    fn dates(
+        &self,
+        name: &str,
+        schema: &Value,
+        mut named: Vec<Choice>,
+        invented: Vec<Choice>,
+    ) -> Vec<Choice> {
+        // A parameter called `day` may take the name of one.
+        named.retain(|choice| {
+            is_a_time(&result_view::as_text(&choice.value.values))
+                || words::Words("day dia").end(name)
+        });
+        let within_data: Vec<Choice> = self
+            .date_bounds(name, schema)
+            .into_iter()
+            .map(Choice::from)
+            .collect();
+        if !self.reads() {
+            [named, invented, within_data].concat()
+        } else if is_end_of_range(name) {
+            [within_data, named, invented].concat()
+        } else {
+            [named, within_data, invented].concat()
         }
     }
 
@@ -323,7 +347,15 @@ impl InputMaker<'_> {
         let invented = self.inventor.numbers(schema).iter().map(literal).collect();
         // An id has to be one that exists, and a limit has to fall among the values that it limits. An amount
         // that the page already shows would change nothing.
-        if wanted.is_id() || words::LIMITS.occur_in(name) || words::HANDLES.end(name) {
+        if words::LIMITS.occur_in(name) && !wanted.is_id() {
+            [
+                self.number_bounds(name, schema)
+                    .into_iter()
+                    .map(Choice::from)
+                    .collect(),
+                invented,
+            ]
+        } else if wanted.is_id() || words::HANDLES.end(name) {
             [known, invented]
         } else {
             [invented, known]
@@ -399,7 +431,7 @@ impl Inventor {
             known: &KnownValues::default(),
             inventor: self,
         };
-        (0..MAX_CANDIDATES)
+        (0..MAX_ROUNDS)
             .map(|round| maker.nth(round, false))
             .find(|input| maker.fits(input))
             .map(|input| input.values)
@@ -435,7 +467,7 @@ fn literal(value: &Value) -> Choice {
 }
 
 /// Whether another parameter has this value already.
-fn is_taken(input: &Input, value: &Input) -> bool {
+pub fn is_taken(input: &Input, value: &Input) -> bool {
     !value.values.is_boolean()
         && input
             .values

@@ -1,30 +1,37 @@
 //! Makes the input of a call that no user wrote.
 //!
-//! `samples` gives the smallest input that a schema allows, which is all that `check` needs. For
-//! `explore`, `maker` chooses each value from four sources: what the site has shown (`known`), what
-//! the tool's description quotes (`described`), the handler's own code, and plausible values
-//! (`invented`). `edges` then bends a working input into ones that should be refused.
+//! `maker` chooses each value from what the site has shown (`known`), what the tool's description quotes
+//! (`described`), and plausible values (`invented`). Once an input works, `variations` gives others that should work
+//! too, with the help of `rows`, `searches` and `bounds`. `edges` gives those that should be refused.
 //!
 //! A value that the site makes up, such as an id, is never stored. It comes with a `Lookup`, which
 //! finds it again in each run. The same seed and the same site give the same inputs.
 
+mod bounds;
 mod described;
+mod edges;
 mod input;
+mod intent;
 mod invented;
 mod known;
 mod maker;
 mod result_values;
+mod rows;
+mod searches;
 
 #[cfg(test)]
 mod variation_tests;
 mod variations;
 
 pub use self::{
-    described::sure_examples_in,
+    described::{options_in, sure_examples_in},
+    edges::unknown_like,
     input::{Input, Lookup, ToolCall},
+    intent::Intent,
     invented::{Inventor, number},
     known::{KnownValues, Wanted},
     maker::{InputMaker, distinct, forbidden_input},
     result_values::values_in,
-    variations::{Intent, unknown_like},
+    searches::words_of,
+    variations::MAX_ENUM_VALUES,
 };

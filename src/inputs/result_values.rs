@@ -11,8 +11,10 @@ use serde_json::{Map, Value, json};
 
 use crate::model::{escape_for_path, path_step, result_view};
 
-/// So many rows of a list are looked at.
-const MAX_ROWS: usize = 12;
+/// So many rows of a list are looked at, spread over all of it.
+pub const MAX_ROWS: usize = 20;
+/// A shorter answer in prose is a message, and no text of the site's.
+const SHORTEST_ARTICLE: usize = 120;
 const MAX_DEPTH: usize = 5;
 
 /// One text or number of a result.
@@ -24,8 +26,8 @@ pub struct ResultValue {
     pub value: Value,
     /// What `save` takes to find it.
     pub finder: Value,
-    /// The path of its row, which values that belong together share.
-    pub row: String,
+    /// The path of each row around it, outermost first.
+    pub rows: Vec<String>,
     pub row_name: Option<String>,
 }
 
@@ -33,7 +35,7 @@ pub struct ResultValue {
 struct Position {
     keys: Vec<String>,
     path: String,
-    row: String,
+    rows: Vec<String>,
     row_name: Option<String>,
 }
 
@@ -55,13 +57,13 @@ pub fn values_in(result: &Value) -> Vec<ResultValue> {
 }
 
 /// The positions of a list, from the middle outwards.
-fn middle_first(length: usize) -> impl Iterator<Item = usize> {
-    let mut order: Vec<usize> = (0..length.min(MAX_ROWS)).collect();
-    let middle = order.len() / 2;
+pub fn middle_first(length: usize) -> impl Iterator<Item = usize> {
+    let taken = length.min(MAX_ROWS);
+    let mut order: Vec<usize> = (0..taken).map(|turn| turn * length / taken).collect();
     order.sort_by_key(|position| {
         (
             *position == 0 || position + 1 == length,
-            position.abs_diff(middle),
+            position.abs_diff(length / 2),
         )
     });
     order.into_iter()
@@ -78,7 +80,7 @@ fn walk(value: &Value, at: &Position, found: &mut Vec<ResultValue>) {
             {
                 let path = at.path.clone() + &path_step(key);
                 let entry = Position {
-                    row: path.clone(),
+                    rows: [&at.rows[..], std::slice::from_ref(&path)].concat(),
                     path,
                     row_name: Some(key.clone()),
                     ..at.clone()
@@ -129,15 +131,15 @@ impl Position {
             None => format!("[{index}]"),
         };
         let path = self.path.clone() + &step;
-        let row = if items[index].is_object() && self.row.is_empty() {
-            path.clone()
-        } else {
-            self.row.clone()
-        };
+        let mut rows = self.rows.clone();
+        // The plain items of a list inside a row, such as its tags, all belong to that row.
+        if items[index].is_object() || rows.is_empty() {
+            rows.push(path.clone());
+        }
         Self {
             keys: self.keys.clone(),
             path,
-            row,
+            rows,
             row_name: name.map(|(_, name)| name),
         }
     }
@@ -148,7 +150,7 @@ impl Position {
             parents: self.keys.join(" "),
             value,
             finder: self.path.clone().into(),
-            row: self.row.clone(),
+            rows: self.rows.clone(),
             row_name: self.row_name.clone(),
         }
     }
@@ -216,7 +218,7 @@ fn values_in_prose(prose: &str) -> Vec<ResultValue> {
             parents: String::new(),
             value: text.into(),
             finder,
-            row: index.to_string(),
+            rows: vec![index.to_string()],
             row_name: name.clone(),
         };
         replace_tokens(line, |token, before| {
@@ -237,6 +239,9 @@ fn values_in_prose(prose: &str) -> Vec<ResultValue> {
             None
         });
         found.extend(name.iter().map(|name| value("name", name, Value::Null)));
+        if prose.len() >= SHORTEST_ARTICLE {
+            found.push(value("content", line, Value::Null));
+        }
     }
     found
 }
@@ -304,8 +309,8 @@ mod tests {
     fn the_keys_of_a_table_are_values_and_share_a_row_with_what_they_hold() {
         let found = values_in(&json!({"slots": {"2030-01-02": ["10:00"]}}));
         assert_eq!(
-            (&*found[0].key, &found[0].value, &found[0].row),
-            ("date", &json!("2030-01-02"), &found[1].row)
+            (&*found[0].key, &found[0].value, &found[0].rows),
+            ("date", &json!("2030-01-02"), &found[1].rows)
         );
     }
 }

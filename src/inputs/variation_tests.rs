@@ -15,8 +15,9 @@ fn tried(name: &str, properties: Value, constants: &[Value]) -> Vec<(Intent, Val
     maker_for(name, json!({"properties": properties}), &known, |maker| {
         let base = maker.candidates().remove(0);
         maker
-            .variations(&base, constants)
+            .variations(&base, &[])
             .into_iter()
+            .chain(maker.variations_from_code(&base, constants))
             .chain(maker.edges(&base))
             .map(|(intent, input)| (intent, input.values))
             .collect()
@@ -31,7 +32,7 @@ fn a_search_is_tried_with_part_of_a_name_in_another_case_and_on_a_second_page() 
         &[],
     );
     assert!(tried.contains(&(
-        Intent::PartOfName("query".into()),
+        Intent::SearchedField("query".into(), "name".into()),
         json!({"query": "leeks"})
     )));
     assert!(tried.contains(&(Intent::OtherCase("query".into()), json!({"query": "LEEKS"}))));

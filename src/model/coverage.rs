@@ -17,6 +17,12 @@ pub struct ToolCoverage {
     pub calls: usize,
     /// A passing run holds its answer or its effect to a snapshot or a check.
     pub verified: bool,
+    /// How many of the calls that such a run holds succeeded, and how many were refused.
+    pub held_successes: usize,
+    pub held_refusals: usize,
+    /// Its calls showed that these parameters make a difference, and did not show that of the others.
+    pub proven_parameters: BTreeSet<String>,
+    pub unproven_parameters: BTreeSet<String>,
     pub used_parameters: BTreeSet<String>,
     pub unused_parameters: BTreeSet<String>,
     /// Enum values, each written as `parameter=value`.
@@ -54,6 +60,7 @@ impl ToolCoverage {
         };
         for (name, schema) in tool.parameters() {
             coverage.unused_parameters.insert(name.clone());
+            coverage.unproven_parameters.insert(name.clone());
             coverage.unused_values.extend(
                 enum_values(schema)
                     .iter()
@@ -84,7 +91,41 @@ impl ToolCoverage {
         coverage
     }
 
+    pub fn prove(&mut self, parameters: impl IntoIterator<Item = String>) {
+        self.proven_parameters.extend(parameters);
+        self.unproven_parameters = &self.unproven_parameters - &self.proven_parameters;
+    }
+
+    /// Something of it is held, but no success, or not what each of its parameters is for.
+    pub fn is_partly_verified(&self) -> bool {
+        let has_only_refusals = self.held_successes == 0 && self.held_refusals > 0;
+        has_only_refusals || (self.verified && !self.unproven_parameters.is_empty())
+    }
+
+    /// For a table of tools.
+    pub fn verified_in_words(&self) -> &'static str {
+        match self {
+            _ if self.is_partly_verified() => "partly",
+            Self { verified: true, .. } => "yes",
+            _ => "no",
+        }
+    }
+
+    /// The same calls, from a run that holds them to nothing.
+    pub fn unheld(&self) -> Self {
+        Self {
+            verified: false,
+            held_successes: 0,
+            held_refusals: 0,
+            ..self.clone()
+        }
+    }
+
     fn add(&mut self, other: Self) {
+        self.held_successes += other.held_successes;
+        self.held_refusals += other.held_refusals;
+        self.unproven_parameters.extend(other.unproven_parameters);
+        self.prove(other.proven_parameters);
         self.calls += other.calls;
         self.verified |= other.verified;
         self.personas.extend(other.personas);

@@ -59,8 +59,8 @@ pub use self::{
         is_on_site, site_root, web_url,
     },
     storage::{Cookie, NameValue, OriginStorage, StorageState},
-    survey::{Control, Field, FieldHint, Form, Link, MetaToken, PageHints, Survey},
-    times::{DAY, Time, TimeReading, is_a_time, times_in, without_times},
+    survey::{Cell, Control, Field, FieldHint, Form, Link, MetaToken, PageHints, Survey},
+    times::{DAY, Time, TimeReading, dates_in, is_a_time, times_in, without_times},
     tool::{
         AgentView, ContractChange, Frame, Hints, MAX_TOOLS_PER_PAGE, Tool, ToolKind,
         present_to_agent,

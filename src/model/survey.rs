@@ -2,6 +2,7 @@
 
 use super::tool::Tool;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 /// A document's state when it last settled.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -91,9 +92,21 @@ pub struct PageHints {
     pub links: Vec<Link>,
     /// Its `data-*` attributes, each as its name and its value.
     pub data: Vec<(String, String)>,
-    /// The short texts of its lists, cells and headings.
-    pub words: Vec<String>,
+    pub cells: Vec<Cell>,
+    /// The JSON that its scripts have fetched.
+    #[serde(skip)]
+    pub fetched: Vec<Value>,
     pub controls: Vec<Control>,
+}
+
+/// A text or a `data-*` attribute in one of a page's rows, such as a card or a row of a table.
+#[derive(Debug, Clone, Deserialize)]
+pub struct Cell {
+    /// A number for each row around it, outermost first.
+    pub rows: Vec<usize>,
+    /// The heading of its column, or the name of its attribute. It may be empty.
+    pub name: String,
+    pub text: String,
 }
 
 /// A field that a person can see, in a form that is a tool.

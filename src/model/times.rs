@@ -1,5 +1,6 @@
 //! Finds the dates and times in a text, and reads them.
 
+use jiff::civil::Date;
 use std::{ops::Range, sync::LazyLock};
 
 use jiff::{Timestamp, tz::TimeZone};
@@ -42,9 +43,9 @@ static TIME: LazyLock<Regex> = LazyLock::new(|| {
         .join("|");
     let edge = r"(?-u:\b)";
     let weekday = format!(r"(?:{edge}(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?");
-    let year = r"(?:(?:,| de)? [0-9]{4})?";
+    let year = r"(?:(?:,? | de |[/-])[0-9]{4})?";
     let date = format!(
-        r"(?P<iso>[0-9]{{4}}[-/][0-9]{{1,2}}[-/][0-9]{{1,2}})|{edge}(?:(?P<numeric>[0-9]{{1,2}}[./][0-9]{{1,2}}[./][0-9]{{2,4}})|(?P<named>[0-9]{{1,2}}(?:\.|st|nd|rd|th| de)? (?:{month}){edge}\.?{year}|(?:{month})\.? [0-9]{{1,2}}(?:st|nd|rd|th)?{edge}{year})){edge}"
+        r"(?P<iso>[0-9]{{4}}[-/][0-9]{{1,2}}[-/][0-9]{{1,2}})|{edge}(?:(?P<numeric>[0-9]{{1,2}}[./][0-9]{{1,2}}[./][0-9]{{2,4}})|(?P<named>[0-9]{{1,2}}(?:\.|st|nd|rd|th| de)?[ /-](?:{month}){edge}\.?{year}|(?:{month})\.? [0-9]{{1,2}}(?:st|nd|rd|th)?{edge}{year})){edge}"
     );
     let half = r"[ \u{202f}]?[ap](?:\.m\.|m)";
     let clock = format!(
@@ -89,6 +90,18 @@ pub fn times_in(text: &str) -> Vec<Time> {
     TIME.captures_iter(text)
         .filter_map(|found| read(&found))
         .collect()
+}
+
+/// The days in a text that can be read in one way only, and have their year.
+pub fn dates_in(text: &str) -> Vec<Date> {
+    let date = |time: Time| {
+        let [reading] = time.readings[..] else {
+            return None;
+        };
+        let (month, day) = reading.month_and_day?;
+        Date::new(reading.year?, month, day).ok()
+    };
+    times_in(text).into_iter().filter_map(date).collect()
 }
 
 /// Whether the whole text is a date or a time.

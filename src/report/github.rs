@@ -123,7 +123,7 @@ fn coverage_table(report: &Report) -> String {
                 "{:width$}  {:5}  {:8}  {}",
                 tool.tool,
                 tool.calls,
-                if tool.verified { "yes" } else { "no" },
+                tool.verified_in_words(),
                 unused.join(", ")
             )
             .trim_end(),

@@ -1,5 +1,6 @@
 //! One self-contained page, with no script.
 
+use crate::model::ToolCoverage;
 use indexmap::IndexMap;
 use minijinja::{Environment, value::Serde};
 use serde_json::{Value, json};
@@ -38,6 +39,7 @@ pub fn render(report: &Report) -> String {
         "error": report.error,
         "coverage": report.coverage,
         "coverage_line": coverage_line(report),
+    "verified_in_words": Vec::from_iter(report.coverage.iter().map(ToolCoverage::verified_in_words)),
         "mutants": report.mutants,
         "roles": report.roles,
         "notes": report.notes,

@@ -1,5 +1,6 @@
 //! The phrases that several kinds of report share.
 
+use crate::model::ToolCoverage;
 use std::path::PathBuf;
 
 use super::lines::inert;
@@ -73,10 +74,20 @@ pub fn coverage_line(report: &Report) -> Option<String> {
     );
     // `explore` holds nothing to anything.
     if !report.is_about_pages() {
+        let (partly, others): (Vec<&ToolCoverage>, Vec<_>) =
+            called.iter().partition(|tool| tool.is_partly_verified());
         line += &format!(
             ", {} verified",
-            called.iter().filter(|tool| tool.verified).count()
+            others.iter().filter(|tool| tool.verified).count()
         );
+        if !partly.is_empty() {
+            let names = text::list(partly.iter().map(|tool| &tool.tool));
+            line += &format!(
+                ", {} partly verified ({})",
+                partly.len(),
+                text::shorten_at_word(&names, 120)
+            );
+        }
     }
     if !uncalled.is_empty() {
         line += &format!(

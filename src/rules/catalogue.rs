@@ -5,6 +5,7 @@ use super::{
     acceptance, calls, consistency, contracts, fallback, forms, load, origin_trial, registration,
     removed_api, results, rule::Rule, schemas, sequences, tool_set,
 };
+use crate::rules::comparisons;
 
 pub static CATALOGUE: &[&Rule] = &[
     &registration::NO_TOOLS,
@@ -61,6 +62,9 @@ pub static CATALOGUE: &[&Rule] = &[
     &acceptance::ID_NOT_ACCEPTED,
     &consistency::FAILS_AFTER_ACTING,
     &consistency::STALE_READ,
+    &sequences::ORDER_DEPENDENT_READ,
+    &comparisons::DEFAULT_NOT_APPLIED,
+    &comparisons::ID_REUSED,
     &sequences::WEAK_CHECK,
     &contracts::BREAKING_CHANGE,
 ];

@@ -1,5 +1,6 @@
 //! The rules that compare what a call says with what the page and the reading tools show around it.
 
+use crate::inputs::values_in;
 use crate::{
     heuristics::{CallOutcome, failure_sign, words},
     model::without_times,
@@ -146,11 +147,74 @@ fn tells_what_was_done(call: &CallRecord) -> bool {
 pub static STALE_READ: Rule = Rule {
     id: "stale-read",
     level: Severity::Warning,
-    summary: "A listing tool misses what a call has added",
+    summary: "A reading tool misses what a call has written",
     help: "read the current state inside `execute`; a handler that was registered once keeps the \
            values of that moment",
-    checks: &[Check::ExploredCall(stale_read)],
+    checks: &[
+        Check::ExploredCall(stale_read),
+        Check::ExploredCall(stale_search),
+    ],
 };
+
+/// A search misses a text that the call wrote, and finds its row by a word that the row no longer has.
+fn stale_search(&CallView { call, all, .. }: &CallView) -> Option<Fault> {
+    let later = all
+        .iter()
+        .filter(|other| other.step > call.step && !call.only_read() && !call.was_refused());
+    let searches: Vec<&CallRecord> = later.take_while(|other| other.only_read()).collect();
+    strings_in(&call.args).into_iter().find_map(|written| {
+        let (search, old_word, name) = searches.iter().find_map(|search| {
+            let (name, word) = word_that_row_lacks(search, written)?;
+            Some((search, word, name))
+        })?;
+        let misses_new_word = |other: &&&CallRecord| {
+            let mut args = other.args.clone();
+            let is_written = args[name]
+                .as_str()
+                .is_some_and(|word| written.to_lowercase().contains(word));
+            args[name] = old_word.into();
+            other.tool.name == search.tool.name
+                && is_written
+                && args == search.args
+                && row_with(other, written).is_none()
+        };
+        let missing = searches.iter().find(misses_new_word)?;
+        Some(Fault::new(
+            format!(
+                "wrote {}, but `{}` finds that row by {}, and not by {}",
+                text::quoted(written),
+                search.tool.name,
+                text::quoted(old_word),
+                missing.args[name]
+            ),
+            "renew the search's index wherever a row changes",
+        ))
+    })
+}
+
+/// The parameter and the word of a search that found the row with this text, though the row does not have that word.
+fn word_that_row_lacks<'a>(search: &'a CallRecord, text: &str) -> Option<(&'a String, &'a str)> {
+    let row = row_with(search, text)?.to_lowercase();
+    let mut words = search
+        .args
+        .as_object()?
+        .iter()
+        .filter_map(|(name, word)| Some((name, word.as_str()?)));
+    words.find(|(_, word)| !row.contains(&word.to_lowercase()))
+}
+
+/// All the values of the answer's row that has this text.
+fn row_with(reading: &CallRecord, text: &str) -> Option<String> {
+    let values = values_in(reading.result()?);
+    let rows = &values.iter().find(|found| found.value == text)?.rows;
+    Some(
+        values
+            .iter()
+            .filter(|found| found.rows == *rows)
+            .map(|found| found.value.to_string())
+            .collect(),
+    )
+}
 
 fn stale_read(&CallView { call, all, .. }: &CallView) -> Option<Fault> {
     let shown: Vec<String> = call

@@ -4,6 +4,7 @@ mod acceptance;
 mod apply;
 mod calls;
 mod catalogue;
+mod comparisons;
 mod consistency;
 mod contracts;
 mod deployment;
@@ -36,5 +37,8 @@ pub use self::{
     registration::{login_required, no_tools},
     removed_api::{REMOVED_API, offered_removed_api, suspected_removed_api},
     rule::Rule,
-    sequences::{ARGUMENT_IGNORED, LOST_UPDATE, SKIPS_SCREEN_LIMIT, TOOLS_LOST, WEAK_CHECK},
+    sequences::{
+        ARGUMENT_IGNORED, LOST_UPDATE, ORDER_DEPENDENT_READ, SKIPS_SCREEN_LIMIT, TOOLS_LOST,
+        WEAK_CHECK,
+    },
 };

@@ -28,6 +28,14 @@ pub static LOST_UPDATE: Rule = Rule {
     checks: &[],
 };
 
+pub static ORDER_DEPENDENT_READ: Rule = Rule {
+    id: "order-dependent-read",
+    level: Severity::Warning,
+    summary: "A reading tool's answer depends on what was read before",
+    help: "keep nothing between calls that changes an answer; a cache must have the whole input as its key",
+    checks: &[],
+};
+
 pub static WEAK_CHECK: Rule = Rule {
     id: "weak-check",
     level: Severity::Warning,

@@ -22,9 +22,11 @@ pub fn conclude(
     if let Err(failure) = compare_snapshot(&mut result, harness, run, options) {
         result.outcome.fail(failure);
     }
-    result
-        .held
-        .mark_verified(&result.outcome, &mut result.coverage);
+    result.held.mark_verified(
+        &result.outcome,
+        run.scenario.covers.as_deref(),
+        &mut result.coverage,
+    );
     if let Some(failure) = result.outcome.failure.as_mut() {
         failure
             .causes

@@ -270,8 +270,8 @@ fn hand_over(runner: &mut Runner<'_>, calls: Vec<CallRecord>, result: &mut RunRe
     result.coverage = runner.coverage(&calls);
     if runner.options.traced_tools.is_empty() {
         result.trace = Some(runner.trace(&result.outcome, &calls, &result.secrets));
+        result.held = HeldTools::of(&calls, &runner.steps, !runner.path_states.is_empty());
     }
-    result.held = HeldTools::of(&calls, &runner.steps, !runner.path_states.is_empty());
     (result.outcome.steps, result.outcome.agent) =
         (std::mem::take(&mut runner.steps), runner.agent.take());
     result.notes = std::mem::take(&mut runner.notes);

@@ -35,7 +35,7 @@ pub async fn read_final_page(context: &Context, timeout: Duration) -> Fallible<F
             .await?;
         hints.fields.extend(seen.fields);
         hints.data.extend(seen.data);
-        hints.words.extend(seen.words);
+        hints.cells.extend(seen.cells);
         hints
             .controls
             .extend(seen.controls.into_iter().filter(|_| frame.top));
@@ -43,6 +43,7 @@ pub async fn read_final_page(context: &Context, timeout: Duration) -> Fallible<F
             .links
             .extend(seen.links.into_iter().filter(|_| frame.top));
     }
+    hints.fetched = context.in_time(context.page.fetched_json()).await?;
     let texts = text_facts(&context.in_time(context.read_outline()).await?);
     let last_effects = context
         .journal

@@ -5,6 +5,7 @@ use super::{
     harness::Harness,
     options::{RunOptions, RunResult},
 };
+use crate::trace::Trace;
 use crate::{
     driver::Clock,
     model::Status,
@@ -32,10 +33,10 @@ pub async fn run_again(
         replays: first.trace.clone(),
         ..options.clone()
     };
-    let goes_alike = |again: &RunResult| {
+    let goes_alike = |again: &RunResult, are_alike: fn(&Trace, &Trace) -> bool| {
         let traces = first.trace.as_ref().zip(again.trace.as_ref());
         again.outcome.status == Status::Passed
-            && traces.is_none_or(|(first, again)| first.fails_like(again))
+            && traces.is_none_or(|(first, again)| are_alike(first, again))
     };
     let began = run
         .scenario
@@ -46,10 +47,11 @@ pub async fn run_again(
         ..options.clone()
     };
     let again = execute_steps(harness, &varied_run(run, turn), &varied).await;
-    if goes_alike(&again) {
+    if goes_alike(&again, Trace::succeeds_like) {
         return Some(again);
     }
-    Some(execute_steps(harness, run, &options).await).filter(goes_alike)
+    Some(execute_steps(harness, run, &options).await)
+        .filter(|again| goes_alike(again, Trace::fails_like))
 }
 
 fn varied_run(run: &PlannedRun, turn: u32) -> PlannedRun {

@@ -1,37 +1,95 @@
 //! Tells a tool that a run has verified from one that it only called.
 
-use std::collections::HashSet;
+use crate::model::Tool;
+use crate::trace::Influence;
+use crate::trace::Observed;
+use crate::trace::observe;
+use std::collections::HashMap;
 
 use crate::model::{CallRecord, RunOutcome, Status, StepOutcome, ToolCoverage};
 
-/// The tools of a run whose answer or effect is held by something.
+/// What a run holds of each tool.
 #[derive(Clone, Default)]
 pub struct HeldTools {
-    by_check: HashSet<String>,
-    /// If the run has a snapshot.
-    by_snapshot: HashSet<String>,
+    by_checks: HashMap<String, Held>,
+    /// If the run has a snapshot too.
+    with_snapshot: HashMap<String, Held>,
+}
+
+/// What is held of one tool.
+#[derive(Clone, Default)]
+struct Held {
+    successes: usize,
+    refusals: usize,
+    proven_parameters: Vec<String>,
 }
 
 impl HeldTools {
     pub fn of(calls: &[CallRecord], steps: &[StepOutcome], compares_paths: bool) -> Self {
-        let own = || calls.iter().filter(|call| !steps[call.step].setup);
-        let name = |call: &CallRecord| call.tool.name.clone();
-        let is_checked = |call: &&CallRecord| {
+        let is_checked = |call: &CallRecord| {
             call.checked || compares_paths || is_followed_by_check(call, calls, steps)
         };
+        let is_recorded = |call: &CallRecord| call.recorded && call.answer.is_some();
+        let observed = observe(calls);
+        let held_if = |is_held: &dyn Fn(&CallRecord) -> bool| {
+            let mut by_tool: HashMap<&String, (&Tool, Vec<&Observed>)> = HashMap::new();
+            for (call, observed) in calls.iter().zip(&observed) {
+                if !steps[call.step].setup && is_held(call) {
+                    by_tool
+                        .entry(&call.tool.name)
+                        .or_insert((&call.tool, Vec::new()))
+                        .1
+                        .push(observed);
+                }
+            }
+            by_tool
+                .into_values()
+                .map(|(tool, calls)| (tool.name.clone(), Held::of(tool, &calls)))
+                .collect()
+        };
         Self {
-            by_check: own().filter(is_checked).map(name).collect(),
-            by_snapshot: own()
-                .filter(|call| call.recorded && call.answer.is_some())
-                .map(name)
-                .collect(),
+            by_checks: held_if(&is_checked),
+            with_snapshot: held_if(&|call| is_checked(call) || is_recorded(call)),
         }
     }
 
-    pub fn mark_verified(&self, run: &RunOutcome, coverage: &mut [ToolCoverage]) {
-        for entry in coverage.iter_mut().filter(|_| run.status == Status::Passed) {
-            entry.verified = self.by_check.contains(&entry.tool)
-                || (run.snapshot.is_some() && self.by_snapshot.contains(&entry.tool));
+    /// `covers` is the tool of a generated scenario. Such a one holds refusals even if its tool never works.
+    pub fn mark_verified(
+        &self,
+        run: &RunOutcome,
+        covers: Option<&str>,
+        coverage: &mut [ToolCoverage],
+    ) {
+        if run.status != Status::Passed {
+            return;
+        }
+        let tools = if run.snapshot.is_some() {
+            &self.with_snapshot
+        } else {
+            &self.by_checks
+        };
+        for entry in coverage {
+            if let Some(held) = tools.get(&entry.tool) {
+                entry.verified = held.successes > 0 || covers.is_none();
+                (entry.held_successes, entry.held_refusals) = (held.successes, held.refusals);
+                entry.prove(held.proven_parameters.clone());
+            }
+        }
+    }
+}
+
+impl Held {
+    fn of(tool: &Tool, calls: &[&Observed]) -> Self {
+        let refusals = calls.iter().filter(|call| call.was_refused).count();
+        let influence = Influence::new(calls.iter().copied());
+        let names = tool.parameters().map(|(name, _)| name);
+        Self {
+            successes: calls.len() - refusals,
+            refusals,
+            proven_parameters: names
+                .filter(|name| influence.proof_for(name, tool.requires(name)).is_some())
+                .cloned()
+                .collect(),
         }
     }
 }
@@ -57,7 +115,8 @@ mod tests {
             .tool("add", |_| Ok("done".into()))
             .tool("get", |_| Ok("one".into()))
             .run(steps);
-        run.held.mark_verified(&run.outcome, &mut run.coverage);
+        run.held
+            .mark_verified(&run.outcome, None, &mut run.coverage);
         run.coverage
             .into_iter()
             .filter(|entry| entry.verified)

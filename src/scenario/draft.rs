@@ -73,6 +73,12 @@ impl Draft {
         }
     }
 
+    /// Takes a last word out of its name and its file's name, once that is no longer true.
+    pub fn withdraw_claim(&mut self, word: &str) {
+        self.stem = self.stem.replace(&format!("-{word}"), "");
+        self.name = self.name.replace(&format!(", {word}"), "");
+    }
+
     pub fn file_name(&self) -> String {
         format!(
             "{}.yaml{}",
@@ -177,8 +183,17 @@ impl Draft {
             lines.push(format!("{key}: {}", flow(value)));
         }
         lines.push("steps:".into());
+        let mut last_comment = None;
         for step in &self.steps {
-            lines.extend(step.comment.iter().map(|comment| format!("  # {comment}")));
+            // A comment stands for all the steps below it, up to the next one.
+            if let Some(comment) = step
+                .comment
+                .as_ref()
+                .filter(|comment| last_comment != Some(*comment))
+            {
+                lines.push(format!("  # {comment}"));
+                last_comment = Some(comment);
+            }
             lines.push(format!("  - {step}"));
         }
         lines.extend(self.suggestions.iter().map(|line| {
@@ -253,13 +268,15 @@ impl Scrub for Draft {
 
 /// The words of a page's path, for the name of a file.
 pub fn page_words(path: &str) -> String {
-    let stem = path
-        .split(['?', '#'])
-        .next()
-        .unwrap_or_default()
-        .trim_end_matches(".html")
-        .trim_matches('/');
-    percent_encoding::percent_decode_str(if stem.is_empty() { "index" } else { stem })
+    let (address, route) = path
+        .split_once("#/")
+        .or(path.split_once("#!"))
+        .unwrap_or((path, ""));
+    let [page, route] =
+        [address, route].map(|part| part.split(['?', '#']).next().unwrap_or_default());
+    let words = format!("{} {route}", page.trim_end_matches(".html"));
+    let words = words.trim_matches(['/', ' ']);
+    percent_encoding::percent_decode_str(if words.is_empty() { "index" } else { words })
         .decode_utf8_lossy()
         .into()
 }

@@ -37,7 +37,10 @@ scrub_fields! {
     StepOutcome { summary, output, events, background_events, effects, requests, console; step, line, status, setup, prepares, is_check, seconds }
     Suggestion { message, check; file, line }
     Tool { name, title, description, input_schema, output_schema, exposed_to, frame, agent; protocol_id, annotations, kind, debugging }
-    ToolCoverage { tool, used_parameters, unused_parameters, used_values, unused_values, code; calls, verified, personas }
+    ToolCoverage {
+        tool, proven_parameters, unproven_parameters, used_parameters, unused_parameters, used_values, unused_values, code;
+        calls, verified, held_successes, held_refusals, personas
+    }
     CodeCoverage { missed; blocks, reached }
     Role { tool; personas }
     SourceLine { file; line }

@@ -260,6 +260,10 @@ impl Scripts for FakePage {
         not_modelled()
     }
 
+    async fn fetched_json(&self) -> Fallible<Vec<Value>> {
+        not_modelled()
+    }
+
     async fn take_code(&self, _: &Frame) -> Fallible<Vec<FunctionRun>> {
         not_modelled()
     }

@@ -171,6 +171,35 @@ impl Trace {
             .eq(other.steps.iter().map(has_error))
     }
 
+    /// Whether the same calls also did something in both, and said yes and no in the same places. A move that
+    /// hits a wall in another maze may throw no error.
+    pub fn succeeds_like(&self, other: &Self) -> bool {
+        let signs = |step: &TracedStep| {
+            let answers = step
+                .entries
+                .iter()
+                .filter(|entry| entry.place == Place::Answer);
+            let fields = answers
+                .filter_map(|entry| entry.value.as_object())
+                .flatten();
+            let flags: Vec<(String, Option<bool>)> = fields
+                .map(|(key, field)| (key.clone(), field.as_bool()))
+                .collect();
+            (
+                flags,
+                step.entries
+                    .iter()
+                    .any(|entry| entry.is_effect() && entry.is_held()),
+            )
+        };
+        self.fails_like(other)
+            && self
+                .steps
+                .iter()
+                .map(signs)
+                .eq(other.steps.iter().map(signs))
+    }
+
     /// Changes every text that came from the site, the keys of objects too.
     pub fn rewrite(&mut self, change: &mut dyn FnMut(&str) -> String) {
         for entry in self.steps.iter_mut().flat_map(|step| &mut step.entries) {

@@ -9,6 +9,7 @@
 //! - `record` turns a run's steps into entries. `page_entries` chooses which of the page's are held.
 //! - `compare` gives the differences between two traces, and `sentence` words them.
 //! - `learn` adds placeholders, and `carry` keeps them when a snapshot is written again.
+//! - `observed` and `influence` compare the calls of one run, to tell whether a parameter matters.
 //! - `write` and `read` are the only code that knows a snapshot's text.
 //!
 //! All of it is pure, so it is proved without a browser.
@@ -19,9 +20,11 @@ mod clock;
 mod compare;
 mod entry;
 mod exact;
+mod influence;
 mod json_text;
 mod learn;
 mod matcher;
+mod observed;
 mod outline;
 mod page_changes;
 mod page_data;
@@ -42,9 +45,11 @@ pub use self::{
     compare::{Difference, compare},
     entry::{Entry, Place, Shown, Trace, TracedStep},
     exact::{compare_exactly, did_the_same, exact_entries, with_labels_of},
+    influence::Influence,
     json_text::flat_json,
     learn::learn,
     matcher::Mismatch,
+    observed::{Observed, Source, observe},
     outline::OutlineNode,
     page_changes::{outline_changes, text_facts},
     page_data::RunStep,

@@ -123,7 +123,7 @@ impl CallValues {
     }
 }
 
-fn scalars_in(value: &Value) -> Vec<String> {
+pub fn scalars_in(value: &Value) -> Vec<String> {
     match value {
         Value::Array(items) => items.iter().flat_map(scalars_in).collect(),
         Value::Object(fields) => fields.values().flat_map(scalars_in).collect(),
@@ -149,7 +149,7 @@ fn spellings(value: &str) -> Vec<String> {
 }
 
 /// Where `part` stands in the text as whole words.
-fn words_at<'a>(text: &'a str, part: &'a str) -> impl Iterator<Item = Range<usize>> {
+pub fn words_at<'a>(text: &'a str, part: &'a str) -> impl Iterator<Item = Range<usize>> {
     let spans = text
         .match_indices(part)
         .map(|(start, found)| start..start + found.len());

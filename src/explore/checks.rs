@@ -1,0 +1,64 @@
+//! Trials that each give one rule the calls that it needs.
+
+use serde_json::json;
+
+use super::{probed_tool::ProbedTool, script::ScriptAction, state::Recipe, trial::Trial};
+use crate::inputs::{Input, ToolCall};
+
+impl ProbedTool {
+    pub fn checks(&self) -> Vec<Trial> {
+        let has_its_page =
+            self.has_succeeded() && self.recipe.is_repeatable() && !self.tool().kind.is_form();
+        let scripts = [self.cancellation(), self.defaults(), self.searches_after()];
+        let scripts = scripts
+            .into_iter()
+            .filter(|actions| has_its_page && !actions.is_empty());
+        scripts
+            .map(|actions| Trial::of(self.tool(), [self.state.lead.clone(), actions].concat()))
+            .collect()
+    }
+
+    /// For `ignores-cancel`. Only a handler that waits can be cancelled midway, and only one that goes on drawing can
+    /// show it.
+    fn cancellation(&self) -> Vec<ScriptAction> {
+        let Recipe { call, record, .. } = &self.recipe;
+        if !record.waited() || record.effects.changes.is_empty() {
+            return Vec::new();
+        }
+        vec![
+            ScriptAction::call(call, json!({"wait": false})),
+            ScriptAction::step("cancel", json!({"may_fail": true})),
+        ]
+    }
+
+    /// For `default-not-applied`: twice without a parameter, to see what differs anyway, and then with its default.
+    fn defaults(&self) -> Vec<ScriptAction> {
+        let (call, mut calls) = (&self.recipe.call, Vec::new());
+        for (name, schema) in self
+            .tool()
+            .parameters()
+            .filter(|(name, _)| !self.tool().requires(name))
+        {
+            if let Some(default) = schema.get("default") {
+                let without = call.input.keeping(|other| other != name);
+                let with = without.with(name, &Input::literal(default.clone()));
+                calls.extend([without.clone(), without, with].map(|input| call.with_input(input)));
+            }
+        }
+        let watched = |call: ToolCall| [call].into_iter().chain(self.watcher().cloned());
+        calls
+            .into_iter()
+            .flat_map(watched)
+            .map(|call| ScriptAction::attempt(&call))
+            .collect()
+    }
+
+    /// For `stale-read`.
+    fn searches_after(&self) -> Vec<ScriptAction> {
+        let call = Some(&self.recipe.call).filter(|_| !self.searches.is_empty());
+        call.into_iter()
+            .chain(&self.searches)
+            .map(ScriptAction::attempt)
+            .collect()
+    }
+}

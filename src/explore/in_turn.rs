@@ -1,0 +1,193 @@
+//! Calls the tools that change the same data one after the other, and then the other way round.
+
+use std::collections::HashSet;
+
+use serde_json::json;
+
+use super::{
+    explorer::Explorer,
+    probed_tool::{Case, ProbedTool},
+    script::ScriptAction,
+    state::State,
+    trial::Trial,
+};
+use crate::{
+    heuristics::words,
+    inputs::{Intent, KnownValues, ToolCall},
+    model::Change,
+};
+
+/// The calls of some tools that change the same data.
+pub struct Sequence {
+    pub tools: Vec<String>,
+    pub state: State,
+    /// Each is one call with the reading call after it, or the way back to the start.
+    pub turns: Vec<Vec<ScriptAction>>,
+}
+
+/// One for each group of tools that have data in common.
+pub fn sequences(explorer: &Explorer, tools: &[ProbedTool]) -> Vec<Sequence> {
+    let mut groups: Vec<Vec<&ProbedTool>> = Vec::new();
+    for tool in tools
+        .iter()
+        .filter(|tool| tool.acts() && tool.recipe.is_repeatable() && tool.recipe.error.is_none())
+    {
+        let own = data_of(tool);
+        let shares_data = |other: &&ProbedTool| {
+            other.state.offers(tool.tool()) && !own.is_disjoint(&data_of(other))
+        };
+        let mut joined: Vec<&ProbedTool> = groups
+            .extract_if(.., |group| group.iter().any(shares_data))
+            .flatten()
+            .collect();
+        joined.push(tool);
+        groups.push(joined);
+    }
+    groups
+        .into_iter()
+        .filter_map(|group| Sequence::of(explorer, group))
+        .collect()
+}
+
+/// The reading tools, the places in storage and the elements that the tool's ordinary call changed.
+fn data_of(tool: &ProbedTool) -> HashSet<String> {
+    let effects = &tool.recipe.record.effects;
+    let readers = changed_readers(tool).map(|reader| reader.tool.name.clone());
+    let stored = effects
+        .activity
+        .storage
+        .iter()
+        .map(|change| change.place.clone());
+    let shown = effects
+        .changes
+        .iter()
+        .filter(|change| !change.is_notice())
+        .filter_map(Change::fact);
+    readers
+        .chain(stored)
+        .chain(shown.map(|fact| fact.element.clone()))
+        .collect()
+}
+
+fn changed_readers(tool: &ProbedTool) -> impl Iterator<Item = &ToolCall> {
+    tool.recipe.readers.iter().take(tool.recipe.changed_readers)
+}
+
+fn creates(tool: &ProbedTool) -> bool {
+    words::CREATING.begin(&tool.tool().name)
+}
+
+impl Sequence {
+    fn of(explorer: &Explorer, mut group: Vec<&ProbedTool>) -> Option<Self> {
+        let offered_in = |state: &State| {
+            group
+                .iter()
+                .filter(|tool| state.offers(tool.tool()))
+                .count()
+        };
+        let state = group
+            .iter()
+            .map(|tool| &tool.state)
+            .max_by_key(|state| (offered_in(state), state.lead.len()))?;
+        group.retain(|tool| state.offers(tool.tool()));
+        group.sort_by_key(|tool| (words::UNDOING.occur_in(&tool.tool().name), !creates(tool)));
+        let first = *group.first().filter(|_| group.len() > 1)?;
+
+        let turn = |tool: &ProbedTool, call: &ToolCall| {
+            let reader = tool
+                .watcher()
+                .or(first.watcher())
+                .filter(|reader| state.offers(&reader.tool));
+            [call]
+                .into_iter()
+                .chain(reader)
+                .map(ScriptAction::attempt)
+                .collect::<Vec<_>>()
+        };
+        let mut turns = vec![
+            first
+                .watcher()
+                .map(|reader| ScriptAction::call(reader, json!({"record": false})))
+                .into_iter()
+                .collect(),
+        ];
+        for tool in &group {
+            let call =
+                aimed_at_new_row(explorer, tool, first).unwrap_or_else(|| tool.recipe.call.clone());
+            turns.push(turn(tool, &call));
+        }
+        turns.push(turn(first, another_call(first)));
+        let turning_point = turns.len();
+        turns.extend(group.iter().rev().map(|tool| turn(tool, &tool.recipe.call)));
+        explain(
+            &mut turns[1],
+            "Each tool works on what the one before it has left.",
+        );
+        explain(
+            &mut turns[turning_point],
+            "The same tools the other way round.",
+        );
+        turns.insert(
+            turning_point,
+            state.way_back(first.recipe.record.is_stored()),
+        );
+        Some(Self {
+            tools: group.iter().map(|tool| tool.tool().name.clone()).collect(),
+            state: state.clone(),
+            turns,
+        })
+    }
+
+    pub fn trial(&self) -> Trial {
+        Trial {
+            actions: [self.state.lead.clone(), self.turns.concat()].concat(),
+            tools: self.tools.clone(),
+        }
+    }
+}
+
+fn explain(turn: &mut [ScriptAction], comment: &str) {
+    turn[0] = turn[0].clone().because(comment);
+}
+
+/// A call of the tool that differs from its ordinary one, if such a one has worked.
+fn another_call(tool: &ProbedTool) -> &ToolCall {
+    let is_other = |case: &&Case| {
+        case.has_worked() && matches!(case.probe.intent, Intent::OtherValue(_) | Intent::Full)
+    };
+    tool.cases
+        .iter()
+        .find(is_other)
+        .map_or(&tool.recipe.call, |case| &case.probe.call)
+}
+
+/// The tool's ordinary call, with the id that `creator` answers in place of one from the same list.
+fn aimed_at_new_row(
+    explorer: &Explorer,
+    tool: &ProbedTool,
+    creator: &ProbedTool,
+) -> Option<ToolCall> {
+    let (call, mut made) = (&tool.recipe.call, KnownValues::default());
+    made.learn_from_call(&creator.recipe.call, &creator.recipe.record, &[]);
+    let is_listed_there = |name: &&String| {
+        let lookups = call
+            .input
+            .part(name)
+            .map(|id| id.lookups)
+            .unwrap_or_default();
+        lookups.iter().any(|lookup| {
+            changed_readers(creator).any(|reader| reader.tool.name == lookup.source.tool.name)
+        })
+    };
+    let name = call
+        .tool
+        .parameters()
+        .map(|(name, _)| name)
+        .find(is_listed_there)?;
+    let new = explorer
+        .input_maker(&call.tool, &made)
+        .nth(0, true)
+        .part(name)?;
+    let is_new_row = creates(creator) && !creates(tool) && !new.lookups.is_empty();
+    is_new_row.then(|| call.with_input(call.input.with(name, &new)))
+}

@@ -1,0 +1,224 @@
+//! Chooses the calls that a tool is tried with, from what its earlier ones have shown.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use super::{
+    code::constants_in,
+    explorer::Explorer,
+    probed_tool::{Case, Probe, ProbedTool},
+    subject::input_of,
+};
+use crate::{
+    heuristics::words,
+    inputs::{Input, InputMaker, Intent, ToolCall, options_in},
+};
+
+/// So many values of a parameter are compared on a newly opened page, which is slow.
+const MAX_VALUES_AFRESH: usize = 2;
+
+impl ProbedTool {
+    /// All that are worth making by now, also those that have been made. `routes` lead to later pages.
+    pub fn wanted_probes(&self, explorer: &Explorer, routes: &[Vec<ToolCall>]) -> Vec<Probe> {
+        let (base, maker) = (
+            &self.recipe.call.input,
+            explorer.input_maker(self.tool(), &self.state.known),
+        );
+        let mut probes = vec![self.probe(Intent::Typical, base)];
+        if self.has_no_way_back() {
+            return probes;
+        }
+        let mut inputs = Vec::new();
+        if self.has_succeeded() {
+            inputs.extend(self.working_inputs(explorer, &maker));
+        }
+        inputs.extend(maker.edges(base));
+        inputs.extend(maker.variations_from_code(base, &self.constants()));
+        probes.extend(
+            inputs
+                .into_iter()
+                .map(|(intent, input)| self.probe(intent, &input)),
+        );
+        if self.has_succeeded() && !self.cases.is_empty() {
+            probes.extend(self.further_probes(&maker, routes));
+        }
+        // These come last, since a tool that takes one may leave the page in any state.
+        probes.extend(
+            maker
+                .malformed(base)
+                .into_iter()
+                .map(|(intent, input)| self.probe(intent, &input)),
+        );
+        probes
+    }
+
+    fn probe(&self, intent: Intent, input: &Input) -> Probe {
+        Probe::new(intent, self.recipe.call.with_input(input.clone()))
+    }
+
+    /// The page of a thing that was deleted cannot be opened again.
+    fn has_no_way_back(&self) -> bool {
+        !self.recipe.is_repeatable()
+            && self.state.page.is_reached_by_link()
+            && words::UNDOING.occur_in(&self.tool().name)
+    }
+
+    fn working_inputs(&self, explorer: &Explorer, maker: &InputMaker) -> Vec<(Intent, Input)> {
+        let (base, record) = (&self.recipe.call.input, &self.recipe.record);
+        let examples = explorer
+            .options
+            .examples
+            .get(&self.tool().name)
+            .into_iter()
+            .flatten();
+        let examples: Vec<Input> = examples.map(input_of).collect();
+        let mut inputs = vec![(Intent::Again, base.clone())];
+        inputs.extend(
+            examples
+                .iter()
+                .map(|input| (Intent::Example, input.clone())),
+        );
+        if record.only_read() || (record.effects.opened_another_page() && !record.is_stored()) {
+            inputs.extend(maker.listed_keys(base));
+        }
+        inputs.extend(maker.variations(base, &examples));
+        inputs
+    }
+
+    /// The values that the handler's code and its refusals name.
+    fn constants(&self) -> Vec<Value> {
+        let refusals = self.cases.iter().filter(|case| {
+            matches!(case.probe.intent, Intent::Unknown(_)) && case.record.was_refused()
+        });
+        let offered = refusals
+            .flat_map(|case| options_in(&case.record.message()))
+            .map(Value::from);
+        constants_in(self.tool(), &self.traces)
+            .into_iter()
+            .chain(offered)
+            .collect()
+    }
+
+    /// For the goals that the first calls have not met.
+    fn further_probes(&self, maker: &InputMaker, routes: &[Vec<ToolCall>]) -> Vec<Probe> {
+        let (base, unproven) = (&self.recipe.call.input, self.unproven_parameters());
+        let parameters = self
+            .tool()
+            .parameters()
+            .filter(|(name, _)| unproven.contains(name));
+        let spare =
+            parameters.flat_map(|(name, schema)| maker.spare_variations(base, name, schema));
+        let mut probes: Vec<Probe> = spare
+            .map(|(intent, input)| self.probe(intent, &input))
+            .collect();
+        probes.extend(self.second_chances(maker));
+        if self.acts() && !self.recipe.record.is_stored() {
+            if self.recipe.is_repeatable() && !unproven.is_empty() {
+                probes.extend(self.comparisons(&unproven));
+            }
+            if !unproven.is_empty() || self.recipe.changed_readers == 0 {
+                probes.extend(
+                    routes
+                        .iter()
+                        .flat_map(|route| self.towards_later_page(route, &unproven)),
+                );
+            }
+        }
+        probes
+    }
+
+    /// Where the ordinary call uses up its subject, the others get a newly opened page, or else another subject.
+    fn second_chances(&self, maker: &InputMaker) -> Vec<Probe> {
+        let mut seen = HashSet::new();
+        let first_tries = self.cases.iter().filter(|case| {
+            let value = case
+                .probe
+                .intent
+                .parameter()
+                .map(|name| &case.call_values()[name]);
+            seen.insert((&case.probe.intent, value))
+        });
+        let renew = |(round, case): (usize, &Case)| {
+            let Probe { intent, call, .. } = &case.probe;
+            if !self.recipe.record.is_stored() {
+                return Some(case.probe.clone().afresh());
+            }
+            let name = intent.parameter()?;
+            Some(
+                self.probe(
+                    intent.clone(),
+                    &maker
+                        .nth(round + 1, false)
+                        .with(name, &call.input.part(name)?),
+                ),
+            )
+        };
+        first_tries
+            .filter(|case| self.came_too_late(case))
+            .enumerate()
+            .filter_map(renew)
+            .collect()
+    }
+
+    /// What an acting call does depends on the state that it finds. So values that seemed to make no difference are
+    /// compared again, each on a newly opened page.
+    fn comparisons(&self, unproven: &[&String]) -> Vec<Probe> {
+        let bases = [Intent::Typical, Intent::Again, Intent::Bare];
+        let bases = bases.iter().filter_map(|intent| self.case(intent));
+        let varied = unproven
+            .iter()
+            .flat_map(|name| self.varying(name).take(MAX_VALUES_AFRESH));
+        bases
+            .chain(varied)
+            .map(|case| case.probe.clone().afresh())
+            .collect()
+    }
+
+    /// The call with all of its arguments and with as few as can be, so that the later page shows what they are for.
+    fn towards_later_page(&self, route: &[ToolCall], unproven: &[&String]) -> Vec<Probe> {
+        let worked_with = |intent: Intent| {
+            let case = self
+                .cases
+                .iter()
+                .find(|case| case.probe.intent == intent && case.has_worked());
+            self.probe(
+                Intent::LaterPage,
+                case.map_or(&self.recipe.call.input, |case| &case.probe.call.input),
+            )
+        };
+        let mut probes = vec![worked_with(Intent::Full), worked_with(Intent::Bare)];
+        probes.extend(
+            unproven
+                .iter()
+                .filter_map(|name| Some(self.varying(name).next()?.probe.clone())),
+        );
+        if probes.iter().all(|probe| probe.call == probes[0].call) {
+            return Vec::new();
+        }
+        probes
+            .into_iter()
+            .map(|probe| Probe {
+                then: route.to_vec(),
+                ..probe.afresh()
+            })
+            .collect()
+    }
+
+    /// The cases that give this parameter another value which should work.
+    fn varying(&self, name: &str) -> impl Iterator<Item = &Case> {
+        self.cases.iter().filter(move |case| {
+            let Probe {
+                intent, is_afresh, ..
+            } = &case.probe;
+            !is_afresh
+                && matches!(intent, Intent::OtherValue(own) | Intent::Bound(own) if own == name)
+        })
+    }
+}
+
+impl Case {
+    fn call_values(&self) -> &Value {
+        &self.probe.call.input.values
+    }
+}

@@ -1,0 +1,144 @@
+//! What a call can add to a gate. A tool's scenario meets each goal that any of its calls has met.
+
+use std::collections::{BTreeSet, HashSet};
+
+use serde_json::{Map, Value};
+
+use crate::{
+    explore::{Branch, Case, SourceMaps},
+    inputs::{Intent, MAX_ENUM_VALUES},
+    model::{CallRecord, Tool, enum_values, items_of, result_view, text},
+};
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Goal {
+    /// A parameter was given.
+    Sent(String),
+    /// A parameter had this value of its enum, or this one of true and false.
+    Value(String, Value),
+    /// Some call with this intent was made.
+    Kind(Intent),
+    /// This very input was sent.
+    Input(Value),
+    Branch(Branch),
+    /// An answer had these keys.
+    Shape(String),
+    /// A refusal in these words, for the sake of this parameter.
+    Refusal(Option<String>, String),
+}
+
+/// The goals that each case meets.
+pub fn goals_of(tool: &Tool, cases: &[&Case], maps: &SourceMaps) -> Vec<HashSet<Goal>> {
+    let records: Vec<&CallRecord> = cases.iter().map(|case| &case.record).collect();
+    let traced: Vec<Traced> = cases
+        .iter()
+        .zip(maps.branches_of(tool, &records))
+        .map(|(case, branches)| Traced { case, branches })
+        .collect();
+    traced.iter().map(|one| one.goals(&traced)).collect()
+}
+
+/// A case, and its way through the site's code.
+struct Traced<'a> {
+    case: &'a Case,
+    branches: BTreeSet<Branch>,
+}
+
+impl Traced<'_> {
+    fn goals(&self, all: &[Self]) -> HashSet<Goal> {
+        let (record, intent) = (&self.case.record, &self.case.probe.intent);
+        let mut goals: HashSet<Goal> = self.branches.iter().cloned().map(Goal::Branch).collect();
+        if self.stands_for_itself(all) {
+            goals.insert(Goal::Input(record.args.clone()));
+        }
+        if record.was_refused() {
+            // A guard on types mostly serves all parameters alike.
+            let parameter = intent
+                .parameter()
+                .filter(|_| !matches!(intent, Intent::Malformed(_)));
+            goals.insert(Goal::Refusal(
+                parameter.map(String::from),
+                record.message_without_input(),
+            ));
+            return goals;
+        }
+        goals.insert(Goal::Shape(keys_of_answer(record)));
+        goals.extend(value_goals(record));
+        let is_a_kind = match intent {
+            Intent::SearchedField(..) => self.case.has_worked(),
+            Intent::Typical | Intent::Again | Intent::FromCode(_) => false,
+            _ => true,
+        };
+        goals.extend(is_a_kind.then(|| Goal::Kind(intent.clone())));
+        goals
+    }
+
+    /// Whether no other input of the same intent could take its place.
+    fn stands_for_itself(&self, all: &[Self]) -> bool {
+        match &self.case.probe.intent {
+            Intent::Example | Intent::Limit(_) | Intent::BeyondSchema(_) => true,
+            Intent::Bound(_) | Intent::ListedKey(_) => !self.case.record.was_refused(),
+            Intent::FromCode(name) => {
+                self.is_at_threshold(name, all) || self.is_accepted_word(name, all)
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether the number next to it takes another way. Only both sides together hold a threshold.
+    fn is_at_threshold(&self, name: &str, all: &[Self]) -> bool {
+        let number = |traced: &Self| traced.case.record.args[name].as_f64();
+        all.iter()
+            .filter(|other| other.case.probe.intent == self.case.probe.intent)
+            .any(|other| {
+                let is_next = number(self)
+                    .zip(number(other))
+                    .is_some_and(|(own, theirs)| (own - theirs).abs() <= 1.0);
+                is_next
+                    && (other.branches != self.branches
+                        || other.case.record.was_refused() != self.case.record.was_refused())
+            })
+    }
+
+    /// Whether it is one of the few texts that the tool takes, like a value of an enum that the schema does not state.
+    fn is_accepted_word(&self, name: &str, all: &[Self]) -> bool {
+        let intents = || {
+            all.iter()
+                .map(|other| (&other.case.probe.intent, other.case))
+        };
+        let refuses_unknown = intents().any(|(intent, case)| {
+            *intent == Intent::Unknown(name.into()) && case.record.was_refused()
+        });
+        let is_search = intents()
+            .any(|(intent, _)| matches!(intent, Intent::SearchedField(own, _) if own == name));
+        self.case.has_worked()
+            && self.case.record.args[name].is_string()
+            && refuses_unknown
+            && !is_search
+    }
+}
+
+fn value_goals(call: &CallRecord) -> Vec<Goal> {
+    let mut goals = Vec::new();
+    for (name, schema) in call.tool.parameters() {
+        let Some(given) = call.args.get(name) else {
+            continue;
+        };
+        goals.push(Goal::Sent(name.clone()));
+        let listed = enum_values(schema);
+        let is_listed = |value: &&Value| {
+            value.is_boolean() || listed.iter().take(MAX_ENUM_VALUES).any(|own| own == *value)
+        };
+        let values = items_of(given).iter().chain([given]).filter(is_listed);
+        goals.extend(values.map(|value| Goal::Value(name.clone(), value.clone())));
+    }
+    goals
+}
+
+fn keys_of_answer(call: &CallRecord) -> String {
+    let answer = call
+        .result()
+        .map(result_view::main_view)
+        .unwrap_or_default();
+    text::list(answer.as_object().into_iter().flat_map(Map::keys))
+}

@@ -1,0 +1,179 @@
+//! Inputs that are taken from the site's rows: values that belong together, each listed key, and each way to name a row.
+
+use std::{cmp::Reverse, collections::HashSet};
+
+use indexmap::IndexSet;
+use serde_json::Value;
+
+use super::{
+    input::Input,
+    intent::Intent,
+    invented::has_fixed_form,
+    known::Known,
+    maker::{InputMaker, distinct, is_taken},
+    result_values::MAX_ROWS,
+};
+use crate::model::{enum_values, result_view};
+
+/// So many rows are tried as a whole input.
+const MAX_WHOLE_ROWS: usize = 4;
+
+/// A parameter, and the site's values that are named like it.
+struct Slot<'a> {
+    name: &'a str,
+    schema: &'a Value,
+    alike: Vec<&'a Known>,
+}
+
+impl InputMaker<'_> {
+    /// Inputs with several values of one row and of the rows around it, such as a film with one of its days and a time
+    /// on that day. The rows that fill the most parameters come first.
+    pub fn inputs_from_rows(&self) -> Vec<Input> {
+        let required = self
+            .tool
+            .parameters()
+            .filter(|(name, _)| self.tool.requires(name));
+        let slots: Vec<Slot> = required
+            .map(|(name, schema)| Slot {
+                name,
+                schema,
+                alike: self.known.like(&self.wanted(name, schema)),
+            })
+            .collect();
+        if slots.len() < 2 {
+            return Vec::new();
+        }
+        let places: IndexSet<&[String]> = self
+            .known
+            .all()
+            .iter()
+            .filter(|known| known.is_in_a_row())
+            .map(|known| &known.place[..])
+            .collect();
+        let mut parts: Vec<Input> = places
+            .into_iter()
+            .map(|place| self.fill_from(place, &slots))
+            .collect();
+        let size = |part: &Input| part.values.as_object().map_or(0, |values| values.len());
+        parts.retain(|part| size(part) > 1);
+        parts.sort_by_key(|part| Reverse(size(part)));
+
+        let rest = self.nth(0, false);
+        let complete = |part: Input| {
+            let given = slots
+                .iter()
+                .filter_map(|slot| Some((slot.name, part.part(slot.name)?)));
+            given.fold(rest.clone(), |input, (name, value)| {
+                input.with(name, &value)
+            })
+        };
+        distinct(parts)
+            .into_iter()
+            .map(complete)
+            .filter(|input| self.fits(input))
+            .take(MAX_WHOLE_ROWS)
+            .collect()
+    }
+
+    /// The parameters for which the row at this place has a value.
+    fn fill_from(&self, place: &[String], slots: &[Slot]) -> Input {
+        let own: Vec<&Known> = self
+            .known
+            .all()
+            .iter()
+            .filter(|known| known.belongs_to(place))
+            .collect();
+        let mut input = Input::empty();
+        for slot in slots {
+            let listed = enum_values(slot.schema);
+            let value = if listed.is_empty() {
+                let named = slot
+                    .alike
+                    .iter()
+                    .copied()
+                    .filter(|known| known.belongs_to(place));
+                let takes_a_name =
+                    slot.schema["type"] == "string" && !has_fixed_form(slot.name, slot.schema);
+                let names = self
+                    .known
+                    .names()
+                    .filter(|known| takes_a_name && known.belongs_to(place));
+                named
+                    .chain(names)
+                    .map(|known| known.as_input_for(slot.schema))
+                    .find(|value| !is_taken(&input, value))
+            } else {
+                let is_in_row = |value: &Value| {
+                    own.iter().any(|known| {
+                        known
+                            .text()
+                            .eq_ignore_ascii_case(&result_view::as_text(value))
+                    })
+                };
+                listed.into_iter().find(is_in_row).map(Input::literal)
+            };
+            if let Some(value) = value {
+                input = input.with(slot.name, &value);
+            }
+        }
+        input
+    }
+
+    /// For a tool that only reads: each key of the list that a value of `base` came from.
+    pub fn listed_keys(&self, base: &Input) -> Vec<(Intent, Input)> {
+        let mut inputs = Vec::new();
+        for (name, schema) in self
+            .tool
+            .parameters()
+            .filter(|(_, schema)| enum_values(schema).is_empty())
+        {
+            let alike = self.known.like(&self.wanted(name, schema));
+            let is_given = |known: &&&Known| {
+                known.source.is_some() && known.as_input_for(schema).values == base.values[name]
+            };
+            let Some(given) = alike
+                .iter()
+                .filter(|known| known.is_in_a_row())
+                .find(is_given)
+            else {
+                continue;
+            };
+            let mut seen = HashSet::from([base.values[name].clone()]);
+            let siblings = alike.iter().filter(|known| {
+                known.key == given.key && known.place.first() == given.place.first()
+            });
+            let keys = siblings
+                .map(|known| known.as_input_for(schema))
+                .filter(|key| seen.insert(key.values.clone()));
+            inputs.extend(
+                keys.take(MAX_ROWS - 1)
+                    .map(|key| (Intent::ListedKey(name.clone()), base.with(name, &key))),
+            );
+        }
+        inputs.retain(|(_, input)| self.fits(input));
+        inputs
+    }
+
+    /// A row by its name and one by its id, where a parameter takes both. They are other rows than the ordinary call's,
+    /// which may have removed its own.
+    pub fn other_ways_to_name(&self, name: &str, schema: &Value) -> Vec<(Intent, Input)> {
+        if !self.wanted(name, schema).takes_id_or_name() {
+            return Vec::new();
+        }
+        let ids: Vec<&Known> = self
+            .known
+            .all()
+            .iter()
+            .filter(|known| known.is_id() && known.is_in_a_row())
+            .collect();
+        let name_of = |id: &&Known| self.known.names().find(|known| known.place == id.place);
+        let names: Vec<&Known> = ids.iter().filter_map(name_of).collect();
+        let ways = [
+            (Intent::ByName(name.into()), names.get(1).or(names.first())),
+            (Intent::ById(name.into()), ids.get(2).or(ids.first())),
+        ];
+        ways.into_iter()
+            .filter_map(|(intent, known)| Some((intent, known?.as_input_for(schema))))
+            .collect()
+    }
+}

@@ -1,0 +1,137 @@
+//! The words that a search is tried with.
+
+use indexmap::{IndexMap, IndexSet};
+use serde_json::Value;
+
+use super::{
+    input::Input, intent::Intent, invented::has_fixed_form, known::Known, maker::InputMaker,
+};
+use crate::{heuristics::words, model::enum_values};
+
+/// So many of the site's fields get a search of their own.
+const MAX_SEARCHED_FIELDS: usize = 10;
+/// A shorter word is a part of too many others.
+const SHORTEST_WORD: usize = 3;
+
+/// The texts that one field has in the rows of one source, in lower case.
+struct Field<'a> {
+    source: &'a str,
+    name: String,
+    texts: Vec<String>,
+}
+
+impl InputMaker<'_> {
+    pub fn is_search(&self, name: &str, schema: &Value) -> bool {
+        let is_named_so = words::SEARCHING.occur_in(name)
+            || (self.reads()
+                && (words::SEARCHING.occur_in(&self.tool.name) || words::NAMES.end(name)));
+        is_named_so
+            && schema["type"] == "string"
+            && enum_values(schema).is_empty()
+            && !has_fixed_form(name, schema)
+            && !self.wanted(name, schema).needs_known()
+    }
+
+    /// For each field a word that only this field holds, so that a search which no longer reads it finds nothing. Then
+    /// the first of those in capitals, and two words that do not stand side by side.
+    pub fn searches(&self, name: &str, schema: &Value) -> Vec<(Intent, Input)> {
+        if !self.is_search(name, schema) {
+            return Vec::new();
+        }
+        let alike = self
+            .known
+            .like(&self.wanted(name, schema))
+            .into_iter()
+            .filter(|_| !words::SEARCHING.end(name));
+        let fields = fields_of(alike.chain(self.known.names()).chain(self.known.all()));
+        let mut by_word: IndexMap<&str, &Field> = IndexMap::new();
+        for field in &fields {
+            if let Some(word) = own_word(field, &fields) {
+                by_word.entry(word).or_insert(field);
+            }
+        }
+        by_word.truncate(MAX_SEARCHED_FIELDS);
+
+        let by_field = by_word.iter().map(|(word, field)| {
+            (
+                Intent::SearchedField(name.into(), field.name.clone()),
+                word.to_string(),
+            )
+        });
+        let in_capitals = by_word
+            .keys()
+            .take(1)
+            .map(|word| (Intent::OtherCase(name.into()), word.to_uppercase()));
+        let apart = fields
+            .iter()
+            .flat_map(|field| &field.texts)
+            .find_map(|text| match words_of(text)[..] {
+                [first, _, .., last] => {
+                    Some((Intent::TwoWords(name.into()), format!("{first} {last}")))
+                }
+                _ => None,
+            });
+        by_field
+            .chain(in_capitals)
+            .chain(apart)
+            .map(|(intent, text)| (intent, Input::literal(text)))
+            .collect()
+    }
+}
+
+/// The words of a text that are long enough to search for.
+pub fn words_of(text: &str) -> Vec<&str> {
+    text.split(|letter: char| !letter.is_alphabetic())
+        .filter(|word| word.chars().count() >= SHORTEST_WORD)
+        .collect()
+}
+
+/// In the order in which the values first name them. A tool's own message belongs to none.
+fn fields_of<'a>(values: impl Iterator<Item = &'a Known>) -> Vec<Field<'a>> {
+    let mut texts: IndexMap<(&str, &[String]), IndexSet<String>> = IndexMap::new();
+    let is_data = |known: &&Known| {
+        let is_message = !known.is_in_a_row()
+            && known
+                .key
+                .last()
+                .is_none_or(|word| words::MESSAGES.contains(word));
+        known.value.values.is_string() && !known.place.is_empty() && !known.is_id() && !is_message
+    };
+    for known in values.filter(is_data) {
+        texts
+            .entry((&known.place[0], &known.key))
+            .or_default()
+            .insert(known.text().to_lowercase());
+    }
+    let field = |((source, key), texts): ((&'a str, &[String]), IndexSet<String>)| Field {
+        source,
+        name: key.join(" "),
+        texts: texts.into_iter().collect(),
+    };
+    texts.into_iter().map(field).collect()
+}
+
+/// A word that no other field of the same source has, and as few rows as can be. It is not the first of its text if there
+/// is a choice, since a search that looks only at beginnings would find that too.
+fn own_word<'a>(field: &'a Field, all: &[Field]) -> Option<&'a str> {
+    let others = all
+        .iter()
+        .filter(|other| other.source == field.source && other.name != field.name);
+    let elsewhere: Vec<&String> = others.flat_map(|other| &other.texts).collect();
+    let candidates = field
+        .texts
+        .iter()
+        .take(5)
+        .flat_map(|text| words_of(text).into_iter().rev().take(12));
+    let own = candidates.filter(|word| elsewhere.iter().all(|text| !text.contains(word)));
+    own.min_by_key(|word| {
+        (
+            word.len() < 4,
+            field
+                .texts
+                .iter()
+                .filter(|text| text.contains(word))
+                .count(),
+        )
+    })
+}
