@@ -98,10 +98,10 @@ impl Sequence {
                 .watcher()
                 .or(first.watcher())
                 .filter(|reader| state.offers(&reader.tool));
-            [call]
+            let reading = reader.map(|reader| ScriptAction::call(reader, json!({})));
+            [ScriptAction::attempt(call)]
                 .into_iter()
-                .chain(reader)
-                .map(ScriptAction::attempt)
+                .chain(reading)
                 .collect::<Vec<_>>()
         };
         let mut turns = vec![

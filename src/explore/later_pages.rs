@@ -3,11 +3,7 @@
 use std::{cmp::Reverse, collections::HashSet};
 
 use super::state::{Recipe, State};
-use crate::{
-    heuristics::looks_random,
-    inputs::{Input, ToolCall},
-    model::strings_in,
-};
+use crate::inputs::{Input, ToolCall};
 
 const MAX_ROUTES: usize = 2;
 const MAX_LENGTH: usize = 3;
@@ -21,9 +17,7 @@ pub struct Routes<'a> {
 impl<'a> Routes<'a> {
     pub fn new(recipes: &'a [Recipe], states: &'a [State]) -> Self {
         let only_moves = |recipe: &&Recipe| {
-            let has_random_id = strings_in(&recipe.call.input.values)
-                .into_iter()
-                .any(looks_random);
+            let has_random_id = recipe.call.input.has_random_value();
             recipe.record.effects.opened_another_page()
                 && !recipe.record.is_stored()
                 && !has_random_id

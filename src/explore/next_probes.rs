@@ -113,7 +113,8 @@ impl ProbedTool {
             .map(|(intent, input)| self.probe(intent, &input))
             .collect();
         probes.extend(self.second_chances(maker));
-        if self.acts() && !self.recipe.record.is_stored() {
+        let record = &self.recipe.record;
+        if (self.acts() || record.effects.opened_another_page()) && !record.is_stored() {
             if self.recipe.is_repeatable() && !unproven.is_empty() {
                 probes.extend(self.comparisons(&unproven));
             }

@@ -181,7 +181,11 @@ impl ProbedTool {
     }
 
     pub fn way_back(&self) -> Vec<ScriptAction> {
-        self.state.way_back(self.recipe.record.is_stored())
+        let Recipe { call, record, .. } = &self.recipe;
+        // What a page has from the start keeps its ids, unless the page draws them by chance.
+        let reads_own_data =
+            record.only_read() && self.state.lead.len() == 1 && !call.input.has_random_value();
+        self.state.way_back(record.is_stored() || reads_own_data)
     }
 
     /// The reading call that shows best what a call of this tool has changed.

@@ -1,5 +1,6 @@
 //! What a call can add to a gate. A tool's scenario meets each goal that any of its calls has met.
 
+use crate::trace::Influence;
 use std::collections::{BTreeSet, HashSet};
 
 use serde_json::{Map, Value};
@@ -35,7 +36,26 @@ pub fn goals_of(tool: &Tool, cases: &[&Case], maps: &SourceMaps) -> Vec<HashSet<
         .zip(maps.branches_of(tool, &records))
         .map(|(case, branches)| Traced { case, branches })
         .collect();
-    traced.iter().map(|one| one.goals(&traced)).collect()
+    let influence = Influence::new(cases.iter().map(|case| &case.observed));
+    // A search that finds no more than one for an unknown word has not reached a field.
+    let finds_nothing = |position: usize| {
+        let Intent::SearchedField(name, _) = &cases[position].probe.intent else {
+            return false;
+        };
+        let unknown = cases
+            .iter()
+            .position(|case| case.probe.intent == Intent::Unknown(name.clone()));
+        !cases[position].has_worked()
+            || unknown.is_some_and(|unknown| !influence.differ([position, unknown]))
+    };
+    let goals = |(position, one): (usize, &Traced)| {
+        let mut goals = one.goals(&traced);
+        if finds_nothing(position) {
+            goals.remove(&Goal::Kind(one.case.probe.intent.clone()));
+        }
+        goals
+    };
+    traced.iter().enumerate().map(goals).collect()
 }
 
 /// A case, and its way through the site's code.
@@ -56,19 +76,18 @@ impl Traced<'_> {
             let parameter = intent
                 .parameter()
                 .filter(|_| !matches!(intent, Intent::Malformed(_)));
-            goals.insert(Goal::Refusal(
-                parameter.map(String::from),
-                record.message_without_input(),
-            ));
+            let refusal = |parameter: Option<&str>| {
+                Goal::Refusal(parameter.map(String::from), record.message_without_input())
+            };
+            goals.extend([refusal(parameter), refusal(None)]);
             return goals;
         }
         goals.insert(Goal::Shape(keys_of_answer(record)));
         goals.extend(value_goals(record));
-        let is_a_kind = match intent {
-            Intent::SearchedField(..) => self.case.has_worked(),
-            Intent::Typical | Intent::Again | Intent::FromCode(_) => false,
-            _ => true,
-        };
+        let is_a_kind = !matches!(
+            intent,
+            Intent::Typical | Intent::Again | Intent::FromCode(_)
+        );
         goals.extend(is_a_kind.then(|| Goal::Kind(intent.clone())));
         goals
     }
@@ -85,19 +104,35 @@ impl Traced<'_> {
         }
     }
 
-    /// Whether the number next to it takes another way. Only both sides together hold a threshold.
+    /// Whether the number next to it is on the other side of a threshold. Only both together hold that.
     fn is_at_threshold(&self, name: &str, all: &[Self]) -> bool {
-        let number = |traced: &Self| traced.case.record.args[name].as_f64();
-        all.iter()
-            .filter(|other| other.case.probe.intent == self.case.probe.intent)
-            .any(|other| {
-                let is_next = number(self)
-                    .zip(number(other))
-                    .is_some_and(|(own, theirs)| (own - theirs).abs() <= 1.0);
-                is_next
-                    && (other.branches != self.branches
-                        || other.case.record.was_refused() != self.case.record.was_refused())
-            })
+        let alike = all
+            .iter()
+            .filter(|other| other.case.probe.intent == self.case.probe.intent);
+        let numbered: Vec<(f64, &Self)> = alike
+            .filter_map(|other| Some((other.case.record.args[name].as_f64()?, other)))
+            .collect();
+        let Some(own) = self.case.record.args[name].as_f64() else {
+            return false;
+        };
+        let mut neighbours = numbered
+            .iter()
+            .filter(|(number, _)| *number != own && (number - own).abs() <= 1.0);
+        neighbours.any(|(next, neighbour)| {
+            // What is true of just the numbers on one side is no chance of the page's drawing.
+            let is_on_own_side = |number: f64| (number - own).abs() < (number - next).abs();
+            let divides = |branch: &Branch| {
+                numbered.iter().all(|(number, other)| {
+                    let is_own = self.branches.contains(branch) == other.branches.contains(branch);
+                    other.case.record.was_refused() || is_own == is_on_own_side(*number)
+                })
+            };
+            self.case.record.was_refused() != neighbour.case.record.was_refused()
+                || self
+                    .branches
+                    .symmetric_difference(&neighbour.branches)
+                    .any(divides)
+        })
     }
 
     /// Whether it is one of the few texts that the tool takes, like a value of an enum that the schema does not state.

@@ -94,12 +94,11 @@ fn cover<'a>(first: &'a Case, cases: &[&'a Case], goals: Vec<HashSet<Goal>>) -> 
         open.iter_mut()
             .for_each(|(_, goals)| goals.retain(|goal| !met.contains(goal)));
         open.retain(|(_, goals)| !goals.is_empty());
-        next = (0..open.len()).min_by_key(|position| {
-            (
-                open[*position].0.probe.is_afresh,
-                Reverse(open[*position].1.len()),
-            )
-        });
+        let rank = |(case, goals): &(&Case, HashSet<Goal>)| {
+            let is_surprising = case.record.was_refused() != case.probe.intent.expects_refusal();
+            (case.probe.is_afresh, is_surprising, Reverse(goals.len()))
+        };
+        next = (0..open.len()).min_by_key(|position| rank(&open[*position]));
     }
     chosen
 }

@@ -55,7 +55,7 @@ pub fn options_in(message: &str) -> Vec<String> {
         .split(list)
         .map(|option| option.trim_matches([' ', '.', '"', '\'', '`', '[', ']', ')']));
     options
-        .filter(|option| (1..=40).contains(&option.len()))
+        .filter(|option| (1..=40).contains(&option.len()) && option.split(' ').count() <= 3)
         .take(4)
         .map(String::from)
         .collect()

@@ -1,5 +1,7 @@
 //! A call that is yet to be made, and how its values are found again in each run.
 
+use crate::heuristics::looks_random;
+use crate::model::strings_in;
 use std::{collections::HashSet, rc::Rc};
 
 use serde_json::{Map, Value, json};
@@ -105,6 +107,10 @@ impl Input {
             }
             .without_unused_lookups(),
         )
+    }
+
+    pub fn has_random_value(&self) -> bool {
+        strings_in(&self.values).into_iter().any(looks_random)
     }
 
     pub fn keeping(&self, is_kept: impl Fn(&str) -> bool) -> Self {

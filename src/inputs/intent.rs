@@ -109,21 +109,23 @@ impl Intent {
             Self::Example => "An example from the config".into(),
             Self::Bare => "With no optional argument".into(),
             Self::Full => "With all arguments together".into(),
-            Self::OtherValue(name) => format!("Another `{name}`"),
+            Self::OtherValue(name) => format!("A call that varies `{name}`"),
             Self::OtherRow => "With the values of another row".into(),
             Self::ListedKey(name) => format!("Each other `{name}` that the site lists"),
             Self::ByName(name) => format!("`{name}` given as a name"),
             Self::ById(name) => format!("`{name}` given as an id"),
             Self::SearchedField(_, field) => {
-                format!("A word that the site's data has only in its {field}")
+                format!("A word that only the site's `{field}` field has")
             }
             Self::OtherCase(_) => "A search in capitals".into(),
             Self::TwoWords(_) => "Two words that do not stand side by side".into(),
-            Self::Bound(name) => format!("A `{name}` that is a value of the site's data"),
+            Self::Bound(name) => format!("A value of the site's data as `{name}`"),
             Self::Limit(name) => format!("`{name}` at its limit"),
             Self::Reversed(start, end) => format!("`{start}` and `{end}` the wrong way round"),
             Self::NextPage(_) => "The next page".into(),
-            Self::FromCode(name) => format!("A `{name}` that the site's code or messages name"),
+            Self::FromCode(name) => {
+                format!("A value for `{name}` that the site's code or messages name")
+            }
             Self::LaterPage => "What a later page shows of the call".into(),
             Self::Blank(name) => format!("An empty `{name}`"),
             Self::Unknown(name) => format!("An unknown `{name}`"),
@@ -131,9 +133,9 @@ impl Intent {
             Self::Negative(name) => format!("A negative `{name}`"),
             Self::Huge(name) => format!("A very large `{name}`"),
             Self::BeyondField(name) | Self::BeyondSchema(name) => {
-                format!("A `{name}` beyond its limit")
+                format!("`{name}` beyond its limit")
             }
-            Self::Malformed(name) => format!("A `{name}` that the schema forbids"),
+            Self::Malformed(name) => format!("A value for `{name}` that the schema forbids"),
         }
     }
 }

@@ -22,9 +22,13 @@ struct Field<'a> {
 
 impl InputMaker<'_> {
     pub fn is_search(&self, name: &str, schema: &Value) -> bool {
+        let has_query = self
+            .tool
+            .parameters()
+            .any(|(name, _)| words::SEARCHING.occur_in(name));
+        let is_search_tool = words::SEARCHING.occur_in(&self.tool.name) && !has_query;
         let is_named_so = words::SEARCHING.occur_in(name)
-            || (self.reads()
-                && (words::SEARCHING.occur_in(&self.tool.name) || words::NAMES.end(name)));
+            || (self.reads() && (is_search_tool || words::NAMES.end(name)));
         is_named_so
             && schema["type"] == "string"
             && enum_values(schema).is_empty()
@@ -43,7 +47,20 @@ impl InputMaker<'_> {
             .like(&self.wanted(name, schema))
             .into_iter()
             .filter(|_| !words::SEARCHING.end(name));
-        let fields = fields_of(alike.chain(self.known.names()).chain(self.known.all()));
+        // What the tool itself was given, or said beside its rows, is none of the site's data.
+        let is_own = |known: &Known| {
+            !known.is_in_a_row()
+                && known
+                    .source
+                    .as_ref()
+                    .is_some_and(|source| source.name == self.tool.name)
+        };
+        let fields = fields_of(
+            alike
+                .chain(self.known.names())
+                .chain(self.known.all())
+                .filter(|known| !is_own(known)),
+        );
         let mut by_word: IndexMap<&str, &Field> = IndexMap::new();
         for field in &fields {
             if let Some(word) = own_word(field, &fields) {

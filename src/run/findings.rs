@@ -1,5 +1,6 @@
 //! Turns what a runner has seen into calls with their effects, findings and coverage.
 
+use crate::model::Effects;
 use crate::{
     model::{StorageChange, web_url},
     secrets::{tokens_in_address, tokens_in_cookie, tokens_in_storage},
@@ -53,7 +54,9 @@ impl Runner<'_> {
         for call in &mut calls {
             let noted = std::mem::take(&mut call.effects);
             call.effects = journal.effects(call.step..=call.last_step, &observation.requests);
-            call.effects.append(noted);
+            // What was noted with the call has no reading of the page.
+            let page = call.effects.page.clone();
+            call.effects.append(Effects { page, ..noted });
             call.effects.ignore(&self.options.idle_effects);
             call.effects
                 .activity
