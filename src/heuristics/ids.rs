@@ -11,6 +11,8 @@ static TOKEN: LazyLock<Regex> =
 
 /// Whether it looks drawn by chance: a UUID, or a long run in which letters and digits alternate.
 pub fn looks_random(text: &str) -> bool {
+    static DAY_AND_HOUR: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^\d{4}-\d\d-\d\dT\d\d(:|$)").unwrap());
     let turns = text
         .as_bytes()
         .windows(2)
@@ -24,7 +26,8 @@ pub fn looks_random(text: &str) -> bool {
             && turns >= 4
             && turns * 5 >= text.len()
             && text.contains(|letter: char| letter.is_ascii_digit())
-            && !text.contains(' '))
+            && !text.contains(' ')
+            && !DAY_AND_HOUR.is_match(text))
 }
 
 /// Replaces each word of `text` for which `replace` gives another. It also gets the text before it.

@@ -1,6 +1,6 @@
 //! The rules that hold a call against earlier ones, where the two must agree.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
     consistency::answers_around,
@@ -106,7 +106,11 @@ fn id_reused(&CallView { call, all, .. }: &CallView) -> Option<Fault> {
     answers_around(call, all)
         .into_iter()
         .find_map(|(before, after)| {
-            let (present, now) = (rows_of(before), rows_of(after));
+            // A row may leave a filtered list and come back under another name.
+            let (present, now) = (
+                rows_of(before),
+                rows_of(Some(after).filter(|list| list.args == json!({}))?),
+            );
             let new = now
                 .iter()
                 .find(|row| present.iter().all(|old| !old.has_id_of(row)))
@@ -125,7 +129,12 @@ fn id_reused(&CallView { call, all, .. }: &CallView) -> Option<Fault> {
                 .find(|old| old.has_id_of(new))?;
             // Where the old row is still there under another id, the ids are only positions.
             let is_gone = now.iter().all(|row| row.name != old.name);
-            is_gone.then(|| {
+            let was_named = call
+                .args
+                .as_object()?
+                .values()
+                .any(|given| *given == new.id);
+            (is_gone && !was_named).then(|| {
                 Fault::plain(format!(
                     "gave {} the id {}, which {} had until it was removed",
                     text::quoted(&new.name),

@@ -1,6 +1,7 @@
 //! The rules that compare what a call says with what the page and the reading tools show around it.
 
 use crate::inputs::values_in;
+use crate::model::is_a_time;
 use crate::{
     heuristics::{CallOutcome, failure_sign, words},
     model::without_times,
@@ -20,7 +21,13 @@ pub fn answers_around<'a>(
     call: &CallRecord,
     all: &'a [CallRecord],
 ) -> Vec<(&'a CallRecord, &'a CallRecord)> {
-    let reads = |other: &&CallRecord| other.only_read() && other.result().is_some();
+    // A page that was opened anew may have other data, whatever the call did.
+    let is_on_its_page = |other: &CallRecord| {
+        other.document == call.document || (other.step > call.step && call.effects.navigated())
+    };
+    let reads = |other: &&CallRecord| {
+        other.only_read() && other.result().is_some() && is_on_its_page(other)
+    };
     let before: Vec<&CallRecord> = all
         .iter()
         .rev()
@@ -72,8 +79,16 @@ fn fails_after_acting(&CallView { call, all, .. }: &CallView) -> Option<Fault> {
             || text.contains(&call.tool.name)
             || words::Words("error errors failed attempts log").occur_in(text)
     };
+    let given = strings_in(&call.args);
+    // Times move by themselves, apart from those that the call was given.
+    let steady_text = |reading: &CallRecord| {
+        let own_times = given.iter().filter(|text| is_a_time(text)).enumerate();
+        without_times(&own_times.fold(reading.message(), |text, (number, time)| {
+            text.replace(time, &format!("<{number}>"))
+        }))
+    };
     let has_changed = |(before, after): &(&CallRecord, &CallRecord)| {
-        without_times(&before.message()) != without_times(&after.message())
+        steady_text(before) != steady_text(after)
             && !is_about_failure(&after.message())
             && is_steady(before, all)
     };
@@ -81,7 +96,6 @@ fn fails_after_acting(&CallView { call, all, .. }: &CallView) -> Option<Fault> {
         .into_iter()
         .find(has_changed)
         .map(|(_, after)| format!("`{}` answers otherwise", after.tool.name));
-    let given = strings_in(&call.args);
     let is_own_row = |change: &&Change| {
         let Delta::SectionAdded(row, _) = &change.delta else {
             return false;

@@ -131,6 +131,9 @@ fn each_rule_trips_on_its_wrong_example_and_spares_the_right_one() {
         "id-not-accepted",
         "fails-after-acting",
         "stale-read",
+        "order-dependent-read",
+        "default-not-applied",
+        "id-reused",
         "breaking-change",
     ];
     let manual = repository_file("docs/rules.md");

@@ -38,6 +38,23 @@ const FAULTS_OF_DATA: [(&str, &str, &str); 11] = [
     ("hidden-branch-crash", "call-failed", "BYBARROW"),
 ];
 
+/// Faults that show only when one call is held against another.
+const FAULTS_OF_PAIRS: [(&str, &str, &str); 5] = [
+    (
+        "cache-key-collides",
+        "order-dependent-read",
+        "/glaze-mixing",
+    ),
+    ("default-not-applied", "default-not-applied", "compare"),
+    ("deleted-id-reused", "id-reused", "until it was removed"),
+    (
+        "search-index-stale-after-edit",
+        "stale-read",
+        "search_entries",
+    ),
+    ("refused-but-changed", "fails-after-acting", "list_bookings"),
+];
+
 fn target(page: &str) -> String {
     let (name, query) = page.split_at(page.find('?').unwrap_or(page.len()));
     format!("'site/{name}.html{query}'")
@@ -95,6 +112,11 @@ fn faults_of_single_calls_are_found() {
 #[test]
 fn faults_of_sequences_are_found() {
     assert_found_and_shown_by_its_scenario(&[&FAULTS[..3], &FAULTS[10..]].concat());
+}
+
+#[test]
+fn faults_between_two_calls_are_found() {
+    assert_found_and_shown_by_its_scenario(&FAULTS_OF_PAIRS);
 }
 
 #[test]

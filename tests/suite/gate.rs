@@ -87,7 +87,7 @@ fn each_call_is_made_where_a_bug_in_it_would_show() {
 }
 
 #[test]
-fn a_tool_that_cannot_be_verified_gets_no_scenario_until_the_config_has_an_example() {
+fn a_tool_that_never_succeeds_is_held_to_its_refusals_until_the_config_has_an_example() {
     let (project, server) = (
         Project::new(),
         Backend::new(|request, stream| {
@@ -110,9 +110,10 @@ fn a_tool_that_cannot_be_verified_gets_no_scenario_until_the_config_has_an_examp
         .run("init --explore")
         .exits(0)
         .says(&[
-            "`redeem` is not verified",
+            "`redeem` never succeeded, so its scenario holds only refusals",
+            "redeem-refuses.yaml",
             "examples: { redeem: [{ code:",
-            "1 of 2 tools called, 1 verified",
+            "2 of 2 tools called, 1 verified, 1 partly verified (redeem)",
         ]);
     project
         .run("run --min-verified 100")
@@ -126,6 +127,10 @@ fn a_tool_that_cannot_be_verified_gets_no_scenario_until_the_config_has_an_examp
         )
         .run("init --explore --only redeem")
         .exits(0);
-    assert_eq!(project.files("scenarios").len(), before.len() + 1);
+    assert_eq!(project.files("scenarios").len(), before.len());
+    assert_holds(
+        &project.read("scenarios/redeem-answers-refuses.yaml"),
+        &["SPRING-10"],
+    );
     project.run("run --min-verified 100").exits(0);
 }

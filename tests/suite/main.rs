@@ -17,6 +17,7 @@ mod fault_pages;
 mod flows;
 mod forms;
 mod gate;
+mod goals;
 mod init;
 mod input_files;
 mod isolation;

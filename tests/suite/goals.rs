@@ -1,0 +1,154 @@
+//! Which calls a generated gate makes, and what it says of those that it could not make.
+
+use crate::{support::*, verdicts::fault_page};
+
+const INIT: &str = "init site --explore --consent --timeout 30s";
+
+/// Writes the gate on the healthy page, and gives what `run` says of the broken one.
+fn assert_gate_catches(healthy: &str, broken: &str, words: &[&str]) {
+    let project = Project::new();
+    project
+        .write("site/index.html", healthy)
+        .run(INIT)
+        .exits(0)
+        .never_says(&["never succeeded"]);
+    project.run("run --timeout 30s").exits(0);
+    project
+        .write("site/index.html", broken)
+        .run("run --fail-fast --timeout 30s")
+        .exits(1)
+        .says(words);
+}
+
+fn assert_gate_catches_fault(name: &str, words: &[&str]) {
+    let twin = |is_fixed| fault_page(name).replace("location.search.includes('fixed')", is_fixed);
+    assert_gate_catches(&twin("true"), &twin("false"), words);
+}
+
+fn assert_gate_catches_edit(body: &str, (old, new): (&str, &str), tool: &str) {
+    assert_gate_catches(&page(body), &page(&body.replace(old, new)), &[tool]);
+}
+
+#[test]
+fn every_listed_key_is_read_and_every_field_is_searched() {
+    assert_gate_catches_fault("cache-key-collides", &["`read_article`"]);
+    assert_gate_catches_fault("search-misses-body", &["the transcript differs"]);
+}
+
+#[test]
+fn a_row_is_named_in_each_way_and_an_addition_follows_a_removal() {
+    assert_gate_catches_fault("wrong-row-shown", &["`show_facility` now shows"]);
+    assert_gate_catches_fault("deleted-id-reused", &["`add_pedal`"]);
+}
+
+#[test]
+fn a_failure_names_the_field_that_differs() {
+    assert_gate_catches_fault("superseded-move-read-back", &["`constellation` is"]);
+    assert_gate_catches_fault("masked-values-hide-a-change", &["`due_at` is"]);
+}
+
+const CINEMA: &str = r#"<ul><li>Tide Tables · Friday · 19:30<li>The Long Orchard · Saturday · 16:00<li>Paper Kites · Sunday · 21:15</ul><p id="seat"></p><script>
+const text = description => ({ type: 'string', description });
+const shows = [...document.querySelectorAll('li')].map(row => row.textContent);
+tool('reserve_seat', ({ film, day, time }) => {
+  if (!shows.includes([film, day, time].join(' · '))) throw Error('There is no such showing.');
+  seat.textContent = `${film} at ${time}`;
+  return 'Reserved.';
+}, { ...acts, inputSchema: { type: 'object', required: ['film', 'day', 'time'], properties: { film: text('Its title.'), day: text('The day.'), time: text('When it begins.') } } });
+</script>"#;
+
+#[test]
+fn values_that_the_page_lists_together_are_sent_together() {
+    assert_gate_catches_edit(CINEMA, ("at ${time}", "at 12:00"), "`reserve_seat`");
+}
+
+const PARCELS: &str = r#"<p id="sent"></p><script>
+const parcels = [{ id: 'p-1', code: 'AB12', name: 'Lamp' }, { id: 'p-2', code: 'CD34', name: 'Rug' }, { id: 'p-3', code: 'EF56', name: 'Vase' }];
+const takes = (properties, required) => ({ inputSchema: { type: 'object', properties, required } });
+const text = description => ({ type: 'string', description });
+const find = test => parcels.find(test) ?? (() => { throw Error('No such parcel.'); })();
+tool('list_parcels', () => ({ parcels }));
+tool('get_parcel', ({ id, code }) => {
+  if (!id === !code) throw Error('Give either an id or a code.');
+  return find(parcel => parcel.id === id || parcel.code === code);
+}, takes({ id: text('Its id.'), code: text('Its code.') }, []));
+tool('send_parcels', ({ ids }) => (sent.textContent = ids.map(id => find(parcel => parcel.id === id).name).join(', '), 'Sent.'),
+  { ...acts, ...takes({ ids: { type: 'array', items: { type: 'string' }, description: 'Ids from list_parcels.' } }, ['ids']) });
+</script>"#;
+
+#[test]
+fn one_of_two_optional_parameters_is_enough() {
+    assert_gate_catches_edit(PARCELS, (" || parcel.code === code", ""), "get_parcel");
+}
+
+#[test]
+fn a_list_of_ids_has_more_than_one() {
+    assert_gate_catches_edit(
+        PARCELS,
+        ("ids.map", "ids.slice(0, 1).map"),
+        "`send_parcels`",
+    );
+}
+
+const MAZE: &str = r#"<p id="place">Room 0</p><script>
+const ways = ['north', 'east', 'south', 'west'];
+const exits = Array.from({ length: 60 }, () => ways[Math.floor(Math.random() * 4)]);
+let room = 0;
+tool('move', ({ way }) => {
+  if (way !== exits[room]) throw Error('A wall is in the way.');
+  room += 1;
+  place.textContent = `Room ${room}`;
+  return { room };
+}, { ...acts, inputSchema: { type: 'object', required: ['way'], properties: { way: { enum: ways, description: 'Where to.' } } } });
+</script>"#;
+
+#[test]
+fn a_success_that_depends_on_chance_is_held_under_the_seed() {
+    assert_gate_catches_edit(MAZE, ("room += 1", "room += 2"), "`move`");
+}
+
+#[test]
+fn a_parameter_that_is_only_repeated_is_not_proven_until_an_example_shows_it() {
+    let project = Project::new();
+    project.page("index", r#"<script>
+tool('get_fare', ({ zone, pass }) => ({ pass, fare: btoa(pass) === 'U0VOSU9S' ? 0 : zone * 2 }), { inputSchema: { type: 'object', required: ['zone'],
+  properties: { zone: { type: 'integer', description: 'The zone.' }, pass: { type: 'string', description: 'A pass.' } } } });
+</script>"#);
+    project.run(INIT).exits(0).says(&[
+        "1 partly verified (get_fare)",
+        r#"examples: { get_fare: [{ zone: 1, pass: "…" }] }"#,
+    ]);
+    let coverage = &project.report("run --min-verified 100", 0)["coverage"][0];
+    assert_eq!(
+        (&coverage["verified"], &coverage["unproven_parameters"]),
+        (&json!(true), &json!(["pass"]))
+    );
+
+    let config =
+        project.read("webmcp-kit.yaml") + "examples: { get_fare: [{ zone: 1, pass: SENIOR }] }\n";
+    project
+        .write("webmcp-kit.yaml", config)
+        .run("init --explore --only get_fare")
+        .exits(0)
+        .never_says(&["partly"]);
+}
+
+#[test]
+fn a_tool_of_several_pages_has_a_second_scenario_only_where_it_answers_otherwise() {
+    let project = Project::new();
+    let shared = "<a href=hours.html>Hours</a><script>tool('get_phone', () => '555-0100'); tool('get_path', () => location.pathname);";
+    project.page("index", &format!("{shared}</script>"));
+    project.page(
+        "hours",
+        &format!("{shared} tool('get_hours', () => '9 to 5');</script>"),
+    );
+    project.run(INIT).exits(0);
+    let count = |tool: &str| {
+        project
+            .files("scenarios")
+            .iter()
+            .filter(|file| file.contains(tool))
+            .count()
+    };
+    assert_eq!((count("get_phone"), count("get_path")), (1, 2));
+}
