@@ -77,7 +77,7 @@ fn a_limit_of_the_schema_is_overstepped() {
 }
 
 #[test]
-fn a_range_is_tried_from_a_day_in_the_middle() {
+fn a_range_is_tried_from_a_day_that_leaves_some_out() {
     let days = json!({"2030-01-02": [1], "2030-01-09": [2], "2030-01-16": [3], "2030-01-23": [4]});
     let known = known_from(&call("list_days", json!({}), days));
     let schema =
@@ -86,7 +86,7 @@ fn a_range_is_tried_from_a_day_in_the_middle() {
         let base = Input::literal(json!({"from": "2029-12-01"}));
         maker.variations(&base, &[]).remove(0).1.values
     });
-    assert_eq!(first, json!({"from": "2030-01-16"}));
+    assert_eq!(first, json!({"from": "2030-01-09"}));
 }
 
 #[test]

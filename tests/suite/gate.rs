@@ -118,7 +118,7 @@ fn a_tool_that_never_succeeds_is_held_to_its_refusals_until_the_config_has_an_ex
     project
         .run("run --min-verified 100")
         .exits(1)
-        .says(&["init --explore --consent --only redeem"]);
+        .says(&["50% of the tools were verified", "redeem"]);
     let before = project.files("scenarios");
     project
         .write(
