@@ -1,5 +1,6 @@
 //! Calls the tools that change the same data one after the other, and then the other way round.
 
+use crate::model::enum_values;
 use std::collections::HashSet;
 
 use serde_json::json;
@@ -16,6 +17,9 @@ use crate::{
     inputs::{Intent, KnownValues, ToolCall},
     model::Change,
 };
+
+/// So many values of a tool's enums are enough to make rows that differ.
+const MAX_CHOICES: usize = 8;
 
 /// The calls of some tools that change the same data.
 pub struct Sequence {
@@ -116,7 +120,29 @@ impl Sequence {
                 aimed_at_new_row(explorer, tool, first).unwrap_or_else(|| tool.recipe.call.clone());
             turns.push(turn(tool, &call));
         }
-        turns.push(turn(first, another_call(first)));
+        turns.push(turn(
+            first,
+            other_calls(first).next().unwrap_or(&first.recipe.call),
+        ));
+        // A tool that takes no id works on the whole list, and sorting or clearing one shows only if its rows differ.
+        let on_whole_list = group.iter().filter(|tool| {
+            creates(first) && !creates(tool) && tool.recipe.call.input.lookups.is_empty()
+        });
+        let on_whole_list: Vec<_> = on_whole_list
+            .flat_map(|tool| calls_with_choices(tool).map(|call| turn(tool, call)))
+            .collect();
+        if !on_whole_list.is_empty() {
+            let stocking = turns.len();
+            turns.extend(
+                calls_with_choices(first)
+                    .map(|call| turn(first, call))
+                    .chain(on_whole_list),
+            );
+            explain(
+                &mut turns[stocking],
+                "Rows that differ from each other, for the tools that work on all of them.",
+            );
+        }
         let turning_point = turns.len();
         turns.extend(group.iter().rev().map(|tool| turn(tool, &tool.recipe.call)));
         explain(
@@ -150,15 +176,36 @@ fn explain(turn: &mut [ScriptAction], comment: &str) {
     turn[0] = turn[0].clone().because(comment);
 }
 
-/// A call of the tool that differs from its ordinary one, if such a one has worked.
-fn another_call(tool: &ProbedTool) -> &ToolCall {
+/// The calls of the tool that worked with other values than its ordinary one.
+fn other_calls(tool: &ProbedTool) -> impl Iterator<Item = &ToolCall> {
     let is_other = |case: &&Case| {
         case.has_worked() && matches!(case.probe.intent, Intent::OtherValue(_) | Intent::Full)
     };
     tool.cases
         .iter()
-        .find(is_other)
-        .map_or(&tool.recipe.call, |case| &case.probe.call)
+        .filter(is_other)
+        .map(|case| &case.probe.call)
+}
+
+/// The ordinary call, and those that succeeded with another value of an enum.
+fn calls_with_choices(tool: &ProbedTool) -> impl Iterator<Item = &ToolCall> {
+    let is_choice = |case: &&Case| {
+        let mut enums = tool
+            .tool()
+            .parameters()
+            .filter(|(_, schema)| !enum_values(schema).is_empty());
+        !case.record.was_refused()
+            && !case.probe.is_afresh
+            && enums.any(|(name, _)| case.probe.intent == Intent::OtherValue(name.clone()))
+    };
+    let choices = tool
+        .cases
+        .iter()
+        .filter(is_choice)
+        .map(|case| &case.probe.call);
+    [&tool.recipe.call]
+        .into_iter()
+        .chain(choices.take(MAX_CHOICES))
 }
 
 /// The tool's ordinary call, with the id that `creator` answers in place of one from the same list.

@@ -5,6 +5,7 @@ use super::{
     matcher::{Ellipsis, Matcher, Mismatch, Pair, Segment},
 };
 use crate::model::items_of;
+use crate::trace::placeholder::WORDING;
 use serde_json::{Value, json};
 use similar::{Algorithm, DiffOp};
 
@@ -272,7 +273,7 @@ fn place_fits(matcher: &mut Matcher, old: &Entry, new: &Entry, step: &TracedStep
 fn value_mismatches(matcher: &mut Matcher, old: &Entry, new: &Entry) -> Vec<Mismatch> {
     match (&old.place, &old.value, &new.seen.whole) {
         (Place::Page { .. }, Value::String(expected), Some(text))
-            if matcher.text_fits(expected, text, Ellipsis::Wording) =>
+            if page_text_fits(matcher, expected, text) =>
         {
             Vec::new()
         }
@@ -297,6 +298,19 @@ fn value_mismatches(matcher: &mut Matcher, old: &Entry, new: &Entry) -> Vec<Mism
         }
         _ => matcher.mismatches(&old.value, &new.value),
     }
+}
+
+/// A number that stood alone may gain words, as when "3" becomes "3 cards". Words that stood alone may not.
+fn page_text_fits(matcher: &mut Matcher, expected: &str, text: &str) -> bool {
+    let is_bare_number = expected.parse::<f64>().is_ok_and(f64::is_finite)
+        && text.split(' ').any(|word| word == expected);
+    matcher.text_fits(expected, text, Ellipsis::Wording)
+        || (is_bare_number
+            && matcher.text_fits(
+                &format!("{WORDING} {expected} {WORDING}"),
+                text,
+                Ellipsis::Wording,
+            ))
 }
 
 /// A list's rows, each called as the snapshot calls it if it has that text. A new column may have become its first.

@@ -460,6 +460,12 @@ impl Search<'_> {
             self.text[..offset].ends_with(char::is_alphanumeric)
                 && self.text[offset..].starts_with(char::is_alphanumeric)
         };
+        // A minus belongs to its number, unless it joins that to a word.
+        let takes_sign = |end: usize| {
+            let before = self.text[start..end].strip_suffix(['-', '−']);
+            before.is_some_and(|before| !before.ends_with(char::is_alphanumeric))
+                && self.text[end..].starts_with(|letter: char| letter.is_ascii_digit())
+        };
         match piece {
             Piece::Literal(text) => literal(text).into_iter().collect(),
             Piece::Time(text, before) => {
@@ -477,7 +483,7 @@ impl Search<'_> {
             Piece::Wording => [start]
                 .into_iter()
                 .chain(while_all(|letter| !letter.is_ascii_digit()))
-                .filter(|end| !splits_word(*end))
+                .filter(|end| !splits_word(*end) && !takes_sign(*end))
                 .collect(),
             Piece::Placeholder(placeholder) => match placeholder.kind {
                 Kind::Time => time_here.map(|time| time.span.end).into_iter().collect(),

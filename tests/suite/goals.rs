@@ -152,3 +152,32 @@ fn a_tool_of_several_pages_has_a_second_scenario_only_where_it_answers_otherwise
     };
     assert_eq!((count("get_phone"), count("get_path")), (1, 2));
 }
+
+const QUEUE: &str = r#"<p id="count">2</p><script>
+const levels = ['high', 'low'];
+let jobs = [{ name: 'Fix the gate', level: 'high' }, { name: 'Oil the hinge', level: 'low' }];
+const level = { enum: levels, description: 'How urgent it is.' }, name = { type: 'string', description: 'What to do.' };
+tool('list_jobs', () => ({ jobs }));
+tool('add_job', job => (jobs.push(job), count.textContent = jobs.length, 'Added.'),
+  { ...acts, inputSchema: { type: 'object', required: ['name', 'level'], properties: { name, level } } });
+const rank = job => levels.indexOf(job.level);
+tool('sort_jobs', () => (jobs = jobs.toSorted((a, b) => rank(a) - rank(b)), localStorage.sorted = 'yes', 'Sorted.'), acts);
+</script>"#;
+
+#[test]
+fn a_list_is_sorted_once_its_rows_differ_and_a_count_may_gain_a_unit_but_no_sign() {
+    let project = Project::new();
+    project.page("index", QUEUE).run(INIT).exits(0);
+    let run_with = |old, new| {
+        project
+            .page("index", &QUEUE.replace(old, new))
+            .run("run --timeout 30s")
+    };
+    run_with("= jobs.length", "= jobs.length + ' jobs'").exits(0);
+    run_with("= jobs.length", "= -jobs.length + ' jobs'")
+        .exits(1)
+        .says(&["`add_job` now shows"]);
+    run_with("rank(a) - rank(b)", "0")
+        .exits(1)
+        .says(&["`sort_jobs`"]);
+}
