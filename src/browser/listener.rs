@@ -1,10 +1,8 @@
 //! Prepares each tab, frame and worker while it is paused at its start, and routes its events to
 //! the page's state.
 
-use crate::secrets::{tokens_in_address, tokens_in_header};
 use std::{collections::HashMap, sync::Arc};
 
-use crate::cdp::events::{RequestSent, SentHeaders};
 use serde_json::json;
 use tokio::time::Instant;
 
@@ -22,12 +20,13 @@ use crate::{
         commands::{
             Emulation, Page, Runtime, {self},
         },
-        events::{Attached, RequestPaused, ResponseReceived},
+        events::{Attached, RequestPaused, RequestSent, ResponseReceived, SentHeaders},
         {self},
     },
     driver::{Geolocation, Profile},
     injected,
     model::{Failure, FailureKind, parse_deep},
+    secrets::{tokens_in_address, tokens_in_header},
 };
 
 const KEPT_POST_BYTES: u32 = 1 << 20;

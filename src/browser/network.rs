@@ -1,8 +1,7 @@
 //! Follows a page's requests: each is recorded once, whichever frame, tab or worker sends it.
 
-use std::collections::BTreeMap;
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     time::Duration,
 };
 

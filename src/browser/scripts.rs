@@ -1,7 +1,6 @@
 //! Runs scripts in a frame: in the page's own world, or in an isolated one that holds the DOM
 //! library.
 
-use crate::model::result_view;
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
@@ -12,7 +11,7 @@ use crate::{
     },
     driver::{ScriptResult, Scripts},
     injected,
-    model::{Failure, FailureKind, Fallible, Frame, FunctionRun, Tool},
+    model::{Failure, FailureKind, Fallible, Frame, FunctionRun, Tool, result_view},
 };
 
 #[async_trait(?Send)]

@@ -2,6 +2,7 @@
 //! set.
 
 use headless_chrome::protocol::cdp::types::Method;
+pub use headless_chrome::protocol::cdp::{Browser, Emulation, Input, Page, Runtime, Target};
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::Value;
 
@@ -9,8 +10,6 @@ use super::{
     events::{ExceptionDetails, RemoteObject},
     shapes::shapes,
 };
-
-pub use headless_chrome::protocol::cdp::{Browser, Emulation, Input, Page, Runtime, Target};
 macro_rules! commands {
     ($($method:literal $name:ident { $($field:ident: $kind:ty),* } -> $reply:ty;)*) => {$(
         #[derive(Debug, Serialize)]

@@ -1,7 +1,5 @@
 //! `explore`, and the flags that it shares with `init --explore`.
 
-use super::options::HostArguments;
-use crate::consent::{Calls, Consent};
 use std::{
     collections::HashSet,
     path::{Path, PathBuf},
@@ -10,9 +8,10 @@ use std::{
 
 use clap::Args;
 
-use super::{check, session::Session};
+use super::{check, options::HostArguments, session::Session};
 use crate::{
     check::{CheckOptions, check_site, tool_names},
+    consent::{Calls, Consent},
     explore::{
         ExploreOptions, Explorer, Focus, examples_hint, explore_as_each, persona_views, role_table,
         try_roles,

@@ -3,7 +3,6 @@
 //! Library code is left out. Where a script has a source map, that says which code is a library's. In a
 //! bundle with none, what stands near the tool's name is good enough to choose calls by, and is never reported.
 
-use crate::heuristics::{looks_random, words};
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     sync::LazyLock,
@@ -17,6 +16,7 @@ use serde_json::{Value, json};
 use sourcemap::DecodedMap;
 
 use crate::{
+    heuristics::{looks_random, words},
     inputs::number,
     model::{
         CallRecord, CodeCoverage, CodeTrace, FunctionRun, ScriptSource, SourceLine, Tool, web_url,
@@ -300,8 +300,9 @@ fn compared_values(code: &str) -> Vec<Value> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
     use std::sync::Arc;
+
+    use super::*;
 
     #[test]
     fn constants_are_found_in_minified_code() {

@@ -1,7 +1,5 @@
 //! Finds out how each tool can be made to succeed: with which input, and after which other calls.
 
-use crate::explore::state::is_same_tool;
-use crate::heuristics::{CallOutcome, words};
 use std::{
     collections::{HashMap, HashSet},
     rc::Rc,
@@ -20,6 +18,8 @@ use super::{
 };
 use crate::{
     check::Visited,
+    explore::state::is_same_tool,
+    heuristics::{CallOutcome, words},
     inputs::ToolCall,
     model::{CallRecord, Event, Fallible, Tool, text},
     run::RunResult,

@@ -1,12 +1,5 @@
 //! Explores a site from start to end, and says what was left out.
 
-use crate::explore::Sequence;
-use crate::explore::follow_ups::searches_after;
-use crate::explore::in_turn::sequences;
-use crate::explore::later_pages::Routes;
-use crate::explore::order::find_order_dependence;
-use crate::explore::other_pages::tools_that_differ;
-use crate::model::enum_values;
 use std::rc::Rc;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -29,7 +22,11 @@ use super::{
 };
 use crate::{
     check::Visited,
-    model::{Event, FailureKind, Fallible, Tool, ToolCoverage, text},
+    explore::{
+        Sequence, follow_ups::searches_after, in_turn::sequences, later_pages::Routes,
+        order::find_order_dependence, other_pages::tools_that_differ,
+    },
+    model::{Event, FailureKind, Fallible, Tool, ToolCoverage, enum_values, text},
     scenario::flow,
 };
 

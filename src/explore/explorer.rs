@@ -1,9 +1,5 @@
 //! Runs trials, and keeps the findings that they raise.
 
-use crate::explore::script::ScriptStep;
-use crate::heuristics::words;
-use indexmap::IndexMap;
-use serde_json::Value;
 use std::{
     cell::{Cell, RefCell},
     collections::HashSet,
@@ -11,7 +7,8 @@ use std::{
 };
 
 use futures_util::{StreamExt, stream};
-use serde_json::json;
+use indexmap::IndexMap;
+use serde_json::{Value, json};
 
 use super::{
     budget::Budget,
@@ -21,6 +18,8 @@ use super::{
 };
 use crate::{
     driver::WriteGuard,
+    explore::script::ScriptStep,
+    heuristics::words,
     inputs::{InputMaker, Inventor, KnownValues},
     model::{CallRecord, Event, EventSink, Fallible, Finding, Tool, ToolCoverage},
     rules::configure,

@@ -1,6 +1,5 @@
 //! Calls the tools that change the same data one after the other, and then the other way round.
 
-use crate::model::enum_values;
 use std::collections::HashSet;
 
 use serde_json::json;
@@ -15,7 +14,7 @@ use super::{
 use crate::{
     heuristics::words,
     inputs::{Intent, KnownValues, ToolCall},
-    model::Change,
+    model::{Change, enum_values},
 };
 
 /// So many values of a tool's enums are enough to make rows that differ.

@@ -1,9 +1,5 @@
 //! Finds `lost-update`: two overlapping calls leave a state that the same calls made in turn do not.
 
-use crate::{
-    heuristics::is_id_key,
-    model::{Fact, times_in},
-};
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
@@ -15,8 +11,9 @@ use super::{
     trial::{Trial, TrialResult},
 };
 use crate::{
+    heuristics::is_id_key,
     inputs::{Intent, ToolCall},
-    model::{CallRecord, Fallible, result_view},
+    model::{CallRecord, Fact, Fallible, result_view, times_in},
     rules::LOST_UPDATE,
     run::RunResult,
 };

@@ -1,27 +1,26 @@
 //! Finds out what each persona's agent may do, by making one persona's working calls as the others.
 
-use super::{rights::Attempt, trial::reader_answers};
-use crate::model::without_times;
-use serde_json::Value;
 use std::{
     collections::{BTreeSet, HashSet},
     rc::Rc,
 };
 
 use indexmap::IndexMap;
+use serde_json::Value;
 
 use super::{
     exploration::{Exploration, Focus},
     explorer::Explorer,
     page::page_groups,
     probed_tool::{Case, ProbedTool},
+    rights::Attempt,
     script::ScriptAction,
-    trial::Trial,
+    trial::{Trial, reader_answers},
 };
 use crate::{
     check::Visited,
     inputs::{Intent, ToolCall},
-    model::{CallRecord, Fallible, Right, Role, Tool, ToolCoverage},
+    model::{CallRecord, Fallible, Right, Role, Tool, ToolCoverage, without_times},
     scenario::Scenario,
 };
 

@@ -1,7 +1,6 @@
 //! Turns a list of actions into a scenario's steps, with a `save` wherever a later call needs a value.
 
-use std::ops::Range;
-use std::rc::Rc;
+use std::{ops::Range, rc::Rc};
 
 use serde_json::{Value, json};
 

@@ -1,10 +1,12 @@
 //! Makes the trials for a tool that takes none of the ids which the site's other tools give.
 
-use crate::heuristics::words;
 use serde_json::json;
 
 use super::{discovery::Discovery, script::ScriptAction, subject::Subject, trial::Trial};
-use crate::inputs::{Input, ToolCall, unknown_like};
+use crate::{
+    heuristics::words,
+    inputs::{Input, ToolCall, unknown_like},
+};
 
 /// One trial for each tool that never succeeded, and that takes an id which a reading tool lists.
 pub fn id_trials(discovery: &Discovery) -> Vec<Trial> {

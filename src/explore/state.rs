@@ -1,13 +1,14 @@
 //! A page after some calls, and the way to make a tool succeed there.
 
-use crate::{heuristics::CallOutcome, trace::shifts};
 use std::rc::Rc;
 
 use super::{page::SitePage, script::ScriptAction, trial::TrialResult};
 use crate::{
+    heuristics::CallOutcome,
     inputs::{KnownValues, ToolCall},
     model::{CallRecord, Link, Tool, ToolKind},
     run::RunResult,
+    trace::shifts,
 };
 
 /// How a state came about.

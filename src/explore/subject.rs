@@ -1,9 +1,8 @@
 //! One tool, while a call that works is looked for.
 
-use crate::heuristics::words;
-use crate::inputs::options_in;
-use serde_json::Value;
 use std::rc::Rc;
+
+use serde_json::Value;
 
 use super::{
     code::constants_in,
@@ -12,7 +11,8 @@ use super::{
     state::{Origin, Recipe, State},
 };
 use crate::{
-    inputs::{Input, InputMaker, Intent, ToolCall, distinct},
+    heuristics::words,
+    inputs::{Input, InputMaker, Intent, ToolCall, distinct, options_in},
     model::{CodeTrace, Tool},
     scenario::Example,
 };

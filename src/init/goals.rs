@@ -1,6 +1,5 @@
 //! What a call can add to a gate. A tool's scenario meets each goal that any of its calls has met.
 
-use crate::trace::Influence;
 use std::collections::{BTreeSet, HashSet};
 
 use serde_json::{Map, Value};
@@ -9,6 +8,7 @@ use crate::{
     explore::{Branch, Case, SourceMaps},
     inputs::{Intent, MAX_ENUM_VALUES},
     model::{CallRecord, Tool, enum_values, items_of, result_view, text},
+    trace::Influence,
 };
 
 #[derive(Clone, PartialEq, Eq, Hash)]

@@ -1,8 +1,5 @@
 //! Lists the scenarios of a gate, and says which tools can have none.
 
-use crate::explore::Sequence;
-use crate::init::scenario::Actions;
-use crate::model::text;
 use std::{collections::HashSet, rc::Rc};
 
 use serde_json::json;
@@ -15,10 +12,11 @@ use super::{
 use crate::{
     check::Visited,
     explore::{
-        Exploration, Explorer, PersonaView, RoleTrial, ScriptAction, SitePage, errors_of_load,
-        examples_hint, page_groups,
+        Exploration, Explorer, PersonaView, RoleTrial, ScriptAction, Sequence, SitePage,
+        errors_of_load, examples_hint, page_groups,
     },
-    model::{Event, Fallible, Tool},
+    init::scenario::Actions,
+    model::{Event, Fallible, Tool, text},
     scenario::Draft,
 };
 

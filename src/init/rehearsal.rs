@@ -1,20 +1,16 @@
 //! Runs a scenario, mends it, and runs it again until a run shows no new noise.
 
-use crate::{
-    heuristics::CallOutcome,
-    model::Mode,
-    run::{RunOptions, learn_noise},
-    trace::{Entry, Placeholder, compare},
-};
 use serde_json::{Map, Value, json};
 
 use super::scenario::{GateScenario, Part};
 use crate::{
     explore::{CallAction, Explorer, ScriptAction, TrialResult},
+    heuristics::CallOutcome,
     matcher::has_type,
-    model::{CallRecord, Fallible, Request, is_loopback, result_view, text, web_url},
-    run::RunResult,
+    model::{CallRecord, Fallible, Mode, Request, is_loopback, result_view, text, web_url},
+    run::{RunOptions, RunResult, learn_noise},
     scenario::Draft,
+    trace::{Entry, Placeholder, compare},
 };
 
 const MAX_MENDINGS: usize = 8;

@@ -1,14 +1,14 @@
 //! A scenario of the gate, while it is rehearsed.
 
-use crate::inputs::ToolCall;
-use crate::{explore::steps_of, scenario::DraftStep};
-use serde_json::Value;
 use std::rc::Rc;
 
+use serde_json::Value;
+
 use crate::{
-    explore::{Explorer, ScriptAction, Trial},
+    explore::{Explorer, ScriptAction, Trial, steps_of},
+    inputs::ToolCall,
     model::Tool,
-    scenario::Draft,
+    scenario::{Draft, DraftStep},
 };
 
 /// What is left out of it, if it does not work.

@@ -1,15 +1,14 @@
 //! The scenario of one tool: its calls, each with what the reading tools say afterwards.
 
-use crate::explore::CallAction;
-use crate::heuristics::words;
-use crate::init::scenario::Actions;
-use crate::init::scenario::REFUSES;
-use serde_json::json;
 use std::slice;
+
+use serde_json::json;
 
 use super::{scenario::GateScenario, selection::select_cases};
 use crate::{
-    explore::{Case, Exploration, Explorer, ProbedTool, Recipe, ScriptAction},
+    explore::{CallAction, Case, Exploration, Explorer, ProbedTool, Recipe, ScriptAction},
+    heuristics::words,
+    init::scenario::{Actions, REFUSES},
     inputs::{Intent, KnownValues, ToolCall},
     model::{Signal, text},
     scenario::page_words,

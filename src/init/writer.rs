@@ -1,28 +1,24 @@
 //! Explores a site, and stores the scenarios that its gate lacks.
 
+use std::{collections::HashSet, path::Path, rc::Rc};
+
+use futures_util::{StreamExt, stream};
+
 use super::{
     new_files::{NewFiles, is_unedited},
     planning::{not_verified, plan_gate},
     rehearsal::{Rehearsed, rehearse},
     scenario::GateScenario,
 };
-use crate::explore::examples_entry;
-use crate::init::scenario::REFUSES;
-use crate::model::ToolCoverage;
-use crate::{
-    explore::ExploreOptions,
-    model::FailureKind,
-    run::{Harness, RunResult, learn_noise},
-};
-use std::{collections::HashSet, path::Path, rc::Rc};
-
-use futures_util::{StreamExt, stream};
-
 use crate::{
     check::{CheckOptions, tool_names},
-    explore::{Explorer, Focus, PersonaView, explore_as_each, role_table, try_roles},
-    model::{Event, EventSink, Failure, Fallible, Tool, text},
-    run::{RunOptions, conclude, owned_snapshots},
+    explore::{
+        ExploreOptions, Explorer, Focus, PersonaView, examples_entry, explore_as_each, role_table,
+        try_roles,
+    },
+    init::scenario::REFUSES,
+    model::{Event, EventSink, Failure, FailureKind, Fallible, Tool, ToolCoverage, text},
+    run::{Harness, RunOptions, RunResult, conclude, learn_noise, owned_snapshots},
     scenario::{PlannedRun, Scenario, number_clashes},
     snapshot::Policy,
     system::display_path,

@@ -1,16 +1,12 @@
 //! Bends an input that works into ones that a careful tool refuses.
 
-use crate::heuristics::is_number;
-use crate::heuristics::looks_random;
-use crate::heuristics::words;
-use crate::inputs::Input;
-use crate::inputs::InputMaker;
-use crate::inputs::Intent;
-use crate::inputs::invented::has_fixed_form;
-use crate::inputs::number;
-use crate::model::enum_values;
-use crate::model::is_a_time;
 use serde_json::{Value, json};
+
+use crate::{
+    heuristics::{is_number, looks_random, words},
+    inputs::{Input, InputMaker, Intent, invented::has_fixed_form, number},
+    model::{enum_values, is_a_time},
+};
 
 const UNKNOWN_NUMBER: u32 = 987_654;
 const UNKNOWN_TEXT: &str = "no-such-thing";

@@ -1,13 +1,12 @@
 //! A call that is yet to be made, and how its values are found again in each run.
 
-use crate::heuristics::looks_random;
-use crate::model::strings_in;
 use std::{collections::HashSet, rc::Rc};
 
 use serde_json::{Map, Value, json};
 
 use crate::{
-    model::{Tool, ToolKind, web_url},
+    heuristics::looks_random,
+    model::{Tool, ToolKind, strings_in, web_url},
     syntax::{Data, Template, references_in},
 };
 

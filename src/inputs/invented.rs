@@ -1,11 +1,11 @@
 //! Plausible values for a parameter, from its name, its format and its pattern.
 
-use crate::heuristics::{words, words::Words};
-use jiff::ToSpan;
-use jiff::{civil::Date, tz::TimeZone};
+use jiff::{ToSpan, civil::Date, tz::TimeZone};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use regex::Regex;
 use serde_json::Value;
+
+use crate::heuristics::{words, words::Words};
 
 /// Values for each kind of parameter, by a word of its name or by its format. No two kinds share one,
 /// so a tool that mixes two parameters up shows it.

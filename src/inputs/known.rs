@@ -1,30 +1,23 @@
 //! The values that the site itself has shown. Invented ids only ever reach a tool's error path.
 
-use super::result_values::middle_first;
-use crate::heuristics::words::Words;
-use crate::heuristics::{is_id_key, looks_random, words};
-use crate::model::as_type_of;
-use crate::model::is_a_time;
-use crate::model::{Cell, dates_in};
-use crate::secrets::credentials_in;
+use std::{borrow::Cow, cmp::Reverse, collections::BTreeSet, rc::Rc, sync::LazyLock};
+
 use indexmap::{IndexMap, IndexSet};
 use jiff::civil::Date;
 use regex::Regex;
-use std::borrow::Cow;
-use std::cmp::Reverse;
-use std::collections::BTreeSet;
-use std::rc::Rc;
-use std::sync::LazyLock;
-
 use serde_json::{Value, json};
 
 use super::{
     input::{Input, Lookup, ToolCall},
-    result_values::{ResultValue, values_in},
+    result_values::{ResultValue, middle_first, values_in},
 };
 use crate::{
-    model::{CallRecord, FieldHint, PageHints, Tool, result_view, strings_in, text},
-    secrets::{Secret, is_too_common},
+    heuristics::{is_id_key, looks_random, words, words::Words},
+    model::{
+        CallRecord, Cell, FieldHint, PageHints, Tool, as_type_of, dates_in, is_a_time, result_view,
+        strings_in, text,
+    },
+    secrets::{Secret, credentials_in, is_too_common},
 };
 
 /// A longer text is no input, though a search may find its words.

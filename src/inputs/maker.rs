@@ -1,12 +1,5 @@
 //! Makes a tool's input from its schema and from what the site has shown.
 
-use crate::heuristics::{is_id_key, words};
-use crate::inputs::bounds::is_end_of_range;
-use crate::inputs::described::examples_for;
-use crate::inputs::invented::has_fixed_form;
-use crate::inputs::invented::is_date;
-use crate::model::is_a_time;
-use crate::model::result_view;
 use std::collections::HashSet;
 
 use serde_json::{Map, Value, json};
@@ -18,8 +11,16 @@ use super::{
     known::{Known, KnownValues, Wanted},
 };
 use crate::{
+    heuristics::{is_id_key, words},
+    inputs::{
+        bounds::is_end_of_range,
+        described::examples_for,
+        invented::{has_fixed_form, is_date},
+    },
     matcher::has_type,
-    model::{Tool, compile_schema, enum_values, items_of, schema_violations},
+    model::{
+        Tool, compile_schema, enum_values, is_a_time, items_of, result_view, schema_violations,
+    },
 };
 
 const MAX_DEPTH: usize = 4;

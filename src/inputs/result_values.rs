@@ -1,15 +1,14 @@
 //! Lists the values in a result, each with its row and with a way to find it again.
 
-use crate::{
-    heuristics::{is_number, looks_random, marks_id, name_keys, replace_tokens, words},
-    model::is_a_time,
-};
 use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::{Map, Value, json};
 
-use crate::model::{escape_for_path, path_step, result_view};
+use crate::{
+    heuristics::{is_number, looks_random, marks_id, name_keys, replace_tokens, words},
+    model::{escape_for_path, is_a_time, path_step, result_view},
+};
 
 /// So many rows of a list are looked at, spread over all of it.
 pub const MAX_ROWS: usize = 20;

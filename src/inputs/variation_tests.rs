@@ -3,7 +3,6 @@
 use serde_json::{Value, json};
 
 use super::{Input, Intent};
-
 use crate::testing::{call, known_from, maker_for};
 
 fn tried(name: &str, properties: Value, constants: &[Value]) -> Vec<(Intent, Value)> {

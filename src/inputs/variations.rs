@@ -1,17 +1,18 @@
 //! Varies an input that works, with other values that should work too.
 
-use crate::heuristics::words;
-use crate::inputs::Input;
-use crate::inputs::InputMaker;
-use crate::inputs::Intent;
-use crate::inputs::invented::has_fixed_form;
-use crate::inputs::invented::is_date;
-use crate::inputs::number;
-use crate::model::enum_values;
-use crate::model::result_view;
 use std::collections::HashSet;
 
 use serde_json::Value;
+
+use crate::{
+    heuristics::words,
+    inputs::{
+        Input, InputMaker, Intent,
+        invented::{has_fixed_form, is_date},
+        number,
+    },
+    model::{enum_values, result_view},
+};
 
 /// Each value of an enum may do something else, but one of countries or currencies is only data.
 pub const MAX_ENUM_VALUES: usize = 20;

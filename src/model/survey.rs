@@ -1,8 +1,9 @@
 //! What the injected observer says of a document each time that it settles.
 
-use super::tool::Tool;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+use super::tool::Tool;
 
 /// A document's state when it last settled.
 #[derive(Debug, Clone, Default, Deserialize)]

@@ -1,9 +1,8 @@
 //! Finds the dates and times in a text, and reads them.
 
-use jiff::civil::Date;
 use std::{ops::Range, sync::LazyLock};
 
-use jiff::{Timestamp, tz::TimeZone};
+use jiff::{Timestamp, civil::Date, tz::TimeZone};
 use regex::{Captures, Regex};
 
 pub const DAY: i64 = 24 * HOUR;

@@ -1,13 +1,12 @@
 //! One self-contained page, with no script.
 
-use crate::model::ToolCoverage;
 use indexmap::IndexMap;
 use minijinja::{Environment, value::Serde};
 use serde_json::{Value, json};
 
 use super::wording::{agent_line, coverage_line, tally, whereabouts};
 use crate::model::{
-    Finding, Report, RunOutcome, Status, StepOutcome, StepOutput, Tool, exit,
+    Finding, Report, RunOutcome, Status, StepOutcome, StepOutput, Tool, ToolCoverage, exit,
     text::{
         one_line, shorten, {self},
     },

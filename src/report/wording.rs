@@ -1,10 +1,11 @@
 //! The phrases that several kinds of report share.
 
-use crate::model::ToolCoverage;
 use std::path::PathBuf;
 
 use super::lines::inert;
-use crate::model::{AgentOutcome, Finding, MutantStatus, Report, Severity, Status, text};
+use crate::model::{
+    AgentOutcome, Finding, MutantStatus, Report, Severity, Status, ToolCoverage, text,
+};
 
 /// Still valid JSON, and safe to print in a terminal or a CI log.
 pub fn pretty_json(value: &impl serde::Serialize) -> String {

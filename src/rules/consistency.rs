@@ -1,19 +1,18 @@
 //! The rules that compare what a call says with what the page and the reading tools show around it.
 
-use crate::inputs::values_in;
-use crate::model::is_a_time;
-use crate::{
-    heuristics::{CallOutcome, failure_sign, words},
-    model::without_times,
-};
 use serde_json::{Value, json};
 
 use super::{
     calls::shown_input,
     rule::{CallView, Check, Fault, Rule},
 };
-use crate::model::{
-    CallRecord, Change, Delta, Severity, fields_in, items_of, result_view, strings_in, text,
+use crate::{
+    heuristics::{CallOutcome, failure_sign, words},
+    inputs::values_in,
+    model::{
+        CallRecord, Change, Delta, Severity, fields_in, is_a_time, items_of, result_view,
+        strings_in, text, without_times,
+    },
 };
 
 /// Each reading call just before a call, paired with the same one just after it.

@@ -1,14 +1,14 @@
 //! The rules that need more than one plain call to show.
 
+use indexmap::IndexSet;
+use regex::Regex;
+
+use super::rule::{CallView, Check, Fault, Rule};
 use crate::{
     heuristics::CallOutcome,
     model::{CallEnd, CallRecord, Severity, Signal, result_view, text},
     trace::did_the_same,
 };
-use indexmap::IndexSet;
-use regex::Regex;
-
-use super::rule::{CallView, Check, Fault, Rule};
 
 pub static TOOLS_LOST: Rule = Rule {
     id: "tools-lost",

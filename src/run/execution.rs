@@ -1,11 +1,5 @@
 //! One run, from a fresh page to its verdict.
 
-use super::snapshot_check::would_fail;
-use crate::{
-    scenario::PlannedStep,
-    trace,
-    trace::{Trace, TracedStep},
-};
 use std::{collections::VecDeque, time::Duration};
 
 use serde_json::Value;
@@ -20,6 +14,7 @@ use super::{
     options::{RunOptions, RunResult},
     runner::{Runner, rounded_seconds},
     sign_in::session_ended_note,
+    snapshot_check::would_fail,
     verification::HeldTools,
 };
 use crate::{
@@ -28,9 +23,11 @@ use crate::{
         Status, Verdict, text,
     },
     rules::configure,
-    scenario::{PlannedRun, Scenario, Task},
+    scenario::{PlannedRun, PlannedStep, Scenario, Task},
     snapshot::Snapshot,
     steps::Step,
+    trace,
+    trace::{Trace, TracedStep},
 };
 
 const SLOW_SETUP_SECONDS: f64 = 1.0;

@@ -1,14 +1,14 @@
 //! Reads what a run has left on the page, for a command that explores.
 
-use crate::{model::Fact, trace::text_facts};
 use std::time::Duration;
 
 use serde_json::Value;
 
 use crate::{
     driver::read_dom,
-    model::{Effects, Fallible, PageHints},
+    model::{Effects, Fact, Fallible, PageHints},
     steps::Context,
+    trace::text_facts,
 };
 
 /// What a run has left on the page.

@@ -1,21 +1,22 @@
 //! Turns what a runner has seen into calls with their effects, findings and coverage.
 
-use crate::model::Effects;
-use crate::{
-    model::{StorageChange, web_url},
-    secrets::{tokens_in_address, tokens_in_cookie, tokens_in_storage},
-};
 use std::collections::HashSet;
 
 use super::{runner::Runner, weak_checks::Weakness};
 use crate::{
-    model::{CallRecord, Fallible, Finding, Mode, NameValue, ToolCoverage, merge_coverage},
+    model::{
+        CallRecord, Effects, Fallible, Finding, Mode, NameValue, StorageChange, ToolCoverage,
+        merge_coverage, web_url,
+    },
     rules::{
         Deployment, REMOVED_API, Rule, WEAK_CHECK, explain_missing, findings_on_call,
         findings_on_load, no_tools, suspected_removed_api, throws,
     },
     scenario::secrets_of_state,
-    secrets::{SHORTEST_TOKEN, Secret, credentials_in},
+    secrets::{
+        SHORTEST_TOKEN, Secret, credentials_in, tokens_in_address, tokens_in_cookie,
+        tokens_in_storage,
+    },
 };
 
 impl Runner<'_> {

@@ -1,17 +1,18 @@
 //! Takes a run's steps once more, to see which of its values are noise.
 
+use jiff::{SignedDuration, Timestamp};
+
 use super::{
     execution::execute_steps,
     harness::Harness,
     options::{RunOptions, RunResult},
 };
-use crate::trace::Trace;
 use crate::{
     driver::Clock,
     model::Status,
     scenario::{PlannedRun, Scenario},
+    trace::Trace,
 };
-use jiff::{SignedDuration, Timestamp};
 
 /// Far enough to change a time's seconds, its minutes, its hour and its day.
 const NEXT_DAY: SignedDuration = SignedDuration::from_secs(25 * 3600 + 61);

@@ -1,12 +1,11 @@
 //! Tells a tool that a run has verified from one that it only called.
 
-use crate::model::Tool;
-use crate::trace::Influence;
-use crate::trace::Observed;
-use crate::trace::observe;
 use std::collections::HashMap;
 
-use crate::model::{CallRecord, RunOutcome, Status, StepOutcome, ToolCoverage};
+use crate::{
+    model::{CallRecord, RunOutcome, Status, StepOutcome, Tool, ToolCoverage},
+    trace::{Influence, Observed, observe},
+};
 
 /// What a run holds of each tool.
 #[derive(Clone, Default)]

@@ -1,7 +1,5 @@
 //! A scenario file in the making.
 
-use super::format::SCENARIO_SCHEMA;
-use crate::secrets::Secret;
 use std::{borrow::Cow, collections::HashSet, path::Path, rc::Rc};
 
 use indexmap::IndexSet;
@@ -9,12 +7,13 @@ use serde_json::{Value, json};
 
 use super::{
     draft_step::{DraftStep, flow},
+    format::SCENARIO_SCHEMA,
     plan::{PlannedRun, Scenario},
     project::Project,
 };
 use crate::{
     model::{Fallible, Mode, SiteSource, items_of, site_root, text::one_line},
-    secrets::{Scrub, Scrubber},
+    secrets::{Scrub, Scrubber, Secret},
     syntax::Source,
 };
 

@@ -1,13 +1,13 @@
 //! The one comparison of two traces.
 
+use serde_json::{Value, json};
+use similar::{Algorithm, DiffOp};
+
 use super::{
     entry::{Entry, Place, Shown, Trace, TracedStep, Weight},
     matcher::{Ellipsis, Matcher, Mismatch, Pair, Segment},
 };
-use crate::model::items_of;
-use crate::trace::placeholder::WORDING;
-use serde_json::{Value, json};
-use similar::{Algorithm, DiffOp};
+use crate::{model::items_of, trace::placeholder::WORDING};
 
 /// One way in which a run differs from what was expected of it.
 #[derive(Debug, Clone)]

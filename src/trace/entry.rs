@@ -1,9 +1,10 @@
 //! A trace: the steps of a run, each with the entries that it showed.
 
-use super::clock::Clocks;
-use crate::secrets::{Scrub, Scrubber};
 use jiff::Timestamp;
 use serde_json::Value;
+
+use super::clock::Clocks;
+use crate::secrets::{Scrub, Scrubber};
 
 /// What a run showed, or what a snapshot expects of one. Only the second kind has placeholders.
 #[derive(Clone, Default)]

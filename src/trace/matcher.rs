@@ -1,5 +1,14 @@
 //! Matches a run's values against a snapshot's, which may have placeholders and times that have moved.
 
+use std::{
+    collections::{HashMap, HashSet},
+    ops::Range,
+};
+
+use indexmap::IndexMap;
+use jiff::Timestamp;
+use serde_json::{Map, Value};
+
 use super::{
     clock::Clocks,
     entry::Trace,
@@ -8,13 +17,6 @@ use super::{
 use crate::{
     heuristics::row_name,
     model::{Time, result_view, times_in},
-};
-use indexmap::IndexMap;
-use jiff::Timestamp;
-use serde_json::{Map, Value};
-use std::{
-    collections::{HashMap, HashSet},
-    ops::Range,
 };
 
 /// What JavaScript makes of a value that is missing. No placeholder for an id stands for these.

@@ -1,14 +1,16 @@
 //! Tells the data in a text of the page from the wording around it.
 
+use std::{ops::Range, sync::LazyLock};
+
+use indexmap::IndexSet;
+use regex::Regex;
+use serde_json::Value;
+
 use super::placeholder::WORDING;
 use crate::{
     heuristics::is_number,
     model::{CallRecord, Effects, StepOutcome, result_view, strings_in, times_in},
 };
-use indexmap::IndexSet;
-use regex::Regex;
-use serde_json::Value;
-use std::{ops::Range, sync::LazyLock};
 
 /// One step of a run, with what it did.
 pub struct RunStep<'a> {
