@@ -55,7 +55,11 @@ pub fn sequences(explorer: &Explorer, tools: &[ProbedTool]) -> Vec<Sequence> {
 /// The reading tools, the places in storage and the elements that the tool's ordinary call changed.
 fn data_of(tool: &ProbedTool) -> HashSet<String> {
     let effects = &tool.recipe.record.effects;
-    let readers = changed_readers(tool).map(|reader| reader.tool.name.clone());
+    // A call that showed nothing, as when a list was sorted already, is taken to be about its likeliest reader.
+    let likeliest = tool.watcher().filter(|_| effects.changes.is_empty());
+    let readers = changed_readers(tool)
+        .chain(likeliest)
+        .map(|reader| reader.tool.name.clone());
     let stored = effects
         .activity
         .storage

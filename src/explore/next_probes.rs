@@ -83,6 +83,7 @@ impl ProbedTool {
             inputs.extend(maker.listed_keys(base));
         }
         inputs.extend(maker.variations(base, &examples));
+        inputs.extend(maker.rows_in_other_states(base));
         inputs
     }
 

@@ -21,6 +21,8 @@ const RESET_HELP: &str = "if the server keeps state, reset it under `before_each
 pub struct Rehearsed {
     pub draft: Draft,
     pub result: RunResult,
+    /// For any further run of it.
+    pub options: RunOptions,
 }
 
 /// The inner error says why the scenario cannot be written.
@@ -28,6 +30,7 @@ pub async fn rehearse(
     explorer: &Explorer<'_>,
     mut scenario: GateScenario,
 ) -> Fallible<Result<Rehearsed, String>> {
+    let mut options = RunOptions::default();
     for _ in 0..MAX_MENDINGS {
         let draft = scenario.draft(explorer);
         let mut result = explorer.run_draft(&draft, &scenario.trial()).await?;
@@ -46,10 +49,15 @@ pub async fn rehearse(
             Ok(false) => {}
         }
         if scenario.has_snapshot() {
-            match settle_noise(explorer, &draft, &mut result.run).await? {
+            match settle_noise(explorer, &draft, &options, &mut result.run).await? {
                 Reruns::Agreed => {}
                 // The next run shows which call no longer works.
                 Reruns::Failed => continue,
+                // Each seed may deal another board or maze, and one of them can still be held.
+                Reruns::KeptDiffering if !options.keeps_seed => {
+                    options.keeps_seed = true;
+                    continue;
+                }
                 Reruns::KeptDiffering => {
                     hold_by_type(
                         &mut scenario,
@@ -68,6 +76,7 @@ pub async fn rehearse(
         return Ok(Ok(Rehearsed {
             draft,
             result: result.run,
+            options,
         }));
     }
     Ok(Err(format!("its runs kept differing; {RESET_HELP}")))
@@ -84,12 +93,13 @@ enum Reruns {
 async fn settle_noise(
     explorer: &Explorer<'_>,
     draft: &Draft,
+    options: &RunOptions,
     result: &mut RunResult,
 ) -> Fallible<Reruns> {
     let run = draft.to_run(explorer.project)?;
     for _ in 0..MAX_RERUNS {
         let expected = result.expectation().unwrap_or_default();
-        if !learn_noise(explorer.harness, &run, &RunOptions::default(), result).await {
+        if !learn_noise(explorer.harness, &run, options, result).await {
             return Ok(Reruns::Failed);
         }
         let mut differences = result

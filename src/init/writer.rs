@@ -18,7 +18,7 @@ use crate::{
     },
     init::scenario::REFUSES,
     model::{Event, EventSink, Failure, FailureKind, Fallible, Tool, ToolCoverage, text},
-    run::{Harness, RunOptions, RunResult, conclude, learn_noise, owned_snapshots},
+    run::{Harness, RunOptions, conclude, learn_noise, owned_snapshots},
     scenario::{PlannedRun, Scenario, number_clashes},
     snapshot::Policy,
     system::display_path,
@@ -147,8 +147,7 @@ impl GateWriter<'_> {
                             .as_ref()
                             .is_some_and(|trace| trace.has_effects)
                     {
-                        recorded
-                            .push((rehearsed.draft.to_run(explorer.project)?, rehearsed.result));
+                        recorded.push((rehearsed.draft.to_run(explorer.project)?, rehearsed));
                     }
                 }
                 (Err(reason), Some(tool)) if !scenario.is_about_role => {
@@ -178,15 +177,20 @@ impl GateWriter<'_> {
     }
 
     /// Two runs can agree by chance, or because one server process answered both.
-    async fn run_once_more(&self, harness: &Harness, recorded: Vec<(PlannedRun, RunResult)>) {
+    async fn run_once_more(&self, harness: &Harness, recorded: Vec<(PlannedRun, Rehearsed)>) {
         if !recorded.is_empty() {
             harness.start_afresh().await;
         }
-        let options = RunOptions {
-            snapshots: Some(Policy::Update),
-            ..RunOptions::default()
-        };
-        let widen = async |(run, mut result): (PlannedRun, RunResult)| {
+        let widen = async |(run, rehearsed): (PlannedRun, Rehearsed)| {
+            let Rehearsed {
+                mut result,
+                options,
+                ..
+            } = rehearsed;
+            let options = RunOptions {
+                snapshots: Some(Policy::Update),
+                ..options
+            };
             let failure = if learn_noise(harness, &run, &options, &mut result).await {
                 conclude(result, harness, &run, &options)
                     .outcome
@@ -262,7 +266,7 @@ impl GateWriter<'_> {
         &self,
         explorer: &Explorer,
         scenario: &GateScenario,
-        Rehearsed { draft, result }: &Rehearsed,
+        Rehearsed { draft, result, .. }: &Rehearsed,
         files: &mut NewFiles,
     ) -> Fallible<bool> {
         let run = draft.to_run(explorer.project)?;

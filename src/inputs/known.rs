@@ -38,6 +38,8 @@ pub struct Known {
     pub source: Option<Rc<Tool>>,
     /// Where it came from, and then each row around it. A value that belongs to nothing has none.
     pub place: Vec<String>,
+    /// What is true of its row.
+    pub flags: Vec<String>,
     pub value: Input,
 }
 
@@ -197,6 +199,7 @@ impl KnownValues {
             context: words::stems(&format!("{} {parents}", call.tool.name)),
             source: Some(call.tool.clone()),
             place: [&origin, rows].concat(),
+            flags: Vec::new(),
             value,
         };
         let given = call
@@ -207,8 +210,9 @@ impl KnownValues {
         self.learn(given, secrets);
         let found = record.result().map(values_in).unwrap_or_default();
         self.learn(
-            found.iter().map(|found| {
-                known(
+            found.iter().map(|found| Known {
+                flags: found.flags.clone(),
+                ..known(
                     &found.key,
                     &found.parents,
                     &found.rows,
@@ -289,6 +293,7 @@ impl Known {
             context: words::stems(name),
             source: None,
             place,
+            flags: Vec::new(),
             value: Input::literal(value),
         }
     }

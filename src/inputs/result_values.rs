@@ -28,10 +28,13 @@ pub struct ResultValue {
     /// The path of each row around it, outermost first.
     pub rows: Vec<String>,
     pub row_name: Option<String>,
+    /// The keys beside it that are true, such as `inStock`.
+    pub flags: Vec<String>,
 }
 
 #[derive(Clone, Default)]
 struct Position {
+    flags: Vec<String>,
     keys: Vec<String>,
     path: String,
     rows: Vec<String>,
@@ -98,10 +101,16 @@ fn walk(value: &Value, at: &Position, found: &mut Vec<ResultValue>) {
             }
         }
         Value::Object(fields) => {
+            let flags: Vec<String> = fields
+                .keys()
+                .filter(|key| fields[*key] == true)
+                .cloned()
+                .collect();
             for (key, field) in fields {
                 walk(
                     field,
                     &Position {
+                        flags: flags.clone(),
                         keys: [&at.keys[..], std::slice::from_ref(key)].concat(),
                         path: at.path.clone() + &path_step(key),
                         ..at.clone()
@@ -136,6 +145,7 @@ impl Position {
             rows.push(path.clone());
         }
         Self {
+            flags: Vec::new(),
             keys: self.keys.clone(),
             path,
             rows,
@@ -151,6 +161,7 @@ impl Position {
             finder: self.path.clone().into(),
             rows: self.rows.clone(),
             row_name: self.row_name.clone(),
+            flags: self.flags.clone(),
         }
     }
 }
@@ -219,6 +230,7 @@ fn values_in_prose(prose: &str) -> Vec<ResultValue> {
             finder,
             rows: vec![index.to_string()],
             row_name: name.clone(),
+            flags: Vec::new(),
         };
         replace_tokens(line, |token, before| {
             let is_code = !is_number(token)

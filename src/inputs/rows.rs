@@ -17,6 +17,8 @@ use crate::model::{enum_values, result_view};
 
 /// So many rows are tried as a whole input.
 const MAX_WHOLE_ROWS: usize = 4;
+/// Rows with many flags have more combinations of them than are worth a call.
+const MAX_OTHER_STATES: usize = 4;
 
 /// A parameter, and the site's values that are named like it.
 struct Slot<'a> {
@@ -122,36 +124,69 @@ impl InputMaker<'_> {
     /// For a tool that only reads: each key of the list that a value of `base` came from.
     pub fn listed_keys(&self, base: &Input) -> Vec<(Intent, Input)> {
         let mut inputs = Vec::new();
-        for (name, schema) in self
-            .tool
-            .parameters()
-            .filter(|(_, schema)| enum_values(schema).is_empty())
-        {
-            let alike = self.known.like(&self.wanted(name, schema));
-            let is_given = |known: &&&Known| {
-                known.source.is_some() && known.as_input_for(schema).values == base.values[name]
-            };
-            let Some(given) = alike
-                .iter()
-                .filter(|known| known.is_in_a_row())
-                .find(is_given)
-            else {
-                continue;
-            };
-            let mut seen = HashSet::from([base.values[name].clone()]);
-            let siblings = alike.iter().filter(|known| {
-                known.key == given.key && known.place.first() == given.place.first()
-            });
-            let keys = siblings
-                .map(|known| known.as_input_for(schema))
-                .filter(|key| seen.insert(key.values.clone()));
-            inputs.extend(
-                keys.take(MAX_ROWS - 1)
-                    .map(|key| (Intent::ListedKey(name.clone()), base.with(name, &key))),
-            );
+        for (name, schema) in self.tool.parameters() {
+            let keys = self
+                .list_around(base, name, schema)
+                .into_iter()
+                .skip(1)
+                .take(MAX_ROWS - 1);
+            inputs.extend(keys.map(|key| {
+                (
+                    Intent::ListedKey(name.clone()),
+                    base.with(name, &key.as_input_for(schema)),
+                )
+            }));
         }
         inputs.retain(|(_, input)| self.fits(input));
         inputs
+    }
+
+    /// Rows of which other things are true than of the one in `base`, such as one that is sold out or locked.
+    pub fn rows_in_other_states(&self, base: &Input) -> Vec<(Intent, Input)> {
+        let mut inputs = Vec::new();
+        for (name, schema) in self.tool.parameters() {
+            let mut seen = HashSet::new();
+            let rows = self
+                .list_around(base, name, schema)
+                .into_iter()
+                .filter(|row| seen.insert(&row.flags));
+            let others = rows.skip(1).take(MAX_OTHER_STATES);
+            inputs.extend(others.map(|row| {
+                (
+                    Intent::OtherValue(name.clone()),
+                    base.with(name, &row.as_input_for(schema)),
+                )
+            }));
+        }
+        inputs.retain(|(_, input)| self.fits(input));
+        inputs
+    }
+
+    /// The value that `base` has from a tool's list, and then the same field of the list's other rows.
+    fn list_around(&self, base: &Input, name: &str, schema: &Value) -> Vec<&Known> {
+        let alike = self.known.like(&self.wanted(name, schema));
+        let is_given = |known: &&Known| {
+            known.is_in_a_row()
+                && known.source.is_some()
+                && known.as_input_for(schema).values == base.values[name]
+        };
+        let Some(given) = alike
+            .iter()
+            .copied()
+            .find(is_given)
+            .filter(|_| enum_values(schema).is_empty())
+        else {
+            return Vec::new();
+        };
+        let siblings = alike
+            .into_iter()
+            .filter(|known| known.key == given.key && known.place.first() == given.place.first());
+        let mut seen = HashSet::new();
+        [given]
+            .into_iter()
+            .chain(siblings)
+            .filter(|known| seen.insert(&known.value.values))
+            .collect()
     }
 
     /// A row by its name and one by its id, where a parameter takes both. They are other rows than the ordinary call's,

@@ -25,6 +25,8 @@ pub type ToolWrapper = Rc<dyn Fn(Rc<dyn ToolAccess>) -> Rc<dyn ToolAccess>>;
 /// What a command asks of its runs, beyond what their scenarios say.
 #[derive(Clone, Default)]
 pub struct RunOptions {
+    /// A further run has the scenario's own seed, since the page's data is drawn by chance.
+    pub keeps_seed: bool,
     /// `None` leaves snapshots out.
     pub snapshots: Option<Policy>,
     pub screenshots: bool,

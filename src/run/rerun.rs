@@ -47,7 +47,7 @@ pub async fn run_again(
         earlier_clock: began,
         ..options.clone()
     };
-    let again = execute_steps(harness, &varied_run(run, turn), &varied).await;
+    let again = execute_steps(harness, &varied_run(run, turn, &options), &varied).await;
     if goes_alike(&again, Trace::succeeds_like) {
         return Some(again);
     }
@@ -55,13 +55,15 @@ pub async fn run_again(
         .filter(|again| goes_alike(again, Trace::fails_like))
 }
 
-fn varied_run(run: &PlannedRun, turn: u32) -> PlannedRun {
+fn varied_run(run: &PlannedRun, turn: u32, options: &RunOptions) -> PlannedRun {
     let mut scenario = Scenario::clone(&run.scenario);
     let is_free = scenario.clock_start().is_none() && scenario.shared_servers().next().is_none();
     let shift = if is_free { NEXT_DAY } else { NEXT_MINUTE } * turn.cast_signed();
     let start = scenario.clock_start().unwrap_or_else(Timestamp::now) + shift;
     let observer = &mut scenario.environment.observer;
-    observer.seed = observer.seed.map(|seed| seed.wrapping_add(turn));
+    if !options.keeps_seed {
+        observer.seed = observer.seed.map(|seed| seed.wrapping_add(turn));
+    }
     observer.clock = Some(Clock {
         milliseconds: start.as_millisecond(),
         ticks: observer.clock.is_none_or(|clock| clock.ticks),

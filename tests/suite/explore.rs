@@ -311,7 +311,7 @@ fn jobs_tokens_and_cursors_are_followed_into_a_steady_gate() {
     let report = project.report("init site --explore --consent --timeout 30s", 0);
     assert_eq!(report["findings"], json!([]));
     assert_holds(
-        &project.read("scenarios/list_herbs-answers-pages-refuses.yaml"),
+        &project.read("scenarios/list_herbs-answers-refuses.yaml"),
         &["$.next_cursor"],
     );
     project.run("run --min-verified 100 --timeout 30s").exits(0);

@@ -181,3 +181,32 @@ fn a_list_is_sorted_once_its_rows_differ_and_a_count_may_gain_a_unit_but_no_sign
         .exits(1)
         .says(&["`sort_jobs`"]);
 }
+
+const STALL: &str = r#"<p id="basket"></p><script>
+const goods = ['Kale', 'Leeks', 'Peas', 'Beets', 'Chard', 'Sorrel', 'Dill'].map((name, n) => ({ id: `g-${n}`, name, fresh: name !== 'Dill' }));
+tool('list_goods', () => ({ goods }));
+tool('buy', ({ id }) => {
+  const good = goods.find(good => good.id === id);
+  if (!good) throw Error('No such thing.');
+  if (!good.fresh) throw Error('That has wilted.');
+  basket.textContent = good.name;
+  return 'Bought.';
+}, { ...acts, inputSchema: { type: 'object', required: ['id'], properties: { id: { type: 'string', description: 'An id from list_goods.' } } } });
+</script>"#;
+
+#[test]
+fn a_row_in_another_state_is_tried() {
+    assert_gate_catches_edit(STALL, ("!good.fresh", "false"), "`buy`");
+}
+
+const DIG: &str = r#"<p id="found"></p><script>
+const finds = () => Object.fromEntries(Array.from({ length: 40 }, (_, n) => [`layer${n}`, Math.random() < 0.15 ? 'coin' : 'soil']));
+const plots = Array.from({ length: 9 }, finds);
+tool('dig', ({ plot }) => (found.textContent = `Plot ${plot}`, plots[plot]),
+  { ...acts, inputSchema: { type: 'object', required: ['plot'], properties: { plot: { type: 'integer', minimum: 0, maximum: 8, description: 'Which.' } } } });
+</script>"#;
+
+#[test]
+fn data_that_each_seed_deals_anew_is_held_under_one_seed() {
+    assert_gate_catches_edit(DIG, ("plots[plot]", "plots[0]"), "`dig`");
+}
