@@ -179,7 +179,7 @@ fn a_list_is_sorted_once_its_rows_differ_and_a_count_may_gain_a_unit_but_no_sign
         .says(&["`add_job` now shows"]);
     run_with("rank(a) - rank(b)", "0")
         .exits(1)
-        .says(&["`sort_jobs`"]);
+        .says(&["FAIL scenarios/in-turn-add_job-sort_jobs.yaml"]);
 }
 
 const STALL: &str = r#"<p id="basket"></p><script>
