@@ -343,8 +343,25 @@ impl<'a> Section<'a> {
                 *counts.entry(key).or_default() += 1;
             }
         }
+        // Beside "2 seconds ago", "now" is a time too.
+        let elements = self.children.iter().flat_map(|child| &child.elements);
+        let time_columns: HashSet<String> = elements
+            .filter(|element| is_a_time(&element.node.text))
+            .filter_map(Element::column)
+            .collect();
         for child in &mut self.children {
             if child.name.is_row() {
+                let is_among_times = |text: &str| {
+                    let mut showing = child
+                        .elements
+                        .iter()
+                        .filter(|element| element.node.text == text);
+                    showing.any(|element| {
+                        element
+                            .column()
+                            .is_some_and(|column| time_columns.contains(&column))
+                    })
+                };
                 let is_on_button = |text: &str| {
                     child
                         .elements
@@ -360,7 +377,7 @@ impl<'a> Section<'a> {
                 let rank = |text: &&str| {
                     (
                         is_on_button(text),
-                        !reads_as_name(text),
+                        !reads_as_name(text) || is_among_times(text),
                         counts[*text] > 1,
                         !is_heading(text),
                     )
@@ -409,6 +426,13 @@ fn reads_as_name(text: &str) -> bool {
 }
 
 impl Element<'_> {
+    /// What it has in common with its like in other rows: a table's column, or else a class.
+    fn column(&self) -> Option<String> {
+        let has_class = !self.node.shape.ends_with('.');
+        Some(self.subject.clone())
+            .filter(|subject| subject.starts_with("column "))
+            .or_else(|| has_class.then(|| self.node.shape.clone()))
+    }
     pub fn fact(&self, kind: FactKind, property: &str, value: &str) -> Fact {
         // The text that a line would otherwise lack says whose style or state it is.
         let subject = match &*self.subject {

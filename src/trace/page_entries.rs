@@ -75,6 +75,18 @@ impl Shift {
         self.fact.kind <= FactKind::Text
     }
 
+    /// "A second ago" becomes "2 seconds ago" with no call, and whether a call is there to see it is chance.
+    fn is_ageing(&self) -> bool {
+        let age = |text: &str| {
+            times_in(text)
+                .into_iter()
+                .find(|time| time.form == "age" && time.span.len() == text.len())
+        };
+        let is_in_seconds = age(&self.fact.value).is_some_and(|age| age.readings[0].precision == 1);
+        let has_aged = matches!(&self.movement, Movement::Changed(before) if age(before).or(age(&self.fact.value)).is_some());
+        self.is_text() && (is_in_seconds || has_aged)
+    }
+
     fn is_removal(&self) -> bool {
         matches!(self.movement, Movement::Removed | Movement::RowRemoved)
     }
@@ -314,7 +326,8 @@ impl Judge<'_> {
                     || shift.fact.kind == FactKind::Notice
                     || notices.contains(&shift.fact.value))
         };
-        let is_lasting = |shift: &Shift| !is_repeat(shift) && !may_be_timed(shift);
+        let is_lasting =
+            |shift: &Shift| !is_repeat(shift) && !shift.is_ageing() && !may_be_timed(shift);
         let has_changed = shifts.iter().any(is_lasting);
         notices.extend(
             shifts
@@ -352,6 +365,9 @@ impl Judge<'_> {
     fn weigh(&self, shift: &Shift, removals: usize) -> Entry {
         let (mut entry, fact) = (shift.entry(), &shift.fact);
         let whole = result_view::as_text(&entry.value).into_owned();
+        if shift.is_ageing() {
+            return entry;
+        }
         let held = match (&shift.movement, fact.kind) {
             (Movement::RowRemoved | Movement::Removed, _) if self.is_new_page => None,
             (Movement::RowRemoved, _) => (removals <= HELD_REMOVALS).then(|| whole.clone()),

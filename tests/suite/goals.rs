@@ -210,3 +210,30 @@ tool('dig', ({ plot }) => (found.textContent = `Plot ${plot}`, plots[plot]),
 fn data_that_each_seed_deals_anew_is_held_under_one_seed() {
     assert_gate_catches_edit(DIG, ("plots[plot]", "plots[0]"), "`dig`");
 }
+
+const INBOX: &str = r#"<table><thead><tr><th>Subject<th>Sent</thead><tbody></tbody></table><script>
+const mails = [{ subject: 'Seed order', sent: '3 days ago' }], ages = ['now', 'a second ago', '2 seconds ago'];
+const age = mail => mail.sent ?? ages[crypto.getRandomValues(new Uint8Array(1))[0] % 3];
+const draw = () => document.querySelector('tbody').innerHTML = mails.map(mail => `<tr><td>${mail.subject}<td>${age(mail)}`).join('');
+tool('add_mail', ({ subject }) => (mails.unshift({ subject }), draw(), 'Added.'),
+  { ...acts, inputSchema: { type: 'object', required: ['subject'], properties: { subject: { type: 'string', description: 'What about.' } } } });
+draw();
+</script>"#;
+
+#[test]
+fn rows_with_one_name_and_ages_in_seconds_leave_a_gate_steady() {
+    let project = Project::new();
+    project
+        .page("index", INBOX)
+        .run(INIT)
+        .exits(0)
+        .never_says(&["no snapshot"]);
+    for _ in 0..3 {
+        project.run("run --filter add_mail").exits(0);
+    }
+    project
+        .edit("site/index.html", "draw(), 'Added.'", "'Added.'")
+        .run("run")
+        .exits(1)
+        .says(&["`add_mail` no longer"]);
+}
