@@ -1,6 +1,7 @@
 //! OpenAI's chat protocol, which most providers and local servers speak.
 
 use super::wire::{ModelCall, ModelReply, ProviderError, schema_for_provider};
+use crate::agent::wire::Ending;
 use serde_json::{Value, json};
 use url::Url;
 
@@ -72,7 +73,11 @@ impl<'a> ChatCompletions<'a> {
             };
             body["tools"] = tools.iter().map(function).collect();
         }
-        let lost = |error: reqwest::Error| ProviderError::without_status(root_cause(&error));
+        let lost = |error: reqwest::Error| ProviderError {
+            // A server that took the request and then hung up may answer the next one. One that cannot be reached will not.
+            is_closed_connection: !error.is_connect(),
+            ..ProviderError::without_status(root_cause(&error))
+        };
         let answer = client
             .post(url.clone())
             .bearer_auth(key)
@@ -85,8 +90,11 @@ impl<'a> ChatCompletions<'a> {
         let text = answer.text().await.map_err(lost)?;
         let json: Value = serde_json::from_str(&text).unwrap_or_default();
         // Some gateways send an error with status 200.
-        let is_reply =
-            status < 300 && json["error"].is_null() && json["choices"][0]["message"].is_object();
+        let choice = &json["choices"][0];
+        let is_reply = status < 300
+            && json["error"].is_null()
+            && choice["error"].is_null()
+            && (choice["message"].is_object() || choice["finish_reason"].is_string());
         if is_reply {
             Ok(json)
         } else {
@@ -117,20 +125,40 @@ impl<'a> ChatCompletions<'a> {
         if !calls.is_empty() {
             self.messages.push(turn_to_return(message, &calls));
         }
-        let parts = items_of(&message["content"])
-            .iter()
-            .filter_map(|part| part["text"].as_str());
         Ok(ModelReply {
             calls,
-            text: message["content"]
-                .as_str()
-                .map_or_else(|| parts.collect(), String::from),
-            stopped_early: choice["finish_reason"]
-                .as_str()
-                .filter(|reason| ["length", "content_filter", "error"].contains(reason))
-                .map(String::from),
+            text: text_of(message),
+            ending: ending_of(choice),
             tokens: answer["usage"]["total_tokens"].as_u64(),
         })
+    }
+}
+
+/// OpenAI puts the words with which a model declines in `refusal`, and leaves `content` empty.
+fn text_of(message: &Value) -> String {
+    let parts = items_of(&message["content"])
+        .iter()
+        .flat_map(|part| [&part["text"], &part["refusal"]]);
+    [&message["content"], &message["refusal"]]
+        .into_iter()
+        .chain(parts)
+        .filter_map(Value::as_str)
+        .collect()
+}
+
+/// A gateway may give a reason of its own, and the provider's in `native_finish_reason`.
+fn ending_of(choice: &Value) -> Ending {
+    let [reason, native] = ["finish_reason", "native_finish_reason"]
+        .map(|key| choice[key].as_str().unwrap_or_default());
+    if [reason, native]
+        .iter()
+        .any(|given| given.to_uppercase().contains("MALFORMED_FUNCTION_CALL"))
+    {
+        Ending::MalformedCall
+    } else if ["length", "content_filter", "error"].contains(&reason) {
+        Ending::CutOff(reason.into())
+    } else {
+        Ending::Complete
     }
 }
 

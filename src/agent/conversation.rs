@@ -4,6 +4,7 @@ use super::{
     chat_completions::ChatCompletions,
     wire::{ModelCall, ModelReply, ProviderError},
 };
+use crate::agent::wire::Ending;
 use std::time::Duration;
 
 use tokio::time::{Instant, timeout};
@@ -13,8 +14,8 @@ use crate::model::{Failure, FailureKind, Fallible, Tool, text};
 
 const ANSWER_PATIENCE: Duration = Duration::from_secs(180);
 const MAX_TRIES: u32 = 4;
-/// A provider that asks for a longer pause is given up on.
-const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+/// Limits by the minute lift well within this. A longer pause is for a day's quota, which no job can wait for.
+const LONGEST_PAUSE: Duration = Duration::from_secs(15 * 60);
 /// How Groq, Ollama and llama.cpp say that the model's own call was malformed.
 const BAD_CALL_SIGNS: [&str; 5] = [
     "tool_use_failed",
@@ -78,13 +79,13 @@ fn turn_of(reply: Result<ModelReply, ProviderError>) -> Fallible<Turn> {
         Err(error) if is_bad_call(&error) => return Ok(Turn::Garbled(shown(&error))),
         Err(error) => return Err(failure_of(&error)),
     };
-    match reply.stopped_early {
-        Some(reason) => Err(no_answer(&format!(
+    match reply.ending {
+        Ending::CutOff(reason) => Err(no_answer(&format!(
             "its reply was cut off or filtered ({reason})"
         ))),
-        None if !reply.calls.is_empty() => Ok(Turn::Calls(reply.calls)),
-        None if reply.text.trim().is_empty() => Err(no_answer("its reply was empty")),
-        None => Ok(Turn::Answer(reply.text)),
+        Ending::MalformedCall => Ok(Turn::Garbled("MALFORMED_FUNCTION_CALL".into())),
+        Ending::Complete if reply.calls.is_empty() => Ok(Turn::Answer(reply.text)),
+        Ending::Complete => Ok(Turn::Calls(reply.calls)),
     }
 }
 
@@ -105,25 +106,30 @@ async fn with_retries(
             .await
             .unwrap_or_else(|_| Err(silent()))
         {
-            Err(error)
-                if tries < MAX_TRIES
-                    && matches!(error.status, Some(408 | 429 | 500..))
-                    && !is_bad_call(&error) =>
-            {
-                error
-            }
+            Err(error) if tries < MAX_TRIES && may_pass(&error) => error,
             ended => return ended,
         };
         let pause = error
             .retry_after
             .unwrap_or(Duration::from_secs(1 << (tries - 1)));
         if pause > LONGEST_PAUSE {
-            return Err(error);
+            let message = format!(
+                "{}; it asks for a pause of {}s",
+                error.message,
+                pause.as_secs()
+            );
+            return Err(ProviderError { message, ..error });
         }
         // A provider that is busy sends no event when it is free again, so this waits for the time that it named.
         tokio::time::sleep_until(Instant::now() + pause).await;
         tries += 1;
     }
+}
+
+/// Whether the same request may succeed a little later.
+fn may_pass(error: &ProviderError) -> bool {
+    let is_busy = matches!(error.status, Some(408 | 429 | 500..));
+    (is_busy || error.is_closed_connection) && !is_bad_call(error)
 }
 
 fn has_sign(error: &ProviderError, signs: &[&str]) -> bool {
@@ -182,6 +188,7 @@ fn failure_of(error: &ProviderError) -> Failure {
 #[cfg(test)]
 mod tests {
 
+    use crate::agent::wire::Ending;
     use serde_json::{Value, json};
 
     use super::*;
@@ -200,7 +207,7 @@ mod tests {
     fn says(text: &str, stopped_early: Option<&str>) -> Result<ModelReply, ProviderError> {
         Ok(ModelReply {
             text: text.into(),
-            stopped_early: stopped_early.map(String::from),
+            ending: stopped_early.map_or(Ending::Complete, |reason| Ending::CutOff(reason.into())),
             ..ModelReply::default()
         })
     }
@@ -229,7 +236,6 @@ mod tests {
     async fn what_is_no_answer_ends_only_its_own_run() {
         let busy = (0..MAX_TRIES).map(|_| http(429, json!({}))).collect();
         for script in [
-            vec![says(" ", None)],
             vec![says("I will", Some("length"))],
             vec![http(200, json!({"error": {"message": "Overloaded"}}))],
             busy,
@@ -253,6 +259,27 @@ mod tests {
         ] {
             assert!(matches!(turn(vec![error]).await, Ok(Turn::Garbled(_))));
         }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_pause_in_the_error_s_details_is_waited_out() {
+        let body =
+            json!([{"error": {"message": "Quota", "details": [{}, {"retryDelay": "90.5s"}]}}]);
+        let busy = ProviderError::of_answer(429, &Default::default(), &body.to_string());
+        let began = Instant::now();
+        assert!(matches!(
+            turn(vec![says("", None), Err(busy)]).await,
+            Ok(Turn::Answer(_))
+        ));
+        assert_eq!(began.elapsed().as_secs(), 90);
+    }
+
+    #[tokio::test]
+    async fn a_gateway_s_error_has_the_provider_s_own_cause() {
+        let body = json!({"error": {"message": "Provider returned error", "metadata": {"raw": "Invalid schema for function"}}});
+        let failure = turn(vec![http(400, body)]).await.err().unwrap();
+        assert_eq!(failure.kind, FailureKind::Agent);
+        assert!(failure.message.ends_with("Invalid schema for function"));
     }
 
     #[test]

@@ -1,11 +1,10 @@
 //! Talks to a model, for the `agent` path.
 //!
-//! `model` finds the provider and its key. A server that speaks OpenAI's chat protocol is addressed by
-//! `chat_completions`, which hands a model's own turns back unchanged, and any other through the genai
-//! library. `conversation` retries what may pass, and judges each reply in one way for both.
+//! `model` finds the provider and its key. `chat_completions` speaks OpenAI's chat protocol to it, and
+//! `conversation` asks again where that may help.
 //!
-//! A reply that is an error, empty, cut off or filtered is never taken for the model's answer, and a
-//! model's name is sent as it was typed or refused.
+//! What the model chose to do, such as to decline or to say nothing, goes to the scenario's checks. A reply
+//! that is an error, or that the provider cut off, is never taken for the model's choice.
 
 mod chat_completions;
 mod conversation;

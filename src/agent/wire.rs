@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use crate::model::{items_of, result_view::as_text};
+
 use crate::model::Tool;
 
 /// A call that the model asks for.
@@ -19,15 +21,26 @@ pub struct ModelCall {
 pub struct ModelReply {
     pub calls: Vec<ModelCall>,
     pub text: String,
-    /// The provider's word for why it stopped, if that was before the end.
-    pub stopped_early: Option<String>,
+    pub ending: Ending,
     pub tokens: Option<u64>,
+}
+
+/// Why a reply ended.
+#[derive(Default)]
+pub enum Ending {
+    #[default]
+    Complete,
+    /// The model wrote a call that the provider could not read.
+    MalformedCall,
+    /// The provider stopped the model, and this is its word for why.
+    CutOff(String),
 }
 
 /// Why there is no reply.
 pub struct ProviderError {
     /// `None` if no answer came, or one that could not be read.
     pub status: Option<u16>,
+    pub is_closed_connection: bool,
     pub retry_after: Option<Duration>,
     pub message: String,
 }
@@ -36,6 +49,7 @@ impl ProviderError {
     pub fn without_status(message: String) -> Self {
         Self {
             status: None,
+            is_closed_connection: false,
             retry_after: None,
             message,
         }
@@ -44,37 +58,24 @@ impl ProviderError {
     /// The message is the provider's own, without the JSON around it, since that may be long.
     pub fn of_answer(status: u16, headers: &reqwest::header::HeaderMap, body: &str) -> Self {
         let json: Value = serde_json::from_str(body).unwrap_or_default();
-        let error = json
-            .get("error")
-            .or(json.pointer("/0/error"))
-            .unwrap_or(&Value::Null);
-        let parts = [&error["message"], &error["code"], error]
+        let places = ["/error", "/0/error", "/choices/0/error"];
+        let error = places
             .into_iter()
-            .filter_map(Value::as_str)
-            .collect::<Vec<_>>();
-        let written = headers
-            .get("retry-after")
-            .and_then(|value| value.to_str().ok())
-            .unwrap_or_default();
-        let until = |date: jiff::Timestamp| {
-            date.duration_since(jiff::Timestamp::now())
-                .try_into()
-                .unwrap_or_default()
-        };
-        let retry_after = written
-            .trim()
-            .parse()
-            .ok()
-            .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
-            .or_else(|| {
-                jiff::fmt::rfc2822::parse(written)
-                    .ok()
-                    .map(|date| date.timestamp())
-                    .map(until)
-            });
+            .find_map(|place| json.pointer(place))
+            .unwrap_or(&Value::Null);
+        // OpenRouter's own message says only that a provider failed. That provider's is in `metadata.raw`.
+        let raw = &error["metadata"]["raw"];
+        let mut parts: Vec<String> = [&error["message"], &error["code"], error]
+            .into_iter()
+            .filter_map(|part| part.as_str().map(String::from))
+            .collect();
+        if !raw.is_null() {
+            parts.push(as_text(raw).into());
+        }
         Self {
             status: Some(status),
-            retry_after,
+            is_closed_connection: false,
+            retry_after: pause_in_headers(headers).or_else(|| pause_in_details(error)),
             message: format!(
                 "HTTP {status}: {}",
                 if parts.is_empty() {
@@ -85,6 +86,28 @@ impl ProviderError {
             ),
         }
     }
+}
+
+/// `Retry-After` holds seconds or a date.
+fn pause_in_headers(headers: &reqwest::header::HeaderMap) -> Option<Duration> {
+    let written = headers.get("retry-after")?.to_str().ok()?.trim();
+    if let Ok(seconds) = written.parse() {
+        return Duration::try_from_secs_f64(seconds).ok();
+    }
+    let date = jiff::fmt::rfc2822::parse(written).ok()?.timestamp();
+    Some(
+        date.duration_since(jiff::Timestamp::now())
+            .try_into()
+            .unwrap_or_default(),
+    )
+}
+
+/// Gemini writes `"retryDelay": "37.5s"` among an error's details.
+fn pause_in_details(error: &Value) -> Option<Duration> {
+    let written = items_of(&error["details"])
+        .iter()
+        .find_map(|detail| detail["retryDelay"].as_str())?;
+    Duration::try_from_secs_f64(written.strip_suffix('s')?.parse().ok()?).ok()
 }
 
 /// Providers refuse a tool with no schema.

@@ -104,7 +104,14 @@ impl Agent<'_, '_> {
             .await?;
         self.refuse_misspelt(&tools)?;
         let checksum = |tool: &Tool| {
-            let mut contract = Value::from(tool.contract());
+            // A model is never shown the output schema, so a change of it leaves a recording good.
+            let mut contract = Value::from(
+                Tool {
+                    output_schema: None,
+                    ..tool.clone()
+                }
+                .contract(),
+            );
             contract.scrub(&self.for_recording);
             contract.sort_all_objects();
             (
@@ -132,6 +139,12 @@ impl Agent<'_, '_> {
                 .map(|tokens| tokens + earlier_tokens.unwrap_or_default())
                 .or(earlier_tokens);
             match turn {
+                Turn::Answer(answer)
+                    if answer.trim().is_empty() && self.outcome().calls.is_empty() =>
+                {
+                    return Err(Failure::new(FailureKind::Agent, "the model called no tool, and its reply was empty")
+        .with_help("check that the model can call tools, and that a tool's description fits the request"));
+                }
                 Turn::Answer(answer) => {
                     self.outcome().answer = Some(answer);
                     return Ok(());

@@ -318,7 +318,13 @@ fn with_likely_causes(failure: Failure, runner: &Runner) -> Failure {
         .agent
         .iter()
         .map(|agent| format!("the model's calls: {}", text::list(&agent.calls)));
-    failure.with_details(popups.chain(setup).chain(chosen))
+    let last_words = runner
+        .agent
+        .iter()
+        .filter_map(|agent| agent.answer.as_ref())
+        .filter(|answer| !answer.trim().is_empty())
+        .map(|answer| format!("the model's last words: {answer}"));
+    failure.with_details(popups.chain(setup).chain(chosen).chain(last_words))
 }
 
 fn uncaught_error(seen: &Observation, scenario: &Scenario) -> Option<Failure> {

@@ -12,6 +12,8 @@ const done = { role: 'assistant', content: 'The lamp is on.' };
 const scripts = {
   acts: [calls('webmcp_read'), calls('webmcp_switch_on'), done], claims: [done], loops: Array(99).fill(calls('webmcp_read')),
   'qwen3-max': [calls('webmcp_switch_on', ''), done], silent: [{ role: 'assistant', content: '' }],
+  quiet: [calls('webmcp_switch_on'), { role: 'assistant', content: '' }], declines: [{ role: 'assistant', content: null, refusal: 'I cannot help.' }],
+  drops: [calls('webmcp_switch_on'), done],
   invents: [calls('webmcp_light'), done], garbles: [calls('webmcp_switch_on', '{"a":'), done], smashes: [calls('webmcp_smash'), done],
 };
 const server = require('http').createServer(async (request, reply) => {
@@ -21,6 +23,8 @@ const server = require('http').createServer(async (request, reply) => {
   if (!isSound) return send(500, { error: { message: `unsound request: ${text}` } });
   reply.setHeader('retry-after', '0');
   if (model === 'limited' || (model === 'qwen3-max' && !server.wasBusy && (server.wasBusy = true))) return send(429, { error: { message: 'Slow down' } });
+  if (model === 'drops' && !server.hasDropped && (server.hasDropped = true)) return request.socket.destroy();
+  if (model === 'malformed') return send(200, { choices: [{ index: 0, finish_reason: 'function_call_filter: MALFORMED_FUNCTION_CALL' }] });
   if (model === 'overloaded') return send(200, { error: { message: 'Overloaded' } });
   const message = scripts[model][messages.filter(({ role }) => role === 'assistant').length] ?? done;
   send(200, { choices: [{ index: 0, message }], ...(model === 'acts' && { usage: { prompt_tokens: 7, completion_tokens: 3, total_tokens: 10 } }) });
@@ -92,6 +96,9 @@ fn the_page_gives_the_verdict_and_never_the_models_word() {
     let with =
         |model: &str| project.run(&format!("run --model {model} --model-url {url} {SHORTLY}"));
     with("claims").exits(1).says(&["off", "no usage"]);
+    with("declines")
+        .exits(1)
+        .says(&["last words: I cannot help."]);
     with("loops").exits(1).says(&["turns"]);
     with("invents").exits(1).says(&["webmcp_light"]);
     with("garbles").exits(1);
@@ -136,8 +143,11 @@ fn a_busy_provider_is_asked_again_and_one_with_no_answer_proves_nothing() {
         ))
     };
     run("qwen3-max").exits(0);
+    run("drops").exits(0);
+    run("quiet").exits(0);
+    run("malformed").exits(1).says(&["MALFORMED_FUNCTION_CALL"]);
     run("silent")
-        .exits(3)
+        .exits(1)
         .says(&["reply was empty", "--model silent --model-url"]);
     run("overloaded").exits(3).says(&["Overloaded"]);
     project.edit(
