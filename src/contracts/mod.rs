@@ -1,6 +1,6 @@
 //! Compares two sets of tools from the caller's side: what was valid must stay valid.
 //!
-//! `tools` pairs the tools, and compares their hints and descriptions. `schemas` compares their input
+//! `tools` pairs the tools, and compares their hints and descriptions. `schemas` compares their
 //! schemas at any depth. A change is called harmless only where that can be shown, so a keyword that
 //! is not understood counts as breaking. `diff` and the difference between two snapshots both ask here.
 
@@ -12,6 +12,7 @@ mod sites;
 mod soundness_tests;
 
 mod tools;
+mod wording;
 
 pub use self::{
     sites::compare_sites,

@@ -1,4 +1,7 @@
-//! Says whether a new input schema still accepts all that an old one did.
+//! Says whether one schema accepts all that another does.
+//!
+//! The names are those of an input, where the new schema must accept all that the old one did. For an output
+//! it is the other way round, so the two are swapped, and `wording` tells each difference from that side.
 
 use super::limits::{is_narrower, listed_values, types_of};
 use crate::model::compile_schema;
@@ -10,47 +13,93 @@ use serde_json::{Value, json};
 use super::flattening::{inline, merged, without};
 use crate::model::{items_of, result_view, text};
 
-/// A change that is not tied to a tool yet.
+/// One way in which the second schema differs from the first.
 #[derive(Debug, Clone, PartialEq)]
 pub struct SchemaChange {
-    pub kind: &'static str,
-    pub breaking: bool,
-    pub message: String,
+    /// Such as `items[].name`. It is empty for the root.
+    pub path: String,
+    pub kind: ChangeKind,
 }
 
-impl SchemaChange {
-    pub fn new(kind: &'static str, breaking: bool, message: String) -> Self {
-        Self {
-            kind,
-            breaking,
-            message,
+#[derive(Debug, Clone, PartialEq)]
+pub enum ChangeKind {
+    Reworded,
+    Widened,
+    /// It is written differently, and accepts the same values.
+    Equivalent,
+    ValueRemoved(String),
+    TypeChanged {
+        first: String,
+        second: String,
+    },
+    /// No branch of `anyOf` or `oneOf` is sure to accept this type.
+    TypeRemoved(&'static str),
+    LimitNarrowed {
+        keyword: String,
+        first: Option<String>,
+        second: String,
+    },
+    NowRequired,
+    NowOptional,
+    PropertyRemoved {
+        /// A new property that has the same schema.
+        twin: Option<String>,
+        /// The second schema allows no properties beyond its own.
+        is_forbidden: bool,
+    },
+    PropertyAdded,
+}
+
+impl ChangeKind {
+    /// Whether a value that fits the first schema may not fit the second, or may mean nothing to it.
+    pub fn is_narrowing(&self) -> bool {
+        !matches!(
+            self,
+            Self::Reworded
+                | Self::Widened
+                | Self::Equivalent
+                | Self::NowOptional
+                | Self::PropertyAdded
+        )
+    }
+
+    fn at(self, path: &str) -> SchemaChange {
+        SchemaChange {
+            path: path.into(),
+            kind: self,
         }
     }
 }
 
-pub fn compare_schemas(old: &Value, new: &Value) -> Vec<SchemaChange> {
-    let root = |schema: &Value| {
-        let mut schema = inline(schema, schema, &mut Vec::new());
-        schema
-            .as_object_mut()
-            .map(|fields| fields.insert("type".into(), "object".into()));
+/// An input is an object, whether or not its schema says so.
+pub fn compare_inputs(old: &Value, new: &Value) -> Vec<SchemaChange> {
+    let as_object = |schema: &Value| {
+        let mut schema = inlined(schema);
+        if let Some(keywords) = schema.as_object_mut() {
+            keywords.insert("type".into(), "object".into());
+        }
         schema
     };
-    let mut changes = compare(&root(old), &root(new), "");
+    compare_roots(&as_object(old), &as_object(new))
+}
+
+/// The changes are those from `new` to `old`, since callers expect whatever the tool now gives to fit `old`.
+pub fn compare_outputs(old: &Value, new: &Value) -> Vec<SchemaChange> {
+    compare_roots(&inlined(new), &inlined(old))
+}
+
+fn inlined(schema: &Value) -> Value {
+    inline(schema, schema, &mut Vec::new())
+}
+
+fn compare_roots(first: &Value, second: &Value) -> Vec<SchemaChange> {
+    let mut changes = compare(first, second, "");
     changes.dedup();
     changes
 }
 
-fn subject(path: &str) -> String {
-    if path.is_empty() {
-        "the input".into()
-    } else {
-        format!("parameter `{path}`")
-    }
-}
-
 fn breaks(changes: &[SchemaChange]) -> bool {
-    changes.iter().any(|change| change.breaking)
+    changes.iter().any(|change| change.kind.is_narrowing())
 }
 
 fn compare(old: &Value, new: &Value, path: &str) -> Vec<SchemaChange> {
@@ -67,16 +116,14 @@ fn compare(old: &Value, new: &Value, path: &str) -> Vec<SchemaChange> {
             })
             .windows(2)
             .all(|both| both[0] == both[1]);
-        let (kind, what) = match () {
-            () if is_reworded => ("description-changed", "has another description"),
-            () if breaks(&narrowings(new, old, path)) => ("widened", "accepts more"),
-            () => ("schema-changed", "changed, and accepts the same"),
+        let kind = if is_reworded {
+            ChangeKind::Reworded
+        } else if breaks(&narrowings(new, old, path)) {
+            ChangeKind::Widened
+        } else {
+            ChangeKind::Equivalent
         };
-        changes.push(SchemaChange::new(
-            kind,
-            false,
-            format!("{} {what}", subject(path)),
-        ));
+        changes.push(kind.at(path));
     }
     changes
 }
@@ -93,17 +140,7 @@ fn narrowings(old: &Value, new: &Value, path: &str) -> Vec<SchemaChange> {
         return values
             .iter()
             .filter(is_lost)
-            .map(|value| {
-                SchemaChange::new(
-                    "enum-value-removed",
-                    true,
-                    format!(
-                        "{} no longer accepts {}",
-                        subject(path),
-                        result_view::as_text(value)
-                    ),
-                )
-            })
+            .map(|value| ChangeKind::ValueRemoved(result_view::as_text(value).into()).at(path))
             .collect();
     }
     if let Some(key) = ["anyOf", "oneOf"]
@@ -139,16 +176,13 @@ fn narrowings(old: &Value, new: &Value, path: &str) -> Vec<SchemaChange> {
                 .get("type")
                 .map_or("any".into(), |kind| result_view::as_text(kind).into_owned())
         };
-        changes.push(SchemaChange::new(
-            "type-changed",
-            true,
-            format!(
-                "{} changed type from {} to {}",
-                subject(path),
-                name(old),
-                name(new)
-            ),
-        ));
+        changes.push(
+            ChangeKind::TypeChanged {
+                first: name(old),
+                second: name(new),
+            }
+            .at(path),
+        );
         return changes;
     }
     changes.extend(new_limits(old, new, path));
@@ -197,7 +231,7 @@ fn new_branches(old: &Value, new: &Value, path: &str) -> Vec<SchemaChange> {
         .filter(differs)
         .flat_map(|key| items_of(&new[key]))
         .flat_map(|part| narrowings(old, part, path))
-        .filter(|change| change.kind != "parameter-removed")
+        .filter(|change| !matches!(change.kind, ChangeKind::PropertyRemoved { .. }))
         .collect();
     for key in ["anyOf", "oneOf"].into_iter().filter(differs) {
         for kind in types_of(old) {
@@ -216,13 +250,11 @@ fn new_branches(old: &Value, new: &Value, path: &str) -> Vec<SchemaChange> {
                 .min_by_key(|changes| (breaks(changes), changes.len()));
             // A value that two branches of `oneOf` accept is refused.
             let is_clear = key == "anyOf" || fitting.len() == 1 || are_told_apart(&fitting);
-            changes.extend(closest.filter(|_| is_clear).unwrap_or_else(|| {
-                vec![SchemaChange::new(
-                    "type-changed",
-                    true,
-                    format!("{} may no longer be any {kind}", subject(path)),
-                )]
-            }));
+            changes.extend(
+                closest
+                    .filter(|_| is_clear)
+                    .unwrap_or_else(|| vec![ChangeKind::TypeRemoved(kind).at(path)]),
+            );
         }
     }
     changes
@@ -255,19 +287,13 @@ fn new_limits(old: &Value, new: &Value, path: &str) -> Vec<SchemaChange> {
         .flatten()
         .filter(|(key, _)| is_narrower(old, new, key));
     let change = |(key, limit): (&String, &Value)| {
-        let before = old
-            .get(key)
-            .map(|before| format!(", in place of {before}"))
-            .unwrap_or_default();
-        SchemaChange::new(
-            "bound-narrowed",
-            true,
-            format!(
-                "{} now has {key} {}{before}",
-                subject(path),
-                text::shorten(&limit.to_string(), 80)
-            ),
-        )
+        let shown = |limit: &Value| text::shorten(&limit.to_string(), 80);
+        ChangeKind::LimitNarrowed {
+            keyword: key.clone(),
+            first: old.get(key).map(shown),
+            second: shown(limit),
+        }
+        .at(path)
     };
     changed.map(change).collect()
 }
@@ -305,45 +331,25 @@ fn compare_properties(old: &Value, new: &Value, path: &str) -> Vec<SchemaChange>
     let (before, after) = (properties(old), properties(new));
     let mut changes: Vec<SchemaChange> = (&required(new) - &required(old))
         .iter()
-        .map(|name| {
-            SchemaChange::new(
-                "parameter-required",
-                true,
-                format!("{} is now required", subject(&child(name))),
-            )
-        })
+        .map(|name| ChangeKind::NowRequired.at(&child(name)))
         .collect();
     changes.extend(
         (&required(old) - &required(new))
             .iter()
             .filter(|name| after.contains_key(*name))
-            .map(|name| {
-                SchemaChange::new(
-                    "parameter-optional",
-                    false,
-                    format!("{} is now optional", subject(&child(name))),
-                )
-            }),
+            .map(|name| ChangeKind::NowOptional.at(&child(name))),
     );
     for (name, schema) in &before {
+        if let Some(changed) = after.get(name) {
+            changes.extend(compare(schema, changed, &child(name)));
+            continue;
+        }
         let twin = after
             .iter()
             .find(|(other, same)| !before.contains_key(*other) && *same == schema)
-            .map(|(other, _)| format!(", and seems to have been renamed to `{other}`"));
-        changes.extend(after.get(name).map_or_else(
-            || {
-                vec![SchemaChange::new(
-                    "parameter-removed",
-                    true,
-                    format!(
-                        "{} removed{}",
-                        subject(&child(name)),
-                        twin.unwrap_or_default()
-                    ),
-                )]
-            },
-            |changed| compare(schema, changed, &child(name)),
-        ));
+            .map(|(other, _)| other.clone());
+        let is_forbidden = new["additionalProperties"] == false;
+        changes.push(ChangeKind::PropertyRemoved { twin, is_forbidden }.at(&child(name)));
     }
     // An object that names no fields takes any, and so each of those counts as one of its parameters.
     let others = |schema: &Value| {
@@ -360,17 +366,13 @@ fn compare_properties(old: &Value, new: &Value, path: &str) -> Vec<SchemaChange>
         }
     }
     for (name, schema) in after.iter().filter(|(name, _)| !before.contains_key(*name)) {
-        changes.push(SchemaChange::new(
-            "parameter-added",
-            false,
-            format!("{} added", subject(&child(name))),
-        ));
+        changes.push(ChangeKind::PropertyAdded.at(&child(name)));
         let before = by_pattern(old, name).cloned().unwrap_or(others(old));
         changes.extend(
             narrowings(&before, schema, &child(name))
                 .into_iter()
                 .filter(|change| {
-                    change.breaking
+                    change.kind.is_narrowing()
                         && (is_open
                             || required(old).contains(name)
                             || by_pattern(old, name).is_some())
@@ -389,7 +391,7 @@ mod tests {
 
     fn breaking(old: Value, new: Value) -> Vec<&'static str> {
         let [old, new] = [old, new].map(|schema| json!({"properties": {"p": schema}, "$defs": {"count": {"type": "integer", "maximum": 9}}}));
-        compare_schemas(&old, &new)
+        crate::contracts::wording::input_changes(&old, &new)
             .into_iter()
             .filter(|change| change.breaking)
             .map(|change| change.kind)

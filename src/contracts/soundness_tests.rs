@@ -7,12 +7,12 @@ use proptest::{
 };
 use serde_json::{Value, json};
 
-use super::schemas::compare_schemas;
+use super::wording::input_changes;
 use crate::model::{compile_schema, items_of};
 
 fn is_called_harmless(old: &Value, new: &Value) -> bool {
     let [old, new] = [old, new].map(with_definitions);
-    compare_schemas(&old, &new)
+    input_changes(&old, &new)
         .iter()
         .all(|change| !change.breaking)
 }

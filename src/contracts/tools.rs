@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
-use super::schemas::{SchemaChange, compare_schemas};
+use super::wording::{WordedChange, input_changes, output_changes};
 use crate::model::{ContractChange, items_of, result_view};
 
 /// Each tool's contract by its name, as `Tool::contract` gives it.
@@ -81,7 +81,7 @@ fn is_renamed((old_name, old): (&str, &Value), (new_name, new): (&str, &Value)) 
             && (is_alike(old_name, new_name) || is_alike(&description(old), &description(new))))
 }
 
-fn compare_contracts(old: &Value, new: &Value) -> Vec<SchemaChange> {
+fn compare_contracts(old: &Value, new: &Value) -> Vec<WordedChange> {
     let only_in = |own: &Value, other: &Value| {
         items_of(own)
             .iter()
@@ -90,22 +90,23 @@ fn compare_contracts(old: &Value, new: &Value) -> Vec<SchemaChange> {
             .collect::<Vec<_>>()
     };
     // Without its hint, a tool may act, act unasked, or pass others' text off as the site's. A new `consequentialHint` stops agents that call it unasked.
-    let mut changes: Vec<SchemaChange> = only_in(&old["hints"], &new["hints"])
+    let mut changes: Vec<WordedChange> = only_in(&old["hints"], &new["hints"])
         .into_iter()
-        .map(|hint| SchemaChange::new("hint-dropped", true, format!("hint dropped: {hint}")))
+        .map(|hint| WordedChange::new("hint-dropped", true, format!("hint dropped: {hint}")))
         .collect();
     changes.extend(
         only_in(&new["hints"], &old["hints"])
             .into_iter()
             .map(|hint| {
-                SchemaChange::new(
+                WordedChange::new(
                     "hint-added",
                     hint == "consequentialHint",
                     format!("hint added: {hint}"),
                 )
             }),
     );
-    changes.extend(compare_schemas(&old["input"], &new["input"]));
+    changes.extend(input_changes(&old["input"], &new["input"]));
+    changes.extend(output_changes(&old["output"], &new["output"]));
     let others = [
         ("description", "description-changed", false),
         ("title", "title-changed", false),
@@ -126,7 +127,7 @@ fn compare_contracts(old: &Value, new: &Value) -> Vec<SchemaChange> {
             .into_iter()
             .filter(|(key, ..)| old[key] != new[key])
             .map(|(key, kind, breaking)| {
-                SchemaChange::new(kind, breaking, format!("{key} changed"))
+                WordedChange::new(kind, breaking, format!("{key} changed"))
             }),
     );
     changes

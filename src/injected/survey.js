@@ -97,12 +97,13 @@ async function pageTools(context) {
 }
 
 /** @param {ListedTool} tool */
-function describeTool({ name, title, description, inputSchema, annotations }) {
+function describeTool({ name, title, description, inputSchema, outputSchema, annotations }) {
   return {
     name: String(name),
     title: title || null,
     description: String(description ?? ''),
     inputSchema: typeof inputSchema === 'string' ? JSON.parse(inputSchema) : inputSchema,
+    outputSchema: typeof outputSchema === 'string' ? JSON.parse(outputSchema) : outputSchema,
     annotations: {
       readOnlyHint: Boolean(annotations?.readOnlyHint),
       consequentialHint: Boolean(annotations?.consequentialHint),

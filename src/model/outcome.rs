@@ -136,6 +136,9 @@ pub struct StepOutcome {
     pub summary: String,
     pub line: usize,
     pub status: Status,
+    /// It passed, and what it showed is not what the snapshot holds.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub differs: bool,
     /// It came from `setup`, and stays out of the snapshot.
     pub setup: bool,
     /// It belongs to a call with `record: false`, and stays out of the snapshot.
@@ -176,6 +179,7 @@ impl StepOutcome {
             summary,
             line: 0,
             status: Status::Skipped,
+            differs: false,
             setup: false,
             prepares: false,
             is_check: false,

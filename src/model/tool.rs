@@ -162,6 +162,7 @@ impl Tool {
                 json!((!self.exposed_to.is_empty()).then_some(&self.exposed_to)),
             ),
             ("input", json!(self.input_schema)),
+            ("output", json!(self.output_schema)),
         ];
         let given = fields.into_iter().filter(|(_, value)| !value.is_null());
         given.map(|(key, value)| (key.into(), value)).collect()

@@ -1,5 +1,6 @@
 //! Words the differences between a run and its snapshot as one failure.
 
+use crate::model::StepOutcome;
 use crate::{
     model::{Failure, FailureKind, SnapshotOutcome, text},
     scenario::{Scenario, flow},
@@ -110,11 +111,28 @@ fn changed_right(difference: &Difference) -> Option<(&'static str, &str)> {
     ))
 }
 
-pub fn new_request_note(difference: &Difference) -> String {
-    format!(
-        "{}, which holds no value of the call; `webmcp-kit run --update` records it",
-        difference.sentence(None)
-    )
+/// For a difference that does not fail the run.
+pub fn harmless_note(difference: &Difference) -> String {
+    let what = match &difference.place {
+        Place::Tool(name) => {
+            format!("`{name}` has an `outputSchema` that its snapshot does not hold")
+        }
+        _ => format!(
+            "{}, which holds no value of the call",
+            difference.sentence(None)
+        ),
+    };
+    format!("{what}; `webmcp-kit run --update` records it")
+}
+
+/// Marks the steps that a report should point at. A trace has only the steps that are recorded.
+pub fn mark_differing_steps(steps: &mut [StepOutcome], differences: &[Difference]) {
+    let recorded = steps.iter_mut().filter(|step| step.is_recorded());
+    for (position, step) in recorded.enumerate() {
+        step.differs = differences
+            .iter()
+            .any(|difference| difference.position == Some(position));
+    }
 }
 
 /// For a run that could not safely be made twice, so that nothing has shown what is noise.

@@ -1,7 +1,7 @@
 //! Holds a run's trace to its snapshot.
 
 use super::{
-    difference::{made_up_hint, new_request_note, snapshot_failure},
+    difference::{harmless_note, made_up_hint, mark_differing_steps, snapshot_failure},
     fixed_times::moved_fixed_times,
     harness::Harness,
     options::{RunOptions, RunResult},
@@ -112,12 +112,20 @@ pub fn compare_snapshot(
     let (harmless, failing): (Vec<_>, Vec<_>) = differences
         .into_iter()
         .partition(|difference| difference.is_harmless);
+    mark_differing_steps(
+        &mut result.outcome.steps,
+        if outcome.state == SnapshotState::Differs {
+            &failing
+        } else {
+            &[]
+        },
+    );
     let is_unlearnt = trace.has_effects && !result.may_repeat(&harness.consent, &run.scenario);
     let outcome = result.outcome.snapshot.insert(outcome);
     let failure = match outcome.state {
         SnapshotState::Written => return Ok(()),
         SnapshotState::Matches => {
-            result.notes.extend(harmless.iter().map(new_request_note));
+            result.notes.extend(harmless.iter().map(harmless_note));
             return Ok(());
         }
         SnapshotState::Missing => Failure::new(

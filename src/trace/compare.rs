@@ -17,7 +17,10 @@ pub struct Difference {
     pub tool: Option<String>,
     pub place: Place,
     pub mismatch: Mismatch,
-    /// It is a new POST with no value of the call, such as one for analytics. That is worth only a note.
+    /// The position of its step in the actual trace. `None` for the header, and for a step that is gone.
+    pub position: Option<usize>,
+    /// It is worth only a note: a new POST with no value of the call, such as one for analytics, or a
+    /// tool's first output schema.
     pub is_harmless: bool,
 }
 
@@ -25,6 +28,7 @@ pub fn compare(expected: &Trace, actual: &Trace) -> Vec<Difference> {
     let mut matcher = Matcher::new(expected, actual);
     let line = |before: Option<&String>, after: Option<&String>| Difference {
         step: String::new(),
+        position: None,
         tool: None,
         place: Place::Line,
         mismatch: whole(
@@ -41,13 +45,18 @@ pub fn compare(expected: &Trace, actual: &Trace) -> Vec<Difference> {
         .collect();
     for pair in pair_steps(expected, actual) {
         match pair {
-            Pair::Same(old, new) | Pair::Changed(old, new) => all.extend(compare_steps(
-                &mut matcher,
-                &expected.steps[old],
-                &actual.steps[new],
-            )),
+            Pair::Same(old, new) | Pair::Changed(old, new) => {
+                let found = compare_steps(&mut matcher, &expected.steps[old], &actual.steps[new]);
+                all.extend(found.into_iter().map(|difference| Difference {
+                    position: Some(new),
+                    ..difference
+                }));
+            }
             Pair::Gone(old) => all.push(line(Some(&expected.steps[old].title), None)),
-            Pair::New(new) => all.push(line(None, Some(&actual.steps[new].title))),
+            Pair::New(new) => all.push(Difference {
+                position: Some(new),
+                ..line(None, Some(&actual.steps[new].title))
+            }),
         }
     }
     all
@@ -94,6 +103,7 @@ fn compare_steps(
     let mut add = |entry: &Entry, mismatch: Mismatch, is_harmless: bool| {
         all.push(Difference {
             step: actual.title.clone(),
+            position: None,
             tool: actual.tool.clone(),
             place: entry.place.clone(),
             mismatch,
@@ -118,9 +128,10 @@ fn compare_steps(
                     add(before, whole(Some(&before.value), None), false);
                     add(after, whole(None, Some(&after.value)), false);
                 }
-                mismatches
-                    .into_iter()
-                    .for_each(|mismatch| add(after, mismatch, false));
+                for mismatch in mismatches {
+                    let is_harmless = is_first_output_schema(&after.place, &mismatch);
+                    add(after, mismatch, is_harmless);
+                }
             }
             Pair::New(new) => {
                 let entry = &actual.entries[new];
@@ -132,6 +143,13 @@ fn compare_steps(
         }
     }
     all
+}
+
+/// A tool that begins to describe its output promises more than before, and takes nothing back.
+fn is_first_output_schema(place: &Place, mismatch: &Mismatch) -> bool {
+    matches!(place, Place::Tool(_))
+        && mismatch.expected.is_none()
+        && matches!(&mismatch.path[..], [Segment::Key(key)] if key == "output")
 }
 
 /// Whether an entry that the snapshot lacks fails the run: by its weight, or because it repeats one that is expected.
