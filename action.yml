@@ -55,13 +55,14 @@ runs:
       with:
         path: ${{ runner.temp }}/webmcp-kit
         key: ${{ steps.binary.outputs.cache-primary-key }}
-    # The image's Chrome, which CHROME_BIN names, is left for the runs that need a full browser. The Arm image has none.
+    # The image's Chrome, which CHROME_BIN names, serves the runs that need a full browser. It serves all runs where
+    # the shell cannot start its sandbox, as on Ubuntu 24.04. The Arm image has no Chrome.
     - if: env.WEBMCP_KIT_BROWSER == ''
       shell: bash
       run: |
         export PLAYWRIGHT_BROWSERS_PATH=$RUNNER_TEMP/webmcp-kit-browsers
         if [ -x "${CHROME_BIN:-}" ]; then wanted=--only-shell; else wanted=--with-deps; fi
-        npx --yes playwright@latest install "$wanted" chromium
+        npx --yes playwright@1.66.1 install "$wanted" chromium
         find_browser() { find "$PLAYWRIGHT_BROWSERS_PATH" -type f \( -name "$1" -o -name "$1.exe" -o -name "$2" \) | head -n 1; }
         echo "WEBMCP_KIT_BROWSER=$(find_browser chrome-headless-shell headless_shell)" >> "$GITHUB_ENV"
         [ "$wanted" = --only-shell ] || echo "CHROME_BIN=$(find_browser chrome 'Google Chrome for Testing')" >> "$GITHUB_ENV"

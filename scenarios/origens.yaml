@@ -4,8 +4,8 @@ sites:
   widget: ../kit/site-widget
 # As duas coisas que estas regras apontam são de propósito.
 rules: { blocked-by-policy: off, third-party-tool: off }
-# Só o Chromium 150 começa a mensagem de erro assim.
-redact: [{ pattern: "Failed to execute 'registerTool' on 'ModelContext': ", with: "" }]
+# O nome do erro e o começo da mensagem mudam de uma versão do Chromium para outra.
+redact: [{ pattern: "\\w+Error: (Failed to execute 'registerTool' on 'ModelContext': )?", with: "" }]
 steps:
   - open: /vitrine.html
   - get_tools: { exactly: [consultar_vitrine] }
@@ -13,7 +13,7 @@ steps:
   - get_tools: { frame: widget, exactly: [widget_exposto, widget_privado] }
 
   - open: /vitrine.html?allow=0
-  - registration: { frame: widget, count: 0, error: NotAllowedError }
+  - registration: { frame: widget, count: 0, error: permissions policy }
 
   - open: /vitrine.html
   - tools: { exactly: [consultar_vitrine, widget_exposto, widget_privado] }

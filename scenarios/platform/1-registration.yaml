@@ -2,6 +2,8 @@
 name: The API's shape, and which registrations it rejects
 site: ../../kit/platform
 rules: { registration-rejected: off, schema-invalid: off, ignored-key: off, annotations: off }
+# Browsers rename their errors, so a snapshot holds only that there was one.
+redact: [{ pattern: '^\w+Error$', with: '[rejected]' }]
 steps:
   - open: /
   - eval: { name: navigator.modelContext, js: "navigator.modelContext ? 'present' : 'absent'" }

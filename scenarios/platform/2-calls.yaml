@@ -1,6 +1,8 @@
 name: How a tool is called, and what comes back
 site: ../../kit/platform
 ignore_errors: [Probe]
+# Browsers rename their errors, so a snapshot holds only that there was one.
+redact: [{ pattern: '^\w+Error$', with: '[rejected]' }]
 steps:
   - open: /
   - eval: "register(tool('plain'))"

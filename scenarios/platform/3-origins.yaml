@@ -3,6 +3,8 @@ sites:
   main: ../../kit/platform
   other: { dir: ../../kit/platform, host: localhost }
 rules: { blocked-by-policy: off, third-party-tool: off }
+# Browsers rename their errors, so a snapshot holds only that there was one.
+redact: [{ pattern: '^\w+Error$', with: '[rejected]' }]
 steps:
   - open: /
   - eval: { js: embed, args: ["{{sites.other}}/?denied", ""] }

@@ -1,6 +1,8 @@
 name: Declarative forms
 site: ../../kit/platform
 rules: { form-not-registered: off }
+# Browsers rename their errors, so a snapshot holds only that there was one.
+redact: [{ pattern: '^\w+Error$', with: '[rejected]' }]
 steps:
   - open: /
   - eval: addForm('toolname="search" tooldescription="Searches." toolautosubmit')

@@ -14,7 +14,7 @@ use crate::{
     system::{ProcessGroup, Streams},
 };
 
-pub const PLAYWRIGHT_MCP_VERSION: &str = "0.0.83";
+pub const PLAYWRIGHT_MCP_VERSION: &str = "0.0.86";
 pub const DEVTOOLS_MCP_VERSION: &str = "1.13.0";
 /// The first start may have to download the package.
 const INSTALL_PATIENCE: Duration = Duration::from_secs(300);

@@ -1,9 +1,6 @@
 //! The browser's command line.
 
-use super::{
-    find::{Build, Executables},
-    hosts::HostPolicy,
-};
+use super::{find::Executables, hosts::HostPolicy};
 use crate::{
     driver::Launch,
     model::{Failure, Fallible, Mode},
@@ -44,8 +41,12 @@ const OFFLINE_ARGS: [&str; 3] = [
 ];
 
 impl LaunchOptions {
+    /// Chromium refuses to start its sandbox as root.
+    pub fn has_sandbox(&self) -> bool {
+        !self.no_sandbox && !platform::is_root()
+    }
     /// Chromium obeys only the last of a repeated switch, so the user's lists are merged with ours.
-    pub fn for_mode(&self, mode: Mode, build: Build) -> Fallible<Launch> {
+    pub fn for_mode(&self, mode: Mode, executable: &std::path::Path) -> Fallible<Launch> {
         let mut others = self.extra.clone();
         let mut take_list = |switch: &str| -> Vec<String> {
             let given: Vec<String> = others
@@ -98,9 +99,9 @@ impl LaunchOptions {
             args.extend(OFFLINE_ARGS.map(String::from));
         }
         args.extend(others);
-        let sandbox = !self.no_sandbox && !platform::is_root();
+        let sandbox = self.has_sandbox();
         Ok(Launch {
-            executable: self.executables.of(build)?.clone(),
+            executable: executable.into(),
             mode,
             headed: self.headed,
             sandbox,
@@ -116,16 +117,13 @@ mod tests {
     fn args(mode: Mode, extra: &[&str]) -> Vec<String> {
         let extra = extra.iter().map(ToString::to_string).collect();
         let options = LaunchOptions {
-            executables: Executables {
-                full: Some("chromium".into()),
-                ..Executables::default()
-            },
+            executables: Executables::default(),
             headed: false,
             no_sandbox: false,
             extra,
             hosts: HostPolicy::default(),
         };
-        options.for_mode(mode, Build::Full).unwrap().args
+        options.for_mode(mode, "chromium".as_ref()).unwrap().args
     }
 
     #[test]

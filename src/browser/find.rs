@@ -18,50 +18,63 @@ const SHELL_NAMES: [&str; 3] = [
     "chrome-headless-shell",
     "headless_shell",
 ];
-pub const OLDEST_VERSION: u32 = 150;
 
-/// The two builds of Chromium. The shell is faster, and has no back/forward cache and no window.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Build {
-    Shell,
+/// What a browser is wanted for. The headless shell is faster than a full browser, and has no
+/// back/forward cache and no window.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// A run that could do with either, and so prefers the shell.
+    Fast,
+    /// Runs that are not known yet. It prefers a full browser, unless the user named a shell.
+    General,
+    /// A run that cannot do with the shell.
     Full,
 }
 
-/// The browsers that a command may use. At least one is there.
-#[derive(Debug, Clone, Default)]
-pub struct Executables {
-    pub shell: Option<PathBuf>,
-    pub full: Option<PathBuf>,
-    /// The user chose the shell, so no other browser stands in for one that does not work.
-    pub is_shell_named: bool,
+/// Who chose a browser, which decides what it takes to pass it over.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Choice {
+    /// `--browser` named it, so no other stands in for it.
+    Flag,
+    /// A variable named it. CI images set those, so it is passed over if its sandbox cannot start.
+    Variable,
+    /// It was found, and is passed over if it does not start or is too old.
+    Found,
 }
 
+#[derive(Debug, Clone, PartialEq)]
+pub struct Executable {
+    pub path: PathBuf,
+    pub choice: Choice,
+}
+
+impl Executable {
+    pub fn is_shell(&self) -> bool {
+        self.path
+            .file_stem()
+            .is_some_and(|name| SHELL_NAMES.iter().any(|shell| name == *shell))
+    }
+}
+
+/// The browsers that a command may use: those that were named, then shells, then full browsers.
+#[derive(Debug, Clone, Default)]
+pub struct Executables(Vec<Executable>);
+
 impl Executables {
-    /// The build for a run that could do with either.
-    pub fn preferred(&self) -> Build {
-        if self.shell.is_some() {
-            Build::Shell
-        } else {
-            Build::Full
+    /// The best comes first.
+    pub fn candidates(&self, purpose: Purpose) -> Vec<&Executable> {
+        let mut candidates: Vec<&Executable> = self.0.iter().collect();
+        match purpose {
+            Purpose::Fast => {}
+            Purpose::General => candidates
+                .sort_by_key(|candidate| candidate.choice == Choice::Found && candidate.is_shell()),
+            Purpose::Full => candidates.retain(|candidate| !candidate.is_shell()),
         }
+        candidates
     }
 
-    /// The build for a browser that must be able to do everything, unless the user chose otherwise.
-    pub fn most_capable(&self) -> Build {
-        if self.full.is_some() && !self.is_shell_named {
-            Build::Full
-        } else {
-            Build::Shell
-        }
-    }
-
-    pub fn of(&self, build: Build) -> Fallible<&PathBuf> {
-        let found = if build == Build::Shell {
-            &self.shell
-        } else {
-            &self.full
-        };
-        found.as_ref().ok_or_else(|| {
+    pub fn best(&self, purpose: Purpose) -> Fallible<&Executable> {
+        self.candidates(purpose).first().copied().ok_or_else(|| {
             Failure::environment(
                 "this needs a full Chromium or Chrome, and only the headless shell was found, \
                  which has no back/forward cache and no window",
@@ -98,76 +111,71 @@ fn install_command(system: &str, os_release: &str) -> &'static str {
     }
 }
 
-/// A browser that is named must exist: falling back to another would hide the mistake. If it is the
-/// headless shell, a full one is still looked for, for the runs that need it.
 pub fn find(flag: Option<&Path>) -> Fallible<Executables> {
-    let from_variable = |name| {
-        Some((
-            name,
-            PathBuf::from(env::var_os(name).filter(|value| !value.is_empty())?),
-        ))
-    };
-    let mut named = flag
-        .map(|path| ("--browser", path.to_owned()))
-        .into_iter()
-        .chain(BROWSER_VARIABLES.into_iter().filter_map(from_variable));
-    let Some((source, path)) = named.next() else {
-        let found = Executables {
-            shell: on_path(&SHELL_NAMES).or_else(|| newest_download(&SHELL_NAMES)),
-            full: find_full(),
-            is_shell_named: false,
-        };
-        return found
-            .of(found.preferred())
-            .map(|_| found.clone())
-            .map_err(|_| {
-                Failure::environment("no Chromium or Chrome was found").with_help(install_help())
+    let mut all = named(flag)?;
+    for path in shells().into_iter().chain(full_browsers()) {
+        if all.iter().all(|known| known.path != path) {
+            all.push(Executable {
+                path,
+                choice: Choice::Found,
             });
-    };
-    let chosen = which::which(&path).map_err(|_| {
-        Failure::environment(format!(
-            "{source} names {}, which is not an executable file",
-            path.display()
-        ))
-        .with_help(install_help())
-    })?;
-    if !is_shell(&chosen) {
-        return Ok(Executables {
-            full: Some(chosen),
-            ..Executables::default()
-        });
+        }
     }
-    let full = named
-        .find_map(|(_, path)| which::which(path).ok().filter(|path| !is_shell(path)))
-        .or_else(find_full);
-    Ok(Executables {
-        shell: Some(chosen),
-        full,
-        is_shell_named: true,
-    })
+    if all.is_empty() {
+        return Err(
+            Failure::environment("no Chromium or Chrome was found").with_help(install_help())
+        );
+    }
+    Ok(Executables(all))
 }
 
-fn is_shell(path: &Path) -> bool {
-    path.file_stem()
-        .is_some_and(|name| SHELL_NAMES.iter().any(|shell| name == *shell))
+/// The first browser that is named must exist, since falling back to another would hide the mistake.
+fn named(flag: Option<&Path>) -> Fallible<Vec<Executable>> {
+    let by_flag = flag.map(|path| ("--browser", path.to_owned(), Choice::Flag));
+    let by_variable = BROWSER_VARIABLES
+        .into_iter()
+        .filter_map(|name| Some((name, path_in(name)?, Choice::Variable)));
+    let mut named = Vec::new();
+    for (source, written, choice) in by_flag.into_iter().chain(by_variable) {
+        match which::which(&written) {
+            Ok(path) => named.push(Executable { path, choice }),
+            Err(_) if named.is_empty() => {
+                let message = format!(
+                    "{source} names {}, which is not an executable file",
+                    written.display()
+                );
+                return Err(Failure::environment(message).with_help(install_help()));
+            }
+            Err(_) => {}
+        }
+    }
+    Ok(named)
 }
 
-fn on_path(names: &[&str]) -> Option<PathBuf> {
-    names.iter().find_map(|name| which::which(name).ok())
+fn path_in(variable: &str) -> Option<PathBuf> {
+    env::var_os(variable)
+        .filter(|value| !value.is_empty())
+        .map(PathBuf::from)
+}
+
+fn on_path(names: &[&str]) -> Vec<PathBuf> {
+    names
+        .iter()
+        .filter_map(|name| which::which(name).ok())
+        .collect()
+}
+
+fn shells() -> Vec<PathBuf> {
+    [on_path(&SHELL_NAMES), downloads(&SHELL_NAMES)].concat()
 }
 
 /// A snap cannot read temporary folders, so it is the last choice.
-fn find_full() -> Option<PathBuf> {
-    let installed = ["chromium", "google-chrome", "google-chrome-stable"]
-        .into_iter()
-        .filter_map(|name| which::which(name).ok())
-        .chain(std::iter::once_with(headless_chrome::browser::default_executable).flatten());
-    let (snaps, others): (Vec<PathBuf>, Vec<PathBuf>) = installed.partition(|path| is_snap(path));
-    others
-        .into_iter()
-        .next()
-        .or_else(|| newest_download(&FULL_NAMES))
-        .or(snaps.into_iter().next())
+fn full_browsers() -> Vec<PathBuf> {
+    let mut all = on_path(&["chromium", "google-chrome", "google-chrome-stable"]);
+    all.extend(headless_chrome::browser::default_executable());
+    all.extend(downloads(&FULL_NAMES));
+    all.sort_by_cached_key(|path| is_snap(path));
+    all
 }
 
 /// Ubuntu's `chromium-browser` is a short script that starts the snap.
@@ -180,21 +188,16 @@ fn is_snap(path: &Path) -> bool {
 
 /// Where Playwright and Puppeteer keep the browsers that they download.
 fn download_folders() -> Vec<PathBuf> {
-    let variable = |name| {
-        env::var_os(name)
-            .filter(|value| !value.is_empty())
-            .map(PathBuf::from)
-    };
     let in_home = |folder| Some(env::home_dir()?.join(folder));
     let caches = [
-        variable("XDG_CACHE_HOME"),
+        path_in("XDG_CACHE_HOME"),
         in_home(".cache"),
         in_home("Library/Caches"),
-        variable("LOCALAPPDATA"),
+        path_in("LOCALAPPDATA"),
     ];
     let mut folders: Vec<PathBuf> = ["PLAYWRIGHT_BROWSERS_PATH", "PUPPETEER_CACHE_DIR"]
         .into_iter()
-        .filter_map(variable)
+        .filter_map(path_in)
         .collect();
     folders.extend(
         caches
@@ -206,25 +209,38 @@ fn download_folders() -> Vec<PathBuf> {
     folders
 }
 
-fn newest_download(names: &[&str]) -> Option<PathBuf> {
-    download_folders().into_iter().find_map(|folder| {
-        let files = WalkDir::new(&folder)
-            .max_depth(7)
-            .into_iter()
-            .flatten()
-            .filter(|entry| !entry.file_type().is_dir());
-        let browsers = files.filter_map(|entry| {
+/// The newest of each folder. Playwright numbers its builds and Puppeteer names them by version, so
+/// which folder has the newer one shows only when they start.
+fn downloads(names: &[&str]) -> Vec<PathBuf> {
+    download_folders()
+        .iter()
+        .filter_map(|folder| newest_in(folder, names))
+        .collect()
+}
+
+fn newest_in(folder: &Path, names: &[&str]) -> Option<PathBuf> {
+    // Firefox and WebKit lie beside Chromium, with thousands of files.
+    let is_of_chromium = |entry: &walkdir::DirEntry| {
+        entry.depth() != 1 || entry.file_name().to_string_lossy().starts_with("chrom")
+    };
+    let entries = WalkDir::new(folder)
+        .max_depth(7)
+        .into_iter()
+        .filter_entry(is_of_chromium);
+    let browsers = entries
+        .flatten()
+        .filter(|entry| !entry.file_type().is_dir())
+        .filter_map(|entry| {
             let rank = names.iter().position(|name| {
                 entry.file_name() == format!("{name}{}", env::consts::EXE_SUFFIX).as_str()
             })?;
-            let place = entry.path().strip_prefix(&folder).ok()?.to_string_lossy();
+            let place = entry.path().strip_prefix(folder).ok()?.to_string_lossy();
             let build: u32 = place
                 .split(|letter: char| !letter.is_ascii_digit())
                 .find_map(|digits| digits.parse().ok())?;
             Some((Reverse(build), rank, entry.into_path()))
         });
-        browsers.min().map(|(_, _, path)| path)
-    })
+    browsers.min().map(|(_, _, path)| path)
 }
 
 #[cfg(test)]

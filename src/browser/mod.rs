@@ -9,6 +9,7 @@ mod call_log;
 mod calls;
 mod cookies;
 mod elements;
+mod fallback;
 mod find;
 mod frames;
 mod hosts;
@@ -32,7 +33,8 @@ mod tracing_code;
 pub use self::{
     arguments::LaunchOptions,
     call_log::reparsed,
-    find::{Build, OLDEST_VERSION, find},
+    fallback::Fallback,
+    find::{Executable, Purpose, find},
     hosts::HostPolicy,
     page::Page,
     process::{Browser, START_PATIENCE},

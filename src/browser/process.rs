@@ -226,6 +226,10 @@ fn route_new_target(contexts: &Contexts, browser: &Session, incoming: Incoming<'
     }
 }
 
+pub fn is_sandbox_failure(failure: &Failure) -> bool {
+    failure.help.as_deref() == Some(SANDBOX_HELP)
+}
+
 fn not_started(launch: &Launch, cause: impl fmt::Display) -> Failure {
     Failure::environment(format!(
         "{} did not start: {cause}",

@@ -165,18 +165,27 @@ fn add_context(state: &mut PageState, session: &Session, context: ContextInfo) {
 /// A worker has no document, so its errors count as the page's.
 fn add_error(state: &mut PageState, session: &Session, details: ExceptionDetails) {
     let message = details.message();
-    let thrower = details
+    let at = |url, line: usize, column: usize| ScriptLine {
+        url,
+        line: line + 1,
+        column: column + 1,
+    };
+    let frames = details
         .stack_trace
         .call_frames
         .into_iter()
-        .find(|frame| !frame.url.is_empty());
-    let place = thrower
-        .map(|frame| (frame.url, frame.line_number))
-        .or(details.url.map(|url| (url, details.line_number)));
-    let source = place.map(|(url, line)| ScriptLine {
-        url,
-        line: line + 1,
-    });
+        .filter(|frame| !frame.url.is_empty());
+    let mut stack: Vec<ScriptLine> = frames
+        .map(|frame| at(frame.url, frame.line_number, frame.column_number))
+        .collect();
+    // A syntax error has a place and no stack.
+    if stack.is_empty() {
+        stack.extend(
+            details
+                .url
+                .map(|url| at(url, details.line_number, details.column_number)),
+        );
+    }
     state.log(&format!("uncaught: {message}"));
     let owner = state
         .frames
@@ -193,7 +202,7 @@ fn add_error(state: &mut PageState, session: &Session, details: ExceptionDetails
         let error = PageError {
             id: details.exception_id,
             message,
-            source,
+            stack,
         };
         state
             .activity

@@ -84,7 +84,12 @@ impl Watcher for Page {
     }
 
     fn abandon_work(&self) {
-        self.update(|state| state.network.abandon());
+        self.update(|state| {
+            state.network.abandon();
+            for document in &mut state.observation.documents {
+                document.notes.pending_promises = 0;
+            }
+        });
         self.tell_observers("abandon", &Value::Null);
     }
 
@@ -151,6 +156,12 @@ impl Dialogs for Page {
 
 /// The load or request that is waited for the longest, and until when.
 fn longest_load(state: &PageState, wait: Wait, limit: Instant) -> Option<(Instant, String)> {
+    if wait == Wait::Thorough && state.observation.promises_tools() {
+        return Some((
+            limit,
+            "the promise that it gave to waitForToolsUntil()".into(),
+        ));
+    }
     let frames = state
         .frames
         .by_id

@@ -10,11 +10,11 @@ use super::shapes::shapes;
 shapes! {
     RemoteObject { r#type: String, value: Value, description: Option<String>, object_id: Option<String> }
     ExceptionDetails {
-        exception_id: u64, text: String, url: Option<String>, line_number: usize, exception: Option<RemoteObject>,
+        exception_id: u64, text: String, url: Option<String>, line_number: usize, column_number: usize, exception: Option<RemoteObject>,
         execution_context_id: i64, stack_trace: StackTrace
     }
     StackTrace { call_frames: Vec<CallFrame> }
-    CallFrame { url: String, line_number: usize }
+    CallFrame { url: String, line_number: usize, column_number: usize }
     ExceptionThrown { exception_details: ExceptionDetails }
     ExceptionRevoked { exception_id: u64 }
     ConsoleCalled { r#type: String, args: Vec<RemoteObject> }

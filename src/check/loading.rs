@@ -88,6 +88,7 @@ impl<'a> Loader<'a> {
         };
         let early_tools = count_tools(&page);
         page.runner.linger_for(linger, enough).await?;
+        page.runner.await_promised_tools().await?;
         page.has_late_tools = count_tools(&page) > early_tools;
         page.runner.require_servers().await?;
         Ok(page)

@@ -34,7 +34,7 @@ fn own_error_places(document: &Document) -> Vec<ScriptLine> {
     document
         .errors
         .iter()
-        .filter_map(|error| error.source.clone())
+        .filter_map(|error| error.stack.first().cloned())
         .filter(|place| place.url.starts_with(&document.frame.origin))
         .take(MAX_ERRORS)
         .collect()

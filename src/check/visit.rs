@@ -23,7 +23,7 @@ use crate::{
         login_required, no_controls, no_tools, offered_removed_api, throws, visitors,
         without_echoes,
     },
-    run::{Harness, RunOptions, Runner, attach_file, describe_page},
+    run::{Harness, RunOptions, Runner, describe_page},
     scenario::{PlannedStep, Scenario},
     secrets::Secret,
     steps::{Call, frame_at},
@@ -105,15 +105,7 @@ impl Visitor<'_> {
             visited.outcome.fail(failure);
         }
         visited.findings = configure(&self.scenario.rules, without_echoes(visited.findings));
-        let urls = self
-            .harness
-            .sites
-            .urls(&self.scenario.sites)
-            .await
-            .unwrap_or_default();
-        for finding in visited.findings.iter_mut().chain(&mut visited.no_tools) {
-            attach_file(finding, self.scenario, &urls);
-        }
+
         visited
     }
 
@@ -176,6 +168,8 @@ impl Visitor<'_> {
         }
         self.with_removed_api(page, &seen, visited).await?;
         self.as_visitor(page, &seen, visited).await?;
+        on.runner.locate(&mut visited.findings).await;
+        on.runner.locate(visited.no_tools.as_mut_slice()).await;
         if self.options.call_read_only {
             drop(on);
             self.call_read_only_tools(page, visited).await?;
@@ -263,7 +257,10 @@ impl Visitor<'_> {
         // The error that the missing name raised is only an echo of these.
         visited.findings.retain(|finding| {
             !REMOVED_API.raised(finding)
-                || !proven.iter().any(|other| other.source == finding.source)
+                || !proven.iter().any(|other| {
+                    other.stack.first().map(|place| (&place.url, place.line))
+                        == finding.stack.first().map(|place| (&place.url, place.line))
+                })
         });
         visited.findings.extend(proven);
         Ok(())
@@ -342,10 +339,11 @@ impl Visitor<'_> {
             runner.context.record(None);
             runner.require_servers().await?;
             let calls = runner.calls(&runner.cookies().await?);
-            let findings: Vec<Finding> = calls[earlier_calls..]
+            let mut findings: Vec<Finding> = calls[earlier_calls..]
                 .iter()
                 .flat_map(|call| runner.call_findings(&calls, call))
                 .collect();
+            runner.locate(&mut findings).await;
             self.harness.secrets.add(runner.secrets_so_far().await?);
             match verdict {
                 Err(failure)

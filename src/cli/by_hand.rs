@@ -107,7 +107,7 @@ pub async fn tools(session: &Session, page: PageArguments) -> Fallible {
     {
         session
             .terminal
-            .print(|lines| lines.tools(&page.target, &run, true));
+            .print(|lines| lines.tools_for_agents(&page.target, &run));
     }
     session.answer("tools", &run.tools);
     Ok(())

@@ -1,5 +1,6 @@
 //! `doctor`.
 
+use crate::browser::Purpose;
 use clap::Args;
 use colored::Colorize;
 use serde_json::{Value, json};
@@ -66,16 +67,25 @@ fn blame_the_machine(session: &Session) -> Fallible {
 }
 
 async fn examine(session: &Session) -> Fallible {
-    let executables = session.launch_options(HostPolicy::default())?.executables;
-    let executable = executables.of(executables.preferred())?;
-    session.answer("executable", executable);
-    session
-        .terminal
-        .print(|lines| lines.line(0, format!("browser: {}", executable.display())));
     let kit = KitRuns::load(session, "consumir.yaml", None)?;
+    let harness = session.harness_for(&kit.runs).await?;
     session.execute(&kit.runs, &RunOptions::default()).await?;
+    let executable = &harness
+        .fallback
+        .choose(&harness.launch.executables, Purpose::Fast)?
+        .path;
+    session.answer("executable", executable);
     let report = session.report();
     session.terminal.print(|lines| {
+        lines.line(0, format!("browser: {}", executable.display()));
+        if report.without_sandbox {
+            lines.line(0, "sandbox: off, as it is for root and under --no-sandbox");
+        }
+        harness
+            .fallback
+            .notes()
+            .iter()
+            .for_each(|note| lines.line(0, format!("note: {note}")));
         report
             .browser
             .iter()
@@ -149,7 +159,7 @@ async fn platform(session: &Session) -> Fallible {
                 .find(|step| step.title.starts_with(&heading));
             let before = stored
                 .and_then(|step| step.entries.first()?.value.as_str())
-                .filter(|before| result != before)
+                .filter(|before| !is_as_recorded(&as_text(result), before))
                 .map(String::from);
             rows.push((name, as_text(result).into_owned(), before));
         }
@@ -186,10 +196,18 @@ async fn platform(session: &Session) -> Fallible {
     blame_the_machine(session)
 }
 
+/// The snapshots hold that a probe was rejected, and not the error's name, which browsers change freely.
+fn is_as_recorded(observed: &str, recorded: &str) -> bool {
+    observed == recorded || (recorded == "[rejected]" && observed.ends_with("Error"))
+}
+
 fn mcp_config(session: &Session) -> Fallible {
     let options = session.launch_options(HostPolicy::default())?;
     // A person's agent browses as a person does, so it gets the full browser if there is one.
-    let mut launch = options.for_mode(Mode::Native, options.executables.most_capable())?;
+    let mut launch = options.for_mode(
+        Mode::Native,
+        &options.executables.best(Purpose::General)?.path,
+    )?;
     // The user's agent needs the API, and none of the harness's tuning.
     launch
         .args

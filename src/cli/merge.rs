@@ -104,7 +104,12 @@ pub fn merge(session: &Session, paths: &[PathBuf], gate: Gate) -> Fallible {
         if merged.is_about_pages() {
             return lines.pages(&merged);
         }
-        merged.runs.iter().for_each(|run| lines.run(run));
+        let (failed, others): (Vec<_>, Vec<_>) =
+            merged.runs.iter().partition(|run| run.failure.is_some());
+        failed
+            .into_iter()
+            .chain(others)
+            .for_each(|run| lines.run(run));
         merged
             .mutants
             .iter()

@@ -87,9 +87,18 @@ impl Session {
     /// The report as it stands. It is masked again, since a later run may have found more secrets.
     pub fn report(&self) -> Masked<Report> {
         if let Some(harness) = &*self.harness.borrow() {
-            self.emit(harness.versions());
+            self.tell_of_browsers(harness);
         }
         self.secrets.mask(self.collector.borrow().report())
+    }
+
+    fn tell_of_browsers(&self, harness: &Harness) {
+        self.emit(harness.versions());
+        harness
+            .fallback
+            .notes()
+            .into_iter()
+            .for_each(|note| self.note(note));
     }
 
     /// Ends every run with `FailureKind::Stopped`. `code` is the signal's exit code.
@@ -197,6 +206,7 @@ impl Session {
             // A dev server that failed to start gets another try, since its files may have been
             // fixed.
             harness.sites.forget_failures().await;
+            harness.scripts.forget();
             return Ok(harness);
         }
         self.stop_harness().await;
@@ -298,7 +308,7 @@ impl Session {
     async fn stop_harness(&self) {
         let harness = self.harness.borrow().clone();
         if let Some(harness) = harness {
-            self.emit(harness.versions());
+            self.tell_of_browsers(&harness);
             harness.stop().await;
         }
         self.harness.take();

@@ -348,7 +348,8 @@ fn compare_properties(old: &Value, new: &Value, path: &str) -> Vec<SchemaChange>
             .iter()
             .find(|(other, same)| !before.contains_key(*other) && *same == schema)
             .map(|(other, _)| other.clone());
-        let is_forbidden = new["additionalProperties"] == false;
+        // Inlining has written `false` as a list of no values.
+        let is_forbidden = new["additionalProperties"] == json!({"enum": []});
         changes.push(ChangeKind::PropertyRemoved { twin, is_forbidden }.at(&child(name)));
     }
     // An object that names no fields takes any, and so each of those counts as one of its parameters.

@@ -6,14 +6,13 @@
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     sync::LazyLock,
-    time::Duration,
 };
 
-use base64::{Engine, prelude::BASE64_STANDARD};
+use crate::site::{is_library, read_source_map};
 use indexmap::IndexSet;
 use regex::Regex;
 use serde_json::{Value, json};
-use sourcemap::DecodedMap;
+use sourcemap::SourceMap;
 
 use crate::{
     heuristics::{looks_random, words},
@@ -21,7 +20,6 @@ use crate::{
     model::{
         CallRecord, CodeCoverage, CodeTrace, FunctionRun, ScriptSource, SourceLine, Tool, web_url,
     },
-    system::http_client,
 };
 
 /// A script up to this long is taken to be the site's own throughout.
@@ -31,14 +29,13 @@ const MINIFIED_LINE: usize = 200;
 const NEAR_THE_NAME: usize = 6_000;
 const MAX_TEXTS: usize = 12;
 const MAX_NUMBERS: usize = 4;
-const MAP_PATIENCE: Duration = Duration::from_secs(5);
 
 /// A block of a script, and whether a call that ran its function reached it.
 pub type Branch = (String, usize, bool);
 
 /// The source maps of the scripts that have run, by the scripts' checksums.
 #[derive(Default)]
-pub struct SourceMaps(HashMap<String, Option<DecodedMap>>);
+pub struct SourceMaps(HashMap<String, Option<SourceMap>>);
 
 impl SourceMaps {
     pub async fn load(&mut self, traces: &[CodeTrace]) {
@@ -199,39 +196,11 @@ fn block_starts(runs: &[&FunctionRun]) -> BTreeSet<usize> {
         .collect()
 }
 
-/// Only a map that is inline, or on the script's own origin, is read.
-async fn read_map(script: &ScriptSource) -> Option<DecodedMap> {
-    let bytes = match script.source_map_url.split_once(";base64,") {
-        Some((_, encoded)) => BASE64_STANDARD.decode(encoded).ok()?,
-        None => {
-            let base = web_url(&script.url).filter(|_| !script.source_map_url.is_empty())?;
-            let url = base
-                .join(&script.source_map_url)
-                .ok()
-                .filter(|url| url.origin() == base.origin())?;
-            let answer = http_client(&url)
-                .ok()?
-                .get(url)
-                .timeout(MAP_PATIENCE)
-                .send()
-                .await
-                .ok()?;
-            answer.bytes().await.ok()?.into()
-        }
-    };
-    sourcemap::decode_slice(&bytes).ok()
-}
-
-fn is_library(path: &str) -> bool {
-    [
-        "node_modules",
-        "/vendor",
-        ".min.js",
-        "webpack/runtime",
-        "/.vite/",
-    ]
-    .iter()
-    .any(|part| path.contains(part))
+async fn read_map(script: &ScriptSource) -> Option<SourceMap> {
+    if script.source_map_url.is_empty() {
+        return None;
+    }
+    read_source_map(&web_url(&script.url)?, &script.source_map_url).await
 }
 
 fn places_of(name: &str, script: &ScriptSource) -> Vec<usize> {

@@ -298,12 +298,10 @@ impl<'a> Explorer<'a> {
             .filter(|finding| finding.tool.is_some() && finding.rule != "accepts-invalid-input")
         {
             // One finding of a cause gets the scenario, and the others are only named in it.
-            let is_known_cause = finding.cause.as_ref().is_some_and(|cause| {
-                !self
-                    .seen_causes
-                    .borrow_mut()
-                    .insert((finding.rule.clone(), cause.clone()))
-            });
+            let is_known_cause = !self
+                .seen_causes
+                .borrow_mut()
+                .insert((finding.rule.clone(), finding.cause()));
             if finding.is_advice {
                 self.events.emit(Event::Found(vec![finding.clone()]));
                 continue;

@@ -33,7 +33,12 @@ pub async fn find_lost_tools(
     fresh: &State,
     is_excluded: &dyn Fn(&str) -> bool,
 ) -> Fallible {
-    let can_go_back = explorer.harness.launch.executables.full.is_some();
+    let can_go_back = explorer
+        .harness
+        .launch
+        .executables
+        .best(crate::browser::Purpose::Full)
+        .is_ok();
     if !can_go_back {
         explorer.events.emit(Event::Note(
             "links and Back were not tried, since they need a full Chromium, and only the \

@@ -77,8 +77,13 @@ function prototypeOf(name) {
 
 /** The page's scripts on the stack, innermost first. The observer has no URL, so it never shows. */
 function pageStack() {
-  const frames = String(new NativeError().stack).matchAll(/(https?:\/\/\S+?):(\d+):\d+\)?$/gm);
-  return [...frames].map(([, url, line]) => ({ url, line: Number(line) }));
+  // A library's own frames can fill the usual ten, and leave no room for the author's call of it.
+  const usualLimit = Reflect.get(NativeError, 'stackTraceLimit');
+  Reflect.set(NativeError, 'stackTraceLimit', 30);
+  const stack = String(new NativeError().stack);
+  Reflect.set(NativeError, 'stackTraceLimit', usualLimit);
+  const frames = stack.matchAll(/(https?:\/\/\S+?):(\d+):(\d+)\)?$/gm);
+  return [...frames].map(([, url, line, column]) => ({ url, line: Number(line), column: Number(column) }));
 }
 
 /** An error in the words that the browser's console uses. @param {any} error */

@@ -81,7 +81,10 @@ function describeRegistration(tool, options, firstArgument) {
   const hints = tool.read.get('annotations');
   const givenHint = (/** @type {string} */ hint) =>
     tool.inner?.read.get(hint) ?? own(Object(hints), hint);
-  const isDenied = (/** @type {string} */ hint) => givenHint(hint) === false;
+  const readEntries = [tool, tool.inner, options].flatMap(part => [...(part?.read ?? [])]);
+  const ownEntries = [firstArgument, hints].flatMap(part =>
+    Object.keys(Object(part)).map(key => [key, own(Object(part), key)]),
+  );
   const isBooleanOrAbsent = (/** @type {unknown} */ value) => typeof (value ?? false) === 'boolean';
   return {
     name: textOrNull(tool.read.get('name') ?? firstArgument) ?? '',
@@ -90,7 +93,8 @@ function describeRegistration(tool, options, firstArgument) {
     consequential:
       unreadHints.includes('consequentialHint') &&
       Boolean(own(tool.read.get('annotations'), 'consequentialHint')),
-    deniedHints: ['readOnlyHint', 'consequentialHint'].filter(isDenied),
+    readKeys: readEntries.filter(([, value]) => value !== undefined).map(([key]) => String(key)),
+    falseKeys: [...readEntries, ...ownEntries].filter(([, value]) => value === false).map(([key]) => String(key)),
     nonBooleanHints: HINTS.filter(hint => !isBooleanOrAbsent(givenHint(hint))).map(hint => [
       hint,
       jsonOrNull(givenHint(hint)) ?? typeof givenHint(hint),
@@ -161,12 +165,30 @@ function watchRegistrations(report, calls, noteRegistration) {
   });
 }
 
-/** Reports that the page tells agents to wait for its tools, whether or not this browser lets it. @param {Reporter} report */
+/**
+ * Reports that the page tells agents to wait for its tools, whether or not this browser lets it. Where
+ * the browser or a polyfill has the method, the harness also waits for the promise.
+ * @param {Reporter} report
+ */
 function watchAnnouncement(report) {
+  const name = 'waitForToolsUntil';
   const announce = () => report('signal', { signal: 'announcedLateTools' });
-  if ('waitForToolsUntil' in ModelContext.prototype)
-    beforeEachCall(ModelContext.prototype, 'waitForToolsUntil', announce);
-  else watchMissing(ModelContext.prototype, 'modelContext', ['waitForToolsUntil'], announce);
+  /** @param {unknown} _ @param {unknown[]} args */
+  const follow = (_, [promise]) => {
+    announce();
+    report('promisedTools', { isPending: true });
+    const end = () => report('promisedTools', { isPending: false });
+    NativePromise.resolve(promise).then(end, end);
+  };
+  if (name in ModelContext.prototype) return beforeEachCall(ModelContext.prototype, name, follow);
+  watchMissing(ModelContext.prototype, 'modelContext', [name], announce);
+  interceptMisses(ModelContext.prototype, {
+    set(parent, key, value, receiver) {
+      const isSet = Reflect.set(parent, key, value, receiver);
+      if (key === name && typeof value === 'function') beforeEachCall(receiver, name, follow);
+      return isSet;
+    },
+  });
 }
 
 /**

@@ -25,12 +25,23 @@ const pack = value =>
     return held instanceof Uint8Array ? { $bytes: [...held] } : plain;
   });
 
+/** How to make each kind of value that JSON lacks, by the key that marks it. @type {Record<string, (packed: any) => unknown>} */
+const UNPACKERS = {
+  $date: time => new Date(time),
+  $buffer: bytes => new Uint8Array(bytes).buffer,
+  $bytes: bytes => new Uint8Array(bytes),
+  $undefined: () => undefined,
+  $number: Number,
+  $bigint: BigInt,
+  $set: items => new Set(items),
+  $map: entries => new Map(entries),
+};
+
 /** @param {string} json */
 const unpack = json =>
   JSON.parse(json, (_, value) => {
-    if (value?.$date !== undefined) return new Date(value.$date);
-    if (value?.$buffer) return new Uint8Array(value.$buffer).buffer;
-    return value?.$bytes ? new Uint8Array(value.$bytes) : value;
+    const mark = Object.keys(UNPACKERS).find(key => value?.[key] !== undefined);
+    return mark ? UNPACKERS[mark](value[mark]) : value;
   });
 
 /** @param {IDBDatabase} database @param {string} name @returns {Promise<SavedStore>} */

@@ -9,6 +9,7 @@ interface ListedTool {
   title?: string;
   description?: string;
   inputSchema?: object | string;
+  outputSchema?: object | string;
   annotations?: ToolHints;
   origin?: string;
   window?: Window;

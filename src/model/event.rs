@@ -39,6 +39,7 @@ pub enum Event {
     Versions {
         browser: Option<String>,
         bridge: Option<String>,
+        without_sandbox: bool,
     },
     /// The command's own answer, such as its `tools` or its `result`.
     Answer(&'static str, Value),

@@ -10,6 +10,7 @@ mod effects;
 mod event;
 mod failure;
 mod finding;
+mod grouping;
 mod json;
 mod keys;
 mod mode;
@@ -40,7 +41,8 @@ pub use self::{
     effects::{Effects, PageActivity, PageEvent},
     event::{Event, EventSink},
     failure::{Failure, FailureDetails, FailureKind, Fallible, Place, exit},
-    finding::{Finding, RuleSetting, Severity, advice_notes, group_findings, join_by_cause},
+    finding::{Finding, RuleSetting, Severity},
+    grouping::{advice_note, group_by_cause},
     json::{fields_in, items_of, parse_deep, parse_foreign, replace_lone_surrogates, strings_in},
     keys::Keystroke,
     mode::{Api, BridgeKind, Mode, PathKind},

@@ -5,10 +5,12 @@ use std::collections::HashMap;
 use serde::Deserialize;
 
 /// A line of a page's script.
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Deserialize)]
 pub struct ScriptLine {
     pub url: String,
+    /// Lines and columns are counted from 1.
     pub line: usize,
+    pub column: usize,
 }
 
 /// One message from the injected observer to the harness.
@@ -26,6 +28,11 @@ pub enum Note {
     },
     Reached,
     SpareSecond,
+    /// The page has given `waitForToolsUntil()` a promise, or that promise has settled.
+    #[serde(rename_all = "camelCase")]
+    PromisedTools {
+        is_pending: bool,
+    },
     Missing(Usage),
     Listening(Usage),
     Offered(Usage),
@@ -105,6 +112,8 @@ pub struct Notes {
     pub reached: bool,
     /// Since it loaded, it has had a second with nothing to do.
     pub spare_second: bool,
+    /// How many of the promises that it gave to `waitForToolsUntil()` are still waited for.
+    pub pending_promises: usize,
     /// Names that the page looked for and the browser lacks.
     pub missing: Vec<Usage>,
     /// Tool event listeners, such as `window toolactivated`.
@@ -135,6 +144,10 @@ impl Notes {
                 }
             }
             Note::Reached => self.reached = true,
+            Note::PromisedTools { is_pending: true } => self.pending_promises += 1,
+            Note::PromisedTools { is_pending: false } => {
+                self.pending_promises = self.pending_promises.saturating_sub(1)
+            }
             Note::SpareSecond => self.spare_second = true,
             Note::Missing(usage) => self.missing.push(usage),
             Note::Listening(usage) => self.listeners.push(usage),
@@ -171,8 +184,10 @@ pub struct Registration {
     pub name: String,
     pub title: Option<String>,
     pub consequential: bool,
-    /// The author wrote `readOnlyHint: false` or `consequentialHint: false`.
-    pub denied_hints: Vec<String>,
+    /// The keys of the tool, its annotations and its options that the browser read a value from.
+    pub read_keys: Vec<String>,
+    /// The keys of the tool and its annotations that the author set to `false`.
+    pub false_keys: Vec<String>,
     /// Each hint that is neither `true` nor `false`, with its value as JSON text.
     pub non_boolean_hints: Vec<(String, String)>,
     /// It has the `debugging` hint.

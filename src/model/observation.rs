@@ -55,6 +55,12 @@ impl Observation {
         })
     }
 
+    /// Whether the current page has said, through `waitForToolsUntil()`, that tools are still to come.
+    pub fn promises_tools(&self) -> bool {
+        self.live()
+            .any(|document| document.notes.pending_promises > 0)
+    }
+
     pub fn api(&self) -> Api {
         self.documents
             .iter()
@@ -214,5 +220,6 @@ pub struct PageError {
     /// The browser takes a rejection back by this id, if the page handles it late.
     pub id: u64,
     pub message: String,
-    pub source: Option<ScriptLine>,
+    /// The scripts that were running, innermost first.
+    pub stack: Vec<ScriptLine>,
 }

@@ -24,6 +24,9 @@ pub struct Report {
     pub command: String,
     /// The bridge's name and version, if the runs went through one.
     pub bridge: Option<String>,
+    /// The browser ran without its sandbox, as root or under `--no-sandbox`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub without_sandbox: bool,
     pub shard: Option<Shard>,
     /// Snapshots that no scenario owns.
     pub orphans: Vec<String>,
@@ -72,6 +75,11 @@ impl Report {
         ["check", "explore", "diff"].contains(&self.command.as_str())
     }
 
+    /// Whether people get only the number of such findings. They would bury a scenario's own failure.
+    pub fn only_counts(&self, finding: &Finding) -> bool {
+        finding.is_load_warning && !self.is_about_pages() && self.command != "init"
+    }
+
     pub fn count(&self, status: Status) -> usize {
         self.runs.iter().filter(|run| run.status == status).count()
     }
@@ -85,11 +93,15 @@ impl Report {
 
     /// The findings that fail the command by themselves.
     pub fn gating_findings(&self) -> impl Iterator<Item = &Finding> {
-        self.findings.iter().filter(|finding| {
-            self.gate
-                .findings
-                .is_some_and(|level| finding.severity <= level)
-        })
+        self.findings
+            .iter()
+            .filter(|finding| self.fails_on(finding))
+    }
+
+    pub fn fails_on(&self, finding: &Finding) -> bool {
+        self.gate
+            .findings
+            .is_some_and(|level| finding.severity <= level)
     }
 
     pub fn count_mutants(&self, status: MutantStatus) -> usize {

@@ -83,6 +83,13 @@ pub fn is_allowed_host(url: &Url, hosts: &[String]) -> bool {
 }
 
 impl SiteSource {
+    /// The folder that is served, or in which the dev server starts.
+    pub fn folder(&self) -> Option<&std::path::Path> {
+        match self {
+            Self::Folder(Folder { dir, .. }) | Self::Command { folder: dir, .. } => Some(dir),
+            Self::Url(_) => None,
+        }
+    }
     /// Another copy of a dev server. Any other site stays as it is.
     pub fn copy(&self, number: usize) -> Self {
         let mut site = self.clone();

@@ -47,10 +47,10 @@ pub struct OriginStorage {
     pub origin: String,
     #[serde(default)]
     pub local_storage: Vec<NameValue>,
-    /// The session storage and the databases of a persona's sign-in, in the form that `session.js` gives them.
+    /// The session storage and the databases, in the form that `session.js` gives them.
     #[serde(skip)]
     pub more: Value,
-    /// Whatever else was saved for the origin, such as `indexedDB`. None of it can be loaded.
+    /// Whatever else was saved for the origin, such as its private file system. None of it can be loaded.
     #[serde(flatten)]
     pub others: BTreeMap<String, Value>,
 }

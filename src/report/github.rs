@@ -61,21 +61,6 @@ pub fn annotations(report: &Report) -> String {
         );
         all += &annotation(Severity::Error, &run.title(), place, &explanation(run));
     }
-    for finding in &report.findings {
-        let message = [
-            finding.message.clone(),
-            whereabouts(finding),
-            format!("fix: {}", finding.help),
-        ]
-        .map(|line| inert(&line))
-        .join("\n");
-        all += &annotation(
-            finding.severity,
-            &finding.rule,
-            (finding.file.as_ref(), finding.line),
-            &message,
-        );
-    }
     for mutant in report.uncaught_mutants() {
         let place = mutant
             .suggestion
@@ -87,6 +72,20 @@ pub fn annotations(report: &Report) -> String {
             mutant.kind.name(),
             place,
             &mutant_text(mutant),
+        );
+    }
+    for finding in &report.findings {
+        let also = super::wording::other_places(finding).map(|places| format!("also: {places}"));
+        let lines = [finding.message.clone(), whereabouts(finding)]
+            .into_iter()
+            .chain(also)
+            .chain([format!("fix: {}", finding.help)]);
+        let message = Vec::from_iter(lines.map(|line| inert(&line))).join("\n");
+        all += &annotation(
+            finding.severity,
+            &finding.rule,
+            (finding.file.as_ref(), finding.line),
+            &message,
         );
     }
     all

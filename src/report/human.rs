@@ -4,7 +4,7 @@ use colored::Colorize;
 
 use super::{
     lines::Lines,
-    wording::{agent_line, coverage_line, tally, whereabouts},
+    wording::{agent_line, coverage_line, load_warnings_note, other_places, tally, whereabouts},
 };
 use crate::model::{
     Api, Failure, Finding, Mutant, Place, Report, RunOutcome, Severity, SnapshotOutcome,
@@ -151,6 +151,9 @@ impl Lines {
         };
         self.styled(0, [label.bold(), finding.message.bold()]);
         self.styled(2, ["--> ".blue(), whereabouts(finding).normal()]);
+        if let Some(places) = other_places(finding) {
+            self.styled(2, ["also: ".blue(), places.normal()]);
+        }
         self.styled(2, ["fix: ".cyan(), finding.help.normal()]);
         let steps = finding
             .scenario
@@ -191,8 +194,7 @@ impl Lines {
         }
     }
 
-    /// A page's tools, as an agent sees them.
-    pub fn tools(&mut self, page: &str, run: &RunOutcome, with_schemas: bool) {
+    fn page_heading(&mut self, page: &str, run: &RunOutcome) {
         let api = run.api.map(|api| format!(" ({api})")).unwrap_or_default();
         self.styled(
             0,
@@ -201,9 +203,15 @@ impl Lines {
                 format!(" · {}{api}", count(run.tools.len(), "tool")).normal(),
             ],
         );
+    }
+
+    /// A page's tools, as an agent sees them.
+    pub fn tools_for_agents(&mut self, page: &str, run: &RunOutcome) {
+        self.page_heading(page, run);
         for Tool {
             agent,
             input_schema,
+            output_schema,
             ..
         } in &run.tools
         {
@@ -212,14 +220,31 @@ impl Lines {
                 [agent.name.cyan(), format!(" {}", agent.hints()).dimmed()],
             );
             self.line(4, &agent.description);
-            input_schema
-                .iter()
-                .filter(|_| with_schemas)
-                .for_each(|schema| self.line(4, format!("input: {schema}")));
+            for (label, schema) in [("input", input_schema), ("output", output_schema)] {
+                schema
+                    .iter()
+                    .for_each(|schema| self.line(4, format!("{label}: {schema}")));
+            }
         }
     }
 
-    /// The pages of `check`. Those with the same tools as an earlier one are only counted.
+    /// A tool as its page registered it.
+    fn tool(&mut self, tool: &Tool) {
+        let mut traits: Vec<String> = tool
+            .annotations
+            .names()
+            .into_iter()
+            .map(String::from)
+            .collect();
+        traits.extend(tool.output_schema.is_some().then(|| "outputSchema".into()));
+        traits.extend(tool.kind.is_form().then(|| "form".into()));
+        traits.extend((!tool.frame.top).then(|| format!("in the frame {}", tool.frame.url)));
+        let traits = traits.into_iter().map(|text| format!(" · {text}").dimmed());
+        self.styled(2, [tool.name.cyan()].into_iter().chain(traits));
+        self.line(4, &tool.description);
+    }
+
+    /// The pages of `check`, failed ones first. Those with the same tools as an earlier one are only counted.
     pub fn pages(&mut self, report: &Report) {
         let mut seen = std::collections::HashSet::new();
         let is_new = |run: &&RunOutcome| {
@@ -230,14 +255,16 @@ impl Lines {
                     .collect::<Vec<_>>(),
             ) || run.failure.is_some()
         };
-        let shown: Vec<&RunOutcome> = report.runs.iter().filter(is_new).collect();
+        let mut shown: Vec<&RunOutcome> = report.runs.iter().filter(is_new).collect();
+        shown.sort_by_key(|run| run.failure.is_none());
         for run in &shown {
             let persona = run
                 .persona
                 .as_ref()
                 .map(|persona| format!(" as {persona}"))
                 .unwrap_or_default();
-            self.tools(&format!("{}{persona}", run.scenario), run, false);
+            self.page_heading(&format!("{}{persona}", run.scenario), run);
+            run.tools.iter().for_each(|tool| self.tool(tool));
             self.run_details(run);
         }
         if shown.len() < report.runs.len() {
@@ -252,7 +279,11 @@ impl Lines {
     }
 
     pub fn remarks(&mut self, report: &Report) {
-        for finding in &report.findings {
+        for finding in report
+            .findings
+            .iter()
+            .filter(|finding| !report.only_counts(finding))
+        {
             self.blank();
             self.finding(finding);
         }
@@ -262,7 +293,11 @@ impl Lines {
             .orphans
             .iter()
             .map(|file| format!("no scenario owns {file}; delete it"));
-        for (index, note) in orphans.chain(report.notes.iter().cloned()).enumerate() {
+        for (index, note) in orphans
+            .chain(load_warnings_note(report))
+            .chain(report.notes.iter().cloned())
+            .enumerate()
+        {
             if index == 0 {
                 self.blank();
             }
@@ -276,10 +311,8 @@ impl Lines {
         } else {
             tally(report).red()
         };
-        let versions = report
-            .browser
-            .iter()
-            .chain(&report.bridge)
+        let versions = super::wording::versions(report)
+            .into_iter()
             .map(|version| format!(" · {version}").dimmed());
         self.blank();
         coverage_line(report)

@@ -1,5 +1,6 @@
 //! SARIF, as GitHub's code scanning accepts it.
 
+use indexmap::IndexSet;
 use std::path::Path;
 
 use serde_json::{Value, json};
@@ -24,7 +25,7 @@ pub fn render(report: &Report) -> String {
             "add the check that the message gives",
             Severity::Error,
         ));
-        results.extend(report.uncaught_mutants().filter_map(survivor_result));
+        results.splice(..0, report.uncaught_mutants().filter_map(survivor_result));
     }
     pretty_json(&json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
@@ -37,6 +38,8 @@ pub fn render(report: &Report) -> String {
     }))
 }
 
+/// Code scanning shows no more places than this for one result.
+const MOST_RELATED: usize = 100;
 const SURVIVOR: &str = "mutant-survived";
 
 fn describe_rule(id: &str, summary: &str, help: &str, level: Severity) -> Value {
@@ -60,21 +63,37 @@ fn finding_result(finding: &Finding) -> Value {
         Some(file) => location(file, finding.line),
         None => location(&stand_in_file(), None),
     };
-    // A port or a line number may differ in the next run, so neither is a part of its identity.
+    // A port, a line number or the list of further tools may differ in the next run, so none is a part of its identity.
+    let (first, others) = finding
+        .each_occurrence()
+        .split_first()
+        .expect("a finding occurs at least once");
     let identity = json!([
         finding.tool,
         path_on_site(&finding.url),
-        finding
+        first
             .message
             .replace(|letter: char| letter.is_ascii_digit(), "")
     ]);
-    result(
+    let mut result = result(
         &finding.rule,
         finding.severity,
         &message,
         &place,
         &identity.to_string(),
-    )
+    );
+    let places: IndexSet<Value> = others
+        .iter()
+        .filter_map(|other| Some(location(other.file.as_ref()?, other.line)))
+        .collect();
+    if !places.is_empty() {
+        result["relatedLocations"] = places
+            .into_iter()
+            .take(MOST_RELATED)
+            .map(|place| json!({"physicalLocation": place}))
+            .collect();
+    }
+    result
 }
 
 fn survivor_result(mutant: &Mutant) -> Option<Value> {

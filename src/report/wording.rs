@@ -1,5 +1,6 @@
 //! The phrases that several kinds of report share.
 
+use indexmap::IndexSet;
 use std::path::PathBuf;
 
 use super::lines::inert;
@@ -62,6 +63,20 @@ pub fn tally(report: &Report) -> String {
         tally += &format!("; findings: {errors}, {warnings}");
     }
     tally
+}
+
+/// The browser and the bridge, and whether the browser lacked its sandbox.
+pub fn versions(report: &Report) -> Vec<&str> {
+    let mut parts: Vec<&str> = report
+        .browser
+        .iter()
+        .chain(&report.bridge)
+        .map(String::as_str)
+        .collect();
+    if report.without_sandbox {
+        parts.push("no sandbox");
+    }
+    parts
 }
 
 /// Such as `coverage: 2 of 3 tools called, 1 verified; never called: checkout`.
@@ -128,7 +143,16 @@ pub fn agent_line(agent: &AgentOutcome) -> String {
 
 /// The page, frame and script line or form of a finding.
 pub fn whereabouts(finding: &Finding) -> String {
-    let source = finding.source.iter().map(|source| format!("{source}, "));
+    // A form's own source is its tag, so its line is told beside that.
+    let is_form = finding
+        .source
+        .as_ref()
+        .is_some_and(|source| source.starts_with('<'));
+    let form_line = is_form.then(|| file_and_line(finding)).flatten();
+    let source = form_line
+        .iter()
+        .chain(&finding.source)
+        .map(|source| format!("{source}, "));
     let frame = finding
         .frame
         .iter()
@@ -144,6 +168,38 @@ pub fn whereabouts(finding: &Finding) -> String {
         .chain([format!("on {}", finding.url)])
         .chain(others)
         .collect()
+}
+
+fn file_and_line(finding: &Finding) -> Option<String> {
+    Some(format!("{}:{}", finding.file.as_ref()?, finding.line?))
+}
+
+/// The further places of a finding that stands for several, such as `src/a.js:3, src/b.js:9`.
+pub fn other_places(finding: &Finding) -> Option<String> {
+    let place = |found: &Finding| match &found.source {
+        Some(source) if !source.starts_with('<') => Some(source.clone()),
+        _ => file_and_line(found),
+    };
+    let mut places: IndexSet<String> = finding.occurrences.iter().filter_map(place).collect();
+    places.retain(|other| Some(other) != place(finding).as_ref());
+    (!places.is_empty()).then(|| text::shorten_at_word(&text::list(places), 300))
+}
+
+/// The warnings about loading that a run of scenarios met, in one sentence.
+pub fn load_warnings_note(report: &Report) -> Option<String> {
+    let warnings: Vec<&Finding> = report
+        .findings
+        .iter()
+        .filter(|finding| report.only_counts(finding))
+        .collect();
+    let rules: IndexSet<&String> = warnings.iter().map(|finding| &finding.rule).collect();
+    (!warnings.is_empty()).then(|| {
+        format!(
+            "loading the pages gave {} ({}); `webmcp-kit check` says what to fix",
+            text::count(warnings.len(), "warning"),
+            text::list(rules)
+        )
+    })
 }
 
 /// A file's path from the repository's root, wherever the command runs. Outside a repository it

@@ -184,6 +184,7 @@ pub fn configure(settings: &[RuleSetting], findings: Vec<Finding>) -> Vec<Findin
         Some(level) => Some(Finding {
             severity: level?,
             is_advice: false,
+            is_load_warning: false,
             ..finding
         }),
         None => Some(finding),

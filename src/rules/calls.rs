@@ -52,7 +52,7 @@ fn call_failed(&CallView { call, .. }: &CallView) -> Option<Fault> {
         _ if !call.valid_input => None,
         // A job that shows its progress is long, and not hung.
         None if call.timed_out && !awaits_a_person && !call.showed_progress() => {
-            Some(Fault::plain(format!("never answered {input}")))
+            Some(Fault::plain(format!("never answered {input}")).caused_by(&call.tool.name))
         }
         Some(CallEnd::Threw(error)) if policy.is_some() => {
             let directive = policy.unwrap_or_default();
@@ -86,11 +86,14 @@ fn throws_after_answer(&CallView { call, .. }: &CallView) -> Option<Fault> {
     call.result()
         .filter(|_| call.valid_input && !call.overlapped && !call.effects.navigated())?;
     let error = call.effects.activity.errors.first()?;
-    Some(Fault::plain(format!(
-        "answered {} with success, and then its work threw {}",
-        shown_input(call),
-        error.message
-    )))
+    Some(
+        Fault::plain(format!(
+            "answered {} with success, and then its work threw {}",
+            shown_input(call),
+            error.message
+        ))
+        .caused_by(&error.message),
+    )
 }
 
 pub static READ_ONLY_WRITES: Rule = Rule {
@@ -137,7 +140,7 @@ fn read_only_writes(&CallView { call, all, .. }: &CallView) -> Option<Fault> {
         && repeat.is_some_and(|repeat| size(repeat) != size(call) || has_counted(call, repeat));
     let write = write.or(answers_otherwise
         .then(|| "it changed the page, and the same call then answered otherwise".into()))?;
-    Some(Fault::plain(format!("is marked read-only, but {write}")))
+    Some(Fault::plain(format!("is marked read-only, but {write}")).caused_by(&call.tool.name))
 }
 
 /// Whether a small whole number in the result has moved by one.
@@ -190,6 +193,7 @@ fn accepts_invalid_input(&CallView { call, .. }: &CallView) -> Option<Fault> {
             "succeeded on {}, which its schema forbids",
             shown_input(call)
         ))
+        .caused_by(&call.tool.name)
     })
 }
 

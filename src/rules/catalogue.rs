@@ -5,7 +5,7 @@ use super::{
     acceptance, calls, consistency, contracts, fallback, forms, load, origin_trial, registration,
     removed_api, results, rule::Rule, schemas, sequences, tool_set,
 };
-use crate::rules::comparisons;
+use super::{agent_support, comparisons, keys};
 
 pub static CATALOGUE: &[&Rule] = &[
     &registration::NO_TOOLS,
@@ -24,7 +24,7 @@ pub static CATALOGUE: &[&Rule] = &[
     &acceptance::SCHEMA_REFUSES_OWN_VALUE,
     &schemas::PROVIDER_SCHEMA,
     &fallback::FALLBACK_NO_CONTROLS,
-    &registration::IGNORED_KEY,
+    &keys::IGNORED_KEY,
     &registration::LATE_REGISTRATION,
     &registration::REGISTRATION_CHURN,
     &registration::DEAD_LISTENER,
@@ -37,6 +37,7 @@ pub static CATALOGUE: &[&Rule] = &[
     &contracts::ANNOTATIONS,
     &contracts::INJECTION_TEXT,
     &contracts::THIRD_PARTY_TOOL,
+    &agent_support::AGENT_SUPPORT,
     &calls::CALL_FAILED,
     &results::RESULT_NOT_JSON,
     &calls::THROWS_AFTER_ANSWER,

@@ -75,7 +75,8 @@ fn descriptions(&ToolView { tool, .. }: &ToolView) -> Vec<Fault> {
                 format!("the parameter `{parameter}` of `{name}` has no description"),
                 "add `description` to it in the schema",
             )
-            .caused_by("no description"),
+            .caused_by("no description")
+            .of_parameter(parameter),
         );
     }
     faults
@@ -90,45 +91,43 @@ pub static LENGTH_BUDGET: Rule = Rule {
 };
 
 fn lengths(&ToolView { tool, .. }: &ToolView) -> Vec<Fault> {
-    let mut texts = vec![
-        ("name".to_owned(), tool.name.as_str(), NAME_BUDGET),
-        ("description".into(), &tool.description, DESCRIPTION_BUDGET),
-    ];
-    for (parameter, schema) in tool.parameters() {
-        texts.push((
-            format!("name of the parameter `{parameter}`"),
-            parameter,
-            NAME_BUDGET,
-        ));
-        texts.push((
-            format!("description of the parameter `{parameter}`"),
-            schema["description"].as_str().unwrap_or_default(),
-            PARAMETER_BUDGET,
-        ));
-    }
-    let over = texts
-        .into_iter()
-        .map(|(what, text, budget)| (what, text.chars().count(), budget))
-        .filter(|(_, length, budget)| length > budget);
-    let fault = |(what, length, budget)| {
+    let mut faults = Vec::new();
+    let mut measure = |what: &str, parameter: Option<&String>, text: &str, budget: usize| {
+        let length = text.chars().count();
+        if length <= budget {
+            return;
+        }
+        let owner = parameter
+            .map(|name| format!("the parameter `{name}` of "))
+            .unwrap_or_default();
         let message = format!(
-            "the {what} of `{}` has {length} characters; Chrome's guidance is {budget}",
+            "the {what} of {owner}`{}` is over the {budget} characters of Chrome's guidance",
             tool.name
         );
-        Fault::new(
-            message,
-            "shorten it: agents read it on every turn, and may cut it",
-        )
-        .advice_if(
-            length
-                <= if budget == NAME_BUDGET {
-                    LONGEST_NAME
-                } else {
-                    LONGEST_DESCRIPTION
-                },
-        )
+        let hard_limit = if budget == NAME_BUDGET {
+            LONGEST_NAME
+        } else {
+            LONGEST_DESCRIPTION
+        };
+        faults.push(Fault {
+            parameter: parameter.cloned(),
+            ..Fault::plain(message)
+                .caused_by(format!("{what} {budget}"))
+                .advice_if(length <= hard_limit)
+        });
     };
-    over.map(fault).collect()
+    measure("name", None, &tool.name, NAME_BUDGET);
+    measure("description", None, &tool.description, DESCRIPTION_BUDGET);
+    for (name, schema) in tool.parameters() {
+        measure("name", Some(name), name, NAME_BUDGET);
+        measure(
+            "description",
+            Some(name),
+            schema["description"].as_str().unwrap_or_default(),
+            PARAMETER_BUDGET,
+        );
+    }
+    faults
 }
 
 pub static ANNOTATIONS: Rule = Rule {
@@ -145,9 +144,9 @@ fn hints(
     }: &ToolView,
 ) -> Vec<Fault> {
     let words = words::split(&tool.name);
-    let is_denied = |hint: &str| {
-        registration.is_some_and(|given| given.denied_hints.iter().any(|denied| denied == hint))
-    };
+    // An author who wrote the hint as `false` has decided. One who misspelt it hears of that from `ignored-key`.
+    let is_denied =
+        |hint: &str| registration.is_some_and(|given| super::keys::has_tried_to_give(given, hint));
     let is_grave = words::GRAVE.begin(&tool.name) || words == ["place", "order"];
     let (problem, help) = match (tool.annotations.read_only, tool.annotations.consequential) {
         // A form has no way to give hints.
@@ -166,7 +165,7 @@ fn hints(
         ),
         _ => return Vec::new(),
     };
-    vec![Fault::new(format!("`{}` {problem}", tool.name), help).caused_by(problem)]
+    vec![Fault::new(format!("`{}` {problem}", tool.name), help)]
 }
 
 pub static HINT_NOT_BOOLEAN: Rule = Rule {
@@ -191,7 +190,6 @@ fn non_boolean_hints(
                 "`{}` has `{hint}: {value}`, which is no boolean",
                 tool.name
             ))
-            .caused_by("text")
         })
         .collect()
 }
@@ -214,6 +212,7 @@ fn injection(&ToolView { tool, .. }: &ToolView) -> Vec<Fault> {
     let sign = own
         .into_iter()
         .chain(tool.input_schema.iter().flat_map(strings_in))
+        .chain(tool.output_schema.iter().flat_map(strings_in))
         .chain(
             tool.input_schema
                 .iter()

@@ -29,12 +29,20 @@ pub fn throws(off: &Observation, on: Option<&Observation>) -> Vec<Finding> {
     };
     let is_same =
         |left: &PageError, right: &PageError| without_digits(left) == without_digits(right);
+    let line_of = |error: &PageError| {
+        error
+            .stack
+            .first()
+            .map(|place| (place.url.clone(), place.line))
+    };
+    let is_same_line = |left: &PageError, right: &PageError| {
+        line_of(left).is_some() && line_of(left) == line_of(right)
+    };
     let names_api = |error: &PageError| API_NAMES.iter().any(|name| error.message.contains(name));
     let only_off = off.errors().filter(|(_, error)| match on {
         // The same line may throw other words each time.
         Some(on) => !on.errors().any(|(_, other)| {
-            is_same(error, other)
-                || (!names_api(error) && error.source.is_some() && error.source == other.source)
+            is_same(error, other) || (!names_api(error) && is_same_line(error, other))
         }),
         None => names_api(error),
     });
@@ -47,7 +55,7 @@ pub fn throws(off: &Observation, on: Option<&Observation>) -> Vec<Finding> {
                 format!("with the API off, the page throws {}", error.message),
                 help,
             )
-            .at(error.source.as_slice())
+            .at(&error.stack)
     });
     found.collect()
 }

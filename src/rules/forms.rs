@@ -125,12 +125,27 @@ fn label(form: &Form) -> String {
 
 fn registered(document: &Document, form: &Form, tool: &str) -> Vec<Finding> {
     let mut findings = Vec::new();
-    let mut surprise = |message: String, help: &str| {
-        findings.push(FORM_FIELD.finding_with(document, message, help))
+    // Fields with the same fix are told together.
+    let mut surprise = |message: String, field: Option<&Field>, help: &str| {
+        let parameter = field
+            .map(|field| {
+                if field.name.is_empty() {
+                    &field.label
+                } else {
+                    &field.name
+                }
+            })
+            .cloned();
+        findings.push(Finding {
+            parameter,
+            cause: Some(help.into()),
+            ..FORM_FIELD.finding_with(document, message, help)
+        })
     };
     if form.hidden {
         surprise(
             format!("the form `{tool}` is hidden, yet agents can use it"),
+            None,
             "remove `toolname` while the form is hidden",
         );
     }
@@ -141,13 +156,14 @@ fn registered(document: &Document, form: &Form, tool: &str) -> Vec<Finding> {
                 field.kind,
                 quoted(&field.label)
             );
-            surprise(message, "give it a `name`");
+            surprise(message, Some(field), "give it a `name`");
         } else if field.hidden && !form.hidden {
             surprise(
                 format!(
                     "the field `{}` of `{tool}` is hidden, yet agents are asked to fill it",
                     field.name
                 ),
+                Some(field),
                 "disable it, or make it type=\"hidden\"",
             );
         } else if !form
@@ -157,6 +173,7 @@ fn registered(document: &Document, form: &Form, tool: &str) -> Vec<Finding> {
         {
             surprise(
                 format!("the field `{}` of `{tool}` has no description", field.name),
+                Some(field),
                 "give it a <label> or `toolparamdescription`",
             );
         }

@@ -61,8 +61,8 @@ pub fn load_errors(observation: &Observation) -> Vec<Finding> {
         .filter(|(document, _)| document.frame.origin == top.frame.origin || document.had_tools())
     {
         let stopped_tools = error
-            .source
-            .as_ref()
+            .stack
+            .first()
             .is_some_and(|source| document.unfinished_scripts.contains(source));
         // An answer that is not the JSON that was asked for is the failed request's echo.
         if request_failed
@@ -85,7 +85,7 @@ pub fn load_errors(observation: &Observation) -> Vec<Finding> {
         };
         let finding = LOAD_ERROR
             .finding(document, format!("{what}: {}{cause}", error.message.trim()))
-            .at(error.source.as_slice());
+            .at(&error.stack);
         findings.push(if stopped_tools {
             Finding {
                 severity: Severity::Error,

@@ -1,6 +1,7 @@
 //! The rules: pure functions from what a page was seen to do, to findings.
 
 mod acceptance;
+mod agent_support;
 mod apply;
 mod calls;
 mod catalogue;
@@ -10,6 +11,7 @@ mod contracts;
 mod deployment;
 mod fallback;
 mod forms;
+mod keys;
 mod load;
 mod origin_trial;
 mod registration;

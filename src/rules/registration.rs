@@ -19,7 +19,7 @@ pub static REGISTRATION_REJECTED: Rule = Rule {
 };
 
 fn rejected(document: &Document, registration: &Registration, error: &str) -> Finding {
-    // The browser's wording changes between releases, so the cause is read from the registration and the error's name.
+    // The browser's wording changes between releases, so the cause is read from the registration.
     let has_twin = document.notes.registrations.iter().any(|other| {
         other.name == registration.name && other.id < registration.id && other.error.is_none()
     });
@@ -38,7 +38,7 @@ fn rejected(document: &Document, registration: &Registration, error: &str) -> Fi
              first handler is the one that stays"
         }
         _ if !is_valid_name && !is_malformed => "use 1 to 128 letters, digits, `_`, `.` or `-`",
-        _ if error.starts_with("SecurityError") => {
+        _ if !registration.exposed_to.is_empty() && !is_malformed => {
             "list only secure origins in `exposedTo`; `*` is not allowed"
         }
         _ => {
@@ -51,61 +51,6 @@ fn rejected(document: &Document, registration: &Registration, error: &str) -> Fi
         format!("registerTool rejected `{}`: {error}", registration.name),
         help,
     )
-}
-
-pub static IGNORED_KEY: Rule = Rule {
-    id: "ignored-key",
-    level: Severity::Warning,
-    summary: "The browser drops a key of a registration",
-    help: "remove the key, or spell it as the browser reads it",
-    checks: &[Check::Document(ignored_keys)],
-};
-
-fn ignored_key(document: &Document, tool: &str, key: &str) -> Finding {
-    let name = key.rsplit('.').next().unwrap_or(key);
-    let known = [
-        "inputSchema",
-        "annotations",
-        "title",
-        "readOnlyHint",
-        "consequentialHint",
-        "untrustedContentHint",
-        "exposedTo",
-        "signal",
-    ];
-    let help = match (name, text::closest(name, known)) {
-        ("destructiveHint", _) => "use `annotations: { consequentialHint: true }`, so that agents \
-                                   ask the person first"
-            .into(),
-        ("idempotentHint" | "openWorldHint", _) => {
-            "WebMCP has no such key; say it in the description if agents need it".into()
-        }
-        ("parameters" | "schema", _) => "the key is `inputSchema`".into(),
-        ("consequentialHint", _) if key != name => {
-            "keep it: this browser is older than the hint".into()
-        }
-        (_, Some(meant)) if meant.ends_with("Hint") => {
-            format!("write `annotations: {{ {meant}: true }}`")
-        }
-        (_, Some(meant @ ("exposedTo" | "signal"))) => {
-            format!("write `registerTool(tool, {{ {meant} }})`")
-        }
-        (_, Some(meant)) => format!("put `{meant}` on the tool itself"),
-        _ => "remove it; no agent sees it".into(),
-    };
-    // Only a near miss costs the author something that they meant to have.
-    let is_near_miss = ["destructiveHint", "parameters", "schema"].contains(&name)
-        || (text::closest(name, known).is_some()
-            && !["idempotentHint", "openWorldHint"].contains(&name));
-    Finding {
-        is_advice: !is_near_miss,
-        cause: Some(key.into()),
-        ..IGNORED_KEY.finding_with(
-            document,
-            format!("the browser drops `{key}` of `{tool}`"),
-            help,
-        )
-    }
 }
 
 pub static BLOCKED_BY_POLICY: Rule = Rule {
@@ -381,7 +326,7 @@ pub fn no_tools(observation: &Observation) -> Option<Finding> {
                     message,
                     "fix that error first; it may have stopped the registration",
                 )
-                .at(error.source.as_slice())
+                .at(&error.stack)
         }
         None if replaced => NO_TOOLS.finding_with(
             top,
@@ -411,31 +356,6 @@ fn rejections(&DocumentView { document, .. }: &DocumentView) -> Vec<Finding> {
         {
             findings.push(
                 rejected(document, registration, error)
-                    .of_tool(&registration.name)
-                    .at(&registration.stack),
-            );
-        }
-    }
-    findings
-}
-
-fn ignored_keys(&DocumentView { document, .. }: &DocumentView) -> Vec<Finding> {
-    // Browsers newer than this one read these.
-    const NEWER_KEYS: [&str; 2] = ["outputSchema", "annotations.debugging"];
-    let mut findings = Vec::new();
-    for registration in document
-        .notes
-        .registrations
-        .iter()
-        .filter(|registration| registration.rejection().is_none())
-    {
-        for key in registration
-            .unread_keys
-            .iter()
-            .filter(|key| !NEWER_KEYS.contains(&key.as_str()))
-        {
-            findings.push(
-                ignored_key(document, &registration.name, key)
                     .of_tool(&registration.name)
                     .at(&registration.stack),
             );

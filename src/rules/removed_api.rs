@@ -145,8 +145,7 @@ fn on_load(&DocumentView { document, .. }: &DocumentView) -> Vec<Finding> {
         .filter(|error| uses_the_api && !is_rejection(error))
     {
         findings.extend(
-            removed_api_in(&error.message, document)
-                .map(|finding| finding.at(error.source.as_slice())),
+            removed_api_in(&error.message, document).map(|finding| finding.at(&error.stack)),
         );
     }
     for sign in &notes.signals {

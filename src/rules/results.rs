@@ -54,7 +54,7 @@ pub static RESULT_EMPTY: Rule = Rule {
     checks: &[Check::Call(|view| {
         own_result(view.call)
             .filter(|result| is_nothing(result))
-            .map(|_| Fault::plain("returned nothing").caused_by("nothing"))
+            .map(|_| Fault::plain("returned nothing"))
     })],
 };
 
@@ -155,10 +155,13 @@ fn error_as_success(&CallView { call, document, .. }: &CallView) -> Option<Fault
         );
     }
     let failed = failed_request(call, document).filter(|_| !call.was_refused())?;
-    Some(Fault::new(
-        format!("reports success, but its own request failed: {failed}"),
-        "check `response.ok`, and throw or return `isError` when it is false",
-    ))
+    Some(
+        Fault::new(
+            format!("reports success, but its own request failed: {failed}"),
+            "check `response.ok`, and throw or return `isError` when it is false",
+        )
+        .caused_by(&call.tool.name),
+    )
 }
 
 /// A request to the site that failed, and that no later one made good. A 404 on a look-up is an
@@ -210,6 +213,7 @@ fn breaks_schema(&CallView { call, .. }: &CallView) -> Option<Fault> {
             "returned a result that breaks its `outputSchema`: {}",
             violations.join("; ")
         ))
+        .caused_by(&call.tool.name)
     })
 }
 

@@ -61,6 +61,7 @@ pub struct Fault {
     pub help: Option<String>,
     pub is_advice: bool,
     pub cause: Option<String>,
+    pub parameter: Option<String>,
 }
 
 impl Fault {
@@ -85,7 +86,14 @@ impl Fault {
         Self { is_advice, ..self }
     }
 
-    /// Faults of several tools that have the same cause are told once.
+    pub fn of_parameter(self, name: &str) -> Self {
+        Self {
+            parameter: Some(name.into()),
+            ..self
+        }
+    }
+
+    /// Faults with the same cause are told once, though their messages differ in more than the tool's name.
     pub fn caused_by(self, cause: impl Into<String>) -> Self {
         Self {
             cause: Some(cause.into()),
@@ -134,7 +142,10 @@ impl Rule {
             frame: (!document.frame.top).then(|| document.frame.url.clone()),
             tool: None,
             source: None,
-            script: None,
+            stack: Vec::new(),
+            parameter: None,
+            is_load_warning: false,
+            occurrences: Vec::new(),
             step: None,
             is_advice: false,
             cause: None,
@@ -162,6 +173,7 @@ impl Rule {
         let finding = Finding {
             is_advice: fault.is_advice,
             cause: fault.cause,
+            parameter: fault.parameter,
             ..finding
         };
         match registration {
@@ -204,32 +216,10 @@ impl Finding {
         }
     }
 
-    /// Points at the innermost script that is the site's own code, not a dependency.
+    /// `run::locate` later picks the line of the stack that the author wrote.
     pub fn at(self, stack: &[ScriptLine]) -> Self {
-        let Some(script) = stack
-            .iter()
-            .find(|source| !source.url.contains("/node_modules/"))
-            .or(stack.first())
-        else {
-            return self;
-        };
-        let origin = |url: &str| url::Url::parse(url).ok().map(|url| url.origin());
-        let shown = match url::Url::parse(&script.url) {
-            Ok(url) if Some(url.origin()) == origin(&self.url) => {
-                let path =
-                    percent_encoding::percent_decode_str(&url.path()[1..]).decode_utf8_lossy();
-                if url.path().ends_with('/') {
-                    format!("{path}index.html")
-                } else {
-                    path.into()
-                }
-            }
-            _ => script.url.clone(),
-        };
         Self {
-            source: Some(format!("{shown}:{}", script.line)),
-            script: Some(script.url.clone()),
-            line: Some(script.line),
+            stack: stack.into(),
             ..self
         }
     }

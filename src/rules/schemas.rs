@@ -1,4 +1,4 @@
-//! The rules about a tool's input schema.
+//! The rules about a tool's input and output schemas.
 
 use serde_json::Value;
 
@@ -13,45 +13,53 @@ fn authored_schema(tool: &Tool) -> Option<&Value> {
 pub static SCHEMA_INVALID: Rule = Rule {
     id: "schema-invalid",
     level: Severity::Error,
-    summary: "An input schema is not valid",
+    summary: "An input or output schema is not valid",
     help: "write the schema as valid JSON Schema for an object",
-    checks: &[Check::Tool(schema)],
+    checks: &[Check::Tool(invalid_input), Check::Tool(invalid_output)],
 };
 
-fn schema(&ToolView { tool, .. }: &ToolView) -> Vec<Fault> {
+fn invalid_input(&ToolView { tool, .. }: &ToolView) -> Vec<Fault> {
     let Some(schema) = authored_schema(tool) else {
         return Vec::new();
     };
-    let allows_objects = |kind: &Value| {
-        kind.is_null()
-            || kind == "object"
-            || kind
-                .as_array()
-                .is_some_and(|kinds| kinds.contains(&"object".into()))
+    let kind = &schema["type"];
+    let is_of_object = schema.is_object()
+        && (kind.is_null() || kind == "object" || items_of(kind).contains(&"object".into()));
+    let Some(problem) =
+        problem_in(schema).or_else(|| (!is_of_object).then(|| "it must describe an object".into()))
+    else {
+        return Vec::new();
     };
-    let problem = match compile_schema(schema) {
+    vec![Fault::new(
+        format!("the input schema of `{}` is invalid: {problem}", tool.name),
+        "write `{ type: 'object', properties: { … }, required: [ … ] }` in valid JSON Schema; the browser accepts anything here",
+    )]
+}
+
+/// Unlike an input, a result may be of any type.
+fn invalid_output(&ToolView { tool, .. }: &ToolView) -> Vec<Fault> {
+    let Some(problem) = tool.output_schema.as_ref().and_then(problem_in) else {
+        return Vec::new();
+    };
+    vec![Fault::new(
+        format!(
+            "the `outputSchema` of `{}` is invalid: {problem}",
+            tool.name
+        ),
+        "describe the tool's result in valid JSON Schema",
+    )]
+}
+
+fn problem_in(schema: &Value) -> Option<String> {
+    match compile_schema(schema) {
         Err(error) if !is_beyond_the_validator(&error) => Some(format!(
             "at `{}`: {}",
             error.instance_path(),
             text::shorten(&error.to_string(), 200)
         )),
-        _ if !schema.is_object() || !allows_objects(&schema["type"]) => {
-            Some("it must describe an object".into())
-        }
         _ => undeclared_requirement(schema)
             .map(|name| format!("`required` names `{name}`, which is not in `properties`")),
-    };
-    let help = "write `{ type: 'object', properties: { … }, required: [ … ] }` in valid JSON \
-                Schema; the browser accepts anything here";
-    problem
-        .map(|problem| {
-            Fault::new(
-                format!("the input schema of `{}` is invalid: {problem}", tool.name),
-                help,
-            )
-        })
-        .into_iter()
-        .collect()
+    }
 }
 
 /// A remote `$ref` is never fetched, and a pattern may be valid in JavaScript alone.
@@ -128,17 +136,21 @@ pub static SCHEMA_CONTRADICTS: Rule = Rule {
 };
 
 fn contradictions(&ToolView { tool, .. }: &ToolView) -> Vec<Fault> {
-    let parameters = authored_schema(tool)
-        .map(|schema| nested_parameters(schema, ""))
-        .unwrap_or_default();
-    let describe = |(path, schema): (String, &Value)| {
-        Some(Fault::plain(format!(
-            "the parameter `{path}` of `{}` {}",
-            tool.name,
-            contradiction(schema)?
-        )))
-    };
-    parameters.into_iter().filter_map(describe).collect()
+    let mut faults = Vec::new();
+    for (noun, schema) in [
+        ("parameter", authored_schema(tool)),
+        ("`outputSchema` field", tool.output_schema.as_ref()),
+    ] {
+        for (path, part) in schema
+            .map(|schema| nested_parameters(schema, ""))
+            .unwrap_or_default()
+        {
+            faults.extend(contradiction(part).map(|what| {
+                Fault::plain(format!("the {noun} `{path}` of `{}` {what}", tool.name))
+            }));
+        }
+    }
+    faults
 }
 
 fn contradiction(schema: &Value) -> Option<String> {
@@ -210,15 +222,22 @@ pub static PROVIDER_SCHEMA: Rule = Rule {
 
 fn provider_refusals(&ToolView { tool, .. }: &ToolView) -> Vec<Fault> {
     let mut faults = Vec::new();
-    let mut refuse = |provider: &str, what: String, help: &str| {
-        faults.push(Fault::new(
+    // Each fix is a cause of its own.
+    let mut refuse = |provider: &str, parameter: Option<&str>, what: String, help: &str| {
+        let fault = Fault::new(
             format!("{provider} is reported to refuse `{}`: {what}", tool.name),
             help,
-        ))
+        )
+        .caused_by(help);
+        faults.push(Fault {
+            parameter: parameter.map(String::from),
+            ..fault
+        })
     };
     if tool.bridge_name().len() > 64 {
         refuse(
             "OpenAI",
+            None,
             "a bridge's name for it is over 64 characters".into(),
             "shorten the name to 57 characters",
         );
@@ -232,6 +251,7 @@ fn provider_refusals(&ToolView { tool, .. }: &ToolView) -> Vec<Fault> {
     for (name, _) in tool.parameters().filter(|(name, _)| !is_allowed(name)) {
         refuse(
             "Anthropic",
+            Some(name),
             format!("the name of its parameter `{name}`"),
             "use 1 to 64 ASCII letters, digits, `_`, `.` or `-`",
         );
@@ -242,6 +262,7 @@ fn provider_refusals(&ToolView { tool, .. }: &ToolView) -> Vec<Fault> {
     if schema.get("type").is_none() && tool.parameters().next().is_some() {
         refuse(
             "Playwright MCP, like most providers,",
+            None,
             "its schema has no `type: \"object\"` at the root, so its parameters are dropped"
                 .into(),
             "add `type: 'object'` beside `properties`",
@@ -253,6 +274,7 @@ fn provider_refusals(&ToolView { tool, .. }: &ToolView) -> Vec<Fault> {
     {
         refuse(
             "OpenAI, like Anthropic,",
+            None,
             format!("`{keyword}` at the root of its schema"),
             "keep the root a plain object, and say the rule in the description",
         );
@@ -261,6 +283,7 @@ fn provider_refusals(&ToolView { tool, .. }: &ToolView) -> Vec<Fault> {
         if parameter["type"] == "array" && parameter.get("items").is_none() {
             refuse(
                 "OpenAI",
+                Some(&path),
                 format!("the array `{path}` has no `items`"),
                 "add `items`, such as `{ type: 'string' }`",
             );
@@ -271,6 +294,7 @@ fn provider_refusals(&ToolView { tool, .. }: &ToolView) -> Vec<Fault> {
         {
             refuse(
                 "Gemini, in its older `parameters` field,",
+                Some(&path),
                 format!("the object `{path}` has no `properties`"),
                 "list its `properties`",
             );
@@ -281,6 +305,7 @@ fn provider_refusals(&ToolView { tool, .. }: &ToolView) -> Vec<Fault> {
         {
             refuse(
                 "Gemini, in its older `parameters` field,",
+                Some(&path),
                 format!("`{path}` has `const`, or an `enum` that is not of strings"),
                 "use an `enum` of strings, or `minimum` and `maximum`",
             );

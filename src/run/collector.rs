@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use indexmap::IndexSet;
 
 use crate::model::{
-    Causes, Event, FailureKind, Gate, Report, advice_notes, exit, group_findings, join_by_cause,
-    merge_coverage, text,
+    Causes, Event, FailureKind, Gate, Report, advice_note, exit, group_by_cause, merge_coverage,
+    text,
 };
 
 /// The report of a command that is under way.
@@ -44,8 +44,13 @@ impl Collector {
             Event::Note(note) => report.notes.push(note),
             Event::Orphans(orphans) => report.orphans = orphans,
             Event::Sharded(shard) => report.shard = Some(shard),
-            Event::Versions { browser, bridge } => {
-                (report.browser, report.bridge) = (browser, bridge)
+            Event::Versions {
+                browser,
+                bridge,
+                without_sandbox,
+            } => {
+                report.without_sandbox = without_sandbox && browser.is_some();
+                (report.browser, report.bridge) = (browser, bridge);
             }
             Event::Answer(key, value) => drop(report.answer.insert(key.into(), value)),
             Event::Gate(gate) => report.gate = gate,
@@ -103,6 +108,7 @@ impl Collector {
             )
         });
         report.mutants.extend(stored.mutants);
+        report.without_sandbox |= stored.without_sandbox;
         let events = [
             Event::Found(stored.findings),
             Event::Covered(stored.coverage),
@@ -117,15 +123,13 @@ impl Collector {
     /// The report as it stands, with its exit code.
     pub fn report(&self) -> Report {
         let mut report = self.report.clone();
-        let (advice, findings): (Vec<_>, Vec<_>) = group_findings(report.findings)
+        let (advice, findings): (Vec<_>, Vec<_>) = group_by_cause(&report.findings)
             .into_iter()
             .partition(|finding| finding.is_advice);
-        report.notes.extend(advice_notes(&advice));
-        report.findings = if ["explore", "init"].contains(&report.command.as_str()) {
-            join_by_cause(findings)
-        } else {
-            findings
-        };
+        let advice = advice.iter().filter(|finding| !report.only_counts(finding));
+        let notes: Vec<String> = advice.map(advice_note).collect();
+        report.notes.extend(notes);
+        report.findings = findings;
         let mut causes = Causes::default();
         report.runs.iter_mut().for_each(|run| causes.mark(run));
         if report.error.is_none() && self.least_exit_code < exit::INTERRUPTED {

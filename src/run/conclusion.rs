@@ -1,7 +1,6 @@
 //! What follows a run's steps: its snapshot, its coverage, and how its failure is told.
 
 use super::{
-    evidence::attach_file,
     harness::Harness,
     options::{RunOptions, RunResult},
     snapshot_check::compare_snapshot,
@@ -37,7 +36,6 @@ pub fn conclude(
         if !options.explores && !fails_the_run(finding, &run.scenario) {
             finding.severity = Severity::Warning;
         }
-        attach_file(finding, &run.scenario, &result.variables.sites);
     }
     if result.outcome.status == Status::Failed && !options.rerun.is_empty() {
         result.outcome.rerun = rerun_command(run, options);

@@ -14,11 +14,10 @@ use super::runner::Runner;
 use crate::{
     driver::{Driver, read_dom},
     model::{
-        Document, Evidence, Fallible, Finding, Folder, Node, RunOutcome, SiteSource, SiteUrls,
-        Status, Tool, Viewer, Visibility, web_url,
+        Document, Evidence, Fallible, Folder, Node, RunOutcome, SiteSource, SiteUrls, Status, Tool,
+        Viewer, Visibility, web_url,
     },
     scenario::Scenario,
-    system::display_path,
 };
 
 /// The page may be hung, and a failure must not wait for it.
@@ -170,23 +169,4 @@ pub fn files_behind(url: &str, scenario: &Scenario, urls: &SiteUrls) -> Vec<Path
         .into_iter()
         .chain(spa.then(|| dir.join("index.html")))
         .collect()
-}
-
-pub fn attach_file(finding: &mut Finding, scenario: &Scenario, urls: &SiteUrls) {
-    if finding.file.is_some() {
-        return;
-    }
-    let files = files_behind(
-        finding
-            .script
-            .as_ref()
-            .or(finding.frame.as_ref())
-            .unwrap_or(&finding.url),
-        scenario,
-        urls,
-    );
-    finding.file = files
-        .into_iter()
-        .find(|path| path.is_file())
-        .map(|path| display_path(&path));
 }

@@ -238,6 +238,7 @@ async fn judge(runner: &mut Runner<'_>, verdict: Fallible, result: &mut RunResul
     let calls = runner.calls(cookies.as_deref().unwrap_or_default());
     result.secrets = runner.secrets(&calls, cookies.as_deref().unwrap_or_default());
     result.findings = configure(&runner.scenario.rules, runner.findings(&calls, was_seen));
+    runner.locate(&mut result.findings).await;
     let mut failures = vec![
         with_page_faults(verdict, runner, &result.findings),
         cookies.map(drop),
@@ -334,8 +335,9 @@ fn uncaught_error(seen: &Observation, scenario: &Scenario) -> Option<Failure> {
         format!("the page threw an uncaught error: {}", error.message),
     );
     let source = error
-        .source
+        .stack
         .iter()
+        .take(1)
         .map(|source| format!("at {}:{}", source.url, source.line));
     Some(
         failure

@@ -1,5 +1,6 @@
 //! Turns what a runner has seen into calls with their effects, findings and coverage.
 
+use crate::model::Severity;
 use std::collections::HashSet;
 
 use super::{runner::Runner, weak_checks::Weakness};
@@ -156,6 +157,9 @@ impl Runner<'_> {
             if was_seen && !explain_missing(&on_load) {
                 on_load.extend(no_tools(&observation));
             }
+            for finding in &mut on_load {
+                finding.is_load_warning = finding.severity == Severity::Warning;
+            }
             findings.extend(on_load);
         } else {
             findings.extend(throws(&observation, None));
@@ -175,6 +179,7 @@ impl Runner<'_> {
             findings.push(Finding {
                 file,
                 line,
+                cause: source.clone(),
                 source,
                 ..WEAK_CHECK.finding(top, message)
             });

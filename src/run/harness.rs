@@ -16,7 +16,7 @@ use tokio::{
 use super::{sessions::Sessions, turns::Turns};
 use crate::{
     bridge::{Bridge, BridgeOptions, BridgedTools},
-    browser::{Browser, Build, LaunchOptions, OLDEST_VERSION, Page, START_PATIENCE},
+    browser::{Browser, Executable, Fallback, LaunchOptions, Page, Purpose, START_PATIENCE},
     driver::{Driver, NetworkRules, Profile, ToolAccess},
     model::{BridgeKind, Event, Failure, FailureKind, Fallible, Mode},
     scenario::{PlannedRun, Scenario},
@@ -47,6 +47,9 @@ const SHELL_MARK: &str = "(headless shell)";
 
 /// A running browser, and its name and version.
 type Started = (Rc<Browser>, String);
+
+/// Empty until a run first needs this browser. Other runs wait on the lock while it starts.
+type BrowserSlot = Rc<Mutex<Option<Fallible<Started>>>>;
 
 /// A fresh page, and the way to its tools.
 pub struct Lease {
@@ -88,7 +91,8 @@ pub struct Harness {
     pub consent: Consent,
     /// Runs add the secrets that they meet, and the command masks its output with them.
     pub secrets: SecretStore,
-    browsers: HashMap<(Mode, Build), Mutex<Option<Fallible<Started>>>>,
+    pub fallback: Fallback,
+    browsers: RefCell<HashMap<(Mode, std::path::PathBuf), BrowserSlot>>,
     /// Kept here, so that a run that is interrupted still has its bridge stopped.
     bridged: RefCell<Vec<Rc<BridgedBrowser>>>,
     /// Opened ahead of time, each in a fresh context, with the name of its browser.
@@ -96,6 +100,7 @@ pub struct Harness {
     /// Those whose runs are over. `None` until pages are opened ahead, since only then does idle
     /// time follow.
     spent_pages: RefCell<Option<Vec<Rc<dyn Driver>>>>,
+    pub scripts: crate::site::Scripts,
     pub turns: Turns,
     pub sessions: Sessions,
     interrupted: watch::Sender<bool>,
@@ -116,15 +121,12 @@ impl Harness {
             bridge,
             secrets,
             sites: Sites::default(),
-            browsers: [Mode::Native, Mode::Off, Mode::Visitor]
-                .into_iter()
-                .flat_map(|mode| {
-                    [Build::Shell, Build::Full].map(|build| ((mode, build), Mutex::default()))
-                })
-                .collect(),
+            fallback: Fallback::default(),
+            browsers: RefCell::default(),
             bridged: RefCell::default(),
             unused_pages: RefCell::default(),
             spent_pages: RefCell::default(),
+            scripts: Default::default(),
             turns: Turns::default(),
             sessions: Sessions::default(),
             interrupted: watch::Sender::new(false),
@@ -138,6 +140,7 @@ impl Harness {
         Event::Versions {
             browser: self.browser_version.borrow().clone(),
             bridge: self.bridge_version.borrow().clone(),
+            without_sandbox: !self.launch.has_sandbox(),
         }
     }
 
@@ -163,40 +166,28 @@ impl Harness {
         }
     }
 
-    /// The headless shell, unless the scenario needs more, or a shell that nobody named is too old or does not start.
+    /// The headless shell, unless the scenario needs more, or no shell works.
     async fn browser_for(&self, scenario: &Scenario, mode: Mode) -> Fallible<Started> {
-        let executables = &self.launch.executables;
-        if self.build_for(scenario) == Build::Full {
-            return self.browser(mode, Build::Full).await;
-        }
-        let is_recent = |(_, name): &Started| {
-            name.split([' ', '.'])
-                .find_map(|part| part.parse::<u32>().ok())
-                >= Some(OLDEST_VERSION)
-        };
-        match self.browser(mode, Build::Shell).await {
-            shell
-                if executables.is_shell_named
-                    || executables.full.is_none()
-                    || shell.as_ref().is_ok_and(is_recent) =>
-            {
-                shell
-            }
-            _ => self.browser(mode, Build::Full).await,
-        }
-    }
-
-    fn build_for(&self, scenario: &Scenario) -> Build {
-        if self.launch.headed || scenario.needs_full_browser() {
-            Build::Full
+        let purpose = if self.launch.headed || scenario.needs_full_browser() {
+            Purpose::Full
         } else {
-            self.launch.executables.preferred()
-        }
+            Purpose::Fast
+        };
+        let start = async |executable: &Executable| self.browser(mode, executable).await;
+        self.fallback
+            .start(&self.launch.executables, purpose, start)
+            .await
     }
 
     /// Starts a browser on first use, and again if it has died.
-    async fn browser(&self, mode: Mode, build: Build) -> Fallible<Started> {
-        let mut slot = self.browsers[&(mode, build)].lock().await;
+    async fn browser(&self, mode: Mode, executable: &Executable) -> Fallible<Started> {
+        let slot = self
+            .browsers
+            .borrow_mut()
+            .entry((mode, executable.path.clone()))
+            .or_default()
+            .clone();
+        let mut slot = slot.lock().await;
         match &*slot {
             Some(Ok((browser, _))) if !browser.is_alive() => {
                 self.unused_pages.take();
@@ -205,7 +196,7 @@ impl Harness {
             Some(known) => return known.clone(),
             None => {}
         }
-        let launch = self.launch.for_mode(mode, build)?;
+        let launch = self.launch.for_mode(mode, &executable.path)?;
         let (browser, _) = slot
             .insert(Browser::spawn(&launch).map(|browser| (Rc::new(browser), String::new())))
             .clone()?;
@@ -213,7 +204,7 @@ impl Harness {
             .connect(&launch)
             .await
             .inspect_err(|failure| *slot = Some(Err(failure.clone())))?;
-        let name = if build == Build::Shell {
+        let name = if executable.is_shell() {
             format!("{version} {SHELL_MARK}")
         } else {
             version.clone()
@@ -270,6 +261,26 @@ impl Harness {
         Ok((page, variables, profile))
     }
 
+    /// Starts a browser that a bridge can attach to, and gives its version.
+    async fn bridged_browser(
+        &self,
+        mode: Mode,
+        executable: &Executable,
+    ) -> Fallible<(Rc<BridgedBrowser>, String)> {
+        let mut launch = self.launch.for_mode(mode, &executable.path)?;
+        launch.args.push("--remote-debugging-port=0".into());
+        let pair = Rc::new(BridgedBrowser {
+            mode,
+            browser: Browser::spawn(&launch)?,
+            bridge: OnceCell::new(),
+            is_free: Cell::new(false),
+        });
+        self.bridged.borrow_mut().push(pair.clone());
+        let version = pair.browser.connect(&launch).await?;
+        self.browser_version.replace(Some(version.clone()));
+        Ok((pair, version))
+    }
+
     async fn lease_bridged(
         &self,
         options: &BridgeOptions,
@@ -291,20 +302,12 @@ impl Harness {
             Some(pair) => pair,
             None => {
                 // A bridge keeps its browser for all runs, so it gets the one that can do everything.
-                let mut launch = self
-                    .launch
-                    .for_mode(mode, self.launch.executables.most_capable())?;
-                launch.args.push("--remote-debugging-port=0".into());
-                let pair = Rc::new(BridgedBrowser {
-                    mode,
-                    browser: Browser::spawn(&launch)?,
-                    bridge: OnceCell::new(),
-                    is_free: Cell::new(false),
-                });
-                self.bridged.borrow_mut().push(pair.clone());
-                self.browser_version
-                    .replace(Some(pair.browser.connect(&launch).await?));
-                pair
+                let start =
+                    async |executable: &Executable| self.bridged_browser(mode, executable).await;
+                self.fallback
+                    .start(&self.launch.executables, Purpose::General, start)
+                    .await?
+                    .0
             }
         };
         let page = Rc::new(open_page(&pair.browser, &profile).await?);
@@ -366,7 +369,8 @@ impl Harness {
     }
 
     pub async fn stop(&self) {
-        let browsers = self.browsers.values().map(|slot| async {
+        let slots: Vec<BrowserSlot> = self.browsers.borrow().values().cloned().collect();
+        let browsers = slots.iter().map(|slot| async {
             if let Some(Ok((browser, _))) = &*slot.lock().await {
                 browser.stop().await;
             }

@@ -12,6 +12,7 @@ mod final_page;
 mod findings;
 mod fixed_times;
 mod harness;
+mod locate;
 mod options;
 mod path_reading;
 mod recording;
@@ -30,7 +31,7 @@ mod weak_checks;
 pub use self::{
     collector::Collector,
     conclusion::conclude,
-    evidence::{attach_file, describe_page},
+    evidence::describe_page,
     harness::Harness,
     options::{RunOptions, RunResult, StepLimit, ToolWrapper},
     recording::trace_scrubber,

@@ -321,6 +321,14 @@ impl<'a> Runner<'a> {
         Ok(())
     }
 
+    /// Waits for the tools that the page has promised, for as long as a step may take.
+    pub async fn await_promised_tools(&mut self) -> Fallible {
+        if self.context.page.observation().promises_tools() {
+            self.catch_up(Wait::Thorough).await?;
+        }
+        Ok(())
+    }
+
     /// Lets the last action's work end, and reads its effects.
     pub async fn catch_up(&mut self, wait: Wait) -> Fallible {
         self.start_clock();
@@ -346,6 +354,9 @@ impl<'a> Runner<'a> {
             Wait::ForAction
         })
         .await?;
+        if !self.context.page.observation().offers_tools() {
+            self.await_promised_tools().await?;
+        }
         self.look_back().await;
         fail_on_abandoned_calls(&self.context).await?;
         if self.context.page.unused_dialog_answers() > 0 {

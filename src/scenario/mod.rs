@@ -5,6 +5,7 @@ mod draft_step;
 mod entry;
 mod environment;
 mod format;
+mod indexed_db;
 mod paths;
 mod personas;
 mod plan;

@@ -249,15 +249,10 @@ impl Scenario {
             .filter(|site| !matches!(site, SiteSource::Folder(_)))
     }
 
-    pub fn ignores(
-        &self,
-        PageError {
-            message, source, ..
-        }: &PageError,
-    ) -> bool {
+    pub fn ignores(&self, PageError { message, stack, .. }: &PageError) -> bool {
         let names_script = |ignored: &str| {
-            source
-                .as_ref()
+            stack
+                .first()
                 .is_some_and(|source| source.url.contains(ignored))
         };
         self.ignore_errors.iter().any(|ignored| {

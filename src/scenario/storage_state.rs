@@ -14,23 +14,28 @@ use std::{path::Path, sync::LazyLock};
 pub fn read_storage_state(path: &Path, now: Timestamp) -> Fallible<StorageState> {
     let source = Source::read(path)?;
     let login_help = "save it again while signed in, or log in with `setup` steps instead";
-    let state = parse_storage_state(&source)?;
+    let mut state = parse_storage_state(&source)?;
+    let unsupported = |what: &str| {
+        Failure::input(format!(
+            "{} holds {what}, which is unsupported",
+            source.name
+        ))
+        .with_help("log in with `setup` steps instead")
+    };
+    for origin in &mut state.origins {
+        if let Some(saved) = origin.others.remove("indexedDB") {
+            let databases = super::indexed_db::read_databases(&saved)
+                .map_err(|what| unsupported(&format!("in IndexedDB {what}")))?;
+            origin.more = json!({"sessionStorage": [], "databases": databases});
+        }
+    }
     let mut others = state
         .origins
         .iter()
         .flat_map(|origin| &origin.others)
         .chain(&state.others);
     if let Some((key, _)) = others.find(|(_, value)| **value != json!([]) && !value.is_null()) {
-        let what = if key == "indexedDB" {
-            "IndexedDB data".into()
-        } else {
-            format!("`{key}`")
-        };
-        return Err(Failure::input(format!(
-            "{} holds {what}, which is unsupported",
-            source.name
-        ))
-        .with_help("log in with `setup` steps instead"));
+        return Err(unsupported(&format!("`{key}`")));
     }
     if let Some((what, time)) = expired_login(&state, now) {
         let message = format!(
@@ -42,14 +47,9 @@ pub fn read_storage_state(path: &Path, now: Timestamp) -> Fallible<StorageState>
             "{login_help}; if that value is not the login, delete it from the file"
         )));
     }
-    if state.cookies.is_empty()
-        && state
-            .origins
-            .iter()
-            .all(|origin| origin.local_storage.is_empty())
-    {
+    if state.cookies.is_empty() && state.origins.iter().all(|origin| origin.items().is_empty()) {
         return Err(Failure::input(format!(
-            "{} is empty: it has no cookie and no stored value, so it signals nobody in",
+            "{} is empty: it has no cookie and no stored value, so it signs nobody in",
             source.name
         ))
         .with_help(login_help));

@@ -26,12 +26,12 @@ scrub_fields! {
     AgentOutcome { answer, calls, failures; model, tokens, trials, passed }
     AgentView { listed_schema, name, description; read_only_hint, destructive_hint }
     FailureDetails { message, step, place, expected, actual, help, details, causes; kind }
-    Finding { message, help, url, frame, tool, source, script, pages, scenario; rule, severity, file, line, step, is_advice, cause }
+    Finding { message, help, url, frame, tool, source, parameter, cause, pages, scenario, occurrences; rule, severity, stack, file, line, step, is_advice, is_load_warning }
     Frame { url, origin; id, top }
     Mutant { tool, parameter, description, suggestion, reason; kind, status, by, survived }
     Node { name, value; depth, role, states }
     Place { excerpt; file, line }
-    Report { roles, runs, findings, notes, error, coverage, mutants, answer; format, browser, command, bridge, shard, orphans, exit_code, gate }
+    Report { roles, runs, findings, notes, error, coverage, mutants, answer; format, browser, command, bridge, without_sandbox, shard, orphans, exit_code, gate }
     RunOutcome { scenario, steps, name, failure, snapshot, evidence, tools, viewers, blocked, rerun, agent, page_errors; same_cause_as, browser, persona, mode, path, status, api, seconds, row, files }
     SnapshotOutcome { changes, diff; file, state }
     StepOutcome { summary, output, events, background_events, effects, requests, console; step, line, status, differs, setup, prepares, is_check, seconds }

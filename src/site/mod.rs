@@ -2,7 +2,14 @@
 
 mod dev_server;
 pub mod kit;
+mod scripts;
 mod server;
+mod source_map;
+
+pub use self::{
+    scripts::{Script, Scripts, SourceFile},
+    source_map::{is_library, read_source_map},
+};
 
 use std::collections::HashMap;
 

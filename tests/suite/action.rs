@@ -44,3 +44,15 @@ fn the_action_keeps_arguments_as_text_and_passes_the_exit_code_on() {
     Running::start(&mut bash).end().exits(0);
     assert_holds(&project.read("shard-2.json"), &["shard"]);
 }
+
+#[test]
+fn the_action_downloads_the_playwright_that_the_tests_use() {
+    let package: Value = serde_json::from_str(&repository_file("package.json")).unwrap();
+    let version = package["devDependencies"]["@playwright/test"]
+        .as_str()
+        .unwrap();
+    assert_holds(
+        &repository_file("action.yml"),
+        &[&format!("playwright@{version} install")],
+    );
+}

@@ -47,7 +47,7 @@ fn the_lessons_show_what_the_bridge_really_lists() {
     assert_holds(
         &lesson("origens"),
         &[
-            "4. Playwright MCP 0.0.83 (agente de automação, todos os frames) · vê: webmcp_consultar_vitrine, webmcp_widget_exposto, webmcp_widget_privado",
+            "4. Playwright MCP 0.0.86 (agente de automação, todos os frames) · vê: webmcp_consultar_vitrine, webmcp_widget_exposto, webmcp_widget_privado",
         ],
     );
     assert_eq!(project.files(""), ["package.json"]);
@@ -65,16 +65,16 @@ fn two_versions_pass_the_lesson_and_the_pizza_and_catch_a_lie() {
     project
         .run(&format!(
             "consumir nativo --timeout 60s {}",
-            via("playwright-mcp-86", "")
+            via("playwright-mcp-83", "")
         ))
         .exits(0)
         .says(&["+ 2 da página", "horários: 09:30"]);
     pizza(CURRENT, "60s")
         .exits(0)
-        .says(&["Playwright MCP 0.0.83"]);
-    pizza("playwright-mcp-86", "60s")
-        .exits(0)
         .says(&["Playwright MCP 0.0.86"]);
+    pizza("playwright-mcp-83", "60s")
+        .exits(0)
+        .says(&["Playwright MCP 0.0.83"]);
     project.edit(
         "site/pizza.html",
         "style.display = mostrar ? 'block' : 'none';",
@@ -83,6 +83,17 @@ fn two_versions_pass_the_lesson_and_the_pizza_and_catch_a_lie() {
     pizza(CURRENT, "10s")
         .exits(1)
         .says(&["scenarios/pizza.yaml:15", "actual:   \"none\""]);
+}
+
+#[test]
+fn a_result_that_looks_like_the_bridge_s_own_heading_arrives_whole() {
+    let project = Project::new();
+    project.page("index", r"tool('t', () => 'before\n### Result\nafter')");
+    let report = project.report(
+        &format!("call site t --timeout 60s {}", via(CURRENT, "")),
+        0,
+    );
+    assert_eq!(report["result"], "before\n### Result\nafter");
 }
 
 #[test]
@@ -95,7 +106,7 @@ fn a_bridge_that_does_not_fit_the_browser_is_explained() {
                 via("playwright-mcp-82", "")
             ))
             .exits(3)
-            .says(&["do not fit", "JSON text", "0.0.83 or later"]);
+            .says(&["do not fit", "JSON text", "0.0.86 or later"]);
     }
 }
 

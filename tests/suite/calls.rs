@@ -330,7 +330,7 @@ fn listings_are_checked_in_every_frame() {
             case(
                 "caught",
                 "tool('a b').catch(() => {})",
-                &["registration: { error: InvalidStateError }"],
+                &["registration: { error: tool name }"],
             ),
             case(
                 "not-rejected",

@@ -77,7 +77,7 @@ fn observing_changes_nothing_that_a_page_can_detect() {
         .exits(0)
         .says(&["webmcp_t "])
         .never_says(&["uncaught"]);
-    assert_holds(&unobserved, &["InvalidStateError", "native%20code"]);
+    assert_holds(&unobserved, &["Error", "native%20code"]);
     assert_eq!(facts(), unobserved);
 }
 

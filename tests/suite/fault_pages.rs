@@ -109,7 +109,7 @@ fn check_names_each_fault_and_no_other_error() {
     project
         .run("check site/iframe-without-allow-tools.html?fixed")
         .exits(0)
-        .says(&["webmcp_quote_postage"]);
+        .says(&["  quote_postage"]);
     project
         .run("check site/late-registration.html")
         .exits(0)
@@ -134,6 +134,14 @@ fn check_names_the_header_that_blocks_tools() {
             "webmcp-kit.yaml",
             format!("site: {{ dir: site, headers: {{ {header}: '{value}' }} }}"),
         );
+        // Chromium 158 lets such a page register its tools, and then there is nothing to find.
+        if header == "Origin-Agent-Cluster"
+            && !items(&project.run("check site --format json").json()["runs"][0]["tools"])
+                .is_empty()
+        {
+            project.run("check site").exits(0);
+            continue;
+        }
         let report = project.report("check site", 1);
         assert_eq!(each(&report["findings"], "rule"), ["blocked-by-policy"]);
         assert_holds(&flattened(&report["findings"][0]["message"]), &[header]);

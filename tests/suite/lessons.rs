@@ -60,7 +60,7 @@ fn the_binary_alone_in_an_empty_folder_teaches_the_three_lessons() {
         &[
             "Chromium <version> · modo: nativo\n1. vitrine (origem A) · getTools(): consultar_vitrine\n",
             "2. widget (origem B, allow=\"tools\") · registro: registrou 2 · getTools(): widget_exposto, widget_privado\n",
-            "3. widget sem allow=\"tools\" · registro: NotAllowedError: ",
+            "3. widget sem allow=\"tools\" · registro: ",
             "disallowed by permissions policy",
             "4. agente de automação (todos os frames) · vê: webmcp_consultar_vitrine, webmcp_widget_exposto, webmcp_widget_privado\n",
             "5. vitrine · getTools({fromOrigins: [B]}): consultar_vitrine, widget_exposto\n",
@@ -89,6 +89,20 @@ fn every_scenario_of_the_kit_matches_its_snapshot() {
         (&report["format"], &report["findings"], &report["orphans"]),
         (&json!(1), &json!([]), &json!([]))
     );
+}
+
+#[test]
+fn the_platform_s_snapshots_outlive_new_names_for_errors() {
+    let project = Project::kit();
+    project.edit(
+        "platform/index.html",
+        "return error.name;",
+        "return 'OperationError';",
+    );
+    project
+        .run("run scenarios/platform --timeout 30s")
+        .exits(0)
+        .says(&["4 passed"]);
 }
 
 #[test]
@@ -179,7 +193,8 @@ fn doctor_tries_the_browser_and_measures_the_platform() {
     assert_holds(
         &flattened(&report["platform"]),
         &[
-            "A name that is taken\nInvalidStateError",
+            "A name that is taken",
+            "Error\n",
             "exposedTo",
             "fromOrigins",
             "consequentialHint",

@@ -273,19 +273,79 @@ fn a_long_temporary_folder_works() {
 #[test]
 fn a_browser_is_found_through_the_variables_that_runners_set() {
     let project = Project::new();
+    project.script("runner/chrome", "exit 1").script(
+        "cache/ms-playwright/chromium-1/chrome-linux64/chrome",
+        "exit 1",
+    );
+    doctor(&project, "CHROME_BIN=$PWD/runner/chrome", "")
+        .exits(3)
+        .says(&["runner/chrome did not start"]);
+    doctor(&project, "PATH=/nowhere XDG_CACHE_HOME=$PWD/cache", "")
+        .exits(3)
+        .says(&["cache/ms-playwright"]);
+}
+
+/// Sees only the browsers that `variables` lead to, and those on `PATH`.
+fn doctor(project: &Project, variables: &str, flags: &str) -> Ended {
+    let others = "CHROME CHROME_BIN WEBMCP_KIT_BROWSER PLAYWRIGHT_BROWSERS_PATH PUPPETEER_CACHE_DIR XDG_CACHE_HOME";
+    project.shell(&format!(
+        "unset {others}; HOME=$PWD {variables} \"$KIT\" doctor --offline {flags}"
+    ))
+}
+
+/// A script that starts the real browser, wherever `PATH` leads.
+fn stand_in() -> String {
+    format!(
+        "PATH='{}' exec '{}' \"$@\"",
+        std::env::var("PATH").unwrap(),
+        real_browser()
+    )
+}
+
+#[test]
+fn a_browser_whose_sandbox_fails_is_passed_over_and_the_sandbox_stays_on() {
+    let project = Project::new();
+    let denied = "echo \"$@\" >> starts; echo 'FATAL: No usable sandbox! AppArmor restricts user namespaces' >&2; exit 1";
     project
-        .script("runner/chrome", "echo 'No usable sandbox!' >&2; exit 1")
-        .script(
-            "cache/ms-playwright/chromium-1/chrome-linux64/chrome",
-            "exit 1",
-        );
-    let doctor = |variables: &str| {
-        project
-            .shell(&format!(
-                "unset CHROME CHROME_BIN WEBMCP_KIT_BROWSER; {variables} \"$KIT\" doctor"
-            ))
-            .exits(3)
-    };
-    doctor("CHROME_BIN=$PWD/runner/chrome").says(&["runner/chrome", "--no-sandbox"]);
-    doctor("PATH=/nowhere XDG_CACHE_HOME=$PWD/cache").says(&["cache/ms-playwright"]);
+        .script("download/chrome-headless-shell", denied)
+        .script("image/chrome", &stand_in());
+    let shell = "PATH=/nowhere WEBMCP_KIT_BROWSER=$PWD/download/chrome-headless-shell";
+    let both = format!("{shell} CHROME_BIN=$PWD/image/chrome");
+    doctor(&project, &both, "").exits(0).says(&[
+        "image/chrome\n",
+        "chrome-headless-shell was passed over, since its sandbox cannot start",
+    ]);
+    doctor(&project, shell, "")
+        .exits(3)
+        .says(&["No usable sandbox", "--no-sandbox"]);
+    doctor(&project, &both, "--browser download/chrome-headless-shell")
+        .exits(3)
+        .says(&["No usable sandbox"]);
+    assert_eq!(
+        project.read("starts").contains("--no-sandbox"),
+        rustix::process::geteuid().is_root()
+    );
+    project
+        .page("index", "tool('t')")
+        .run("check site --no-sandbox")
+        .exits(0)
+        .says(&["no sandbox"]);
+}
+
+#[test]
+fn an_old_browser_in_one_cache_does_not_hide_a_good_one_in_another() {
+    let project = Project::new();
+    // It answers the first command, which asks for its version.
+    let old = r#"printf '{"id":1,"result":{"protocolVersion":"1.3","product":"Chrome/140.0.1.2","revision":"","userAgent":"","jsVersion":""}}\0' >&4; exec /bin/cat <&3 >/dev/null"#;
+    project.script(
+        ".cache/ms-playwright/chromium-1187/chrome-linux/chrome",
+        &format!("/usr/bin/head -c 1 <&3 >/dev/null; {old}"),
+    );
+    project.script(
+        ".cache/puppeteer/chrome/linux-156.0.1.2/chrome-linux64/chrome",
+        &stand_in(),
+    );
+    doctor(&project, "PATH=/nowhere", "")
+        .exits(0)
+        .says(&["chrome-linux64/chrome\n", "it is older than Chromium 150"]);
 }

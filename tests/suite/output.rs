@@ -19,7 +19,10 @@ fn failing_project() -> Project {
 
 /// Ports, versions and times differ from run to run.
 fn steady(text: &str) -> String {
-    let varying = regex::Regex::new(r#"127\.0\.0\.1:\d+|\w+/\d+(\.\d+){3}|time="[\d.]+""#).unwrap();
+    let varying = regex::Regex::new(
+        r#"127\.0\.0\.1:\d+|Chromium \d+(\.\d+){3}( · no sandbox)?|time="[\d.]+""#,
+    )
+    .unwrap();
     varying.replace_all(text, "…").into()
 }
 

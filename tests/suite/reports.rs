@@ -209,3 +209,38 @@ fn shards_split_the_runs_and_merge_joins_them() {
         .says(&["all.xml:1", "not a webmcp-kit report"]);
     project.run("run --shard 3/2").exits(2);
 }
+
+#[test]
+fn the_html_report_opens_with_the_cause_and_marks_the_step_that_differs() {
+    let project = Project::with(
+        "tool('same'); tool('count', () => ({ left: 417 }), { description: 'TODO' })",
+        &["call: { tool: same }", "call: { tool: count }"],
+    );
+    project.run("run --update").exits(0);
+    project
+        .edit("site/index.html", "417", "471")
+        .run("run --html r.html")
+        .exits(1);
+    judge(&[case(
+        "report",
+        &project.read("r.html"),
+        &[
+            "expect: { css: 'main > :nth-child(2) .message code', nth: 0, text: count }",
+            "expect: { css: '.cause pre', text: { $contains: '471' } }",
+            "expect: { css: '.steps .failed', text: { $contains: 'call count' } }",
+            "eval: { js: \"document.querySelector('.folded').open\", result: false }",
+        ],
+    )]);
+    let html = project.read("r.html");
+    let accept = html
+        .split("Accept the change</dt><dd class=\"command\">webmcp-kit")
+        .nth(1)
+        .unwrap()
+        .split('<')
+        .next()
+        .unwrap();
+    project
+        .shell(&format!("\"$KIT\"{}", accept.replace("&#x2f;", "/")))
+        .exits(0);
+    project.run("run").exits(0);
+}

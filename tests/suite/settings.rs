@@ -254,7 +254,7 @@ fn a_state_file_keeps_a_cookies_partition_and_is_read_as_json() {
         ("{\ncookies: []\n}", "state.json:2"),
         (
             r#"{"origins": [{"origin": "http://localhost", "indexedDB": [{}]}]}"#,
-            "IndexedDB",
+            "a database with no `name`",
         ),
     ] {
         project
@@ -263,4 +263,39 @@ fn a_state_file_keeps_a_cookies_partition_and_is_read_as_json() {
             .exits(2)
             .says(&[words]);
     }
+}
+
+#[test]
+fn a_login_that_playwright_saved_in_indexed_db_is_loaded() {
+    let script = "const result = request => new Promise(done => (request.onsuccess = () => done(request.result)));
+        const users = async mode => { const opening = indexedDB.open('auth'); opening.onupgradeneeded = () => opening.result.createObjectStore('users', { keyPath: 'id' });
+          return (await result(opening)).transaction('users', mode).objectStore('users'); };
+        const signIn = async () => result((await users('readwrite')).put({ id: 1, name: 'Ada', token: 'tok-3f9a1c77e2b04d58', since: new Date(5), roles: new Set(['admin']), key: new Uint8Array([7]), photo: undefined }));
+        tool('who', async () => { const user = await result((await users()).get(1)); return [user.name, user.since.getTime(), [...user.roles], user.key[0], user.token]; })";
+    let backend = Backend::serving(script);
+    let project = Project::new();
+    let browser = project.report("doctor", 0)["executable"].clone();
+    let save = format!(
+        "const browser = await require({}).chromium.launch({{ executablePath: {browser} }}), page = await browser.newPage();
+         await page.goto('{}'); await page.evaluate('signIn()');
+         await page.context().storageState({{ path: 'state.json', indexedDB: true }}); await browser.close();",
+        json!(in_repository("node_modules/@playwright/test")),
+        backend.url
+    );
+    project
+        .write("save.cjs", format!("(async () => {{ {save} }})()"))
+        .shell("node save.cjs")
+        .exits(0);
+    project.page("index", script).scenario(
+        "test",
+        "storage_state: ../state.json",
+        "/",
+        &["call: { tool: who }"],
+    );
+    project.run("run --update").exits(0);
+    let snapshot = project
+        .read("snapshots/test@nativo.snap")
+        .replace([' ', '\n'], "");
+    assert_holds(&snapshot, &[r#"["Ada",5,["admin"],7,"#]);
+    assert_lacks(&snapshot, &["tok-3f9a"]);
 }
