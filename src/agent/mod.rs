@@ -10,6 +10,7 @@ mod chat_completions;
 mod conversation;
 
 mod model;
+mod providers;
 mod wire;
 
 pub use self::{conversation::Turn, model::Model};

@@ -68,7 +68,7 @@ pub async fn init(session: &Session, arguments: Arguments) -> Fallible {
         .as_deref()
         .map(read_evals)
         .transpose()?;
-    let model = arguments.model.connect().await?;
+    let model = arguments.model.connect()?;
     let project = session.project()?;
     let target = match choose_target(session, &project, &arguments.site) {
         Err(_) if cases.is_some() && arguments.site.target.is_none() => None,

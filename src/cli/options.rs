@@ -193,11 +193,9 @@ impl ModelArguments {
             .collect()
     }
 
-    pub async fn connect(&self) -> Fallible<Option<Rc<Model>>> {
+    pub fn connect(&self) -> Fallible<Option<Rc<Model>>> {
         match &self.model {
-            Some(name) => Ok(Some(Rc::new(
-                Model::new(name, self.model_url.as_ref()).await?,
-            ))),
+            Some(name) => Ok(Some(Rc::new(Model::new(name, self.model_url.as_ref())?))),
             None => Ok(None),
         }
     }

@@ -89,7 +89,7 @@ impl Arguments {
 }
 
 pub async fn run(session: &Session, arguments: Arguments) -> Fallible {
-    let model = arguments.model.connect().await?;
+    let model = arguments.model.connect()?;
     let plan = || arguments.plan(session, model.clone());
     if arguments.watch {
         return watch(session, &arguments.selection.paths, plan).await;
