@@ -101,8 +101,10 @@ function observePage(bindingName, options) {
 
   /** @param {Round} round */
   async function finishWork(round) {
-    const drawn = await rendering.finish(round.patience);
-    const waitedFor = drawn.length ? drawn : (await pending.finish(round)).waitedFor;
+    // An animation is moved to its end only once no timer or request is left that it could overtake.
+    let waitedFor = round.skipsAnimations ? (await pending.finish(round)).waitedFor : [];
+    if (!waitedFor.length) waitedFor = await rendering.finish(round);
+    if (!waitedFor.length) waitedFor = (await pending.finish(round)).waitedFor;
     return {
       waitedFor,
       longTimerIn: pending.longTimerIn(),

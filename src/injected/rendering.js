@@ -11,6 +11,7 @@ const SCROLL_METHODS = ['scroll', 'scrollBy', 'scrollIntoView', 'scrollTo'];
 function watchRendering(pending) {
   const { requestAnimationFrame } = window;
   const { getAnimations } = Document.prototype;
+  const finishAnimation = Animation.prototype.finish;
   /** The document does not list those inside shadow roots. @type {Set<Animation>} */
   const scripted = new Set();
   /** How often each element's animations were waited for since the last action. @type {WeakMap<object, number>} */
@@ -91,11 +92,12 @@ function watchRendering(pending) {
     return awaited;
   }
 
-  /** Names what it waited for. @param {number} patience Milliseconds. */
-  async function finish(patience) {
+  /** Names what it waited for. @param {Round} round */
+  async function finish({ patience, skipsAnimations }) {
     if (!patience || document.hidden) return [];
     const animations = awaitedAnimations();
     if (animations.length) {
+      if (skipsAnimations) animations.forEach(animation => apply(finishAnimation, animation, []));
       const longest = Math.max(...animations.map(remaining)) + LONGEST_AWAITED_TIMER;
       await pending.within(
         animations.map(animation => animation.finished),

@@ -63,6 +63,8 @@ interface Round {
   patience: number;
   /** Absence is about to be judged, so an action's long jobs are waited for too. */
   thorough: boolean;
+  /** Nothing looks at the page until it is quiet, so an animation need not take its time. */
+  skipsAnimations: boolean;
   restored: boolean;
 }
 
