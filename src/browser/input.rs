@@ -23,11 +23,16 @@ impl Screen for Page {
         let answer = self
             .run_in_isolated_world(
                 &frame.id,
-                format!("argument => {function}(argument)"),
+                // The protocol takes several times as long to copy a large object as its JSON text.
+                format!("async argument => JSON.stringify(await {function}(argument) ?? null)"),
                 vec![json!({"value": argument})],
             )
             .await?;
-        answer.map_err(|error| {
+        let parse = |json: Value| {
+            crate::model::parse_foreign(json.as_str().unwrap_or_default())
+                .map_err(|error| error.to_string())
+        };
+        answer.and_then(parse).map_err(|error| {
             match error
                 .split('\'')
                 .rev()
@@ -126,6 +131,7 @@ impl Screen for Page {
     }
 
     async fn screenshot(&self) -> Fallible<String> {
+        self.draw_at_full_size().await?;
         Ok(self
             .guarded(self.session()?.send(commands::CaptureScreenshot {}))
             .await?

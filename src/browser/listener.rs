@@ -55,6 +55,7 @@ pub fn attach(state: &mut PageState, shared: &Arc<Shared>, parent: &Session, att
                 state.select_tab(target.target_id);
             }
             prepare_frame(&session, profile);
+            super::viewport::set_viewport(&session, profile, shared.is_watched);
             prepare_tab(&session, profile);
         }
         "iframe" if !is_in_popup => {
@@ -141,14 +142,8 @@ fn prepare_frame(session: &Session, profile: &Profile) {
 }
 
 fn prepare_tab(session: &Session, profile: &Profile) {
-    let (width, height) = profile.viewport;
     session.post(Emulation::SetFocusEmulationEnabled { enabled: true });
-    session.post(commands::SetViewport {
-        width,
-        height,
-        device_scale_factor: 1,
-        mobile: false,
-    });
+
     if let Some(Geolocation {
         latitude,
         longitude,

@@ -29,6 +29,7 @@ mod select;
 mod settle;
 mod state;
 mod tracing_code;
+mod viewport;
 
 pub use self::{
     arguments::LaunchOptions,

@@ -29,8 +29,8 @@ impl Page {
         }
         let outside = Point { x: -1.0, y: -1.0 };
         self.guarded(self.session()?.send(mouse("mouseMoved", outside, false)))
-            .await
-            .map(drop)
+            .await?;
+        self.draw_small()
     }
 
     pub async fn drag(&self, element: &Element, target: &Element) -> Fallible {
@@ -75,6 +75,7 @@ impl Page {
 
     /// Where a person would click the element: in its own frame, and in the tab.
     async fn aim(&self, element: &Element, may_be_disabled: bool) -> Fallible<(Point, Point)> {
+        self.draw_at_full_size().await?;
         let inner: Point = self
             .on_element(
                 element,

@@ -54,6 +54,7 @@ type Contexts = Arc<Mutex<HashMap<String, Weak<Shared>>>>;
 /// A running Chromium, which many runs share.
 pub struct Browser {
     mode: Mode,
+    is_headed: bool,
     connection: Connection,
     contexts: Contexts,
     process: tokio::sync::Mutex<ProcessGroup>,
@@ -74,6 +75,7 @@ impl Browser {
         Ok(Self {
             mode: launch.mode,
             connection,
+            is_headed: launch.headed,
             contexts: Contexts::default(),
             process: process.into(),
             profile,
@@ -146,6 +148,7 @@ impl Browser {
         let shared = Arc::new(Shared {
             state: watch::Sender::new(PageState::default()),
             profile: profile.clone(),
+            is_watched: self.is_headed,
         });
         if let Ok(mut contexts) = self.contexts.lock() {
             contexts.retain(|_, shared| shared.strong_count() > 0);

@@ -29,6 +29,8 @@ const KEPT_CONSOLE_LINES: usize = 100;
 pub struct Shared {
     pub state: watch::Sender<PageState>,
     pub profile: Profile,
+    /// A person may be looking at its window.
+    pub is_watched: bool,
 }
 
 pub struct Tab {
@@ -81,6 +83,8 @@ pub struct PageState {
     pub has_gesture: bool,
     /// The pointer rests on the page.
     pub has_pointer: bool,
+    /// The sessions of the tabs that `viewport` has drawn at full size.
+    pub full_size_tabs: std::collections::HashSet<String>,
     /// The sessions that are running work that the settling rule did not wait for.
     pub in_background_work: HashSet<String>,
 }

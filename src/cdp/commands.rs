@@ -51,7 +51,7 @@ commands! {
     "Browser.setDownloadBehavior" SetDownloads { behavior: &'static str, browser_context_id: String } -> IgnoredAny;
     "DOM.getFrameOwner" GetFrameOwner { frame_id: String } -> FrameOwner;
     "DOM.resolveNode" ResolveNode { backend_node_id: i64, execution_context_id: i64 } -> Resolved;
-    "Emulation.setDeviceMetricsOverride" SetViewport { width: u32, height: u32, device_scale_factor: u32, mobile: bool } -> IgnoredAny;
+    "Emulation.setDeviceMetricsOverride" SetViewport { width: u32, height: u32, scale: f64, device_scale_factor: u32, mobile: bool } -> IgnoredAny;
     "Emulation.setUserAgentOverride" SetLanguage { user_agent: &'static str, accept_language: String } -> IgnoredAny;
     "Fetch.enable" EnableInterception {} -> IgnoredAny;
     "Fetch.disable" DisableInterception {} -> IgnoredAny;

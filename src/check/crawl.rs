@@ -95,10 +95,12 @@ async fn crawl(
             visits.push_back(async move { visitor.visit(url, route).await });
             begun += 1;
         }
-        events.emit(Event::Progress {
-            done: position,
-            total: pages.len().min(limit),
-        });
+        events.emit(Event::progress(
+            "reading pages",
+            position,
+            pages.len().min(limit),
+            "page",
+        ));
         let Some(visited) = visits.next().await else {
             break;
         };

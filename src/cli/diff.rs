@@ -83,7 +83,7 @@ impl EventSink for NotesOnly<'_> {
     fn emit(&self, event: Event) {
         if matches!(
             event,
-            Event::Progress { .. } | Event::Note(_) | Event::Failed(_)
+            Event::Progress(_) | Event::Note(_) | Event::Failed(_)
         ) {
             self.0.emit(event);
         }

@@ -63,7 +63,7 @@ impl Limits {
             seed: self.seed,
             max_calls: self.max_calls,
             max_time: self.max_time,
-            jobs: session.options.jobs(),
+
             examples: project.examples()?,
             is_brief: false,
         })

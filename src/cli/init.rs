@@ -190,14 +190,7 @@ async fn record_converted(
         model,
         ..session.run_options()
     };
-    record_evals(
-        files,
-        &*session.harness_for(&runs).await?,
-        &runs,
-        &options,
-        session.options.jobs(),
-    )
-    .await
+    record_evals(files, &*session.harness_for(&runs).await?, &runs, &options).await
 }
 
 fn choose_target(

@@ -220,6 +220,10 @@ impl Session {
             bridge,
             self.secrets.clone(),
             self.consent.clone(),
+            crate::system::Jobs {
+                limit: self.options.jobs(),
+                waiting: self.options.jobs.is_none().then(Default::default),
+            },
         ));
         self.harness.replace(Some(harness.clone()));
         Ok(harness)
@@ -257,7 +261,7 @@ impl Session {
         options: &RunOptions,
     ) -> Fallible<Vec<(usize, RunResult)>> {
         let harness = self.harness_for(runs).await?;
-        let results = run_all(&harness, runs, options, self.options.jobs(), self).await;
+        let results = run_all(&harness, runs, options, self).await;
         self.terminal.finish();
         Ok(results)
     }

@@ -24,6 +24,7 @@ pub struct Terminal {
     secrets: SecretStore,
     last_line_at: Cell<Instant>,
     bar: ProgressBar,
+    progress: Cell<Option<crate::model::Progress>>,
     /// With `--format json`, the document is all that stdout gets.
     silent: bool,
     shows_progress: bool,
@@ -36,11 +37,12 @@ pub struct Terminal {
 
 impl Terminal {
     pub fn new(silent: bool, shows_progress: bool, secrets: SecretStore) -> Self {
-        let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed}")
-            .expect("the template is valid");
+        let style =
+            ProgressStyle::with_template("{bar:20} {wide_msg}").expect("the template is valid");
         Self {
             secrets,
             last_line_at: Cell::new(Instant::now()),
+            progress: Cell::new(None),
             bar: ProgressBar::hidden().with_style(style),
             silent,
             shows_progress,
@@ -78,17 +80,12 @@ impl Terminal {
         let mut ticks = tokio::time::interval(Duration::from_secs(1));
         loop {
             ticks.tick().await;
-            let Some(total) = self.bar.length().filter(|_| !self.bar.is_finished()) else {
+            let Some(progress) = self.progress.get() else {
                 continue;
             };
+            self.bar.set_message(describe(progress));
             if self.bar.is_hidden() && self.last_line_at.get().elapsed() >= LONGEST_SILENCE {
-                let (done, seconds) = (self.bar.position(), self.bar.elapsed().as_secs());
-                self.print_error(|lines| {
-                    lines.line(
-                        0,
-                        format!("working: {done} of {total} done after {seconds} s"),
-                    )
-                });
+                self.print_error(|lines| lines.line(0, describe(progress)));
             }
         }
     }
@@ -99,7 +96,7 @@ impl Terminal {
                 self.next.set(0);
                 self.causes.take();
             }
-            Event::Progress { done, total } => self.show_progress(*done, *total),
+            Event::Progress(progress) => self.show_progress(*progress),
             Event::RunEnded(position, run) if self.lists_runs.get() => {
                 let mut waiting = self.waiting.borrow_mut();
                 waiting.insert(*position, RunOutcome::clone(run));
@@ -114,23 +111,47 @@ impl Terminal {
         }
     }
 
-    fn show_progress(&self, done: usize, total: usize) {
+    fn show_progress(&self, progress: crate::model::Progress) {
+        let (done, total) = (progress.done, progress.total);
+        self.progress.set(Some(progress));
         if self.bar.is_finished() {
             self.bar.reset();
         }
         if total > 1 && self.shows_progress && self.bar.is_hidden() {
             self.bar.set_draw_target(ProgressDrawTarget::stderr());
         }
+        self.bar.set_message(describe(progress));
         self.bar.set_length(total as u64);
         self.bar.set_position(done as u64);
     }
 
     /// Clears the bar, and prints the runs whose turn never came.
     pub fn finish(&self) {
+        self.progress.set(None);
         self.bar.finish_and_clear();
         self.waiting
             .take()
             .values()
             .for_each(|run| self.print(|lines| lines.run(run)));
+    }
+}
+
+/// Such as `trying other inputs: 3 of 8 tools done, 4m 10s left of --max-time`.
+fn describe(progress: crate::model::Progress) -> String {
+    let total = crate::model::text::count(progress.total, progress.unit);
+    let line = format!("{}: {} of {total} done", progress.phase, progress.done);
+    match progress.deadline {
+        Some(deadline) => {
+            let left = Duration::from_secs(
+                deadline
+                    .saturating_duration_since(std::time::Instant::now())
+                    .as_secs(),
+            );
+            format!(
+                "{line}, {} left of --max-time",
+                humantime::format_duration(left)
+            )
+        }
+        None => line,
     }
 }

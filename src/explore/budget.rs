@@ -32,6 +32,10 @@ impl Budget {
         }
     }
 
+    pub fn deadline(&self) -> std::time::Instant {
+        self.deadline.into()
+    }
+
     /// An equal part of the calls that are left.
     pub fn share(&self, parts: usize) -> usize {
         self.calls_left.get() / parts.max(1)

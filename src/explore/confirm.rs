@@ -1,7 +1,7 @@
 //! Confirms a finding in a fresh context, with no call that could be removed.
 
 use crate::model::Event;
-use futures_util::{StreamExt, stream};
+use futures_util::StreamExt;
 
 use super::{
     explorer::{Explorer, Unconfirmed},
@@ -16,9 +16,11 @@ const MAX_RUNS: usize = 16;
 /// Reports each finding that shows again.
 pub async fn confirm_all(explorer: &Explorer<'_>) -> Fallible {
     let waiting = explorer.unconfirmed.take();
-    let mut confirming = stream::iter(waiting.values())
-        .map(|sightings| confirm_any(explorer, sightings))
-        .buffered(explorer.options.jobs);
+    let mut confirming = explorer.harness.jobs.in_order(
+        waiting
+            .values()
+            .map(|sightings| confirm_any(explorer, sightings)),
+    );
     let mut done = 0;
     let verdict = loop {
         match confirming.next().await {
@@ -114,7 +116,7 @@ async fn confirm(
     Ok(None)
 }
 
-/// The call alone, then with the calls that prepare and those next to it, then with all that acted before it, and then the whole trial.
+/// The call alone, then with what came since its page was last opened, then with the calls that prepare and those next to it, then with all that acted before it, and then the whole trial.
 fn first_guesses(
     Unconfirmed {
         actions, action, ..
@@ -139,8 +141,13 @@ fn first_guesses(
     };
     let ends_call =
         |position: usize| position > action && matches!(actions[position], ScriptAction::Step(_));
+    let last_visit = actions[..action]
+        .iter()
+        .rposition(|earlier| matches!(earlier, ScriptAction::Visit { .. }))
+        .unwrap_or_default();
     let mut guesses = vec![
         keeping(&|position| position == 0 || position == action || ends_call(position)),
+        keeping(&|position| (last_visit..=action + 1).contains(&position) || ends_call(position)),
         keeping(&|position| {
             position < lead + 2 || position.abs_diff(action) <= 1 || ends_call(position)
         }),
@@ -149,6 +156,10 @@ fn first_guesses(
         }),
         actions.clone(),
     ];
+    // On a page that was opened only once, that guess is nearly the whole trial, which comes last.
+    if last_visit == 0 {
+        guesses.remove(1);
+    }
     guesses.dedup_by_key(|guess| guess.len());
     guesses
 }

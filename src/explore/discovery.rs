@@ -188,6 +188,13 @@ impl<'a> Discovery<'a> {
     /// Gives each wanted tool its next attempt, again and again, until none has another.
     async fn rounds(&mut self, is_wanted: impl Fn(&Subject) -> bool, may_guess: bool) -> Fallible {
         for _ in 0..MAX_ROUNDS {
+            let done = self
+                .subjects
+                .iter()
+                .filter(|subject| !self.is_open(subject))
+                .count();
+            self.explorer
+                .tell_progress("finding a call that works", done, self.subjects.len());
             let open = self
                 .subjects
                 .iter()

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::{StreamExt, TryStreamExt};
 use indexmap::{IndexMap, IndexSet};
 use serde_json::{Map, Value, json};
 
@@ -169,6 +169,7 @@ impl Explorer<'_> {
             sequences,
             ..
         } = found;
+        self.tell_progress("looking for faults", 0, tools.len());
         let checks = tools
             .iter()
             .flat_map(ProbedTool::checks)
@@ -179,15 +180,19 @@ impl Explorer<'_> {
         let wanted_pages = pages
             .iter()
             .filter(|page| page.tools.iter().any(|tool| (focus.is_wanted)(tool)));
-        stream::iter(wanted_pages)
-            .map(Ok)
-            .try_for_each_concurrent(self.options.jobs, |page| {
-                find_lost_tools(self, page, focus.is_excluded)
-            })
+        let jobs = &self.harness.jobs;
+        jobs.as_they_end(wanted_pages.map(|page| find_lost_tools(self, page, focus.is_excluded)))
+            .try_collect::<()>()
             .await?;
-        for tool in tools {
-            find_lost_update(self, tool).await?;
-            find_order_dependence(self, tool).await?;
+        let mut examined = jobs
+            .as_they_end(tools.iter().map(async |tool| {
+                find_lost_update(self, tool).await?;
+                find_order_dependence(self, tool).await
+            }))
+            .enumerate();
+        while let Some((position, verdict)) = examined.next().await {
+            verdict?;
+            self.tell_progress("looking for faults", position + 1, tools.len());
         }
         confirm_all(self).await
     }

@@ -1,12 +1,8 @@
 //! Runs trials, and keeps the findings that they raise.
 
-use std::{
-    cell::{Cell, RefCell},
-    collections::HashSet,
-    rc::Rc,
-};
+use std::{cell::RefCell, collections::HashSet, rc::Rc};
 
-use futures_util::{StreamExt, stream};
+use futures_util::StreamExt;
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
@@ -67,8 +63,6 @@ pub struct Explorer<'a> {
     /// The sightings of each finding that waits to be confirmed, by its rule and its tool.
     pub unconfirmed: RefCell<IndexMap<RuleAndTool, Vec<Unconfirmed>>>,
     pub coverage: RefCell<Vec<ToolCoverage>>,
-    /// How many trials have ended, and how many have begun.
-    progress: Cell<(usize, usize)>,
 }
 
 impl<'a> Explorer<'a> {
@@ -93,7 +87,6 @@ impl<'a> Explorer<'a> {
             seen_causes: RefCell::default(),
             unconfirmed: RefCell::default(),
             coverage: RefCell::default(),
-            progress: Cell::default(),
         }
     }
 
@@ -185,7 +178,7 @@ impl<'a> Explorer<'a> {
             idle_effects: idle_effects(&trial.actions),
             ..RunOptions::default()
         };
-        self.advance(0, 1);
+
         let mut result = execute(self.harness, &run, &options).await?;
         // Once a tool has taken input that its schema forbids, the page's later answers prove nothing.
         let spoilt_at = result
@@ -196,7 +189,7 @@ impl<'a> Explorer<'a> {
         result
             .findings
             .retain(|finding| spoilt_at.is_none() || finding.step <= spoilt_at);
-        self.advance(1, 0);
+
         let setup = result
             .outcome
             .steps
@@ -222,11 +215,16 @@ impl<'a> Explorer<'a> {
         self.run_draft(&self.draft(&trial.actions), trial).await
     }
 
-    fn advance(&self, ended: usize, begun: usize) {
-        self.progress
-            .update(|(done, total)| (done + ended, total + begun));
-        let (done, total) = self.progress.get();
-        self.events.emit(Event::Progress { done, total });
+    /// Says for how many of the tools a phase is over.
+    pub fn tell_progress(&self, phase: &'static str, done: usize, total: usize) {
+        let deadline = Some(self.budget.deadline());
+        self.events.emit(Event::Progress(crate::model::Progress {
+            phase,
+            done,
+            total,
+            unit: "tool",
+            deadline,
+        }));
     }
 
     /// Runs trials side by side, and notes what they show. One that the budget has no room for gives `None`.
@@ -248,7 +246,7 @@ impl<'a> Explorer<'a> {
                 Ok(None)
             }
         };
-        let mut running = stream::iter(paid).map(run).buffered(self.options.jobs);
+        let mut running = self.harness.jobs.in_order(paid.into_iter().map(run));
         let mut results = Vec::new();
         while let Some(result) = running.next().await.transpose()? {
             result

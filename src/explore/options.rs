@@ -19,7 +19,7 @@ pub struct ExploreOptions {
     /// For the whole command.
     pub max_calls: usize,
     pub max_time: Duration,
-    pub jobs: usize,
+
     /// Stops once each tool has had a call that works, and confirms no finding.
     pub is_brief: bool,
     /// The config's `examples`, by tool.

@@ -14,6 +14,10 @@ use crate::{inputs::ToolCall, model::Fallible, trace::observe};
 /// Later passes try what the code has shown since, and what an earlier call had left no chance.
 const MAX_PASSES: usize = 4;
 
+/// Probes that each open the page anew are shared out among trials of this size, which run side by side.
+/// A smaller one would spend more time on new contexts than it gains.
+const PROBES_IN_A_TRIAL: usize = 8;
+
 /// A trial, and for each probe in it the position of its tool and of its action.
 struct Plan {
     trial: Trial,
@@ -46,6 +50,16 @@ pub async fn probe(
         if plans.is_empty() {
             break;
         }
+        let busy: std::collections::HashSet<usize> = plans
+            .iter()
+            .flat_map(|plan| &plan.probes)
+            .map(|(tool, ..)| *tool)
+            .collect();
+        explorer.tell_progress(
+            "trying other inputs",
+            routes.len() - busy.len(),
+            routes.len(),
+        );
         let trials: Vec<Trial> = plans.iter().map(|plan| plan.trial.clone()).collect();
         for (plan, result) in plans.into_iter().zip(explorer.try_all(&trials).await?) {
             if let Some(result) = result {
@@ -74,7 +88,7 @@ impl Prober<'_> {
                 probes.into_iter().partition(|probe| probe.is_afresh);
             for probes in [in_turn, afresh]
                 .into_iter()
-                .filter(|probes| !probes.is_empty())
+                .flat_map(|probes| tool.share_out(probes))
             {
                 let index = if is_shared {
                     *shared.entry(recipe.state).or_insert(plans.len())
@@ -178,6 +192,17 @@ impl Plan {
 }
 
 impl ProbedTool {
+    /// The probes of each trial. A call that stores something may leave it for the next, so such calls stay together.
+    fn share_out(&self, probes: Vec<Probe>) -> Vec<Vec<Probe>> {
+        let are_independent =
+            !self.recipe.record.is_stored() && probes.iter().all(|probe| self.reopens_for(probe));
+        let size = if are_independent {
+            PROBES_IN_A_TRIAL
+        } else {
+            usize::MAX
+        };
+        probes.chunks(size).map(<[Probe]>::to_vec).collect()
+    }
     fn reopens_for(&self, probe: &Probe) -> bool {
         probe.is_afresh || !self.recipe.is_repeatable()
     }

@@ -40,9 +40,8 @@ pub async fn record_evals(
     harness: &Harness,
     runs: &[PlannedRun],
     options: &RunOptions,
-    jobs: usize,
 ) -> Fallible {
-    for (index, result) in run_all(harness, runs, options, jobs, &NoReport).await {
+    for (index, result) in run_all(harness, runs, options, &NoReport).await {
         match result.outcome.verdict().site_failure()? {
             Some(failure) => files.note(format!(
                 "{}: it fails, so it has no snapshot yet: {}",

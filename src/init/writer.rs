@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, path::Path, rc::Rc};
 
-use futures_util::{StreamExt, stream};
+use futures_util::StreamExt;
 
 use super::{
     new_files::{NewFiles, is_unedited},
@@ -120,16 +120,28 @@ impl GateWriter<'_> {
             });
         }
 
-        let mut rehearsals = stream::iter(&scenarios)
-            .map(async |scenario| {
+        let harness = views[0].explorer.harness;
+        let mut rehearsals = harness
+            .jobs
+            .in_order(scenarios.iter().map(async |scenario| {
                 (
                     scenario,
                     rehearse(&views[scenario.persona].explorer, scenario.clone()).await,
                 )
-            })
-            .buffered(self.options.jobs);
+            }))
+            .enumerate();
         let mut recorded = Vec::new();
-        while let Some((scenario, rehearsed)) = rehearsals.next().await {
+        let tell_progress = |done| {
+            self.events.emit(Event::progress(
+                "recording",
+                done,
+                scenarios.len(),
+                "scenario",
+            ))
+        };
+        tell_progress(0);
+        while let Some((position, (scenario, rehearsed))) = rehearsals.next().await {
+            tell_progress(position + 1);
             let purpose = Purpose::of_planned(scenario, views);
             match (rehearsed?, &scenario.tool) {
                 (Ok(rehearsed), _) => {
@@ -159,8 +171,7 @@ impl GateWriter<'_> {
                 )),
             }
         }
-        self.run_once_more(views[0].explorer.harness, recorded)
-            .await;
+        self.run_once_more(harness, recorded).await;
         let mut tools = views
             .iter()
             .flat_map(|view| &view.visited)
@@ -177,7 +188,7 @@ impl GateWriter<'_> {
     }
 
     /// Two runs can agree by chance, or because one server process answered both.
-    async fn run_once_more(&self, harness: &Harness, recorded: Vec<(PlannedRun, Rehearsed)>) {
+    async fn run_once_more(&self, harness: &Harness, mut recorded: Vec<(PlannedRun, Rehearsed)>) {
         if !recorded.is_empty() {
             harness.start_afresh().await;
         }
@@ -206,9 +217,19 @@ impl GateWriter<'_> {
                 .into_iter()
                 .for_each(|failure| self.note(format!("{}: {failure}", run.scenario.file)));
         };
-        stream::iter(recorded)
-            .for_each_concurrent(self.options.jobs, widen)
-            .await;
+        // No long one should be left to run alone at the end.
+        recorded.sort_by_cached_key(|(run, _)| std::cmp::Reverse(run.steps().len()));
+        let total = recorded.len();
+        let mut reruns = harness.jobs.as_they_end(recorded.into_iter().map(widen));
+        for done in 0..total {
+            self.events.emit(Event::progress(
+                "running once more",
+                done,
+                total,
+                "scenario",
+            ));
+            reruns.next().await;
+        }
     }
 
     fn note(&self, note: String) {

@@ -19,11 +19,7 @@ pub enum Event {
     RunEnded(usize, Box<RunOutcome>),
     /// A run has ended that was not planned ahead, such as a page of a crawl.
     RunAdded(Box<RunOutcome>),
-    /// So much of the work is done, out of so much that is known.
-    Progress {
-        done: usize,
-        total: usize,
-    },
+    Progress(Progress),
     Found(Vec<Finding>),
     /// What a call did has shown that a guess about a tool was wrong.
     Withdrawn {
@@ -51,6 +47,32 @@ pub enum Event {
     Failed(Failure),
     /// A signal has stopped the command, and this is its exit code.
     Signalled(u8),
+}
+
+/// How far a command has come with one phase of its work.
+#[derive(Debug, Clone, Copy)]
+pub struct Progress {
+    /// Such as `trying other inputs`.
+    pub phase: &'static str,
+    pub done: usize,
+    pub total: usize,
+    /// What is counted, such as `tool`.
+    pub unit: &'static str,
+    /// When `--max-time` ends the phase, if it does.
+    pub deadline: Option<std::time::Instant>,
+}
+
+impl Event {
+    /// For a phase with no limit on its time.
+    pub fn progress(phase: &'static str, done: usize, total: usize, unit: &'static str) -> Self {
+        Self::Progress(Progress {
+            phase,
+            done,
+            total,
+            unit,
+            deadline: None,
+        })
+    }
 }
 
 /// Where events go. Whoever emits them never reads the report.

@@ -39,7 +39,7 @@ pub use self::{
     code::{CodeTrace, FunctionRun, ScriptSource},
     coverage::{CodeCoverage, Right, Role, SourceLine, ToolCoverage, enum_values, merge_coverage},
     effects::{Effects, PageActivity, PageEvent},
-    event::{Event, EventSink},
+    event::{Event, EventSink, Progress},
     failure::{Failure, FailureDetails, FailureKind, Fallible, Place, exit},
     finding::{Finding, RuleSetting, Severity},
     grouping::{advice_note, group_by_cause},

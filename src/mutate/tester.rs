@@ -92,7 +92,7 @@ impl MutantTester<'_> {
             .map(|(_, mutation)| mutation)
             .collect();
         let total = ours.len();
-        events.emit(Event::Progress { done: 0, total });
+        events.emit(Event::progress("breaking tools", 0, total, "run"));
         // A control run says something about a mutant only if no other run has come between the two.
         let jobs = if self.baselines.iter().any(Baseline::keeps_state) {
             1
@@ -112,7 +112,7 @@ impl MutantTester<'_> {
                 done += 1;
                 has_mutant |= matches!(event, Event::Mutant(_));
                 events.emit(event);
-                events.emit(Event::Progress { done, total });
+                events.emit(Event::progress("breaking tools", done, total, "run"));
             }
         }
         ended.into_values().for_each(|event| events.emit(event));

@@ -30,7 +30,7 @@ impl Collector {
             Event::Planned(runs) => report.runs = runs,
             Event::RunEnded(position, run) => report.runs[position] = *run,
             Event::RunAdded(run) => report.runs.push(*run),
-            Event::Progress { .. } => {}
+            Event::Progress(_) => {}
             Event::Found(findings) => report.findings.extend(findings),
             Event::Withdrawn { rule, tool } => report
                 .findings

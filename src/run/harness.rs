@@ -100,6 +100,8 @@ pub struct Harness {
     /// Those whose runs are over. `None` until pages are opened ahead, since only then does idle
     /// time follow.
     spent_pages: RefCell<Option<Vec<Rc<dyn Driver>>>>,
+    /// How many runs may be under way at once.
+    pub jobs: crate::system::Jobs,
     pub scripts: crate::site::Scripts,
     pub turns: Turns,
     pub sessions: Sessions,
@@ -114,9 +116,11 @@ impl Harness {
         bridge: Option<BridgeOptions>,
         secrets: SecretStore,
         consent: Consent,
+        jobs: crate::system::Jobs,
     ) -> Self {
         Self {
             consent,
+            jobs,
             launch,
             bridge,
             secrets,

@@ -79,6 +79,13 @@ impl<'a> Runner<'a> {
             mode,
             network: lease.network.clone(),
             consent: harness.consent.clone(),
+            // More runs at once would be more load on a server, or more copies of it.
+            waiting: harness
+                .jobs
+                .waiting
+                .clone()
+                .filter(|_| scenario.shared_servers().next().is_none())
+                .unwrap_or_default(),
             is_blocked: Box::new(move |url| hosts.blocks(url)),
             watches_content: options.watches_content
                 || scenario.records_effects()

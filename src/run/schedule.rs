@@ -13,7 +13,7 @@ use std::{
     rc::Rc,
 };
 
-use futures_util::{StreamExt, stream};
+use futures_util::StreamExt;
 use tokio::sync::OnceCell;
 
 use super::{
@@ -256,26 +256,23 @@ pub async fn run_all(
     harness: &Harness,
     runs: &[PlannedRun],
     options: &RunOptions,
-    jobs: usize,
     events: &dyn EventSink,
 ) -> Vec<(usize, RunResult)> {
     events.emit(Event::Planned(
         runs.iter().map(PlannedRun::outcome).collect(),
     ));
-    events.emit(Event::Progress {
-        done: 0,
-        total: runs.len(),
-    });
+    events.emit(Event::progress("running", 0, runs.len(), "run"));
     let (first_paths, is_over) = (&FirstPaths::default(), &Cell::new(false));
-    let mut running = stream::iter(starting_order(runs))
-        .take_while(|_| std::future::ready(!is_over.get()))
-        .map(async |index| {
-            (
-                index,
-                execute_trials(harness, &runs[index], options, first_paths).await,
-            )
-        })
-        .buffer_unordered(jobs);
+    let may_reorder = harness.jobs.limit > 1 && !options.fail_fast;
+    let to_begin = starting_order(runs, may_reorder)
+        .into_iter()
+        .take_while(|_| !is_over.get());
+    let mut running = harness.jobs.as_they_end(to_begin.map(async |index| {
+        (
+            index,
+            execute_trials(harness, &runs[index], options, first_paths).await,
+        )
+    }));
     let (mut ended, mut waiting, mut unlearnt) = (BTreeMap::new(), Vec::new(), Vec::new());
     let wants_rerun = |(index, result): &(usize, RunResult)| {
         wants_second_run(result, harness, &runs[*index], options)
@@ -289,10 +286,7 @@ pub async fn run_all(
             if kind != Some(FailureKind::Stopped) {
                 events.emit(Event::RunEnded(index, Box::new(result.outcome.clone())));
                 ended.insert(index, result);
-                events.emit(Event::Progress {
-                    done: ended.len(),
-                    total: runs.len(),
-                });
+                events.emit(Event::progress("running", ended.len(), runs.len(), "run"));
             }
         }
     };
@@ -324,7 +318,7 @@ pub async fn run_all(
         }
     }
     end(waiting);
-    learn_from_second_runs(harness, runs, options, jobs, &mut unlearnt).await;
+    learn_from_second_runs(harness, runs, options, &mut unlearnt).await;
     unlearnt.into_iter().for_each(end);
     // These come in the order of the plan, whichever run ended first.
     for result in ended.values() {
@@ -342,7 +336,6 @@ async fn learn_from_second_runs(
     harness: &Harness,
     runs: &[PlannedRun],
     options: &RunOptions,
-    jobs: usize,
     groups: &mut [Vec<(usize, RunResult)>],
 ) {
     let mut wanted: Vec<_> = groups.iter_mut().flatten().collect();
@@ -364,8 +357,10 @@ async fn learn_from_second_runs(
             result.notes.push(format!("{}: a second run did not go as the first, so the snapshot has no placeholders from it", runs[*index].scenario.file));
         }
     };
-    stream::iter(wanted)
-        .for_each_concurrent(jobs, learn_one)
+    harness
+        .jobs
+        .as_they_end(wanted.into_iter().map(learn_one))
+        .count()
         .await;
 }
 
@@ -379,8 +374,26 @@ pub fn owned_snapshots(runs: &[PlannedRun]) -> HashSet<PathBuf> {
 
 /// The positions of the runs, with each scenario's path by tool first. The other paths are compared
 /// with it, and on a server they could otherwise do its work for it.
-fn starting_order(runs: &[PlannedRun]) -> Vec<usize> {
+///
+/// With `may_reorder`, long scenarios begin first, so that none is left to run alone at the end. Runs on a
+/// server keep their order, since one may leave data for the next.
+fn starting_order(runs: &[PlannedRun], may_reorder: bool) -> Vec<usize> {
     let mut order: Vec<usize> = (0..runs.len()).collect();
+    if may_reorder
+        && runs
+            .iter()
+            .all(|run| run.scenario.shared_servers().next().is_none())
+    {
+        let mut tens_of_steps = HashMap::new();
+        order.sort_by_cached_key(|index| {
+            let run = &runs[*index];
+            std::cmp::Reverse(
+                *tens_of_steps
+                    .entry(Rc::as_ptr(&run.scenario))
+                    .or_insert_with(|| run.steps().len() / 10),
+            )
+        });
+    }
     for same_scenario in
         order.chunk_by_mut(|left, right| Rc::ptr_eq(&runs[*left].scenario, &runs[*right].scenario))
     {

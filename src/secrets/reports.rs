@@ -115,7 +115,7 @@ impl Scrub for Event {
             Self::Answer(_, value) => value.scrub(scrubber),
             Self::Merged(report) => report.scrub(scrubber),
             Self::Failed(failure) => failure.scrub(scrubber),
-            Self::Progress { .. }
+            Self::Progress(_)
             | Self::Orphans(_)
             | Self::Sharded(_)
             | Self::Versions { .. }

@@ -37,9 +37,15 @@ pub async fn receive(context: &Context, call: &OpenCall) -> Fallible<(Tool, Answ
         "waiting for the answer of `{}`",
         context.journal.borrow().calls[call.record].tool.name
     );
-    let answer = timeout_at(context.deadline(), context.tools.finish_call(&call.id))
-        .await
-        .map_err(|_| unanswered(context, call.record))??;
+    let answer = timeout_at(
+        context.deadline(),
+        context
+            .settings
+            .waiting
+            .during(context.tools.finish_call(&call.id)),
+    )
+    .await
+    .map_err(|_| unanswered(context, call.record))??;
     let journal = &mut *context.journal.borrow_mut();
     let record = &mut journal.calls[call.record];
     record.overlapped |= journal.step > record.step + 1 && !record.tool.kind.is_form();

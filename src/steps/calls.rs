@@ -22,6 +22,10 @@ use crate::{
     syntax::{Data, Expected, Flag, Template, flag, mappings},
 };
 
+/// `explore` calls only tools that it has seen on a quiet page. One that a quiet page still lacks after
+/// this long is not coming.
+const EXPLORED_TOOL_PATIENCE: std::time::Duration = std::time::Duration::from_millis(1500);
+
 mappings! {
     /// Calls a tool, once.
     pub struct Call {
@@ -124,6 +128,9 @@ impl Call {
                 .with_help("choose one with `frame`")),
             }
         };
+        if context.settings.skips_absent_tools {
+            context.give_up_when_quiet_after(EXPLORED_TOOL_PATIENCE);
+        }
         match context.retry(look).await {
             Err(failure) if failure.kind == FailureKind::Mismatch => {
                 Err(explain_missing_tools(context, failure).await)

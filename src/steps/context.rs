@@ -42,6 +42,8 @@ pub struct Settings {
     pub mode: Mode,
     pub network: NetworkRules,
     pub consent: Consent,
+    /// Tells the command when this run only waits for its page, so that another can begin.
+    pub waiting: crate::system::Waiting,
     /// Whether `--offline` keeps the run from this address.
     pub is_blocked: Box<dyn Fn(&Url) -> bool>,
     /// Read what the page shows before each action, so that effects can tell what changed.

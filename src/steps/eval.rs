@@ -102,7 +102,12 @@ impl StepKind for Eval {
             context.settle().await?;
             let frame = one_frame(context, fields.frame.as_ref()).await?;
             context.before_acting().await?;
-            match context.page.evaluate(&frame, &function, &args).await {
+            match context
+                .settings
+                .waiting
+                .during(context.page.evaluate(&frame, &function, &args))
+                .await
+            {
                 Err(failure) if wanted.is_none() => Ok(Err(failure)),
                 answer => judge(answer?, wanted.as_ref()).map(Ok),
             }

@@ -5,6 +5,7 @@
 
 mod files;
 mod http;
+mod jobs;
 mod output;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
@@ -18,6 +19,7 @@ pub use self::{
         utf8_text, write_atomically, write_new,
     },
     http::{http_client, root_cause},
+    jobs::{Jobs, Waiting},
     output::{print, print_error},
     process_group::{ProcessGroup, Streams},
     scratch::Scratch,

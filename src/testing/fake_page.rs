@@ -81,6 +81,7 @@ impl FakePage {
             None,
             SecretStore::default(),
             crate::consent::Consent::for_scenarios(),
+            Default::default(),
         );
         let sites = [(MAIN_SITE.into(), top_frame().url.parse().unwrap())].into();
         let variables = Variables {

@@ -162,7 +162,7 @@ fn colour_and_progress_are_for_terminals_only() {
             "TERM=xterm {variables} script -qec 'stty cols 80 rows 24; \"$KIT\" run --offline' /dev/null"
         ))
     };
-    on_terminal("").exits(0).says(&["32mPASS", "1/2"]);
+    on_terminal("").exits(0).says(&["32mPASS", "1 of 2 runs"]);
     on_terminal("NO_COLOR=1").exits(0).never_says(&["32m"]);
     project
         .run("run --color always")
