@@ -116,12 +116,7 @@ fn prepare_frame(session: &Session, profile: &Profile) {
         include_command_line_api: None,
         run_immediately: None,
     });
-    if profile.observer.hurries_animations {
-        session.post(commands::EnableAnimation {});
-        session.post(commands::SetPlaybackRate {
-            playback_rate: 20.0,
-        });
-    }
+
     if profile.observer.traces_code {
         start_tracing(session);
     }

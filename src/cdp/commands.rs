@@ -92,8 +92,6 @@ commands! {
     } -> Evaluated;
         "Runtime.callFunctionOn" CallOnObject { function_declaration: String, object_id: String, return_by_value: bool } -> Evaluated;
     "Runtime.getProperties" GetProperties { object_id: String, own_properties: bool } -> Properties;
-        "Animation.enable" EnableAnimation {} -> IgnoredAny;
-    "Animation.setPlaybackRate" SetPlaybackRate { playback_rate: f64 } -> IgnoredAny;
     "Debugger.enable" EnableDebugger {} -> IgnoredAny;
     "Debugger.setBreakpointsActive" SetBreakpointsActive { active: bool } -> IgnoredAny;
     "Debugger.setSkipAllPauses" SkipPauses { skip: bool } -> IgnoredAny;

@@ -108,8 +108,7 @@ pub struct ObserverOptions {
     pub traces_code: bool,
     /// Keeps what the page fetches, so that it can be read later.
     pub keeps_responses: bool,
-    /// Plays animations faster, where only their end matters.
-    pub hurries_animations: bool,
+
     /// Notes which of its arguments a handler reads.
     pub watches_input: bool,
 }

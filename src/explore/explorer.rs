@@ -169,8 +169,7 @@ impl<'a> Explorer<'a> {
         observer.traces_code = !trial.tools.is_empty();
         observer.watches_input |= observer.traces_code;
         observer.keeps_responses = true;
-        // A rehearsal and a confirmation must run as the scenario later will, and they trace nothing.
-        observer.hurries_animations = observer.traces_code;
+
         let options = RunOptions {
             explores: true,
             keeps_calls: true,

@@ -44,10 +44,15 @@ pub async fn execute_steps(harness: &Harness, run: &PlannedRun, options: &RunOpt
     };
     let mut result = unjudged();
     let work = async {
-        let (scenario, _turn) = harness.turns.wait_for(&run.scenario, run.steps()).await;
+        let (turn, mut lease) = tokio::join!(
+            harness.turns.wait_for(&run.scenario, run.steps()),
+            harness.lease_ahead(&run.scenario, run.mode)
+        );
+        let (scenario, _turn) = turn;
         let (mut scenario, mut notes) = (scenario, Vec::new());
         let mut repeated = Vec::new();
-        while let Some(reason) = attempt(harness, &scenario, run, options, &mut result).await?
+        while let Some(reason) =
+            attempt(harness, lease.take(), &scenario, run, options, &mut result).await?
             && !repeated.contains(&reason)
         {
             match reason {
@@ -80,13 +85,20 @@ enum Repeat {
 
 async fn attempt(
     harness: &Harness,
+    opened_ahead: Option<super::harness::Lease>,
     scenario: &Scenario,
     run: &PlannedRun,
     options: &RunOptions,
     result: &mut RunResult,
 ) -> Fallible<Option<Repeat>> {
     let started = Instant::now();
-    let mut runner = Runner::open(harness, scenario, run.mode, options).await?;
+    let mut runner = match opened_ahead {
+        // The browser may have died under another run while this one waited.
+        Some(lease) if lease.page.frames().await.is_ok() => {
+            Runner::on(lease, harness, scenario, run.mode, options)
+        }
+        _ => Runner::open(harness, scenario, run.mode, options).await?,
+    };
     let verdict = take_steps(&mut runner, run).await;
     let has_acted = runner.has_acted();
     result.has_acted = has_acted;

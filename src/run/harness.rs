@@ -238,6 +238,22 @@ impl Harness {
         })
     }
 
+    /// A blank page disturbs no server, so a run that must wait for its turn on one can open its page meanwhile.
+    /// `None` leaves that to the turn: a bridge serves one run at a time, a dev server's copy is chosen only
+    /// then, and a failure is told by the run.
+    pub async fn lease_ahead(&self, scenario: &Scenario, mode: Mode) -> Option<Lease> {
+        let has_copies = scenario.sites.values().any(|site| {
+            matches!(
+                site,
+                crate::model::SiteSource::Command { copy: Some(_), .. }
+            )
+        });
+        if self.bridge.is_some() || has_copies || scenario.shared_servers().next().is_none() {
+            return None;
+        }
+        self.lease(scenario, mode).await.ok()
+    }
+
     async fn fresh_page(
         &self,
         scenario: &Scenario,

@@ -281,7 +281,10 @@ async fn open_record(
     valid_input: bool,
 ) -> Fallible<usize> {
     let mut fields = Vec::new();
-    if context.settings.reads_fields && !context.has_open_calls() {
+    // The fields' limits matter only to a call that may write a value.
+    let may_write =
+        !tool.is_marked_read_only() && args.as_object().is_some_and(|args| !args.is_empty());
+    if context.settings.reads_fields && may_write && !context.has_open_calls() {
         fields = context
             .in_time(read_dom::<PageHints>(
                 &*context.page,
