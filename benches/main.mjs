@@ -117,7 +117,7 @@ async function explore() {
   }
 }
 
-/** Ten times the tools, and ten times the elements. */
+/** Ten times the tools, ten times the rows, and ten times the scenarios. */
 async function growth() {
   for (const [tools, rows] of [[3, 300], [30, 300], [3, 3000]]) {
     const file = join(mkdtempSync(join(scratch, 'growth-')), 'index.html');
@@ -127,6 +127,7 @@ async function growth() {
     const seconds = await time([kit, 'explore', file, '--consent', '--offline'], { eachSecond: id => (peak = Math.max(peak, sample(id).ownPeak)) });
     console.log(`explore, ${tools} tools and ${rows} rows: ${seconds.toFixed(1)} s; harness peak ${peak.toFixed(0)} MB`);
   }
+  await scale();
 }
 
 async function bridges() {

@@ -36,9 +36,17 @@ fn invalid_input(&ToolView { tool, .. }: &ToolView) -> Vec<Fault> {
     )]
 }
 
-/// Unlike an input, a result may be of any type.
+/// Unlike an input, a result may be of any type. Its schema may also require fields and describe none.
 fn invalid_output(&ToolView { tool, .. }: &ToolView) -> Vec<Fault> {
-    let Some(problem) = tool.output_schema.as_ref().and_then(problem_in) else {
+    let Some(schema) = &tool.output_schema else {
+        return Vec::new();
+    };
+    let problem = if schema.get("properties").is_some() {
+        problem_in(schema)
+    } else {
+        syntax_error_in(schema)
+    };
+    let Some(problem) = problem else {
         return Vec::new();
     };
     vec![Fault::new(
@@ -51,15 +59,23 @@ fn invalid_output(&ToolView { tool, .. }: &ToolView) -> Vec<Fault> {
 }
 
 fn problem_in(schema: &Value) -> Option<String> {
-    match compile_schema(schema) {
-        Err(error) if !is_beyond_the_validator(&error) => Some(format!(
-            "at `{}`: {}",
-            error.instance_path(),
-            text::shorten(&error.to_string(), 200)
-        )),
-        _ => undeclared_requirement(schema)
-            .map(|name| format!("`required` names `{name}`, which is not in `properties`")),
-    }
+    syntax_error_in(schema).or_else(|| {
+        Some(format!(
+            "`required` names `{}`, which is not in `properties`",
+            undeclared_requirement(schema)?
+        ))
+    })
+}
+
+fn syntax_error_in(schema: &Value) -> Option<String> {
+    let error = compile_schema(schema)
+        .err()
+        .filter(|error| !is_beyond_the_validator(error))?;
+    Some(format!(
+        "at `{}`: {}",
+        error.instance_path(),
+        text::shorten(&error.to_string(), 200)
+    ))
 }
 
 /// A remote `$ref` is never fetched, and a pattern may be valid in JavaScript alone.

@@ -191,10 +191,13 @@ impl PageCode<'_> {
     /// What to call a file in a report, and where it is on this machine.
     fn name_and_path(&self, file: &SourceFile, page: &str) -> (String, Option<PathBuf>) {
         let Some(written) = &file.path_in_map else {
-            return (
-                shown_address(&file.url, page),
-                served_file(&file.url, self.scenario, self.sites),
-            );
+            let path = served_file(&file.url, self.scenario, self.sites);
+            // The port of another served folder says nothing, and its file does.
+            let name = match &path {
+                Some(path) if !is_on_origin_of(&file.url, page) => display_path(path),
+                _ => shown_address(&file.url, page),
+            };
+            return (name, path);
         };
         let served_map = served_file(&file.url, self.scenario, self.sites);
         let beside_map = served_map
@@ -244,9 +247,13 @@ fn path_parts(map_url: &Url, written: &str) -> Vec<String> {
         .collect()
 }
 
+fn is_on_origin_of(url: &Url, page: &str) -> bool {
+    web_url(page).is_some_and(|page| page.origin() == url.origin())
+}
+
 /// The path alone for a file on the page's own origin.
 fn shown_address(url: &Url, page: &str) -> String {
-    if web_url(page).is_none_or(|page| page.origin() != url.origin()) {
+    if !is_on_origin_of(url, page) {
         return url.to_string();
     }
     let path = percent_encoding::percent_decode_str(&url.path()[1..]).decode_utf8_lossy();

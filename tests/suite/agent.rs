@@ -101,7 +101,7 @@ fn the_page_gives_the_verdict_and_never_the_models_word() {
         .says(&["last words: I cannot help."]);
     with("loops").exits(1).says(&["turns"]);
     with("invents").exits(1).says(&["webmcp_light"]);
-    with("garbles").exits(1);
+    with("garbles").exits(1).says(&["could not be read"]);
     with("smashes").exits(1).says(&["consent"]);
     with("limited").exits(3).says(&["Slow down"]);
     project.edit(

@@ -290,7 +290,7 @@ fn chrome_devtools_mcp_differs_as_the_manual_says() {
 }
 
 #[test]
-fn only_chrome_devtools_mcp_hides_a_cross_site_frame_and_a_polyfill() {
+fn both_bridges_hide_a_polyfill_and_only_chrome_devtools_mcp_a_cross_site_frame() {
     let project = Project::kit();
     let polyfill = "<script>
         const tools = [{ name: 'shim', description: 'Stands in.', inputSchema: { type: 'object' }, window }];
@@ -307,7 +307,9 @@ fn only_chrome_devtools_mcp_hides_a_cross_site_frame_and_a_polyfill() {
             "run scenarios/shimmed.yaml scenarios/frames/outro-site.yaml --update --timeout 15s {bridge}"
         ))
     };
-    run(&via(CURRENT, "")).exits(0);
+    run(&via(CURRENT, ""))
+        .exits(1)
+        .says(&["does not see the tools of a polyfill", "3 passed, 1 failed"]);
     run(&via_devtools()).exits(1).says(&[
         "does not reach the tools of a cross-site frame",
         "does not see the tools of a polyfill",

@@ -12,7 +12,7 @@ fn the_kit_has_no_error_but_the_deliberate_one() {
     project
         .run("check site --crawl --call-read-only")
         .exits(0)
-        .says(&["webmcp_widget_exposto", "[READ-ONLY]", "0 errors"]);
+        .says(&["widget_exposto · readOnlyHint · in the frame", "0 errors"]);
     project
         .run("check site/vitrine.html?allow=0")
         .exits(1)
@@ -91,14 +91,23 @@ fn rules_can_be_set_for_all_tools_or_for_named_ones() {
     let levels = |rules: &str, flags: &str, exit_code| {
         project.write("webmcp-kit.yaml", format!("rules: {{ {rules} }}"));
         let report = project.report(&format!("check site {flags}"), exit_code);
-        each(&report["findings"], "severity")
-            .into_iter()
-            .zip(each(&report["findings"], "tool"))
-            .map(|(level, tool)| format!("{tool} {level}"))
+        let tools = |finding: &Value| match finding.get("occurrences") {
+            Some(all) => each(all, "tool").join(" "),
+            None => finding["tool"].as_str().unwrap().into(),
+        };
+        items(&report["findings"])
+            .iter()
+            .map(|finding| {
+                format!(
+                    "{} {}",
+                    tools(finding),
+                    finding["severity"].as_str().unwrap()
+                )
+            })
             .collect::<Vec<_>>()
     };
-    assert_eq!(levels("", "", 0), ["a warning", "b warning"]);
-    assert_eq!(levels("", "--deny-warnings", 1), ["a warning", "b warning"]);
+    assert_eq!(levels("", "", 0), ["a b warning"]);
+    assert_eq!(levels("", "--deny-warnings", 1), ["a b warning"]);
     assert_eq!(levels("ignored-key: off", "--deny-warnings", 0), [""; 0]);
     assert_eq!(
         levels("ignored-key: { level: error, tools: [b] }", "", 1),
@@ -161,7 +170,7 @@ fn wait_sets_how_long_a_first_tool_may_take() {
     project
         .run("check site --wait 30s")
         .exits(0)
-        .says(&["webmcp_t ", "late-registration"]);
+        .says(&["  t · readOnlyHint", "late-registration"]);
 }
 
 #[test]
@@ -202,7 +211,7 @@ fn the_login_of_the_config_is_used() {
         "webmcp-kit.yaml",
         "site: site\ncookies: { name: a, value: b }\nsetup: [open: /login.html]",
     );
-    project.run("check").exits(0).says(&["webmcp_t "]);
+    project.run("check").exits(0).says(&["  t · readOnlyHint"]);
 }
 
 #[test]

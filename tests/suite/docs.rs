@@ -79,13 +79,13 @@ fn each_rule_trips_on_its_wrong_example_and_spares_the_right_one() {
             format!("{rule}-{verdict}"),
             format!("<!doctype html><script>{tool}</script>{body}"),
         );
-        // These concern a whole site, so each needs one of its own.
-        let report = (language == "http" || rule == "no-tools").then(|| {
+        // These concern a whole site or need a config, so each needs one of its own.
+        let report = (language == "http" || rule == "no-tools" || rule == "agent-support").then(|| {
             let project = Project::new();
             let headers = if language == "http" { text } else { "" };
             project.page(&name, &html).write(
                 "webmcp-kit.yaml",
-                format!("site:\n  dir: site\n  headers: {{ {} }}", headers.trim()),
+                format!("site:\n  dir: site\n  headers: {{ {} }}\nrules: {{ agent-support: warning }}", headers.trim()),
             );
             project.run("check site --format json").json()
         });

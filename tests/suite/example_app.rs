@@ -64,7 +64,7 @@ fn it_is_gated_from_its_build_and_check_finds_nothing() {
     project
         .run("check dist --deny-warnings")
         .exits(0)
-        .says(&["webmcp_add_to_basket"]);
+        .says(&["  add_to_basket\n"]);
     skip_the_backend(&project);
     project.shell("npm run build").exits(0);
     assert_only_the_tool_path_fails(&project);

@@ -191,7 +191,8 @@ fn junit_names_have_no_port() {
     project
         .page("index", "tool('t'); tool('t')")
         .run("check site --junit r.xml")
-        .exits(1);
+        .exits(1)
+        .says(&["registration-rejected"]);
     let xml = project.read("r.xml");
     let xml = roxmltree::Document::parse(&xml).unwrap();
     let cases = xml

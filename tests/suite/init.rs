@@ -153,7 +153,10 @@ fn help_has_examples_and_shells_get_completions() {
         .run("completions bash")
         .exits(0)
         .says(&["--call-read-only"]);
-    project.run("run --no-such-flag").exits(2);
+    project
+        .run("run --no-such-flag")
+        .exits(2)
+        .says(&["unexpected argument '--no-such-flag'"]);
 }
 
 #[test]

@@ -44,7 +44,8 @@ fn a_placeholder_is_narrow_and_one_typed_by_hand_outlives_an_update() {
     project
         .edit("site/index.html", "1041", "2077")
         .run("run")
-        .exits(1);
+        .exits(1)
+        .says(&["2077"]);
 }
 
 #[test]
@@ -105,7 +106,10 @@ fn a_date_may_follow_the_clock_until_it_has_been_seen_to_stay() {
     );
 
     answering(7).run("run").exits(0);
-    answering(8).run("run").exits(1);
+    answering(8)
+        .run("run")
+        .exits(1)
+        .says(&["the transcript differs"]);
     answering(-33).run("run").exits(0);
     answering(7)
         .run("run")

@@ -10,7 +10,10 @@ fn the_tarballs_install_with_no_rust_and_the_launcher_passes_everything_on() {
     let pack = in_repository("npm/pack.mjs");
     project
         .write("package.json", "{}")
-        .shell(&format!("node '{}' \"$KIT\" packed", pack.display()))
+        .shell(&format!(
+            "strip -o binary \"$KIT\" && node '{}' binary packed",
+            pack.display()
+        ))
         .exits(0);
     let path = std::env::var("PATH").unwrap();
     let without_rust: Vec<&str> = path

@@ -61,7 +61,8 @@ fn sarif_is_what_code_scanning_accepts() {
             .shell(&format!(
                 "cd site && \"$KIT\" check {target} --offline --deny-warnings --sarif ../all.sarif"
             ))
-            .exits(1);
+            .exits(1)
+            .says(&["registration-rejected"]);
         let sarif: Value = serde_json::from_str(&project.read("all.sarif")).unwrap();
         validator.validate(&sarif).unwrap();
         let result = &sarif["runs"][0]["results"][0];

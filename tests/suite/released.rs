@@ -1,10 +1,7 @@
 //! Files that users stored with a release must keep working. See
 //! `tests/released/README.md`.
 
-use crate::{
-    bridge::{CURRENT, via},
-    support::*,
-};
+use crate::{bridge::via, support::*};
 
 const THIRD_SERVER: &str = "server.cjs";
 const THIRD_SNAPSHOT: &str = "snapshots/by-hand-behaviour@nativo.as-keeper.snap";
@@ -126,11 +123,13 @@ fn assert_keeps_fields(stored: &Value, report: &Value) {
 
 #[test]
 fn stored_bridge_snapshots_match() {
+    // A tree is the bridge's own, and later versions leave the text of a closed <details> out of it.
+    const RECORDED_WITH: &str = "playwright-mcp-83";
     let project = stored_project();
     project
-        .run(&format!("upgrade bridged {}", via(CURRENT, "")))
+        .run(&format!("upgrade bridged {}", via(RECORDED_WITH, "")))
         .exits(0);
-    let report = project.report(&format!("run bridged {}", via(CURRENT, "")), 0);
+    let report = project.report(&format!("run bridged {}", via(RECORDED_WITH, "")), 0);
     let states: Vec<_> = items(&report["runs"])
         .iter()
         .map(|run| &run["snapshot"]["state"])

@@ -207,7 +207,10 @@ fn shards_split_the_runs_and_merge_joins_them() {
         .run("merge all.xml")
         .exits(2)
         .says(&["all.xml:1", "not a webmcp-kit report"]);
-    project.run("run --shard 3/2").exits(2);
+    project
+        .run("run --shard 3/2")
+        .exits(2)
+        .says(&["3/2", "--shard"]);
 }
 
 #[test]
@@ -220,7 +223,8 @@ fn the_html_report_opens_with_the_cause_and_marks_the_step_that_differs() {
     project
         .edit("site/index.html", "417", "471")
         .run("run --html r.html")
-        .exits(1);
+        .exits(1)
+        .says(&["is 471, and was 417"]);
     judge(&[case(
         "report",
         &project.read("r.html"),

@@ -48,7 +48,8 @@ fn update_leaves_the_snapshot_of_a_failed_run_alone() {
     project
         .edit("site/index.html", "'one'", "'two'")
         .run("run --update")
-        .exits(1);
+        .exits(1)
+        .says(&["two"]);
     assert_eq!(project.read(SNAPSHOT), before);
 }
 

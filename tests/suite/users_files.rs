@@ -78,7 +78,8 @@ fn accept_takes_no_proposal_that_a_later_run_has_overtaken() {
     project
         .edit("site/index.html", "'one'", "'two'")
         .run("run")
-        .exits(1);
+        .exits(1)
+        .says(&["two"]);
     project
         .edit("site/index.html", "'two'", "'one'")
         .shell("CI=true \"$KIT\" run --offline")

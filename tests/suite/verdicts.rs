@@ -388,11 +388,13 @@ fn redaction_hides_what_it_names_and_no_more() {
     project
         .page("index", &orders("'N-7': { sum: 9, id: 6 }"))
         .run("run")
-        .exits(1);
+        .exits(1)
+        .says(&["the transcript differs"]);
     project
         .page("index", &orders("'N-7': { sum: 1, id: null }"))
         .run("run")
-        .exits(1);
+        .exits(1)
+        .says(&["null"]);
 }
 
 #[test]
