@@ -15,7 +15,7 @@ const { values: options } = parseArgs({
     kit: { type: 'string', default: 'target/release/webmcp-kit' },
     browser: { type: 'string', default: 'chromium' },
     rounds: { type: 'string', default: '5' },
-    only: { type: 'string', default: 'compare,asEachComes,explore,bridges,scale,growth,watch,leaks' },
+    only: { type: 'string', default: 'compare,asEachComes,explore,bridges,growth,watch,leaks' },
     earlier: { type: 'string' },
   },
 });
@@ -191,7 +191,7 @@ async function watch() {
 const leaks = () => time(['node', here('leaks.mjs'), browser], { shown: true });
 
 console.log(`${execFileSync(browser, ['--version'], { encoding: 'utf8', stdio: 'pipe' }).trim()}, ${cores} cores`);
-for (const [name, part] of Object.entries({ compare, asEachComes, explore, bridges, scale, growth, watch, leaks })) {
+for (const [name, part] of Object.entries({ compare, asEachComes, explore, bridges, growth, watch, leaks })) {
   if (options.only.split(',').includes(name)) await part();
 }
 server.close();

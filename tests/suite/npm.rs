@@ -11,7 +11,7 @@ fn the_tarballs_install_with_no_rust_and_the_launcher_passes_everything_on() {
     project
         .write("package.json", "{}")
         .shell(&format!(
-            "strip -o binary \"$KIT\" && node '{}' binary packed",
+            "mkdir bin && strip -o bin/webmcp-kit \"$KIT\" && node '{}' bin/webmcp-kit packed",
             pack.display()
         ))
         .exits(0);

@@ -36,7 +36,7 @@ fn a_browser_that_dies_is_exit_3_in_every_command() {
         let running = project.start(&format!("{command} --timeout 60s"));
         awaits_calls(&site, answers + 1);
         project.kill_browsers();
-        running.end().exits(3);
+        running.end().exits(3).says(&["the browser died"]);
     }
 }
 
