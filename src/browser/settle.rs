@@ -1,4 +1,4 @@
-//! Watches a page. The settling rule of `docs/waiting.md` is written here once, for every driver;
+//! Watches a page. The settling rule of `docs/limits.md` is written here once, for every driver;
 //! `pending.js` is the page's half of it.
 
 use std::{ops::Deref, time::Duration};

@@ -75,7 +75,7 @@ pub trait Scripts {
     -> Fallible<Vec<String>>;
 }
 
-/// How much of a page's work is waited for. `docs/waiting.md` has the rule.
+/// How much of a page's work is waited for. `docs/limits.md` has the rule.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Wait {
     /// Short timers, and requests for a short while. A call that is pending may hold a request open

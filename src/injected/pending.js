@@ -1,4 +1,4 @@
-// The page's half of the settling rule, as docs/waiting.md states it. It also runs in workers.
+// The page's half of the settling rule, as docs/limits.md states it. It also runs in workers.
 
 const LONGEST_AWAITED_TIMER = 1000;
 const LONGEST_AWAITED_PROMISE = 2000;
