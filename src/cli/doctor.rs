@@ -70,9 +70,14 @@ async fn examine(session: &Session) -> Fallible {
     let kit = KitRuns::load(session, "consumir.yaml", None)?;
     let harness = session.harness_for(&kit.runs).await?;
     session.execute(&kit.runs, &RunOptions::default()).await?;
+    // A bridge keeps one browser for all its runs, so it prefers the full one.
+    let purpose = match session.options.bridge_kind() {
+        Some(_) => Purpose::General,
+        None => Purpose::Fast,
+    };
     let executable = &harness
         .fallback
-        .choose(&harness.launch.executables, Purpose::Fast)?
+        .choose(&harness.launch.executables, purpose)?
         .path;
     session.answer("executable", executable);
     let report = session.report();

@@ -116,6 +116,7 @@ impl Rule {
         };
         self.finding(
             &Document {
+                page: frame.clone(),
                 frame,
                 ..Document::default()
             },
@@ -222,5 +223,17 @@ impl Finding {
             stack: stack.into(),
             ..self
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::rules::BREAKING_CHANGE;
+
+    #[test]
+    fn a_finding_on_a_page_names_that_page() {
+        let finding = BREAKING_CHANGE.finding_on_page("http://site.test/cart", "gone".into());
+        assert_eq!(finding.url, "http://site.test/cart");
+        assert_eq!(finding.pages, ["http://site.test/cart"]);
     }
 }
