@@ -303,10 +303,10 @@ impl Visitor<'_> {
         let mut current = None;
         for tool in
             visited.outcome.tools.iter().filter(|tool| {
-                tool.only_reads() && self.harness.consent.objection_to(tool).is_none()
+                tool.is_read_only() && self.harness.consent.objection_to(tool).is_none()
             })
         {
-            let Some(sample) = self.scenario.inventor(1).plain_input(tool) else {
+            let Some(sample) = self.scenario.sample_values(1).plain_input(tool) else {
                 visited.notes.push(format!(
                     "`{}` was not called: no input could be derived from its schema; add \
                      `examples` to it",

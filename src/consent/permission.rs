@@ -69,7 +69,7 @@ impl Consent {
         match &self.calls {
             Calls::AsWritten => None,
             _ if tool.debugging => Some("marked `debugging`, and so not meant for agents"),
-            _ if tool.only_reads() => None,
+            _ if tool.is_read_only() => None,
             Calls::MadeUp { consequential } if self.may_act => (tool.annotations.consequential
                 && !consequential.contains(&tool.name))
             .then_some("consequential; name each with --allow-tool to call it"),
@@ -130,15 +130,16 @@ impl Consent {
 /// Any request but a read counts, and so does a read that a tool which is not read-only got through.
 pub fn has_acted(requests: &[Request], calls: &[CallRecord]) -> bool {
     let has_left = |request: &&Request| !request.stubbed && !request.blocked;
-    let writes =
-        |request: &Request| !request.only_reads() && !request.background && request.kind != "Ping";
+    let writes = |request: &Request| {
+        !request.has_safe_method() && !request.background && request.kind != "Ping"
+    };
     let is_heard = |request: &Request| request.kind == "WebSocket" || request.status != Some(401);
     let has_socket = requests
         .iter()
         .filter(has_left)
         .any(|request| request.kind == "WebSocket");
     let may_have_acted = |call: &CallRecord| {
-        !call.tool.only_reads()
+        !call.tool.is_read_only()
             && (has_socket || call.effects.requests.iter().filter(has_left).any(is_heard))
     };
     requests.iter().filter(has_left).any(writes) || calls.iter().any(may_have_acted)

@@ -2,26 +2,26 @@
 
 use serde_json::json;
 
-use super::{probed_tool::ProbedTool, script::ScriptAction, state::Recipe, trial::Trial};
+use super::{probed_tool::ProbedTool, script::ScriptAction, state::BaseCall, trial::Trial};
 use crate::inputs::{Input, ToolCall};
 
 impl ProbedTool {
     pub fn checks(&self) -> Vec<Trial> {
         let has_its_page =
-            self.has_succeeded() && self.recipe.is_repeatable() && !self.tool().kind.is_form();
+            self.has_succeeded() && self.base_call.is_repeatable() && !self.tool().kind.is_form();
         let scripts = [self.cancellation(), self.defaults(), self.searches_after()];
         let scripts = scripts
             .into_iter()
             .filter(|actions| has_its_page && !actions.is_empty());
         scripts
-            .map(|actions| Trial::of(self.tool(), [self.state.lead.clone(), actions].concat()))
+            .map(|actions| Trial::of(self.tool(), [self.state.setup.clone(), actions].concat()))
             .collect()
     }
 
     /// For `ignores-cancel`. Only a handler that waits can be cancelled midway, and only one that goes on drawing can
     /// show it.
     fn cancellation(&self) -> Vec<ScriptAction> {
-        let Recipe { call, record, .. } = &self.recipe;
+        let BaseCall { call, record, .. } = &self.base_call;
         if !record.waited() || record.effects.changes.is_empty() {
             return Vec::new();
         }
@@ -33,7 +33,7 @@ impl ProbedTool {
 
     /// For `default-not-applied`: twice without a parameter, to see what differs anyway, and then with its default.
     fn defaults(&self) -> Vec<ScriptAction> {
-        let (call, mut calls) = (&self.recipe.call, Vec::new());
+        let (call, mut calls) = (&self.base_call.call, Vec::new());
         for (name, schema) in self
             .tool()
             .parameters()
@@ -45,7 +45,7 @@ impl ProbedTool {
                 calls.extend([without.clone(), without, with].map(|input| call.with_input(input)));
             }
         }
-        let watched = |call: ToolCall| [call].into_iter().chain(self.watcher().cloned());
+        let watched = |call: ToolCall| [call].into_iter().chain(self.best_reader().cloned());
         calls
             .into_iter()
             .flat_map(watched)
@@ -55,7 +55,7 @@ impl ProbedTool {
 
     /// For `stale-read`.
     fn searches_after(&self) -> Vec<ScriptAction> {
-        let call = Some(&self.recipe.call).filter(|_| !self.searches.is_empty());
+        let call = Some(&self.base_call.call).filter(|_| !self.searches.is_empty());
         call.into_iter()
             .chain(&self.searches)
             .map(ScriptAction::attempt)

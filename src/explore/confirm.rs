@@ -126,7 +126,7 @@ fn first_guesses(
         return vec![actions[..1].to_vec(), actions.clone()];
     };
     let prepares = |action: &ScriptAction| !matches!(action, ScriptAction::Call(call) if call.keys["record"] != false);
-    let lead = actions
+    let setup = actions
         .iter()
         .take(action)
         .take_while(|action| prepares(action))
@@ -149,10 +149,11 @@ fn first_guesses(
         keeping(&|position| position == 0 || position == action || ends_call(position)),
         keeping(&|position| (last_visit..=action + 1).contains(&position) || ends_call(position)),
         keeping(&|position| {
-            position < lead + 2 || position.abs_diff(action) <= 1 || ends_call(position)
+            position < setup + 2 || position.abs_diff(action) <= 1 || ends_call(position)
         }),
         keeping(&|position| {
-            position.abs_diff(action) <= 1 || (position < action && !actions[position].only_reads())
+            position.abs_diff(action) <= 1
+                || (position < action && !actions[position].is_reading_call())
         }),
         actions.clone(),
     ];

@@ -9,11 +9,11 @@ use indexmap::IndexSet;
 use serde_json::json;
 
 use super::{
+    discovered_tool::{Attempt, DiscoveredTool},
     explorer::Explorer,
     page::SitePage,
     script::ScriptAction,
-    state::{Origin, Recipe, State},
-    subject::{Attempt, Subject},
+    state::{BaseCall, Origin, State},
     trial::{Trial, TrialResult, reader_answers},
 };
 use crate::{
@@ -28,7 +28,7 @@ use crate::{
 
 /// A tool may need a call that needs another. So many rounds has each phase for such chains.
 const MAX_ROUNDS: usize = 10;
-const MAX_LEAD: usize = 12;
+const MAX_SETUP_ACTIONS: usize = 12;
 /// So many reading calls are used to tell the page's state.
 const MAX_READERS: usize = 3;
 
@@ -36,7 +36,7 @@ const MAX_READERS: usize = 3;
 pub struct Discovery<'a> {
     pub explorer: &'a Explorer<'a>,
     pub states: Vec<State>,
-    pub subjects: Vec<Subject>,
+    pub discovered_tools: Vec<DiscoveredTool>,
 }
 
 /// A trial, and for each attempt in it the subject and the position of each call.
@@ -50,7 +50,7 @@ impl<'a> Discovery<'a> {
         let mut discovery = Self {
             explorer,
             states: Vec::new(),
-            subjects: Vec::new(),
+            discovered_tools: Vec::new(),
         };
         discovery
             .add_pages(
@@ -61,10 +61,10 @@ impl<'a> Discovery<'a> {
                     .collect(),
             )
             .await?;
-        discovery.rounds(Subject::reads, false).await?;
-        discovery.rounds(Subject::creates, false).await?;
+        discovery.rounds(DiscoveredTool::reads, false).await?;
+        discovery.rounds(DiscoveredTool::creates, false).await?;
         discovery.rounds(|_| true, false).await?;
-        let open = discovery.open_groups();
+        let open = discovery.unfinished_groups();
         let siblings = open.iter().flat_map(|group| {
             groups[*group]
                 .iter()
@@ -107,30 +107,34 @@ impl<'a> Discovery<'a> {
     pub fn add_state(&mut self, state: State) {
         for tool in &state.tools {
             if !self
-                .subjects
+                .discovered_tools
                 .iter()
                 .any(|known| is_same_tool(&known.tool, tool))
             {
-                self.subjects.push(Subject::new(tool, state.page.group));
+                self.discovered_tools
+                    .push(DiscoveredTool::new(tool, state.page.group));
             }
         }
         self.states.push(state);
     }
 
-    fn is_open(&self, subject: &Subject) -> bool {
-        !subject.is_settled
+    fn needs_more_tries(&self, discovered: &DiscoveredTool) -> bool {
+        !discovered.is_done
             && self
                 .explorer
                 .options
                 .consent
-                .objection_to(&subject.tool)
+                .objection_to(&discovered.tool)
                 .is_none()
     }
 
     /// The groups of pages with a tool that has not worked yet.
-    fn open_groups(&self) -> Vec<usize> {
-        let open = self.subjects.iter().filter(|subject| self.is_open(subject));
-        open.map(|subject| subject.group)
+    fn unfinished_groups(&self) -> Vec<usize> {
+        let open = self
+            .discovered_tools
+            .iter()
+            .filter(|discovered| self.needs_more_tries(discovered));
+        open.map(|discovered| discovered.group)
             .collect::<IndexSet<_>>()
             .into_iter()
             .collect()
@@ -155,9 +159,9 @@ impl<'a> Discovery<'a> {
                 .collect();
             sources.sort_by_key(|state| {
                 (
-                    state.origin != Origin::Stocked,
+                    state.origin != Origin::WithSampleRows,
                     !state
-                        .lead
+                        .setup
                         .iter()
                         .filter_map(ScriptAction::tool_call)
                         .any(|call| words::CREATING.begin(&call.tool.name)),
@@ -166,7 +170,7 @@ impl<'a> Discovery<'a> {
             for source in sources.iter().take(2) {
                 let readers = self.readers_in(&target, MAX_READERS);
                 let actions: Vec<ScriptAction> = source
-                    .lead
+                    .setup
                     .iter()
                     .cloned()
                     .chain([ScriptAction::visit(&target.page)])
@@ -186,25 +190,34 @@ impl<'a> Discovery<'a> {
     }
 
     /// Gives each wanted tool its next attempt, again and again, until none has another.
-    async fn rounds(&mut self, is_wanted: impl Fn(&Subject) -> bool, may_guess: bool) -> Fallible {
+    async fn rounds(
+        &mut self,
+        is_wanted: impl Fn(&DiscoveredTool) -> bool,
+        may_guess: bool,
+    ) -> Fallible {
         for _ in 0..MAX_ROUNDS {
             let done = self
-                .subjects
+                .discovered_tools
                 .iter()
-                .filter(|subject| !self.is_open(subject))
+                .filter(|discovered| !self.needs_more_tries(discovered))
                 .count();
-            self.explorer
-                .tell_progress("finding a call that works", done, self.subjects.len());
+            self.explorer.report_progress(
+                "finding a call that works",
+                done,
+                self.discovered_tools.len(),
+            );
             let open = self
-                .subjects
+                .discovered_tools
                 .iter()
                 .enumerate()
-                .filter(|(_, subject)| is_wanted(subject) && self.is_open(subject));
+                .filter(|(_, discovered)| {
+                    is_wanted(discovered) && self.needs_more_tries(discovered)
+                });
             let attempts: Vec<(usize, Attempt)> = open
-                .filter_map(|(position, subject)| {
+                .filter_map(|(position, discovered)| {
                     Some((
                         position,
-                        subject.next_attempt(self.explorer, &self.states, may_guess)?,
+                        discovered.next_attempt(self.explorer, &self.states, may_guess)?,
                     ))
                 })
                 .collect();
@@ -222,14 +235,14 @@ impl<'a> Discovery<'a> {
                 )
                 .await?;
             for (planned, result) in planned.iter().zip(results) {
-                for (subject, attempt, positions) in &planned.attempts {
-                    self.subjects[*subject].promising = None;
+                for (discovered, attempt, positions) in &planned.attempts {
+                    self.discovered_tools[*discovered].promising = None;
                     match &result {
                         Some(result) => {
-                            self.learn(*subject, attempt, positions, &planned.trial, result)
+                            self.learn(*discovered, attempt, positions, &planned.trial, result)
                                 .await?
                         }
-                        None => self.subjects[*subject].is_settled = true,
+                        None => self.discovered_tools[*discovered].is_done = true,
                     }
                 }
             }
@@ -242,9 +255,13 @@ impl<'a> Discovery<'a> {
         let share = self.explorer.budget.share(2 * attempts.len());
         let (mut planned, mut shared): (Vec<Planned>, HashMap<usize, usize>) = Default::default();
         for (position, mut attempt) in attempts {
-            let (subject, state) = (&self.subjects[position], &self.states[attempt.state]);
-            let is_shared =
-                subject.reads() && !subject.tool.kind.is_form() && !subject.needs_own_trial;
+            let (discovered, state) = (
+                &self.discovered_tools[position],
+                &self.states[attempt.state],
+            );
+            let is_shared = discovered.reads()
+                && !discovered.tool.kind.is_form()
+                && !discovered.needs_own_trial;
             let index = if is_shared {
                 *shared.entry(attempt.state).or_insert(planned.len())
             } else {
@@ -252,15 +269,15 @@ impl<'a> Discovery<'a> {
             };
             if index == planned.len() {
                 planned.push(Planned {
-                    trial: Trial::without_tool(state.lead.clone()),
+                    trial: Trial::without_tool(state.setup.clone()),
                     attempts: Vec::new(),
                 });
             }
             attempt.calls.truncate(share.max(1));
-            let readers = if subject.reads() || attempt.calls.len() > 1 {
+            let readers = if discovered.reads() || attempt.calls.len() > 1 {
                 0
             } else {
-                (share.saturating_sub(state.lead.len()) / 2).min(MAX_READERS)
+                (share.saturating_sub(state.setup.len()) / 2).min(MAX_READERS)
             };
             let positions = self.append(&mut planned[index].trial, &attempt, readers);
             planned[index].attempts.push((position, attempt, positions));
@@ -277,7 +294,7 @@ impl<'a> Discovery<'a> {
         let mut positions = Vec::new();
         for call in &attempt.calls {
             if tool.kind.is_form() && !positions.is_empty() {
-                trial.actions.extend(state.way_back(false));
+                trial.actions.extend(state.return_to_start(false));
             }
             positions.push(trial.actions.len());
             trial.actions.push(ScriptAction::attempt(call));
@@ -295,22 +312,23 @@ impl<'a> Discovery<'a> {
 
     /// Calls that tell the page's state and leave it alone.
     fn reading_calls(&self) -> impl Iterator<Item = &ToolCall> {
-        let recipes = self
-            .subjects
+        let base_calls = self
+            .discovered_tools
             .iter()
-            .filter_map(|subject| subject.recipe.as_ref());
+            .filter_map(|discovered| discovered.base_call.as_ref());
         let mut seen = HashSet::new();
-        recipes
-            .filter(|recipe| {
-                recipe.record.only_read()
-                    && recipe.is_repeatable()
-                    && recipe.call.input.lookups.is_empty()
-                    && !recipe.call.tool.kind.is_form()
+        base_calls
+            .filter(|base_call| {
+                base_call.record.was_a_read()
+                    && base_call.is_repeatable()
+                    && base_call.call.input.lookups.is_empty()
+                    && !base_call.call.tool.kind.is_form()
             })
-            .filter(|recipe| {
-                recipe.call.input.values == json!({}) || recipe.record.effects.changes.is_empty()
+            .filter(|base_call| {
+                base_call.call.input.values == json!({})
+                    || base_call.record.effects.changes.is_empty()
             })
-            .map(|recipe| &recipe.call)
+            .map(|base_call| &base_call.call)
             .filter(move |call| seen.insert(&call.tool.name))
     }
 
@@ -346,24 +364,24 @@ impl<'a> Discovery<'a> {
         trial: &Trial,
         result: &TrialResult,
     ) -> Fallible {
-        let subject = &mut self.subjects[position];
+        let discovered = &mut self.discovered_tools[position];
         let made: Vec<(usize, &CallRecord)> = positions
             .iter()
             .filter_map(|action| Some((*action, result.record(*action)?)))
             .collect();
         if made.is_empty() && trial.tools.len() > 1 {
-            subject.needs_own_trial = true;
+            discovered.needs_own_trial = true;
             return Ok(());
         }
-        subject.attempts.push(attempt.clone());
-        subject
+        discovered.attempts.push(attempt.clone());
+        discovered
             .traces
             .extend(made.iter().filter_map(|(_, record)| record.code.clone()));
         let rank = |(_, record): &&(usize, &CallRecord)| {
             std::cmp::Reverse((record.outcome(), result.error_in(record).is_none()))
         };
         let Some(&(action, record)) = made.iter().min_by_key(rank) else {
-            subject.obstacle = result
+            discovered.failure_reason = result
                 .run
                 .outcome
                 .failure
@@ -378,10 +396,10 @@ impl<'a> Discovery<'a> {
         let is_stuck =
             record.effects.was_blocked() || made.iter().any(|(_, record)| record.timed_out);
         if record.outcome() == CallOutcome::Refused || record.effects.was_blocked() {
-            (subject.obstacle, subject.is_settled) =
-                (Some(obstacle(record, &result.run)), is_stuck);
-            if !is_stuck && subject.refusal.is_none() {
-                subject.refusal = Some(recipe_from(
+            (discovered.failure_reason, discovered.is_done) =
+                (Some(failure_reason(record, &result.run)), is_stuck);
+            if !is_stuck && discovered.refusal.is_none() {
+                discovered.refusal = Some(base_call_from(
                     attempt.state,
                     call,
                     record,
@@ -390,22 +408,22 @@ impl<'a> Discovery<'a> {
                     result,
                 ));
             }
-        } else if subject
-            .recipe
+        } else if discovered
+            .base_call
             .as_ref()
             .is_some_and(|known| known.record.outcome() >= record.outcome())
         {
-            subject.is_settled = is_stuck;
-        } else if attempt.calls.len() > 1 && !record.only_read() {
-            subject.promising = Some(Attempt {
+            discovered.is_done = is_stuck;
+        } else if attempt.calls.len() > 1 && !record.was_a_read() {
+            discovered.promising = Some(Attempt {
                 state: attempt.state,
                 calls: vec![call],
             });
         } else {
-            subject.is_settled = is_stuck || record.outcome() == CallOutcome::Worked;
-            let recipe = subject
-                .recipe
-                .insert(recipe_from(
+            discovered.is_done = is_stuck || record.outcome() == CallOutcome::Worked;
+            let base_call = discovered
+                .base_call
+                .insert(base_call_from(
                     attempt.state,
                     call,
                     record,
@@ -414,7 +432,7 @@ impl<'a> Discovery<'a> {
                     result,
                 ))
                 .clone();
-            self.build_on(position, &recipe, trial, result).await?;
+            self.build_on(position, &base_call, trial, result).await?;
         }
         Ok(())
     }
@@ -422,50 +440,53 @@ impl<'a> Discovery<'a> {
     /// Makes what a successful call told or did available to the tries that follow.
     async fn build_on(
         &mut self,
-        subject: usize,
-        recipe: &Recipe,
+        discovered: usize,
+        base_call: &BaseCall,
         trial: &Trial,
         result: &TrialResult,
     ) -> Fallible {
-        let base = self.states[recipe.state].clone();
-        if recipe.record.only_read() && recipe.record.effects.tools_added.is_empty() {
+        let base = self.states[base_call.state].clone();
+        if base_call.record.was_a_read() && base_call.record.effects.tools_added.is_empty() {
             let shares_data = |(position, state): &(usize, &mut State)| {
-                *position == recipe.state
+                *position == base_call.state
                     || (base.origin == Origin::Fresh
                         && Rc::ptr_eq(&state.page, &base.page)
-                        && state.offers(&recipe.call.tool))
+                        && state.offers(&base_call.call.tool))
             };
             self.states
                 .iter_mut()
                 .enumerate()
                 .filter(shares_data)
                 .for_each(|(_, state)| {
-                    state
-                        .known
-                        .learn_from_call(&recipe.call, &recipe.record, &result.run.secrets)
+                    state.known.learn_from_call(
+                        &base_call.call,
+                        &base_call.record,
+                        &result.run.secrets,
+                    )
                 });
-        } else if base.lead.len() < MAX_LEAD {
+        } else if base.setup.len() < MAX_SETUP_ACTIONS {
             self.add_state(base.after(&trial.actions, result));
-            self.stock(subject, recipe, trial, result).await?;
+            self.add_sample_rows(discovered, base_call, trial, result)
+                .await?;
         }
         Ok(())
     }
 }
 
-fn recipe_from(
+fn base_call_from(
     state: usize,
     call: ToolCall,
     record: &CallRecord,
     action: usize,
     trial: &Trial,
     result: &TrialResult,
-) -> Recipe {
+) -> BaseCall {
     let compared = reader_answers(trial, result, action);
     let (changed, unchanged): (Vec<_>, Vec<_>) = compared
         .into_iter()
-        .filter(|_| !record.only_read())
+        .filter(|_| !record.was_a_read())
         .partition(|(_, before, after)| *before != Some(*after));
-    Recipe {
+    BaseCall {
         state,
         call,
         record: record.clone(),
@@ -480,7 +501,7 @@ fn recipe_from(
     }
 }
 
-fn obstacle(record: &CallRecord, run: &RunResult) -> String {
+fn failure_reason(record: &CallRecord, run: &RunResult) -> String {
     let blocked = record
         .effects
         .requests

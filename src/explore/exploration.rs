@@ -9,6 +9,7 @@ use serde_json::{Map, Value, json};
 use super::{
     code::SourceMaps,
     confirm::{confirm_all, report_unconfirmed},
+    discovered_tool::DiscoveredTool,
     discovery::Discovery,
     explorer::Explorer,
     navigation::find_lost_tools,
@@ -17,14 +18,13 @@ use super::{
     probed_tool::ProbedTool,
     probes::probe,
     shared_ids::id_trials,
-    state::{Recipe, State},
-    subject::Subject,
+    state::{BaseCall, State},
 };
 use crate::{
     check::Visited,
     explore::{
-        Sequence, follow_ups::searches_after, in_turn::sequences, later_pages::Routes,
-        order::find_order_dependence, other_pages::tools_that_differ,
+        Sequence, follow_ups::searches_after, later_pages::Routes, order::find_order_dependence,
+        other_pages::tools_that_differ, sequences::sequences,
     },
     model::{Event, FailureKind, Fallible, Tool, ToolCoverage, enum_values, text},
     scenario::flow,
@@ -41,7 +41,7 @@ pub struct Exploration {
     /// Each tool that may be called and never succeeded, with the reason.
     pub failed: Vec<(Rc<Tool>, String)>,
     /// The calls that succeeded, also those of tools that were not probed.
-    pub recipes: Vec<Recipe>,
+    pub base_calls: Vec<BaseCall>,
     pub source_maps: SourceMaps,
     /// The name of every tool that was seen.
     pub seen: Vec<String>,
@@ -79,19 +79,19 @@ impl Explorer<'_> {
 
     async fn search(&self, groups: &[Vec<&Visited>], focus: &Focus<'_>) -> Fallible<Exploration> {
         let discovery = Discovery::run(self, groups).await?;
-        let subjects: Vec<&Subject> = discovery
-            .subjects
+        let discovered_tools: Vec<&DiscoveredTool> = discovery
+            .discovered_tools
             .iter()
-            .filter(|subject| (focus.is_wanted)(&subject.tool))
+            .filter(|discovered| (focus.is_wanted)(&discovered.tool))
             .collect();
-        self.tell_what_was_not_called(&discovery.subjects, &subjects);
-        let probed = |subject: &&Subject| {
-            let recipe = subject
-                .recipe
+        self.note_uncalled_tools(&discovery.discovered_tools, &discovered_tools);
+        let probed = |discovered: &&DiscoveredTool| {
+            let base_call = discovered.base_call.clone().or(discovered
+                .refusal
                 .clone()
-                .or(subject.refusal.clone().filter(|_| !self.options.is_brief))?;
-            let state = discovery.states[recipe.state].clone();
-            Some(ProbedTool::new(recipe, state, subject.traces.clone()))
+                .filter(|_| !self.options.is_brief))?;
+            let state = discovery.states[base_call.state].clone();
+            Some(ProbedTool::new(base_call, state, discovered.traces.clone()))
         };
         let first_of = |group| {
             discovery
@@ -102,17 +102,17 @@ impl Explorer<'_> {
         };
         let mut found = Exploration {
             pages: (0..groups.len()).filter_map(first_of).collect(),
-            tools: subjects.iter().filter_map(probed).collect(),
-            failed: self.failures(&subjects),
-            recipes: discovery
-                .subjects
+            tools: discovered_tools.iter().filter_map(probed).collect(),
+            failed: self.failures(&discovered_tools),
+            base_calls: discovery
+                .discovered_tools
                 .iter()
-                .filter_map(|subject| subject.recipe.clone())
+                .filter_map(|discovered| discovered.base_call.clone())
                 .collect(),
             seen: discovery
-                .subjects
+                .discovered_tools
                 .iter()
-                .map(|subject| subject.tool.name.clone())
+                .map(|discovered| discovered.tool.name.clone())
                 .collect(),
             ..Exploration::default()
         };
@@ -121,23 +121,32 @@ impl Explorer<'_> {
         } else {
             self.vary_calls(&discovery, &mut found).await?;
             self.look_for_faults(&discovery, &found, focus).await?;
-            found.source_maps = self.cover_code(&subjects, &found.tools).await;
+            found.source_maps = self.cover_code(&discovered_tools, &found.tools).await;
         }
         Ok(found)
     }
 
-    fn failures(&self, subjects: &[&Subject]) -> Vec<(Rc<Tool>, String)> {
-        let is_callable = |subject: &&&Subject| {
-            subject.recipe.is_none() && self.options.consent.objection_to(&subject.tool).is_none()
+    fn failures(&self, discovered_tools: &[&DiscoveredTool]) -> Vec<(Rc<Tool>, String)> {
+        let is_callable = |discovered: &&&DiscoveredTool| {
+            discovered.base_call.is_none()
+                && self
+                    .options
+                    .consent
+                    .objection_to(&discovered.tool)
+                    .is_none()
         };
-        let failure = |subject: &&Subject| {
-            let obstacle = subject
-                .obstacle
+        let failure = |discovered: &&DiscoveredTool| {
+            let failure_reason = discovered
+                .failure_reason
                 .as_deref()
                 .unwrap_or("no input that fits its schema was tried");
-            (subject.tool.clone(), obstacle.into())
+            (discovered.tool.clone(), failure_reason.into())
         };
-        subjects.iter().filter(is_callable).map(failure).collect()
+        discovered_tools
+            .iter()
+            .filter(is_callable)
+            .map(failure)
+            .collect()
     }
 
     /// Makes the calls from which a gate chooses its own.
@@ -145,11 +154,11 @@ impl Explorer<'_> {
         probe(
             self,
             &mut found.tools,
-            &Routes::new(&found.recipes, &discovery.states),
+            &Routes::new(&found.base_calls, &discovery.states),
         )
         .await?;
         for tool in &mut found.tools {
-            tool.searches = searches_after(self, tool, &found.recipes);
+            tool.searches = searches_after(self, tool, &found.base_calls);
         }
         found.sequences = sequences(self, &found.tools);
         let elsewhere = tools_that_differ(self, &found.tools, &found.pages).await?;
@@ -169,7 +178,7 @@ impl Explorer<'_> {
             sequences,
             ..
         } = found;
-        self.tell_progress("looking for faults", 0, tools.len());
+        self.report_progress("looking for faults", 0, tools.len());
         let checks = tools
             .iter()
             .flat_map(ProbedTool::checks)
@@ -192,18 +201,22 @@ impl Explorer<'_> {
             .enumerate();
         while let Some((position, verdict)) = examined.next().await {
             verdict?;
-            self.tell_progress("looking for faults", position + 1, tools.len());
+            self.report_progress("looking for faults", position + 1, tools.len());
         }
         confirm_all(self).await
     }
 
     /// Adds to the coverage how much of each tool's code was reached, and which parameters were shown to matter.
-    async fn cover_code(&self, subjects: &[&Subject], tools: &[ProbedTool]) -> SourceMaps {
+    async fn cover_code(
+        &self,
+        discovered_tools: &[&DiscoveredTool],
+        tools: &[ProbedTool],
+    ) -> SourceMaps {
         let (mut maps, mut bundled) = (SourceMaps::default(), IndexSet::new());
-        for Subject { tool, traces, .. } in subjects {
+        for DiscoveredTool { tool, traces, .. } in discovered_tools {
             let probed = tools
                 .iter()
-                .find(|probed| Rc::ptr_eq(&probed.recipe.call.tool, tool));
+                .find(|probed| Rc::ptr_eq(&probed.base_call.call.tool, tool));
             let traces = probed.map_or(traces, |probed| &probed.traces);
             maps.load(traces).await;
             let mut coverage = ToolCoverage {
@@ -232,22 +245,25 @@ impl Explorer<'_> {
         maps
     }
 
-    fn tell_what_was_not_called(&self, all: &[Subject], wanted: &[&Subject]) {
+    fn note_uncalled_tools(&self, all: &[DiscoveredTool], wanted: &[&DiscoveredTool]) {
         let mut left_out: IndexMap<&str, IndexSet<&String>> = IndexMap::new();
-        for (objection, subject) in wanted.iter().filter_map(|subject| {
-            Some((self.options.consent.objection_to(&subject.tool)?, subject))
+        for (objection, discovered) in wanted.iter().filter_map(|discovered| {
+            Some((
+                self.options.consent.objection_to(&discovered.tool)?,
+                discovered,
+            ))
         }) {
             left_out
                 .entry(objection)
                 .or_default()
-                .insert(&subject.tool.name);
+                .insert(&discovered.tool.name);
         }
         let notes = left_out
             .into_iter()
             .map(|(objection, names)| format!("not called: {} ({objection})", text::list(names)));
         let unmatched = self.options.unmatched_skips(
             &all.iter()
-                .map(|subject| subject.tool.name.as_str())
+                .map(|discovered| discovered.tool.name.as_str())
                 .collect::<Vec<_>>(),
         );
         notes

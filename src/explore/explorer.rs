@@ -16,7 +16,7 @@ use crate::{
     driver::WriteGuard,
     explore::script::ScriptStep,
     heuristics::words,
-    inputs::{InputMaker, Inventor, KnownValues},
+    inputs::{InputMaker, KnownValues, SampleValues},
     model::{CallRecord, Event, EventSink, Fallible, Finding, Tool, ToolCoverage},
     rules::configure,
     run::{Harness, RunOptions, execute},
@@ -54,7 +54,7 @@ pub struct Explorer<'a> {
     /// The `site:` line of a finding's scenario, unless the config has it.
     pub site_line: Option<String>,
     pub budget: Budget,
-    pub inventor: Inventor,
+    pub sample_values: SampleValues,
     /// The site's scenario with no steps of its own.
     pub defaults: Scenario,
     /// The rule and the tool of each finding that needs no further try.
@@ -81,7 +81,7 @@ impl<'a> Explorer<'a> {
             site_line: None,
 
             budget: Budget::new(options.max_calls, options.max_time),
-            inventor: defaults.inventor(options.seed),
+            sample_values: defaults.sample_values(options.seed),
             defaults: defaults.clone(),
             seen_findings: RefCell::default(),
             seen_causes: RefCell::default(),
@@ -106,7 +106,7 @@ impl<'a> Explorer<'a> {
         InputMaker {
             tool,
             known,
-            inventor: &self.inventor,
+            sample_values: &self.sample_values,
         }
     }
 
@@ -134,16 +134,16 @@ impl<'a> Explorer<'a> {
         self.persona()
             .iter()
             .for_each(|persona| draft.set("as", json!(persona), ""));
-        let only_reads = |action: &ScriptAction| {
+        let is_reading_call = |action: &ScriptAction| {
             action
                 .tool_call()
                 .map_or(matches!(action, ScriptAction::Visit { .. }), |call| {
-                    call.tool.only_reads()
+                    call.tool.is_read_only()
                 })
         };
         if self.defaults.shared_servers().next().is_some()
             && self.defaults.serial.is_none()
-            && actions.iter().all(only_reads)
+            && actions.iter().all(is_reading_call)
         {
             draft.set(
                 "serial",
@@ -180,14 +180,14 @@ impl<'a> Explorer<'a> {
 
         let mut result = execute(self.harness, &run, &options).await?;
         // Once a tool has taken input that its schema forbids, the page's later answers prove nothing.
-        let spoilt_at = result
+        let first_invalid_call = result
             .calls
             .iter()
-            .find(|call| !call.valid_input && !call.was_refused() && !call.only_read())
+            .find(|call| !call.valid_input && !call.was_refused() && !call.was_a_read())
             .map(|call| call.step);
         result
             .findings
-            .retain(|finding| spoilt_at.is_none() || finding.step <= spoilt_at);
+            .retain(|finding| first_invalid_call.is_none() || finding.step <= first_invalid_call);
 
         let setup = result
             .outcome
@@ -215,7 +215,7 @@ impl<'a> Explorer<'a> {
     }
 
     /// Says for how many of the tools a phase is over.
-    pub fn tell_progress(&self, phase: &'static str, done: usize, total: usize) {
+    pub fn report_progress(&self, phase: &'static str, done: usize, total: usize) {
         let deadline = Some(self.budget.deadline());
         self.events.emit(Event::Progress(crate::model::Progress {
             phase,
@@ -271,8 +271,8 @@ impl<'a> Explorer<'a> {
             .filter(|call| !call.was_refused() && !call.tool.annotations.read_only)
         {
             let only_opens_page = call.effects.opened_another_page() && !call.is_stored();
-            if (call.tool.is_named_as_reader() && !call.only_read())
-                || (words::GRAVE.begin(&call.tool.name) && only_opens_page)
+            if (call.tool.is_named_as_reader() && !call.was_a_read())
+                || (words::CONSEQUENTIAL.begin(&call.tool.name) && only_opens_page)
             {
                 self.events.emit(Event::Withdrawn {
                     rule: "annotations",
@@ -284,9 +284,13 @@ impl<'a> Explorer<'a> {
 
     fn note(&self, trial: &Trial, result: &TrialResult) {
         self.withdraw_wrong_guesses(&result.run.calls);
-        self.coverage
-            .borrow_mut()
-            .extend(result.run.coverage.iter().map(ToolCoverage::unheld));
+        self.coverage.borrow_mut().extend(
+            result
+                .run
+                .coverage
+                .iter()
+                .map(ToolCoverage::without_verification),
+        );
         for finding in result
             .run
             .findings

@@ -1,6 +1,6 @@
 //! The searches that follow a call which wrote a text: one for a word of it, and one for a word that it replaced.
 
-use super::{explorer::Explorer, probed_tool::ProbedTool, state::Recipe};
+use super::{explorer::Explorer, probed_tool::ProbedTool, state::BaseCall};
 use crate::{
     heuristics::words,
     inputs::{Input, ToolCall, words_of},
@@ -9,14 +9,14 @@ use crate::{
 pub fn searches_after(
     explorer: &Explorer,
     probed: &ProbedTool,
-    recipes: &[Recipe],
+    base_calls: &[BaseCall],
 ) -> Vec<ToolCall> {
-    let is_usable = |recipe: &&Recipe| {
-        recipe.record.only_read()
-            && recipe.is_repeatable()
-            && probed.state.offers(&recipe.call.tool)
+    let is_usable = |base_call: &&BaseCall| {
+        base_call.record.was_a_read()
+            && base_call.is_repeatable()
+            && probed.state.offers(&base_call.call.tool)
     };
-    let search_with = |Recipe { call, .. }: &Recipe| {
+    let search_with = |BaseCall { call, .. }: &BaseCall| {
         let maker = explorer.input_maker(&call.tool, &probed.state.known);
         let (query, _) = call
             .tool
@@ -26,25 +26,25 @@ pub fn searches_after(
             call.with_input(maker.bare(&call.input).with(query, &Input::literal(word)))
         };
         Some(
-            telling_words(explorer, probed)?
+            distinctive_words(explorer, probed)?
                 .into_iter()
                 .map(with_word)
                 .collect(),
         )
     };
-    recipes
+    base_calls
         .iter()
         .filter(is_usable)
         .find_map(search_with)
         .unwrap_or_default()
 }
 
-fn telling_words(explorer: &Explorer, probed: &ProbedTool) -> Option<Vec<String>> {
-    let (given, known) = (&probed.recipe.call.input.values, &probed.state.known);
+fn distinctive_words(explorer: &Explorer, probed: &ProbedTool) -> Option<Vec<String>> {
+    let (given, known) = (&probed.base_call.call.input.values, &probed.state.known);
     let maker = explorer.input_maker(probed.tool(), known);
     let mut written = probed.tool().parameters().filter(|(name, schema)| {
         probed.acts()
-            && probed.recipe.is_repeatable()
+            && probed.base_call.is_repeatable()
             && maker.is_new_content(&maker.wanted(name, schema))
     });
     let (name, new) = written.find_map(|(name, _)| Some((name, given[name].as_str()?)))?;

@@ -2,7 +2,7 @@
 
 use std::{cmp::Reverse, collections::HashSet};
 
-use super::state::{Recipe, State};
+use super::state::{BaseCall, State};
 use crate::inputs::{Input, ToolCall};
 
 const MAX_ROUTES: usize = 2;
@@ -10,26 +10,26 @@ const MAX_LENGTH: usize = 3;
 
 /// The calls that were seen to open another page, and to do no more.
 pub struct Routes<'a> {
-    moves: Vec<&'a Recipe>,
+    moves: Vec<&'a BaseCall>,
     states: &'a [State],
 }
 
 impl<'a> Routes<'a> {
-    pub fn new(recipes: &'a [Recipe], states: &'a [State]) -> Self {
-        let only_moves = |recipe: &&Recipe| {
-            let has_random_id = recipe.call.input.has_random_value();
-            recipe.record.effects.opened_another_page()
-                && !recipe.record.is_stored()
+    pub fn new(base_calls: &'a [BaseCall], states: &'a [State]) -> Self {
+        let only_moves = |base_call: &&BaseCall| {
+            let has_random_id = base_call.call.input.has_random_value();
+            base_call.record.effects.opened_another_page()
+                && !base_call.record.is_stored()
                 && !has_random_id
         };
         Self {
-            moves: recipes.iter().filter(only_moves).collect(),
+            moves: base_calls.iter().filter(only_moves).collect(),
             states,
         }
     }
 
     /// The longest routes that begin where this call ends.
-    pub fn after(&self, start: &Recipe) -> Vec<Vec<ToolCall>> {
+    pub fn after(&self, start: &BaseCall) -> Vec<Vec<ToolCall>> {
         let offered = self.offered_after(start);
         let first_moves = self.moves.iter().filter(|first| {
             first.call.tool.name != start.call.tool.name && offered.contains(&first.call.tool.name)
@@ -43,8 +43,8 @@ impl<'a> Routes<'a> {
     }
 
     /// A route goes on only with a tool that no earlier page of it had, since any other leads back.
-    fn route_from(&self, first: &'a Recipe, mut seen: HashSet<String>) -> Vec<ToolCall> {
-        let onward = |last: &&'a Recipe| {
+    fn route_from(&self, first: &'a BaseCall, mut seen: HashSet<String>) -> Vec<ToolCall> {
+        let onward = |last: &&'a BaseCall| {
             let new = &self.offered_after(last) - &seen;
             seen.extend(new.clone());
             self.moves
@@ -53,7 +53,7 @@ impl<'a> Routes<'a> {
                 .find(|next| new.contains(&next.call.tool.name))
         };
         // The tools that gave its ids may not be offered on the way, so the ids are written out.
-        let written_out = |Recipe { call, .. }: &Recipe| {
+        let written_out = |BaseCall { call, .. }: &BaseCall| {
             call.with_input(Input::literal(call.input.values.clone()))
         };
         std::iter::successors(Some(first), onward)
@@ -62,8 +62,11 @@ impl<'a> Routes<'a> {
             .collect()
     }
 
-    fn offered_after(&self, recipe: &Recipe) -> HashSet<String> {
-        let (before, effects) = (&self.states[recipe.state].tools, &recipe.record.effects);
+    fn offered_after(&self, base_call: &BaseCall) -> HashSet<String> {
+        let (before, effects) = (
+            &self.states[base_call.state].tools,
+            &base_call.record.effects,
+        );
         let kept = before
             .iter()
             .map(|tool| &tool.name)

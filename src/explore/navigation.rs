@@ -58,7 +58,7 @@ pub async fn find_lost_tools(
             listing(),
         ]
     });
-    let mut actions: Vec<ScriptAction> = direct.chain(fresh.lead.clone()).collect();
+    let mut actions: Vec<ScriptAction> = direct.chain(fresh.setup.clone()).collect();
     let mut arrivals = Vec::new();
     for (arrival, last) in
         ways(fresh, &links)
@@ -176,7 +176,7 @@ fn ways(fresh: &State, links: &IndexMap<String, String>) -> Vec<(Arrival, Script
 /// The `tools` step waits for its whole timeout, so a tool that only comes late is no finding.
 async fn confirm_loss(explorer: &Explorer<'_>, fresh: &State, arrival: &Arrival) -> Fallible<bool> {
     let check = ScriptAction::step("tools", json!({"include": arrival.expected}));
-    let trial = Trial::without_tool([&fresh.lead[..], &arrival.actions, &[check]].concat());
+    let trial = Trial::without_tool([&fresh.setup[..], &arrival.actions, &[check]].concat());
     let is_lost = explorer.run(&trial).await?.failed_action() == Some(trial.actions.len() - 1);
     if is_lost {
         let missing = text::list(arrival.expected.iter().map(|name| format!("`{name}`")));

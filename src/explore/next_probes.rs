@@ -6,9 +6,9 @@ use serde_json::Value;
 
 use super::{
     code::constants_in,
+    discovered_tool::input_of,
     explorer::Explorer,
     probed_tool::{Case, Probe, ProbedTool},
-    subject::input_of,
 };
 use crate::{
     heuristics::words,
@@ -16,17 +16,17 @@ use crate::{
 };
 
 /// So many values of a parameter are compared on a newly opened page, which is slow.
-const MAX_VALUES_AFRESH: usize = 2;
+const MAX_VALUES_ON_FRESH_PAGE: usize = 2;
 
 impl ProbedTool {
     /// All that are worth making by now, also those that have been made. `routes` lead to later pages.
     pub fn wanted_probes(&self, explorer: &Explorer, routes: &[Vec<ToolCall>]) -> Vec<Probe> {
         let (base, maker) = (
-            &self.recipe.call.input,
+            &self.base_call.call.input,
             explorer.input_maker(self.tool(), &self.state.known),
         );
         let mut probes = vec![self.probe(Intent::Typical, base)];
-        if self.has_no_way_back() {
+        if self.deletes_its_own_page() {
             return probes;
         }
         let mut inputs = Vec::new();
@@ -54,18 +54,18 @@ impl ProbedTool {
     }
 
     fn probe(&self, intent: Intent, input: &Input) -> Probe {
-        Probe::new(intent, self.recipe.call.with_input(input.clone()))
+        Probe::new(intent, self.base_call.call.with_input(input.clone()))
     }
 
     /// The page of a thing that was deleted cannot be opened again.
-    fn has_no_way_back(&self) -> bool {
-        !self.recipe.is_repeatable()
+    fn deletes_its_own_page(&self) -> bool {
+        !self.base_call.is_repeatable()
             && self.state.page.is_reached_by_link()
             && words::UNDOING.occur_in(&self.tool().name)
     }
 
     fn working_inputs(&self, explorer: &Explorer, maker: &InputMaker) -> Vec<(Intent, Input)> {
-        let (base, record) = (&self.recipe.call.input, &self.recipe.record);
+        let (base, record) = (&self.base_call.call.input, &self.base_call.record);
         let examples = explorer
             .options
             .examples
@@ -79,7 +79,7 @@ impl ProbedTool {
                 .iter()
                 .map(|input| (Intent::Example, input.clone())),
         );
-        if record.only_read() || (record.effects.opened_another_page() && !record.is_stored()) {
+        if record.was_a_read() || (record.effects.opened_another_page() && !record.is_stored()) {
             inputs.extend(maker.listed_keys(base));
         }
         inputs.extend(maker.variations(base, &examples));
@@ -103,7 +103,7 @@ impl ProbedTool {
 
     /// For the goals that the first calls have not met.
     fn further_probes(&self, maker: &InputMaker, routes: &[Vec<ToolCall>]) -> Vec<Probe> {
-        let (base, unproven) = (&self.recipe.call.input, self.unproven_parameters());
+        let (base, unproven) = (&self.base_call.call.input, self.unproven_parameters());
         let parameters = self
             .tool()
             .parameters()
@@ -113,13 +113,13 @@ impl ProbedTool {
         let mut probes: Vec<Probe> = spare
             .map(|(intent, input)| self.probe(intent, &input))
             .collect();
-        probes.extend(self.second_chances(maker));
-        let record = &self.recipe.record;
+        probes.extend(self.retries_on_fresh_data(maker));
+        let record = &self.base_call.record;
         if (self.acts() || record.effects.opened_another_page()) && !record.is_stored() {
-            if self.recipe.is_repeatable() && !unproven.is_empty() {
+            if self.base_call.is_repeatable() && !unproven.is_empty() {
                 probes.extend(self.comparisons(&unproven));
             }
-            if !unproven.is_empty() || self.recipe.changed_readers == 0 {
+            if !unproven.is_empty() || self.base_call.changed_readers == 0 {
                 probes.extend(
                     routes
                         .iter()
@@ -131,7 +131,7 @@ impl ProbedTool {
     }
 
     /// Where the ordinary call uses up its subject, the others get a newly opened page, or else another subject.
-    fn second_chances(&self, maker: &InputMaker) -> Vec<Probe> {
+    fn retries_on_fresh_data(&self, maker: &InputMaker) -> Vec<Probe> {
         let mut seen = HashSet::new();
         let first_tries = self.cases.iter().filter(|case| {
             let value = case
@@ -143,21 +143,21 @@ impl ProbedTool {
         });
         let renew = |(round, case): (usize, &Case)| {
             let Probe { intent, call, .. } = &case.probe;
-            if !self.recipe.record.is_stored() {
-                return Some(case.probe.clone().afresh());
+            if !self.base_call.record.is_stored() {
+                return Some(case.probe.clone().on_fresh_page());
             }
             let name = intent.parameter()?;
             Some(
                 self.probe(
                     intent.clone(),
                     &maker
-                        .nth(round + 1, false)
+                        .required_input(round + 1)
                         .with(name, &call.input.part(name)?),
                 ),
             )
         };
         first_tries
-            .filter(|case| self.came_too_late(case))
+            .filter(|case| self.was_refused_as_a_repeat(case))
             .enumerate()
             .filter_map(renew)
             .collect()
@@ -170,10 +170,10 @@ impl ProbedTool {
         let bases = bases.iter().filter_map(|intent| self.case(intent));
         let varied = unproven
             .iter()
-            .flat_map(|name| self.varying(name).take(MAX_VALUES_AFRESH));
+            .flat_map(|name| self.varying(name).take(MAX_VALUES_ON_FRESH_PAGE));
         bases
             .chain(varied)
-            .map(|case| case.probe.clone().afresh())
+            .map(|case| case.probe.clone().on_fresh_page())
             .collect()
     }
 
@@ -186,7 +186,7 @@ impl ProbedTool {
                 .find(|case| case.probe.intent == intent && case.has_worked());
             self.probe(
                 Intent::LaterPage,
-                case.map_or(&self.recipe.call.input, |case| &case.probe.call.input),
+                case.map_or(&self.base_call.call.input, |case| &case.probe.call.input),
             )
         };
         let mut probes = vec![worked_with(Intent::Full), worked_with(Intent::Bare)];
@@ -201,8 +201,8 @@ impl ProbedTool {
         probes
             .into_iter()
             .map(|probe| Probe {
-                then: route.to_vec(),
-                ..probe.afresh()
+                later_calls: route.to_vec(),
+                ..probe.on_fresh_page()
             })
             .collect()
     }
@@ -211,9 +211,11 @@ impl ProbedTool {
     fn varying(&self, name: &str) -> impl Iterator<Item = &Case> {
         self.cases.iter().filter(move |case| {
             let Probe {
-                intent, is_afresh, ..
+                intent,
+                is_on_fresh_page,
+                ..
             } = &case.probe;
-            !is_afresh
+            !is_on_fresh_page
                 && matches!(intent, Intent::OtherValue(own) | Intent::Bound(own) if own == name)
         })
     }

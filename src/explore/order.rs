@@ -61,13 +61,14 @@ fn comparable_cases(probed: &ProbedTool) -> Vec<&Case> {
             .as_object()
             .map(|args| args.keys().cloned().collect::<Vec<_>>())
     };
-    let is_reader =
-        probed.recipe.record.only_read() && probed.recipe.is_repeatable() && probed.is_steady();
+    let is_reader = probed.base_call.record.was_a_read()
+        && probed.base_call.is_repeatable()
+        && probed.is_steady();
     let is_comparable = |case: &&Case| {
         case.has_worked()
             && case.record.valid_input
             && case.probe.intent != Intent::Again
-            && names(&case.record) == names(&probed.recipe.record)
+            && names(&case.record) == names(&probed.base_call.record)
     };
     probed
         .cases
@@ -86,7 +87,7 @@ impl Reader<'_> {
         let calls = calls.iter().map(|call| ScriptAction::attempt(call));
         self.probed
             .state
-            .lead
+            .setup
             .iter()
             .cloned()
             .chain(calls)
@@ -96,7 +97,7 @@ impl Reader<'_> {
     /// In a fresh context. `None` if they were not all made.
     async fn answers_to(&self, calls: &[&ToolCall]) -> Fallible<Option<Vec<CallRecord>>> {
         let trial = Trial::without_tool(self.actions(calls));
-        let positions = self.probed.state.lead.len()..trial.actions.len();
+        let positions = self.probed.state.setup.len()..trial.actions.len();
         let result = self.explorer.try_one(&trial).await?;
         Ok(result.and_then(|result| {
             positions

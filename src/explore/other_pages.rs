@@ -4,7 +4,7 @@ use super::{
     explorer::Explorer,
     probed_tool::ProbedTool,
     script::ScriptAction,
-    state::{Recipe, State},
+    state::{BaseCall, State},
     trial::Trial,
 };
 use crate::{model::Fallible, trace::Observed};
@@ -34,7 +34,11 @@ pub async fn tools_that_differ(
     let trial = |(tool, state): &(&ProbedTool, State)| {
         Trial::of(
             tool.tool(),
-            [&state.lead[..], &[ScriptAction::attempt(&tool.recipe.call)]].concat(),
+            [
+                &state.setup[..],
+                &[ScriptAction::attempt(&tool.base_call.call)],
+            ]
+            .concat(),
         )
     };
     let results = explorer
@@ -44,7 +48,7 @@ pub async fn tools_that_differ(
     for ((tool, state), result) in tries.into_iter().zip(results) {
         let Some((record, result)) = result
             .as_ref()
-            .and_then(|result| Some((result.record(state.lead.len())?, result)))
+            .and_then(|result| Some((result.record(state.setup.len())?, result)))
         else {
             continue;
         };
@@ -56,19 +60,19 @@ pub async fn tools_that_differ(
             continue;
         }
         let readers = tool
-            .recipe
+            .base_call
             .readers
             .iter()
             .filter(|reader| state.offers(&reader.tool))
             .cloned()
             .collect();
-        let recipe = Recipe {
+        let base_call = BaseCall {
             record: record.clone(),
             error: result.described_error_in(record),
             readers,
-            ..tool.recipe.clone()
+            ..tool.base_call.clone()
         };
-        let mut there = ProbedTool::new(recipe, state, Vec::new());
+        let mut there = ProbedTool::new(base_call, state, Vec::new());
         there.keep_first_call();
         differing.push(there);
     }
@@ -77,11 +81,11 @@ pub async fn tools_that_differ(
 
 /// The other page, with the data that `state` has. `None` if that would be lost on the way.
 fn carried_over(state: &State, page: &State) -> Option<State> {
-    if state.lead.len() == 1 {
+    if state.setup.len() == 1 {
         return Some(page.clone());
     }
     state.is_stored.then(|| State {
-        lead: [&state.lead[..], &page.lead].concat(),
+        setup: [&state.setup[..], &page.setup].concat(),
         is_stored: true,
         ..page.clone()
     })

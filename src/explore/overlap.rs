@@ -7,7 +7,7 @@ use super::{
     explorer::Explorer,
     probed_tool::{Case, ProbedTool},
     script::{ScriptAction, steps_of},
-    state::Recipe,
+    state::BaseCall,
     trial::{Trial, TrialResult},
 };
 use crate::{
@@ -23,26 +23,26 @@ type Checks = IndexMap<String, ScriptAction>;
 
 /// Only a handler that waits gives another call the chance to come in between.
 pub async fn find_lost_update(explorer: &Explorer<'_>, probed: &ProbedTool) -> Fallible {
-    let Recipe {
+    let BaseCall {
         call: first,
         record,
         readers,
         ..
-    } = &probed.recipe;
+    } = &probed.base_call;
     let is_other = |case: &&Case| {
         matches!(case.probe.intent, Intent::OtherValue(_) | Intent::Again)
             && case.has_worked()
-            && !case.probe.is_afresh
+            && !case.probe.is_on_fresh_page
     };
     let other = probed
         .cases
         .iter()
         .filter(is_other)
         .min_by_key(|case| case.probe.intent == Intent::Again);
-    let can_overlap = !record.only_read()
+    let can_overlap = !record.was_a_read()
         && record.waited()
         && !first.tool.kind.is_form()
-        && probed.recipe.is_repeatable();
+        && probed.base_call.is_repeatable();
     let Some(second) = other.filter(|_| can_overlap).map(|case| &case.probe.call) else {
         return Ok(());
     };
@@ -62,7 +62,7 @@ pub async fn find_lost_update(explorer: &Explorer<'_>, probed: &ProbedTool) -> F
     let end_of = async |calls: &[ScriptAction]| -> Fallible<Option<Checks>> {
         let actions = probed
             .state
-            .lead
+            .setup
             .iter()
             .chain(calls)
             .cloned()
@@ -75,7 +75,7 @@ pub async fn find_lost_update(explorer: &Explorer<'_>, probed: &ProbedTool) -> F
                     .run
                     .calls
                     .iter()
-                    .all(|call| !call.was_refused() || call.only_read())
+                    .all(|call| !call.was_refused() || call.was_a_read())
         };
         Ok(result
             .filter(all_succeeded)
@@ -111,7 +111,7 @@ pub async fn find_lost_update(explorer: &Explorer<'_>, probed: &ProbedTool) -> F
         explorer.report(
             finding,
             &[
-                &probed.state.lead[..],
+                &probed.state.setup[..],
                 &together,
                 std::slice::from_ref(check),
             ]

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{
     script::{CallAction, ScriptAction},
-    state::{Recipe, State},
+    state::{BaseCall, State},
 };
 use crate::{
     heuristics::CallOutcome,
@@ -20,9 +20,9 @@ pub struct Probe {
     pub intent: Intent,
     pub call: ToolCall,
     /// The page is opened anew for it, so that no earlier call has a say in what it does.
-    pub is_afresh: bool,
+    pub is_on_fresh_page: bool,
     /// The calls that lead to a later page.
-    pub then: Vec<ToolCall>,
+    pub later_calls: Vec<ToolCall>,
 }
 
 /// One call of a tool, and what came of it.
@@ -38,7 +38,7 @@ pub struct Case {
 /// A tool that has answered, with every call that was then tried.
 pub struct ProbedTool {
     /// A call that was refused, if none has succeeded.
-    pub recipe: Recipe,
+    pub base_call: BaseCall,
     pub state: State,
     pub cases: Vec<Case>,
     pub traces: Vec<CodeTrace>,
@@ -51,14 +51,14 @@ impl Probe {
         Self {
             intent,
             call,
-            is_afresh: false,
-            then: Vec::new(),
+            is_on_fresh_page: false,
+            later_calls: Vec::new(),
         }
     }
 
-    pub fn afresh(self) -> Self {
+    pub fn on_fresh_page(self) -> Self {
         Self {
-            is_afresh: true,
+            is_on_fresh_page: true,
             ..self
         }
     }
@@ -73,16 +73,16 @@ impl Probe {
             keys["validate"] = false.into();
         }
         CallAction {
-            reuses_token: self.intent == Intent::Again && !self.is_afresh,
+            reuses_token: self.intent == Intent::Again && !self.is_on_fresh_page,
             ..CallAction::new(&self.call, keys)
         }
     }
 
     /// Calls that have the same setting can be compared with each other.
-    pub fn setting(&self) -> (bool, Vec<&str>) {
+    pub fn conditions(&self) -> (bool, Vec<&str>) {
         (
-            self.is_afresh,
-            self.then
+            self.is_on_fresh_page,
+            self.later_calls
                 .iter()
                 .map(|call| call.tool.name.as_str())
                 .collect(),
@@ -92,7 +92,7 @@ impl Probe {
     /// Whether making one of the two is as good as making the other.
     pub fn repeats(&self, other: &Self) -> bool {
         self.call == other.call
-            && self.setting() == other.setting()
+            && self.conditions() == other.conditions()
             && (self.intent == Intent::Again) == (other.intent == Intent::Again)
     }
 }
@@ -104,14 +104,14 @@ impl Case {
 }
 
 impl ProbedTool {
-    pub fn new(recipe: Recipe, mut state: State, traces: Vec<CodeTrace>) -> Self {
-        if recipe.record.only_read() {
+    pub fn new(base_call: BaseCall, mut state: State, traces: Vec<CodeTrace>) -> Self {
+        if base_call.record.was_a_read() {
             state
                 .known
-                .learn_from_call(&recipe.call, &recipe.record, &[]);
+                .learn_from_call(&base_call.call, &base_call.record, &[]);
         }
         Self {
-            recipe,
+            base_call,
             state,
             cases: Vec::new(),
             traces,
@@ -120,26 +120,26 @@ impl ProbedTool {
     }
 
     pub fn tool(&self) -> &Tool {
-        &self.recipe.call.tool
+        &self.base_call.call.tool
     }
 
     pub fn has_succeeded(&self) -> bool {
-        self.recipe.record.outcome() > CallOutcome::Refused
+        self.base_call.record.outcome() > CallOutcome::Refused
     }
 
     pub fn acts(&self) -> bool {
-        self.has_succeeded() && !self.recipe.record.only_read()
+        self.has_succeeded() && !self.base_call.record.was_a_read()
     }
 
     /// Where the limits left no call to vary it with, the one that was found first is still worth a scenario.
     pub fn keep_first_call(&mut self) {
         if self.cases.is_empty() {
-            let Recipe {
+            let BaseCall {
                 call,
                 record,
                 error,
                 ..
-            } = self.recipe.clone();
+            } = self.base_call.clone();
             let (probe, observed) = (Probe::new(Intent::Typical, call), Observed::of(&record));
             self.cases.push(Case {
                 probe,
@@ -170,7 +170,7 @@ impl ProbedTool {
     }
 
     /// Whether the case was only refused because the ordinary call had been made before it.
-    pub fn came_too_late(&self, case: &Case) -> bool {
+    pub fn was_refused_as_a_repeat(&self, case: &Case) -> bool {
         let has_same_words = |again: &Case| {
             again.record.message_without_input() == case.record.message_without_input()
         };
@@ -180,24 +180,25 @@ impl ProbedTool {
             && self.case(&Intent::Again).is_some_and(has_same_words)
     }
 
-    pub fn way_back(&self) -> Vec<ScriptAction> {
-        let Recipe { call, record, .. } = &self.recipe;
+    pub fn return_to_start(&self) -> Vec<ScriptAction> {
+        let BaseCall { call, record, .. } = &self.base_call;
         // What a page has from the start keeps its ids, unless the page draws them by chance.
         let reads_own_data =
-            record.only_read() && self.state.lead.len() == 1 && !call.input.has_random_value();
-        self.state.way_back(record.is_stored() || reads_own_data)
+            record.was_a_read() && self.state.setup.len() == 1 && !call.input.has_random_value();
+        self.state
+            .return_to_start(record.is_stored() || reads_own_data)
     }
 
     /// The reading call that shows best what a call of this tool has changed.
-    pub fn watcher(&self) -> Option<&ToolCall> {
+    pub fn best_reader(&self) -> Option<&ToolCall> {
         let is_there = |reader: &&ToolCall| {
-            if self.recipe.is_repeatable() {
+            if self.base_call.is_repeatable() {
                 self.state.offers(&reader.tool)
             } else {
-                self.recipe.changed_readers > 0
+                self.base_call.changed_readers > 0
             }
         };
-        self.recipe.readers.first().filter(is_there)
+        self.base_call.readers.first().filter(is_there)
     }
 
     /// The parameters that no call has shown to matter.
@@ -212,14 +213,14 @@ impl ProbedTool {
 
 /// The cases which show that a parameter matters, if any of these do.
 pub fn proof_among<'a>(cases: &[&'a Case], parameter: &str) -> Option<Vec<&'a Case>> {
-    let mut by_setting: IndexMap<_, Vec<&Case>> = IndexMap::new();
+    let mut by_conditions: IndexMap<_, Vec<&Case>> = IndexMap::new();
     for case in cases {
-        by_setting
-            .entry(case.probe.setting())
+        by_conditions
+            .entry(case.probe.conditions())
             .or_default()
             .push(case);
     }
-    by_setting.into_values().find_map(|alike| {
+    by_conditions.into_values().find_map(|alike| {
         let influence = Influence::new(alike.iter().map(|case| &case.observed));
         let positions = influence.proof_for(parameter, alike[0].record.tool.requires(parameter))?;
         Some(

@@ -38,7 +38,7 @@ pub async fn probe(
 ) -> Fallible {
     let routes: Vec<_> = tools
         .iter()
-        .map(|tool| routes.after(&tool.recipe))
+        .map(|tool| routes.after(&tool.base_call))
         .collect();
     let mut prober = Prober {
         explorer,
@@ -55,7 +55,7 @@ pub async fn probe(
             .flat_map(|plan| &plan.probes)
             .map(|(tool, ..)| *tool)
             .collect();
-        explorer.tell_progress(
+        explorer.report_progress(
             "trying other inputs",
             routes.len() - busy.len(),
             routes.len(),
@@ -79,25 +79,25 @@ impl Prober<'_> {
         for (position, routes) in routes.iter().enumerate() {
             let is_first = self.given[position].is_empty();
             let probes = self.next_probes(position, routes, share);
-            let (tool, recipe) = (&self.tools[position], &self.tools[position].recipe);
+            let (tool, base_call) = (&self.tools[position], &self.tools[position].base_call);
             let is_shared = is_first
-                && recipe.record.only_read()
-                && recipe.is_repeatable()
-                && recipe.record.effects.changes.is_empty();
-            let (afresh, in_turn): (Vec<_>, Vec<_>) =
-                probes.into_iter().partition(|probe| probe.is_afresh);
-            for probes in [in_turn, afresh]
+                && base_call.record.was_a_read()
+                && base_call.is_repeatable()
+                && base_call.record.effects.changes.is_empty();
+            let (on_fresh_page, in_turn): (Vec<_>, Vec<_>) =
+                probes.into_iter().partition(|probe| probe.is_on_fresh_page);
+            for probes in [in_turn, on_fresh_page]
                 .into_iter()
                 .flat_map(|probes| tool.share_out(probes))
             {
                 let index = if is_shared {
-                    *shared.entry(recipe.state).or_insert(plans.len())
+                    *shared.entry(base_call.state).or_insert(plans.len())
                 } else {
                     plans.len()
                 };
                 if index == plans.len() {
                     plans.push(Plan {
-                        trial: Trial::without_tool(tool.state.lead.clone()),
+                        trial: Trial::without_tool(tool.state.setup.clone()),
                         probes: Vec::new(),
                     });
                 }
@@ -115,17 +115,20 @@ impl Prober<'_> {
         share: usize,
     ) -> Vec<Probe> {
         let (tool, given) = (&self.tools[position], &mut self.given[position]);
-        let (start, mut cost) = (given.len(), tool.state.lead.len());
+        let (start, mut cost) = (given.len(), tool.state.setup.len());
         for probe in tool.wanted_probes(self.explorer, routes) {
             if given.iter().any(|other| other.repeats(&probe)) {
                 continue;
             }
-            let way_back = if tool.reopens_for(&probe) {
-                tool.state.lead.len()
+            let return_to_start = if tool.reopens_for(&probe) {
+                tool.state.setup.len()
             } else {
                 0
             };
-            cost += way_back + 1 + probe.then.len() + usize::from(tool.watcher().is_some());
+            cost += return_to_start
+                + 1
+                + probe.later_calls.len()
+                + usize::from(tool.best_reader().is_some());
             if cost > share {
                 self.explorer
                     .budget
@@ -168,22 +171,22 @@ impl Prober<'_> {
 impl Plan {
     fn append(&mut self, position: usize, tool: &ProbedTool, probes: Vec<Probe>) {
         self.trial.tools.push(tool.tool().name.clone());
-        let (actions, watcher) = (&mut self.trial.actions, tool.watcher());
+        let (actions, best_reader) = (&mut self.trial.actions, tool.best_reader());
         actions.extend(
-            watcher
+            best_reader
                 .filter(|reader| tool.state.offers(&reader.tool))
                 .map(ScriptAction::attempt),
         );
         for (turn, probe) in probes.into_iter().enumerate() {
             if turn > 0 && tool.reopens_for(&probe) {
-                actions.extend(tool.way_back());
+                actions.extend(tool.return_to_start());
             }
             let action = actions.len();
             actions.push(ScriptAction::Call(probe.action(true)));
             actions.extend(
-                watcher
+                best_reader
                     .into_iter()
-                    .chain(&probe.then)
+                    .chain(&probe.later_calls)
                     .map(ScriptAction::attempt),
             );
             self.probes.push((position, action, probe));
@@ -194,8 +197,8 @@ impl Plan {
 impl ProbedTool {
     /// The probes of each trial. A call that stores something may leave it for the next, so such calls stay together.
     fn share_out(&self, probes: Vec<Probe>) -> Vec<Vec<Probe>> {
-        let are_independent =
-            !self.recipe.record.is_stored() && probes.iter().all(|probe| self.reopens_for(probe));
+        let are_independent = !self.base_call.record.is_stored()
+            && probes.iter().all(|probe| self.reopens_for(probe));
         let size = if are_independent {
             PROBES_IN_A_TRIAL
         } else {
@@ -204,6 +207,6 @@ impl ProbedTool {
         probes.chunks(size).map(<[Probe]>::to_vec).collect()
     }
     fn reopens_for(&self, probe: &Probe) -> bool {
-        probe.is_afresh || !self.recipe.is_repeatable()
+        probe.is_on_fresh_page || !self.base_call.is_repeatable()
     }
 }

@@ -10,13 +10,13 @@ use serde_json::Value;
 
 /// One persona's call.
 #[derive(Clone)]
-pub struct Attempt {
+pub struct PersonaCall {
     pub record: CallRecord,
     /// A tool that reads gave another answer after it than before.
     pub changed_answers: bool,
 }
 
-impl Attempt {
+impl PersonaCall {
     /// It threw, is marked as an error, or led to an error page.
     pub fn has_failed(&self) -> bool {
         self.record.error().is_some()
@@ -32,7 +32,8 @@ impl Attempt {
         if self.was_turned_away() && !other.was_turned_away() && !self.changed_data() {
             return true;
         }
-        if self.record.tool.only_reads() || !(self.changed_something() || other.changed_something())
+        if self.record.tool.is_read_only()
+            || !(self.changed_something() || other.changed_something())
         {
             return self
                 .record
@@ -104,14 +105,14 @@ mod tests {
     use super::*;
     use crate::{model::StorageChange, testing::call};
 
-    fn attempt(tool: &str, result: Value) -> Attempt {
-        Attempt {
+    fn attempt(tool: &str, result: Value) -> PersonaCall {
+        PersonaCall {
             record: call(tool, json!({}), result),
             changed_answers: false,
         }
     }
 
-    fn storing(result: &str) -> Attempt {
+    fn storing(result: &str) -> PersonaCall {
         let mut attempt = attempt("close_day", json!(result));
         attempt.record.effects.activity.storage.push(StorageChange {
             place: "day".into(),

@@ -13,7 +13,7 @@ use super::{
     explorer::Explorer,
     page::page_groups,
     probed_tool::{Case, ProbedTool},
-    rights::Attempt,
+    rights::PersonaCall,
     script::ScriptAction,
     trial::{Trial, reader_answers},
 };
@@ -121,16 +121,16 @@ async fn try_tool(
         let mut attempts = IndexMap::new();
         for persona in &offered {
             let attempt = if (turn, *persona) == (0, owner) {
-                Some(Attempt {
-                    record: probed.recipe.record.clone(),
-                    changed_answers: probed.recipe.changed_readers > 0,
+                Some(PersonaCall {
+                    record: probed.base_call.record.clone(),
+                    changed_answers: probed.base_call.changed_readers > 0,
                 })
             } else {
                 views[*persona].attempt(probed, &actions).await?
             };
             attempts.extend(attempt.map(|attempt| (*persona, attempt)));
         }
-        let is_refused = |attempt: &Attempt| {
+        let is_refused = |attempt: &PersonaCall| {
             let mut working = attempts.iter().filter(|(_, other)| !other.has_failed());
             attempt.has_failed()
                 || working
@@ -168,10 +168,12 @@ async fn try_tool(
 
 /// The tool's ordinary call, and for one that acts the same on other rows and other pages of the kind.
 fn scripts(view: &PersonaView, probed: &ProbedTool) -> Vec<Vec<ScriptAction>> {
-    let ProbedTool { recipe, state, .. } = probed;
-    let after_lead = |call: &ToolCall| {
+    let ProbedTool {
+        base_call, state, ..
+    } = probed;
+    let after_setup = |call: &ToolCall| {
         state
-            .lead
+            .setup
             .iter()
             .cloned()
             .chain([ScriptAction::attempt(call)])
@@ -192,23 +194,23 @@ fn scripts(view: &PersonaView, probed: &ProbedTool) -> Vec<Vec<ScriptAction>> {
         .cases
         .iter()
         .filter(is_other_row)
-        .map(|case| after_lead(&case.probe.call));
+        .map(|case| after_setup(&case.probe.call));
     let group = page_groups(&view.visited)
         .into_iter()
         .nth(state.page.group)
         .unwrap_or_default();
     let siblings = group.into_iter().filter(|page| {
-        page.url != state.page.url && state.page.is_reached_by_link() && state.lead.len() == 1
+        page.url != state.page.url && state.page.is_reached_by_link() && state.setup.len() == 1
     });
     let pages = siblings.map(|page| {
         vec![
             ScriptAction::visit(&Rc::new(state.page.sibling(page))),
-            ScriptAction::attempt(&recipe.call),
+            ScriptAction::attempt(&base_call.call),
         ]
     });
-    [after_lead(&recipe.call)]
+    [after_setup(&base_call.call)]
         .into_iter()
-        .chain(rows.chain(pages).take(if recipe.record.only_read() {
+        .chain(rows.chain(pages).take(if base_call.record.was_a_read() {
             0
         } else {
             MAX_OTHER_INPUTS
@@ -230,30 +232,33 @@ impl PersonaView<'_> {
         &self,
         probed: &ProbedTool,
         actions: &[ScriptAction],
-    ) -> Fallible<Option<Attempt>> {
+    ) -> Fallible<Option<PersonaCall>> {
         let (explorer, tools) = (&self.explorer, std::slice::from_ref(&probed.tool().name));
         let readers = probed
-            .recipe
+            .base_call
             .readers
             .iter()
-            .take(probed.recipe.changed_readers);
+            .take(probed.base_call.changed_readers);
         let readers: Vec<ScriptAction> = readers
             .filter(|reader| self.is_offered(&reader.tool.name))
             .map(ScriptAction::attempt)
             .collect();
-        let (lead, call) = actions.split_at(actions.len() - 1);
+        let (setup, call) = actions.split_at(actions.len() - 1);
         let (trial, position) = (
-            Trial::without_tool([lead, &readers, call, &readers].concat()),
-            lead.len() + readers.len(),
+            Trial::without_tool([setup, &readers, call, &readers].concat()),
+            setup.len() + readers.len(),
         );
         if !explorer.budget.has_time_for(tools) || !explorer.budget.pay(actions.len() - 1, tools) {
             return Ok(None);
         }
         let result = explorer.run(&trial).await?;
-        explorer
-            .coverage
-            .borrow_mut()
-            .extend(result.run.coverage.iter().map(ToolCoverage::unheld));
+        explorer.coverage.borrow_mut().extend(
+            result
+                .run
+                .coverage
+                .iter()
+                .map(ToolCoverage::without_verification),
+        );
         let is_sound =
             |record: &&CallRecord| record.answer.is_some() && !record.effects.was_blocked();
         let has_changed = |(_, before, after): &(_, Option<&Value>, &Value)| {
@@ -262,11 +267,11 @@ impl PersonaView<'_> {
             })
         };
         // A reader that this persona lacks cannot show that nothing has changed.
-        let is_unseen = readers.is_empty() && probed.recipe.changed_readers > 0;
+        let is_unseen = readers.is_empty() && probed.base_call.changed_readers > 0;
         Ok(result
             .record(position)
             .filter(is_sound)
-            .map(|record| Attempt {
+            .map(|record| PersonaCall {
                 record: record.clone(),
                 changed_answers: reader_answers(&trial, &result, position)
                     .iter()
@@ -296,9 +301,9 @@ pub fn role_table(views: &[PersonaView], trials: &[RoleTrial]) -> Vec<Role> {
         Some(trial) if trial.is_refused => Right::Refused,
         None if view
             .exploration
-            .recipes
+            .base_calls
             .iter()
-            .all(|recipe| recipe.call.tool.name != *tool) =>
+            .all(|base_call| base_call.call.tool.name != *tool) =>
         {
             Right::Untried
         }

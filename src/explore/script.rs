@@ -84,9 +84,9 @@ impl ScriptAction {
         }
     }
 
-    pub fn only_reads(&self) -> bool {
+    pub fn is_reading_call(&self) -> bool {
         self.tool_call()
-            .is_some_and(|call| call.tool.only_reads() || call.tool.is_named_as_reader())
+            .is_some_and(|call| call.tool.seems_read_only())
     }
 
     pub fn tool_call(&self) -> Option<&ToolCall> {
@@ -198,7 +198,7 @@ impl Script {
         let is_saved = saver.is_some_and(|entry| {
             entry.calls(&lookup.source) && entry.saved(&lookup.name) == Some(&lookup.finder)
         });
-        if is_saved && (source.only_reads() || reuses_token) {
+        if is_saved && (source.is_reading_call() || reuses_token) {
             return;
         }
         let is_name_taken = saver.is_some();
@@ -207,7 +207,7 @@ impl Script {
             .iter()
             .for_each(|inner| self.provide(position, inner, true));
         let end = self.entries.len();
-        let span = match source.only_reads() {
+        let span = match source.is_reading_call() {
             true if is_name_taken => end..end,
             true => self.reading_after_preparation(inner),
             false => self.reset_at..end,
@@ -246,7 +246,7 @@ impl Script {
             ..start
                 + self.entries[start..]
                     .iter()
-                    .take_while(|entry| entry.action.only_reads() && !entry.is_pending())
+                    .take_while(|entry| entry.action.is_reading_call() && !entry.is_pending())
                     .count()
     }
 
@@ -278,7 +278,7 @@ impl Entry {
     fn prepares(&self) -> bool {
         let is_unrecorded = self.key("record") == Some(&Value::Bool(false));
         matches!(self.action, ScriptAction::Visit { .. })
-            || (is_unrecorded && !self.is_lookup && !self.action.only_reads())
+            || (is_unrecorded && !self.is_lookup && !self.action.is_reading_call())
     }
 
     fn saved(&self, name: &str) -> Option<&Value> {

@@ -2,7 +2,9 @@
 
 use serde_json::json;
 
-use super::{discovery::Discovery, script::ScriptAction, subject::Subject, trial::Trial};
+use super::{
+    discovered_tool::DiscoveredTool, discovery::Discovery, script::ScriptAction, trial::Trial,
+};
 use crate::{
     heuristics::words,
     inputs::{Input, ToolCall, unknown_like},
@@ -10,25 +12,25 @@ use crate::{
 
 /// One trial for each tool that never succeeded, and that takes an id which a reading tool lists.
 pub fn id_trials(discovery: &Discovery) -> Vec<Trial> {
-    let is_stuck = |subject: &&Subject| {
-        subject
-            .recipe
+    let is_stuck = |discovered: &&DiscoveredTool| {
+        discovered
+            .base_call
             .as_ref()
-            .is_none_or(|recipe| recipe.record.was_refused())
+            .is_none_or(|base_call| base_call.record.was_refused())
             && discovery
                 .explorer
                 .options
                 .consent
-                .objection_to(&subject.tool)
+                .objection_to(&discovered.tool)
                 .is_none()
     };
-    let trial = |subject: &Subject| {
-        beside_sibling(discovery, subject)
-            .or_else(|| past_schema(discovery, subject))
-            .map(|actions| Trial::of(&subject.tool, actions))
+    let trial = |discovered: &DiscoveredTool| {
+        beside_sibling(discovery, discovered)
+            .or_else(|| past_schema(discovery, discovered))
+            .map(|actions| Trial::of(&discovered.tool, actions))
     };
     discovery
-        .subjects
+        .discovered_tools
         .iter()
         .filter(is_stuck)
         .filter_map(trial)
@@ -36,22 +38,22 @@ pub fn id_trials(discovery: &Discovery) -> Vec<Trial> {
 }
 
 /// For `id-not-accepted`: a call that takes the id, and then this tool with that id and with an unknown one.
-fn beside_sibling(discovery: &Discovery, subject: &Subject) -> Option<Vec<ScriptAction>> {
-    let own = &subject.attempts.first()?.calls[0];
-    let mut recipes = discovery
-        .subjects
+fn beside_sibling(discovery: &Discovery, discovered: &DiscoveredTool) -> Option<Vec<ScriptAction>> {
+    let own = &discovered.attempts.first()?.calls[0];
+    let mut base_calls = discovery
+        .discovered_tools
         .iter()
-        .filter_map(|other| other.recipe.as_ref())
-        .filter(|recipe| {
-            !recipe.record.was_refused() && !words::UNDOING.occur_in(&recipe.call.tool.name)
+        .filter_map(|other| other.base_call.as_ref())
+        .filter(|base_call| {
+            !base_call.record.was_refused() && !words::UNDOING.occur_in(&base_call.call.tool.name)
         });
-    recipes.find_map(|recipe| {
-        let state =
-            Some(&discovery.states[recipe.state]).filter(|state| state.offers(&subject.tool))?;
-        let (name, id) = subject.tool.parameters().find_map(|(name, _)| {
+    base_calls.find_map(|base_call| {
+        let state = Some(&discovery.states[base_call.state])
+            .filter(|state| state.offers(&discovered.tool))?;
+        let (name, id) = discovered.tool.parameters().find_map(|(name, _)| {
             Some((
                 name,
-                recipe
+                base_call
                     .call
                     .input
                     .part(name)
@@ -60,13 +62,13 @@ fn beside_sibling(discovery: &Discovery, subject: &Subject) -> Option<Vec<Script
         })?;
         let unknown = Input::literal(unknown_like(&id.values)?);
         let calls = [
-            recipe.call.clone(),
+            base_call.call.clone(),
             own.with_input(own.input.with(name, &id)),
             own.with_input(own.input.with(name, &unknown)),
         ];
         Some(
             state
-                .lead
+                .setup
                 .iter()
                 .cloned()
                 .chain(calls.iter().map(ScriptAction::attempt))
@@ -76,27 +78,29 @@ fn beside_sibling(discovery: &Discovery, subject: &Subject) -> Option<Vec<Script
 }
 
 /// For `schema-refuses-own-value`: a call with a listed id that the tool's schema forbids.
-fn past_schema(discovery: &Discovery, subject: &Subject) -> Option<Vec<ScriptAction>> {
+fn past_schema(discovery: &Discovery, discovered: &DiscoveredTool) -> Option<Vec<ScriptAction>> {
     let state = discovery
         .states
         .iter()
-        .find(|state| state.offers(&subject.tool))?;
-    let maker = discovery.explorer.input_maker(&subject.tool, &state.known);
-    let input = subject.tool.parameters().find_map(|(name, schema)| {
+        .find(|state| state.offers(&discovered.tool))?;
+    let maker = discovery
+        .explorer
+        .input_maker(&discovered.tool, &state.known);
+    let input = discovered.tool.parameters().find_map(|(name, schema)| {
         let wanted = Some(maker.wanted(name, schema)).filter(|wanted| wanted.is_id())?;
         let id = state
             .known
             .like(&wanted)
             .into_iter()
             .find(|known| !known.value.lookups.is_empty())?;
-        Some(maker.nth(0, false).with(name, &id.value)).filter(|input| !maker.fits(input))
+        Some(maker.required_input(0).with(name, &id.value)).filter(|input| !maker.fits(input))
     })?;
     let call = ScriptAction::call(
         &ToolCall {
-            tool: subject.tool.clone(),
+            tool: discovered.tool.clone(),
             input,
         },
         json!({"may_fail": true, "validate": false}),
     );
-    Some([&state.lead[..], &[call]].concat())
+    Some([&state.setup[..], &[call]].concat())
 }

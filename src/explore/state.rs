@@ -16,7 +16,7 @@ use crate::{
 pub enum Origin {
     Fresh,
     /// Creating tools were repeated, to fill a list that the page is about.
-    Stocked,
+    WithSampleRows,
     AfterCall,
 }
 
@@ -26,7 +26,7 @@ pub struct State {
     pub origin: Origin,
     pub page: Rc<SitePage>,
     /// The actions that lead there from a fresh context.
-    pub lead: Vec<ScriptAction>,
+    pub setup: Vec<ScriptAction>,
     /// What the lead did is stored, so it outlasts the page.
     pub is_stored: bool,
     /// The lead ended on another page than it opened.
@@ -43,7 +43,7 @@ impl State {
         known.learn_from_page(&idle.final_page.hints, &idle.secrets);
         Self {
             origin: Origin::Fresh,
-            lead: vec![ScriptAction::visit(&page)],
+            setup: vec![ScriptAction::visit(&page)],
             page,
             is_stored: false,
             has_moved: false,
@@ -63,20 +63,20 @@ impl State {
             ..self.clone()
         };
         let (mut acting, mut reading) = (Vec::new(), Vec::new());
-        for (position, action) in actions.iter().enumerate().skip(self.lead.len()) {
+        for (position, action) in actions.iter().enumerate().skip(self.setup.len()) {
             match (action, action.tool_call().zip(result.record(position))) {
                 (ScriptAction::Visit { page, .. }, _) => {
                     (next.page, next.has_moved) = (page.clone(), false);
-                    next.lead.push(action.clone());
+                    next.setup.push(action.clone());
                 }
                 (_, Some((_, record))) if record.outcome() == CallOutcome::Refused => {}
                 (_, Some((call, record)))
-                    if record.only_read() && record.effects.tools_added.is_empty() =>
+                    if record.was_a_read() && record.effects.tools_added.is_empty() =>
                 {
                     reading.push((call, record))
                 }
                 (_, Some((call, record))) => {
-                    next.lead.push(ScriptAction::preparation(call));
+                    next.setup.push(ScriptAction::preparation(call));
                     next.is_stored |= record.is_stored();
                     next.has_moved |= record.effects.opened_another_page();
                     acting.push((call, record));
@@ -96,7 +96,7 @@ impl State {
         run: &RunResult,
     ) {
         let is_stale = |tool: &Tool| {
-            (tool.only_reads() || tool.is_named_as_reader())
+            (tool.seems_read_only())
                 && (reading.iter().any(|(call, _)| call.tool.name == tool.name)
                     || self.tools.iter().all(|offered| offered.name != tool.name))
         };
@@ -118,7 +118,7 @@ impl State {
     }
 
     pub fn has_called(&self, tool: &Tool) -> bool {
-        self.lead
+        self.setup
             .iter()
             .filter_map(ScriptAction::tool_call)
             .any(|call| call.tool.name == tool.name)
@@ -126,15 +126,15 @@ impl State {
 
     /// The actions that come back here after a call has left the page. `keeps_data` says whether the
     /// site stores what calls do.
-    pub fn way_back(&self, keeps_data: bool) -> Vec<ScriptAction> {
+    pub fn return_to_start(&self, keeps_data: bool) -> Vec<ScriptAction> {
         if self.is_stored && !self.has_moved {
             return vec![ScriptAction::visit(&self.page)];
         }
-        let mut lead = self.lead.clone();
-        if let Some(ScriptAction::Visit { resets, .. }) = lead.first_mut() {
+        let mut setup = self.setup.clone();
+        if let Some(ScriptAction::Visit { resets, .. }) = setup.first_mut() {
             *resets = !keeps_data;
         }
-        lead
+        setup
     }
 }
 
@@ -151,7 +151,7 @@ fn tools_of(run: &RunResult) -> Vec<Rc<Tool>> {
 
 /// A call from which a tool's others are made, and what came of it.
 #[derive(Clone)]
-pub struct Recipe {
+pub struct BaseCall {
     /// The position of the state in which it was made.
     pub state: usize,
     pub call: ToolCall,
@@ -164,7 +164,7 @@ pub struct Recipe {
     pub changed_readers: usize,
 }
 
-impl Recipe {
+impl BaseCall {
     pub fn is_repeatable(&self) -> bool {
         self.record.can_be_repeated()
     }

@@ -102,7 +102,7 @@ pub fn reader_answers<'a>(
             trial.actions[position].tool_call()?,
             result
                 .record(position)
-                .filter(|record| record.only_read())?
+                .filter(|record| record.was_a_read())?
                 .result()?,
         ))
     };

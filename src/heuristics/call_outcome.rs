@@ -35,8 +35,8 @@ impl CallRecord {
             .filter(|result| reached_a_page && !has_form_errors && failure_sign(result).is_none())
         {
             None => CallOutcome::Refused,
-            Some(result) if self.only_read() && is_empty_answer(result) => CallOutcome::Empty,
-            Some(_) if self.only_read() => CallOutcome::Worked,
+            Some(result) if self.was_a_read() && is_empty_answer(result) => CallOutcome::Empty,
+            Some(_) if self.was_a_read() => CallOutcome::Worked,
             Some(result) if says_no(result) && !self.has_surely_acted() => CallOutcome::Refused,
             Some(_) if self.effects.changed_something() => CallOutcome::Worked,
             Some(_) => CallOutcome::Empty,
@@ -60,8 +60,8 @@ impl CallRecord {
     }
 
     /// Many sites give no hints, so a `get_cart` that changed nothing counts too.
-    pub fn only_read(&self) -> bool {
-        self.tool.only_reads()
+    pub fn was_a_read(&self) -> bool {
+        self.tool.is_read_only()
             || (self.tool.is_named_as_reader() && !self.is_stored() && !self.effects.navigated())
     }
 

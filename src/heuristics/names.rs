@@ -14,14 +14,15 @@ impl Tool {
     pub fn is_named_as_reader(&self) -> bool {
         words::READING.begin(&self.name) && !Words("and or").occur_in(&self.name)
     }
+
+    /// Whether it is marked or named as read-only. This is a guess, good for choosing calls. Only
+    /// `is_read_only` lets a tool be called without consent.
+    pub fn seems_read_only(&self) -> bool {
+        self.is_read_only() || self.is_named_as_reader()
+    }
 }
 
 impl CallRecord {
-    /// Whether its tool is marked or named as one that only looks something up.
-    pub fn is_of_reader(&self) -> bool {
-        self.tool.only_reads() || self.tool.is_named_as_reader()
-    }
-
     /// Whether its answer says that work goes on after it.
     pub fn names_a_job(&self) -> bool {
         JOBS.occur_in(&self.message())

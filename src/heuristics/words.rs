@@ -39,7 +39,7 @@ impl Words {
 pub const READING: Words = Words(
     "get list search find count read lookup query describe consultar listar buscar pesquisar",
 );
-pub const GRAVE: Words =
+pub const CONSEQUENTIAL: Words =
     Words("pay purchase buy checkout delete erase destroy refund pagar comprar excluir apagar");
 pub const CREATING: Words = Words(
     "add create new book insert append post register place submit sow criar adicionar crear \

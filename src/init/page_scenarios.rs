@@ -46,7 +46,7 @@ pub fn contracts_scenario(
         .settings
         .retain(|(key, ..)| *key != "effects");
     let is_uncalled = |tool: &&Tool| {
-        !tool.only_reads()
+        !tool.is_read_only()
             && !tool.debugging
             && !explorer.options.consent.may_act
             && !explorer.options.consent.skipped_tools.contains(&tool.name)
@@ -61,7 +61,7 @@ pub fn contracts_scenario(
 
 /// A scenario to fill in, for a tool that was not called.
 fn skeleton(explorer: &Explorer, tool: &Tool) -> Vec<String> {
-    let mut call = json!({"tool": tool.name, "args": explorer.inventor.plain_input(tool).unwrap_or(json!({}))});
+    let mut call = json!({"tool": tool.name, "args": explorer.sample_values.plain_input(tool).unwrap_or(json!({}))});
     if tool.annotations.consequential {
         call["consent"] = true.into();
     }

@@ -130,7 +130,7 @@ fn sequence_scenario(
     }: &Sequence,
 ) -> GateScenario {
     let mut actions = Actions::default();
-    actions.essential(state.lead.clone());
+    actions.essential(state.setup.clone());
     turns.iter().for_each(|turn| actions.optional(turn.clone()));
     let name = format!("{}: {} in turn", state.page.path(), text::list(tools));
     let words = format!("in turn {}", tools[..2].join(" "));
@@ -190,7 +190,7 @@ fn pin_clock(explorer: &Explorer, draft: &mut Draft) {
         && explorer.defaults.shared_servers().next().is_none()
     {
         let start = explorer
-            .inventor
+            .sample_values
             .now
             .strftime("%Y-%m-%dT%H:%M:%SZ")
             .to_string();

@@ -1,4 +1,4 @@
-//! A scenario of the gate, while it is rehearsed.
+//! A scenario of the gate, while it is tried out and repaired.
 
 use std::rc::Rc;
 

@@ -21,12 +21,12 @@ pub fn select_cases<'a>(probed: &'a ProbedTool, maps: &SourceMaps) -> Vec<&'a Ca
     let sound: Vec<&Case> = probed
         .cases
         .iter()
-        .filter(|case| is_worth_keeping(case) && !probed.came_too_late(case))
+        .filter(|case| is_worth_keeping(case) && !probed.was_refused_as_a_repeat(case))
         .collect();
     let on_own_page: Vec<&Case> = sound
         .iter()
         .copied()
-        .filter(|case| case.probe.then.is_empty())
+        .filter(|case| case.probe.later_calls.is_empty())
         .collect();
     let ordinary = on_own_page
         .iter()
@@ -64,7 +64,9 @@ pub fn select_cases<'a>(probed: &'a ProbedTool, maps: &SourceMaps) -> Vec<&'a Ca
             let twins = sound
                 .iter()
                 .filter(|case| matches!(case.probe.intent, Intent::Typical | Intent::Again));
-            chosen.extend(twins.filter(|case| case.probe.setting() == proof[0].probe.setting()));
+            chosen.extend(
+                twins.filter(|case| case.probe.conditions() == proof[0].probe.conditions()),
+            );
         }
     }
     let mut chosen = in_order(&chosen);
@@ -96,7 +98,11 @@ fn cover<'a>(first: &'a Case, cases: &[&'a Case], goals: Vec<HashSet<Goal>>) -> 
         open.retain(|(_, goals)| !goals.is_empty());
         let rank = |(case, goals): &(&Case, HashSet<Goal>)| {
             let is_surprising = case.record.was_refused() != case.probe.intent.expects_refusal();
-            (case.probe.is_afresh, is_surprising, Reverse(goals.len()))
+            (
+                case.probe.is_on_fresh_page,
+                is_surprising,
+                Reverse(goals.len()),
+            )
         };
         next = (0..open.len()).min_by_key(|position| rank(&open[*position]));
     }
@@ -127,13 +133,13 @@ fn shown_on_later_page<'a>(cases: &[&'a Case]) -> Vec<&'a Case> {
 /// A second call shows what the first has left, what differs by itself, and that a refusal has done no harm.
 fn needs_second_call(probed: &ProbedTool, chosen: &[&Case]) -> bool {
     let finds_own_effect =
-        probed.acts() && (probed.recipe.is_repeatable() || probed.recipe.record.is_stored());
+        probed.acts() && (probed.base_call.is_repeatable() || probed.base_call.record.is_stored());
     let refusals = chosen
         .iter()
         .filter(|case| case.record.was_refused())
         .count();
     let ends_on_refusal =
-        probed.recipe.is_repeatable() && refusals > 0 && refusals + 1 == chosen.len();
+        probed.base_call.is_repeatable() && refusals > 0 && refusals + 1 == chosen.len();
     finds_own_effect || ends_on_refusal || !probed.is_steady()
 }
 

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{scenario::GateScenario, selection::select_cases};
 use crate::{
-    explore::{CallAction, Case, Exploration, Explorer, ProbedTool, Recipe, ScriptAction},
+    explore::{BaseCall, CallAction, Case, Exploration, Explorer, ProbedTool, ScriptAction},
     heuristics::words,
     init::scenario::{Actions, REFUSES},
     inputs::{Intent, KnownValues, ToolCall},
@@ -24,12 +24,12 @@ pub fn tool_scenario(
     let cases = select_cases(probed, &exploration.source_maps);
     let first = cases.first().ok_or_else(|| why_no_case(probed))?;
     // A tool that is broken must not be held to the refusals that it has left.
-    if first.record.was_refused() && probed.recipe.error.is_some() {
+    if first.record.was_refused() && probed.base_call.error.is_some() {
         return Err(why_no_case(probed));
     }
     let detail = detail_reader(explorer, exploration, probed, first);
     let actions = Arrangement::new(probed, detail).of(&cases);
-    let (tool, page) = (&probed.recipe.call.tool, probed.state.page.path());
+    let (tool, page) = (&probed.base_call.call.tool, probed.state.page.path());
     let claims = claims(&cases);
     let place = if names_page {
         page_words(&page)
@@ -80,7 +80,7 @@ fn why_no_case(probed: &ProbedTool) -> String {
 fn claims(cases: &[&Case]) -> Vec<&'static str> {
     let acts = cases
         .iter()
-        .any(|case| !case.record.only_read() && case.has_worked());
+        .any(|case| !case.record.was_a_read() && case.has_worked());
     let success = (!cases[0].record.was_refused()).then_some(if acts { "acts" } else { "answers" });
     let refusal = cases
         .iter()
@@ -102,11 +102,11 @@ struct Arrangement<'a> {
 
 impl<'a> Arrangement<'a> {
     fn new(probed: &'a ProbedTool, detail: Option<ToolCall>) -> Self {
-        let Recipe {
+        let BaseCall {
             readers,
             changed_readers,
             ..
-        } = &probed.recipe;
+        } = &probed.base_call;
         let readers = &readers[..readers.len().min(*changed_readers.max(&1))];
         Self {
             probed,
@@ -120,12 +120,14 @@ impl<'a> Arrangement<'a> {
     fn of(mut self, cases: &[&Case]) -> Actions {
         let (probed, first) = (self.probed, cases[0]);
         let is_guard = |case: &&Case| {
-            case.record.was_refused() && case.probe.intent != Intent::Again && !case.probe.is_afresh
+            case.record.was_refused()
+                && case.probe.intent != Intent::Again
+                && !case.probe.is_on_fresh_page
         };
         let (refusals, others): (Vec<&Case>, Vec<&Case>) =
             cases[1..].iter().copied().partition(is_guard);
         // Once a call has used up its subject or left the page, the tool's guards are out of reach.
-        let refuses_first = probed.is_once_only() || !probed.recipe.is_repeatable();
+        let refuses_first = probed.is_once_only() || !probed.base_call.is_repeatable();
         self.begin();
         if refuses_first {
             self.refusals(&refusals);
@@ -134,22 +136,23 @@ impl<'a> Arrangement<'a> {
         if !refuses_first {
             self.refusals(&refusals);
         }
-        let (afresh, in_turn): (Vec<&Case>, Vec<&Case>) =
-            others.into_iter().partition(|case| case.probe.is_afresh);
+        let (on_fresh_page, in_turn): (Vec<&Case>, Vec<&Case>) = others
+            .into_iter()
+            .partition(|case| case.probe.is_on_fresh_page);
         in_turn.iter().for_each(|case| self.call(case));
         if !self.has_left {
             self.end(!in_turn.is_empty());
         }
-        afresh.iter().for_each(|case| self.call(case));
+        on_fresh_page.iter().for_each(|case| self.call(case));
         self.actions
     }
 
     fn begin(&mut self) {
-        let mut lead = self.probed.state.lead.clone();
-        if let Some(call) = lead.iter_mut().find(|action| action.tool_call().is_some()) {
+        let mut setup = self.probed.state.setup.clone();
+        if let Some(call) = setup.iter_mut().find(|action| action.tool_call().is_some()) {
             *call = call.clone().because("Gives it something to work on.");
         }
-        self.actions.essential(lead);
+        self.actions.essential(setup);
         let here: Vec<ToolCall> = self
             .readers
             .iter()
@@ -179,7 +182,7 @@ impl<'a> Arrangement<'a> {
 
     fn refusals(&mut self, cases: &[&Case]) {
         cases.iter().for_each(|case| self.call(case));
-        if let Some(reader) = self.probed.watcher().filter(|reader| {
+        if let Some(reader) = self.probed.best_reader().filter(|reader| {
             !cases.is_empty() && !self.has_left && self.probed.state.offers(&reader.tool)
         }) {
             self.actions.read(
@@ -200,11 +203,14 @@ impl<'a> Arrangement<'a> {
                 &case.probe.intent
             },
         );
-        let watcher = self.probed.watcher().filter(|_| !case.record.was_refused());
+        let best_reader = self
+            .probed
+            .best_reader()
+            .filter(|_| !case.record.was_refused());
         steps.extend(
-            watcher
+            best_reader
                 .into_iter()
-                .chain(&case.probe.then)
+                .chain(&case.probe.later_calls)
                 .map(|call| ScriptAction::call(call, json!({}))),
         );
         self.actions.optional(steps);
@@ -212,12 +218,12 @@ impl<'a> Arrangement<'a> {
 
     /// The call with its comment, after the way back if it needs one.
     fn steps_of(&mut self, case: &Case, intent: &Intent) -> Vec<ScriptAction> {
-        let mut steps = if self.has_left || case.probe.is_afresh {
-            self.probed.way_back()
+        let mut steps = if self.has_left || case.probe.is_on_fresh_page {
+            self.probed.return_to_start()
         } else {
             Vec::new()
         };
-        self.has_left = !case.record.can_be_repeated() || !case.probe.then.is_empty();
+        self.has_left = !case.record.can_be_repeated() || !case.probe.later_calls.is_empty();
         let is_refused = case.record.was_refused();
         let action = CallAction {
             must_be_refused: is_refused,
@@ -238,7 +244,7 @@ impl<'a> Arrangement<'a> {
         let others = self
             .readers
             .iter()
-            .filter(|reader| Some(*reader) != self.probed.watcher());
+            .filter(|reader| Some(*reader) != self.probed.best_reader());
         let unwatched: Vec<ToolCall> = others.chain(&self.detail).cloned().collect();
         if has_called_again {
             self.actions.read(
@@ -247,7 +253,7 @@ impl<'a> Arrangement<'a> {
                 "What all these calls have left.",
             );
         }
-        if self.probed.acts() && self.probed.recipe.record.is_stored() {
+        if self.probed.acts() && self.probed.base_call.record.is_stored() {
             self.actions
                 .optional([ScriptAction::step("reload", json!({}))
                     .because("It has been stored, and not only shown.")]);
@@ -268,13 +274,12 @@ fn detail_reader(
 ) -> Option<ToolCall> {
     let mut made = KnownValues::default();
     made.learn_from_call(&case.probe.call, &case.record, &[]);
-    let readers = exploration
-        .recipes
-        .iter()
-        .filter(|recipe| recipe.record.only_read() && probed.state.offers(&recipe.call.tool));
+    let readers = exploration.base_calls.iter().filter(|base_call| {
+        base_call.record.was_a_read() && probed.state.offers(&base_call.call.tool)
+    });
     readers
-        .filter(|_| !case.record.only_read() && probed.recipe.is_repeatable())
-        .find_map(|Recipe { call, .. }| {
+        .filter(|_| !case.record.was_a_read() && probed.base_call.is_repeatable())
+        .find_map(|BaseCall { call, .. }| {
             let (name, own) = call
                 .tool
                 .parameters()
@@ -298,7 +303,7 @@ fn detail_reader(
             let new = || {
                 explorer
                     .input_maker(&call.tool, &made)
-                    .nth(0, false)
+                    .required_input(0)
                     .part(name)
                     .filter(|id| is_about_it && !id.lookups.is_empty())
             };

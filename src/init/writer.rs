@@ -7,8 +7,8 @@ use futures_util::StreamExt;
 use super::{
     new_files::{NewFiles, is_unedited},
     planning::{not_verified, plan_gate},
-    rehearsal::{Rehearsed, rehearse},
     scenario::GateScenario,
+    trial_runs::{StableScenario, stabilise},
 };
 use crate::{
     check::{CheckOptions, tool_names},
@@ -121,17 +121,17 @@ impl GateWriter<'_> {
         }
 
         let harness = views[0].explorer.harness;
-        let mut rehearsals = harness
+        let mut stabilising = harness
             .jobs
             .in_order(scenarios.iter().map(async |scenario| {
                 (
                     scenario,
-                    rehearse(&views[scenario.persona].explorer, scenario.clone()).await,
+                    stabilise(&views[scenario.persona].explorer, scenario.clone()).await,
                 )
             }))
             .enumerate();
         let mut recorded = Vec::new();
-        let tell_progress = |done| {
+        let report_progress = |done| {
             self.events.emit(Event::progress(
                 "recording",
                 done,
@@ -139,12 +139,12 @@ impl GateWriter<'_> {
                 "scenario",
             ))
         };
-        tell_progress(0);
-        while let Some((position, (scenario, rehearsed))) = rehearsals.next().await {
-            tell_progress(position + 1);
+        report_progress(0);
+        while let Some((position, (scenario, stable))) = stabilising.next().await {
+            report_progress(position + 1);
             let purpose = Purpose::of_planned(scenario, views);
-            match (rehearsed?, &scenario.tool) {
-                (Ok(rehearsed), _) => {
+            match (stable?, &scenario.tool) {
+                (Ok(stable), _) => {
                     // The old files go only now that there is something to take their place.
                     outdated
                         .extract_if(.., |old| Purpose::of_stored(old) == purpose)
@@ -152,14 +152,14 @@ impl GateWriter<'_> {
                     has_verified |=
                         matches!(purpose, Purpose::Tool(_)) && !scenario.has_only_refusals;
                     let explorer = &views[scenario.persona].explorer;
-                    if self.store(explorer, scenario, &rehearsed, files)?
-                        && rehearsed
+                    if self.store(explorer, scenario, &stable, files)?
+                        && stable
                             .result
                             .trace
                             .as_ref()
                             .is_some_and(|trace| trace.has_effects)
                     {
-                        recorded.push((rehearsed.draft.to_run(explorer.project)?, rehearsed));
+                        recorded.push((stable.draft.to_run(explorer.project)?, stable));
                     }
                 }
                 (Err(reason), Some(tool)) if !scenario.is_about_role => {
@@ -188,16 +188,20 @@ impl GateWriter<'_> {
     }
 
     /// Two runs can agree by chance, or because one server process answered both.
-    async fn run_once_more(&self, harness: &Harness, mut recorded: Vec<(PlannedRun, Rehearsed)>) {
+    async fn run_once_more(
+        &self,
+        harness: &Harness,
+        mut recorded: Vec<(PlannedRun, StableScenario)>,
+    ) {
         if !recorded.is_empty() {
-            harness.start_afresh().await;
+            harness.restart_servers().await;
         }
-        let widen = async |(run, rehearsed): (PlannedRun, Rehearsed)| {
-            let Rehearsed {
+        let widen = async |(run, stable): (PlannedRun, StableScenario)| {
+            let StableScenario {
                 mut result,
                 options,
                 ..
-            } = rehearsed;
+            } = stable;
             let options = RunOptions {
                 snapshots: Some(Policy::Update),
                 ..options
@@ -287,7 +291,7 @@ impl GateWriter<'_> {
         &self,
         explorer: &Explorer,
         scenario: &GateScenario,
-        Rehearsed { draft, result, .. }: &Rehearsed,
+        StableScenario { draft, result, .. }: &StableScenario,
         files: &mut NewFiles,
     ) -> Fallible<bool> {
         let run = draft.to_run(explorer.project)?;

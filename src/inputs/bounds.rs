@@ -6,9 +6,9 @@ use serde_json::Value;
 use super::{
     input::Input,
     intent::Intent,
-    invented::{is_date, number, written_date},
-    known::Known,
+    known::KnownValue,
     maker::InputMaker,
+    samples::{is_date, number, written_date},
 };
 use crate::{
     heuristics::words,
@@ -127,7 +127,7 @@ fn is_number(schema: &Value) -> bool {
 }
 
 /// The distinct numbers of each field that rows have, sorted.
-fn numbers_by_field(values: Vec<&Known>) -> Vec<Vec<f64>> {
+fn numbers_by_field(values: Vec<&KnownValue>) -> Vec<Vec<f64>> {
     let mut fields: IndexMap<&[String], Vec<f64>> = IndexMap::new();
     for known in values
         .into_iter()

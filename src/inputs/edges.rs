@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::{
     heuristics::{is_number, looks_random, words},
-    inputs::{Input, InputMaker, Intent, invented::has_fixed_form, number},
+    inputs::{Input, InputMaker, Intent, number, samples::has_fixed_form},
     model::{enum_values, is_a_time},
 };
 
@@ -14,7 +14,7 @@ const UNKNOWN_TEXT: &str = "no-such-thing";
 impl InputMaker<'_> {
     /// Inputs that a careful tool refuses.
     pub fn edges(&self, base: &Input) -> Vec<(Intent, Input)> {
-        let mut edges = self.reversed_pairs(&self.nth(0, true));
+        let mut edges = self.reversed_pairs(&self.full_input(0));
         for (name, schema) in self
             .tool
             .parameters()

@@ -29,7 +29,7 @@ const WEEKDAYS: Words = Words(
 
 /// One value, with what tells which parameter it could be for.
 #[derive(Clone)]
-pub struct Known {
+pub struct KnownValue {
     /// The words of the key, field or attribute that held it.
     pub key: Vec<String>,
     /// The words of the keys above it, and of the tool that gave it.
@@ -43,7 +43,7 @@ pub struct Known {
     pub value: Input,
 }
 
-impl Known {
+impl KnownValue {
     /// Whether it stands in the row at this place, or in one around that.
     pub fn belongs_to(&self, place: &[String]) -> bool {
         !self.place.is_empty() && place.starts_with(&self.place)
@@ -75,22 +75,22 @@ impl Known {
 /// What is known in one state of a page, the latest first.
 #[derive(Clone, Default)]
 pub struct KnownValues {
-    values: Vec<Known>,
+    values: Vec<KnownValue>,
 
     pub fields: Vec<FieldHint>,
 }
 
 /// What a parameter's name and description say about the value that it wants.
-pub struct Wanted<'a> {
+pub struct WantedValue<'a> {
     pub tool: &'a Tool,
     pub name: &'a str,
     pub description: &'a str,
 }
 
-impl Wanted<'_> {
+impl WantedValue<'_> {
     pub fn is_id(&self) -> bool {
-        let lead: Vec<&str> = self.description.split_whitespace().take(5).collect();
-        words::IDS.end(self.name) || words::Words("id ids identifier").occur_in(&lead.join(" "))
+        let opening: Vec<&str> = self.description.split_whitespace().take(5).collect();
+        words::IDS.end(self.name) || words::Words("id ids identifier").occur_in(&opening.join(" "))
     }
 
     /// Whether only the site can have given such a value.
@@ -115,7 +115,7 @@ struct Query<'a> {
 }
 
 impl<'a> Query<'a> {
-    fn new(wanted: &Wanted<'a>) -> Self {
+    fn new(wanted: &WantedValue<'a>) -> Self {
         Self {
             description: wanted.description,
             name: words::stems(wanted.name),
@@ -125,7 +125,7 @@ impl<'a> Query<'a> {
     }
 
     /// Zero if the value has nothing to do with the parameter.
-    fn likeness(&self, known: &Known) -> usize {
+    fn likeness(&self, known: &KnownValue) -> usize {
         let Self { name, hints, .. } = self;
         let shared = |left: &[String], right: &[String]| {
             left.iter()
@@ -179,7 +179,7 @@ impl KnownValues {
         let data = hints.data.iter().map(|(name, value)| (name.clone(), value));
         let loose = fields
             .chain(data)
-            .map(|(name, value)| Known::on_page(&name, json!(value), Vec::new()));
+            .map(|(name, value)| KnownValue::on_page(&name, json!(value), Vec::new()));
         let fetched = hints
             .fetched
             .iter()
@@ -192,9 +192,9 @@ impl KnownValues {
     }
 
     pub fn learn_from_call(&mut self, call: &ToolCall, record: &CallRecord, secrets: &[Secret]) {
-        let (source, acts) = (Rc::new(call.clone()), !record.only_read());
+        let (source, acts) = (Rc::new(call.clone()), !record.was_a_read());
         let origin = [format!("{} {}", call.tool.name, call.input.values)];
-        let known = |key: &str, parents: &str, rows: &[String], value: Input| Known {
+        let known = |key: &str, parents: &str, rows: &[String], value: Input| KnownValue {
             key: words::stems(key),
             context: words::stems(&format!("{} {parents}", call.tool.name)),
             source: Some(call.tool.clone()),
@@ -210,7 +210,7 @@ impl KnownValues {
         self.learn(given, secrets);
         let found = record.result().map(values_in).unwrap_or_default();
         self.learn(
-            found.iter().map(|found| Known {
+            found.iter().map(|found| KnownValue {
                 flags: found.flags.clone(),
                 ..known(
                     &found.key,
@@ -230,7 +230,7 @@ impl KnownValues {
         });
     }
 
-    fn learn(&mut self, values: impl Iterator<Item = Known>, secrets: &[Secret]) {
+    fn learn(&mut self, values: impl Iterator<Item = KnownValue>, secrets: &[Secret]) {
         // What is looked up never reaches a file, so it may be a secret.
         self.values.splice(
             ..0,
@@ -241,12 +241,12 @@ impl KnownValues {
     }
 
     /// Every value, long texts too.
-    pub fn all(&self) -> &[Known] {
+    pub fn all(&self) -> &[KnownValue] {
         &self.values
     }
 
     /// Those that could be an input. What tools have told comes before what the page has.
-    fn usable(&self) -> impl Iterator<Item = &Known> {
+    fn usable(&self) -> impl Iterator<Item = &KnownValue> {
         let usable = self
             .values
             .iter()
@@ -256,22 +256,23 @@ impl KnownValues {
     }
 
     /// The values that could be meant, the likeliest first.
-    pub fn like(&self, wanted: &Wanted) -> Vec<&Known> {
+    pub fn like(&self, wanted: &WantedValue) -> Vec<&KnownValue> {
         let query = Query::new(wanted);
         let rated = self.usable().map(|known| (query.likeness(known), known));
-        let mut alike: Vec<(usize, &Known)> = rated.filter(|(likeness, _)| *likeness > 0).collect();
+        let mut alike: Vec<(usize, &KnownValue)> =
+            rated.filter(|(likeness, _)| *likeness > 0).collect();
         alike.sort_by_key(|(likeness, _)| Reverse(*likeness));
         alike.into_iter().map(|(_, known)| known).collect()
     }
 
     /// What people call the site's things.
-    pub fn names(&self) -> impl Iterator<Item = &Known> {
+    pub fn names(&self) -> impl Iterator<Item = &KnownValue> {
         self.usable()
             .filter(|known| known.is_name() && !known.place.is_empty())
     }
 
     /// Texts that stand in a row, for a parameter that nothing is named like.
-    pub fn texts(&self) -> impl Iterator<Item = &Known> {
+    pub fn texts(&self) -> impl Iterator<Item = &KnownValue> {
         let others = self
             .usable()
             .filter(|known| known.is_in_a_row() && known.value.values.is_string());
@@ -286,7 +287,7 @@ impl KnownValues {
     }
 }
 
-impl Known {
+impl KnownValue {
     fn on_page(name: &str, value: Value, place: Vec<String>) -> Self {
         Self {
             key: words::stems(name),
@@ -300,13 +301,13 @@ impl Known {
 }
 
 /// The values of one response, apart from any that sign somebody in.
-fn fetched_values(position: usize, json: &Value) -> Vec<Known> {
+fn fetched_values(position: usize, json: &Value) -> Vec<KnownValue> {
     let credentials = credentials_in(json);
     let is_public =
         |found: &ResultValue| credentials.iter().all(|(_, secret)| found.value != *secret);
-    let known = |found: ResultValue| Known {
+    let known = |found: ResultValue| KnownValue {
         context: words::stems(&found.parents),
-        ..Known::on_page(
+        ..KnownValue::on_page(
             &found.key,
             found.value,
             [vec![format!("response {position}")], found.rows].concat(),
@@ -321,10 +322,10 @@ fn fetched_values(position: usize, json: &Value) -> Vec<Known> {
 
 /// The parts of each cell, such as the film, the day and the time of "Dune · Friday · 19:30". The rows in the middle of
 /// the page come first.
-fn cell_values(cells: &[Cell]) -> Vec<Known> {
+fn cell_values(cells: &[Cell]) -> Vec<KnownValue> {
     static SEPARATOR: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r" [-–—·•|@] |[,:;] | at | on |[()]").unwrap());
-    let mut rows: IndexMap<&[usize], Vec<Known>> = IndexMap::new();
+    let mut rows: IndexMap<&[usize], Vec<KnownValue>> = IndexMap::new();
     for cell in cells {
         let place: Vec<String> = ["page".into()]
             .into_iter()
@@ -346,7 +347,7 @@ fn cell_values(cells: &[Cell]) -> Vec<Known> {
                 _ if part.contains(char::is_alphabetic) && !has_name => "name",
                 _ => "cell",
             };
-            row.push(Known::on_page(name, json!(part), place.clone()));
+            row.push(KnownValue::on_page(name, json!(part), place.clone()));
         }
     }
     let first: IndexSet<usize> = middle_first(rows.len())
@@ -428,7 +429,7 @@ fn is_usable(value: &Value, secrets: &[Secret]) -> bool {
             .any(|secret| !is_too_common(secret) && text.contains(&secret.value))
 }
 
-impl Known {
+impl KnownValue {
     /// The value, as a number if the schema wants one and as text if it wants that.
     pub fn as_input_for(&self, schema: &Value) -> Input {
         let values = as_type_of(schema, self.value.values.clone());

@@ -7,15 +7,15 @@ use serde_json::{Map, Value, json};
 use super::{
     described::examples_in,
     input::Input,
-    invented::Inventor,
-    known::{Known, KnownValues, Wanted},
+    known::{KnownValue, KnownValues, WantedValue},
+    samples::SampleValues,
 };
 use crate::{
     heuristics::{is_id_key, words},
     inputs::{
         bounds::is_end_of_range,
         described::examples_for,
-        invented::{has_fixed_form, is_date},
+        samples::{has_fixed_form, is_date},
     },
     matcher::has_type,
     model::{
@@ -49,24 +49,27 @@ impl From<Input> for Choice {
 pub struct InputMaker<'a> {
     pub tool: &'a Tool,
     pub known: &'a KnownValues,
-    pub inventor: &'a Inventor,
+    pub sample_values: &'a SampleValues,
 }
 
 impl InputMaker<'_> {
     /// Whole inputs that fit the schema, the most promising first.
     pub fn candidates(&self) -> Vec<Input> {
         // An optional parameter tends to narrow what a reading tool finds, and to add to what an acting one does.
-        let acts = !self.reads();
-        let mut inputs = vec![self.nth(0, acts), self.nth(0, !acts)];
+        let (bare, full) = (self.required_input(0), self.full_input(0));
+        let mut inputs = if self.reads() {
+            vec![bare.clone(), full.clone()]
+        } else {
+            vec![full.clone(), bare.clone()]
+        };
         inputs.extend(self.inputs_from_rows());
         // A tool may need just one of its optional parameters.
-        let (bare, full) = (self.nth(0, false), self.nth(0, true));
         inputs.extend(
             self.tool
                 .parameters()
                 .filter_map(|(name, _)| Some(bare.with(name, &full.part(name)?))),
         );
-        inputs.extend((1..MAX_ROUNDS).map(|round| self.nth(round, false)));
+        inputs.extend((1..MAX_ROUNDS).map(|round| self.required_input(round)));
         distinct(inputs.into_iter().filter(|input| self.fits(input)))
     }
 
@@ -77,17 +80,28 @@ impl InputMaker<'_> {
         self.tool.requires(name) || (name == "seed" && self.tool.parameters().any(is_number))
     }
 
-    /// An input that differs in every value from the one of the round before, as far as there are values.
-    pub fn nth(&self, round: usize, with_optional: bool) -> Input {
+    /// An input with only the parameters that a call needs. Each `round` gives other values, while there are any.
+    pub fn required_input(&self, round: usize) -> Input {
+        self.input_with(round, |wanted| self.always_gives(wanted.name))
+    }
+
+    /// As `required_input`, with the optional parameters too. An optional id is left out unless the site has shown one.
+    pub fn full_input(&self, round: usize) -> Input {
+        self.input_with(round, |wanted| {
+            self.always_gives(wanted.name)
+                || !wanted.needs_known()
+                || !self.known.like(wanted).is_empty()
+        })
+    }
+
+    fn input_with(&self, round: usize, is_given: impl Fn(&WantedValue) -> bool) -> Input {
         let mut parameters: Vec<(&String, &Value)> = self.tool.parameters().collect();
         // Ids come first, since they say which row the other values belong to.
         parameters.sort_by_key(|(name, schema)| !self.wanted(name, schema).is_id());
         let (mut input, mut row) = (Input::empty(), Vec::new());
         for (name, schema) in parameters {
             let wanted = self.wanted(name, schema);
-            if !self.always_gives(name)
-                && (!with_optional || wanted.needs_known() && self.known.like(&wanted).is_empty())
-            {
+            if !is_given(&wanted) {
                 continue;
             }
             if let Some(choice) =
@@ -110,7 +124,7 @@ impl InputMaker<'_> {
     /// `input` holds the values chosen so far, and `row` is the place that they came from.
     fn choose(
         &self,
-        wanted: &Wanted,
+        wanted: &WantedValue,
         mut choices: Vec<Choice>,
         round: usize,
         input: &Input,
@@ -172,11 +186,11 @@ impl InputMaker<'_> {
     }
 
     pub fn reads(&self) -> bool {
-        self.tool.only_reads() || self.tool.is_named_as_reader()
+        self.tool.seems_read_only()
     }
 
-    pub fn wanted<'a>(&'a self, name: &'a str, schema: &'a Value) -> Wanted<'a> {
-        Wanted {
+    pub fn wanted<'a>(&'a self, name: &'a str, schema: &'a Value) -> WantedValue<'a> {
+        WantedValue {
             tool: self.tool,
             name,
             description: schema["description"].as_str().unwrap_or_default(),
@@ -234,10 +248,10 @@ impl InputMaker<'_> {
     }
 
     fn known_choices<'a>(
-        known: impl IntoIterator<Item = &'a Known>,
+        known: impl IntoIterator<Item = &'a KnownValue>,
         schema: &Value,
     ) -> Vec<Choice> {
-        let typed = |known: &Known| Choice {
+        let typed = |known: &KnownValue| Choice {
             value: known.as_input_for(schema),
             place: known.place.clone(),
         };
@@ -273,7 +287,7 @@ impl InputMaker<'_> {
             .map(|example| literal(&json!(example)))
             .collect();
         let invented: Vec<Choice> = self
-            .inventor
+            .sample_values
             .texts(name, schema)
             .into_iter()
             .map(|text| literal(&json!(text)))
@@ -329,7 +343,7 @@ impl InputMaker<'_> {
     }
 
     /// Whether the text is to be stored, so that one which the site has already would prove less.
-    pub fn is_new_content(&self, wanted: &Wanted) -> bool {
+    pub fn is_new_content(&self, wanted: &WantedValue) -> bool {
         let has_id = self
             .tool
             .parameters()
@@ -345,7 +359,12 @@ impl InputMaker<'_> {
     fn numbers(&self, name: &str, schema: &Value) -> Vec<Choice> {
         let wanted = self.wanted(name, schema);
         let known = Self::known_choices(self.known.like(&wanted), schema);
-        let invented = self.inventor.numbers(schema).iter().map(literal).collect();
+        let invented = self
+            .sample_values
+            .numbers(schema)
+            .iter()
+            .map(literal)
+            .collect();
         // An id has to be one that exists, and a limit has to fall among the values that it limits. An amount
         // that the page already shows would change nothing.
         if words::LIMITS.occur_in(name) && !wanted.is_id() {
@@ -424,16 +443,16 @@ impl InputMaker<'_> {
     }
 }
 
-impl Inventor {
+impl SampleValues {
     /// An input with no optional argument, for a tool of a site that has shown no values yet.
     pub fn plain_input(&self, tool: &Tool) -> Option<Value> {
         let maker = InputMaker {
             tool,
             known: &KnownValues::default(),
-            inventor: self,
+            sample_values: self,
         };
         (0..MAX_ROUNDS)
-            .map(|round| maker.nth(round, false))
+            .map(|round| maker.required_input(round))
             .find(|input| maker.fits(input))
             .map(|input| input.values)
     }

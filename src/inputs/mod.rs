@@ -1,7 +1,7 @@
 //! Makes the input of a call that no user wrote.
 //!
 //! `maker` chooses each value from what the site has shown (`known`), what the tool's description quotes
-//! (`described`), and plausible values (`invented`). Once an input works, `variations` gives others that should work
+//! (`described`), and plausible values (`samples`). Once an input works, `variations` gives others that should work
 //! too, with the help of `rows`, `searches` and `bounds`. `edges` gives those that should be refused.
 //!
 //! A value that the site makes up, such as an id, is never stored. It comes with a `Lookup`, which
@@ -12,11 +12,11 @@ mod described;
 mod edges;
 mod input;
 mod intent;
-mod invented;
 mod known;
 mod maker;
 mod result_values;
 mod rows;
+mod samples;
 mod searches;
 
 #[cfg(test)]
@@ -28,10 +28,10 @@ pub use self::{
     edges::unknown_like,
     input::{Input, Lookup, ToolCall},
     intent::Intent,
-    invented::{Inventor, number},
-    known::{KnownValues, Wanted},
+    known::{KnownValues, WantedValue},
     maker::{InputMaker, distinct, forbidden_input},
     result_values::values_in,
+    samples::{SampleValues, number},
     searches::words_of,
     variations::MAX_ENUM_VALUES,
 };

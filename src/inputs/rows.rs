@@ -8,10 +8,10 @@ use serde_json::Value;
 use super::{
     input::Input,
     intent::Intent,
-    invented::has_fixed_form,
-    known::Known,
+    known::KnownValue,
     maker::{InputMaker, distinct, is_taken},
     result_values::MAX_ROWS,
+    samples::has_fixed_form,
 };
 use crate::model::{enum_values, result_view};
 
@@ -24,7 +24,7 @@ const MAX_OTHER_STATES: usize = 4;
 struct Slot<'a> {
     name: &'a str,
     schema: &'a Value,
-    alike: Vec<&'a Known>,
+    alike: Vec<&'a KnownValue>,
 }
 
 impl InputMaker<'_> {
@@ -60,7 +60,7 @@ impl InputMaker<'_> {
         parts.retain(|part| size(part) > 1);
         parts.sort_by_key(|part| Reverse(size(part)));
 
-        let rest = self.nth(0, false);
+        let rest = self.required_input(0);
         let complete = |part: Input| {
             let given = slots
                 .iter()
@@ -79,7 +79,7 @@ impl InputMaker<'_> {
 
     /// The parameters for which the row at this place has a value.
     fn fill_from(&self, place: &[String], slots: &[Slot]) -> Input {
-        let own: Vec<&Known> = self
+        let own: Vec<&KnownValue> = self
             .known
             .all()
             .iter()
@@ -163,9 +163,9 @@ impl InputMaker<'_> {
     }
 
     /// The value that `base` has from a tool's list, and then the same field of the list's other rows.
-    fn list_around(&self, base: &Input, name: &str, schema: &Value) -> Vec<&Known> {
+    fn list_around(&self, base: &Input, name: &str, schema: &Value) -> Vec<&KnownValue> {
         let alike = self.known.like(&self.wanted(name, schema));
-        let is_given = |known: &&Known| {
+        let is_given = |known: &&KnownValue| {
             known.is_in_a_row()
                 && known.source.is_some()
                 && known.as_input_for(schema).values == base.values[name]
@@ -195,14 +195,14 @@ impl InputMaker<'_> {
         if !self.wanted(name, schema).takes_id_or_name() {
             return Vec::new();
         }
-        let ids: Vec<&Known> = self
+        let ids: Vec<&KnownValue> = self
             .known
             .all()
             .iter()
             .filter(|known| known.is_id() && known.is_in_a_row())
             .collect();
-        let name_of = |id: &&Known| self.known.names().find(|known| known.place == id.place);
-        let names: Vec<&Known> = ids.iter().filter_map(name_of).collect();
+        let name_of = |id: &&KnownValue| self.known.names().find(|known| known.place == id.place);
+        let names: Vec<&KnownValue> = ids.iter().filter_map(name_of).collect();
         let ways = [
             (Intent::ByName(name.into()), names.get(1).or(names.first())),
             (Intent::ById(name.into()), ids.get(2).or(ids.first())),

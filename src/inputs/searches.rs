@@ -4,7 +4,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
 use super::{
-    input::Input, intent::Intent, invented::has_fixed_form, known::Known, maker::InputMaker,
+    input::Input, intent::Intent, known::KnownValue, maker::InputMaker, samples::has_fixed_form,
 };
 use crate::{heuristics::words, model::enum_values};
 
@@ -48,7 +48,7 @@ impl InputMaker<'_> {
             .into_iter()
             .filter(|_| !words::SEARCHING.end(name));
         // What the tool itself was given, or said beside its rows, is none of the site's data.
-        let is_own = |known: &Known| {
+        let is_own = |known: &KnownValue| {
             !known.is_in_a_row()
                 && known
                     .source
@@ -104,9 +104,9 @@ pub fn words_of(text: &str) -> Vec<&str> {
 }
 
 /// In the order in which the values first name them. A tool's own message belongs to none.
-fn fields_of<'a>(values: impl Iterator<Item = &'a Known>) -> Vec<Field<'a>> {
+fn fields_of<'a>(values: impl Iterator<Item = &'a KnownValue>) -> Vec<Field<'a>> {
     let mut texts: IndexMap<(&str, &[String]), IndexSet<String>> = IndexMap::new();
-    let is_data = |known: &&Known| {
+    let is_data = |known: &&KnownValue| {
         let is_message = !known.is_in_a_row()
             && known
                 .key

@@ -7,9 +7,8 @@ use serde_json::Value;
 use crate::{
     heuristics::words,
     inputs::{
-        Input, InputMaker, Intent,
-        invented::{has_fixed_form, is_date},
-        number,
+        Input, InputMaker, Intent, number,
+        samples::{has_fixed_form, is_date},
     },
     model::{enum_values, result_view},
 };
@@ -62,7 +61,7 @@ impl InputMaker<'_> {
         );
         // Several filters at once may well find nothing, so there is more than one try.
         let full = (0..3).map(|round| {
-            self.nth(round, true)
+            self.full_input(round)
                 .keeping(|name| !words::PAGING.end(name) || self.tool.requires(name))
         });
         varied.extend(
@@ -170,7 +169,7 @@ impl InputMaker<'_> {
         else {
             return input.clone();
         };
-        let names = self.inventor.texts(name, schema);
+        let names = self.sample_values.texts(name, schema);
         let Some(text) = names.get(turn % names.len().max(1)) else {
             return input.clone();
         };

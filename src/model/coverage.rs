@@ -112,7 +112,7 @@ impl ToolCoverage {
     }
 
     /// The same calls, from a run that holds them to nothing.
-    pub fn unheld(&self) -> Self {
+    pub fn without_verification(&self) -> Self {
         Self {
             verified: false,
             held_successes: 0,

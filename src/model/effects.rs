@@ -142,7 +142,10 @@ impl Effects {
             || !self.activity.storage.is_empty()
             || !self.tools_added.is_empty()
             || !self.tools_removed.is_empty()
-            || self.requests.iter().any(|request| !request.only_reads())
+            || self
+                .requests
+                .iter()
+                .any(|request| !request.has_safe_method())
     }
 
     /// Whether the page shows something else than before, apart from a notice.
@@ -162,7 +165,7 @@ impl Effects {
         let sent = self.requests.iter().filter(|request| {
             !request.background
                 && !request.is_beacon()
-                && (request.is_for_data() || !request.only_reads())
+                && (request.is_for_data() || !request.has_safe_method())
         });
         sent.map(|request| (&*request.method, &*request.url, request.steady_body()))
             .collect()

@@ -5,7 +5,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::{finding::Finding, text};
 
 /// A message names this many further tools. `occurrences` has them all.
-const MOST_NAMED: usize = 25;
+const MAX_NAMED: usize = 25;
 
 impl Finding {
     /// What the findings of one rule have in common if the same fix mends them.
@@ -100,11 +100,11 @@ fn join(mut occurrences: Vec<Finding>) -> Finding {
 fn same_holds_for(others: &[String]) -> String {
     match others.len() {
         0 => String::new(),
-        1..=MOST_NAMED => format!("; the same holds for {}", text::list(others)),
+        1..=MAX_NAMED => format!("; the same holds for {}", text::list(others)),
         count => format!(
             "; the same holds for {}, and {} more",
-            text::list(&others[..MOST_NAMED]),
-            count - MOST_NAMED
+            text::list(&others[..MAX_NAMED]),
+            count - MAX_NAMED
         ),
     }
 }

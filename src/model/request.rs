@@ -35,7 +35,7 @@ impl Request {
         ["Fetch", "XHR"].contains(&self.kind.as_str())
     }
 
-    pub fn only_reads(&self) -> bool {
+    pub fn has_safe_method(&self) -> bool {
         ["GET", "HEAD", "OPTIONS"].contains(&self.method.as_str())
     }
 
@@ -52,7 +52,7 @@ impl Request {
                 query.trim_start().starts_with("query") || query.trim_start().starts_with('{')
             })
         });
-        !(self.only_reads() || self.background || self.is_beacon() || is_query)
+        !(self.has_safe_method() || self.background || self.is_beacon() || is_query)
     }
 
     /// The body as a value, whether it was sent as JSON, as a form or as text.

@@ -111,7 +111,7 @@ impl AgentView {
 
 impl Tool {
     /// Whether it may be called with nobody's consent.
-    pub fn only_reads(&self) -> bool {
+    pub fn is_read_only(&self) -> bool {
         self.is_marked_read_only() && !self.annotations.consequential
     }
 

@@ -12,7 +12,7 @@ use super::{
     rule::{CallView, Check, Fault, Rule, ToolView},
 };
 use crate::{
-    inputs::{Wanted, sure_examples_in, values_in},
+    inputs::{WantedValue, sure_examples_in, values_in},
     model::{
         CallRecord, Delta, PageEvent, Severity, Tool, enum_values, result_view, schema_violations,
         text, web_url,
@@ -26,7 +26,7 @@ fn earlier<'a>(&CallView { call, all, .. }: &CallView<'a>) -> impl Iterator<Item
 /// The arguments that are ids, by name.
 fn id_arguments(call: &CallRecord) -> impl Iterator<Item = (&String, &Value)> {
     let is_id = |(name, schema): &(&String, &Value)| {
-        Wanted {
+        WantedValue {
             tool: &call.tool,
             name,
             description: schema["description"].as_str().unwrap_or_default(),
@@ -57,7 +57,7 @@ fn mentions(call: &CallRecord, value: &Value) -> bool {
 /// The earlier reading call that gave this value.
 fn lister<'a>(view: &CallView<'a>, value: &Value) -> Option<&'a CallRecord> {
     earlier(view).find(|other| {
-        other.only_read()
+        other.was_a_read()
             && mentions(other, value)
             && !other.args.to_string().contains(&value.to_string())
     })
@@ -79,7 +79,7 @@ fn accepts_unknown_id(view: &CallView) -> Option<Fault> {
     let CallView { call, all, .. } = *view;
     let answer = call
         .result()
-        .filter(|_| call.valid_input && !call.is_of_reader() && !call.was_refused())?;
+        .filter(|_| call.valid_input && !call.tool.seems_read_only() && !call.was_refused())?;
     id_arguments(call).find_map(|(name, id)| {
         let real = earlier(view).find(|other| {
             other.tool.name == call.tool.name
@@ -90,7 +90,7 @@ fn accepts_unknown_id(view: &CallView) -> Option<Fault> {
         // A tool that makes the thing if it is missing has done what it said.
         let exists = all
             .iter()
-            .any(|other| other.only_read() && mentions(other, id))
+            .any(|other| other.was_a_read() && mentions(other, id))
             || call
                 .effects
                 .changes

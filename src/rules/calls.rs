@@ -114,7 +114,7 @@ fn read_only_writes(&CallView { call, all, .. }: &CallView) -> Option<Fault> {
         .effects
         .requests
         .iter()
-        .find(|request| !request.only_reads() && request.method != "POST");
+        .find(|request| !request.has_safe_method() && request.method != "POST");
     let stored = call.effects.activity.storage.first();
     let write = request
         .map(|request| format!("sent {} {}", request.method, request.url))

@@ -100,7 +100,7 @@ fn rows_of(reading: &CallRecord) -> Vec<Row> {
 }
 
 fn id_reused(&CallView { call, all, .. }: &CallView) -> Option<Fault> {
-    if call.only_read() || call.outcome() != CallOutcome::Worked {
+    if call.was_a_read() || call.outcome() != CallOutcome::Worked {
         return None;
     }
     answers_around(call, all)

@@ -25,7 +25,7 @@ pub fn answers_around<'a>(
         other.document == call.document || (other.step > call.step && call.effects.navigated())
     };
     let reads = |other: &&CallRecord| {
-        other.only_read() && other.result().is_some() && is_on_its_page(other)
+        other.was_a_read() && other.result().is_some() && is_on_its_page(other)
     };
     let before: Vec<&CallRecord> = all
         .iter()
@@ -63,7 +63,7 @@ fn fails_after_acting(&CallView { call, all, .. }: &CallView) -> Option<Fault> {
     if !has_failed
         || !call.valid_input
         || call.overlapped
-        || call.is_of_reader()
+        || call.tool.seems_read_only()
         || tells_what_was_done(call)
     {
         return None;
@@ -173,8 +173,8 @@ pub static STALE_READ: Rule = Rule {
 fn stale_search(&CallView { call, all, .. }: &CallView) -> Option<Fault> {
     let later = all
         .iter()
-        .filter(|other| other.step > call.step && !call.only_read() && !call.was_refused());
-    let searches: Vec<&CallRecord> = later.take_while(|other| other.only_read()).collect();
+        .filter(|other| other.step > call.step && !call.was_a_read() && !call.was_refused());
+    let searches: Vec<&CallRecord> = later.take_while(|other| other.was_a_read()).collect();
     strings_in(&call.args).into_iter().find_map(|written| {
         let (search, old_word, name) = searches.iter().find_map(|search| {
             let (name, word) = word_that_row_lacks(search, written)?;
@@ -249,7 +249,7 @@ fn stale_read(&CallView { call, all, .. }: &CallView) -> Option<Fault> {
         .as_object()
         .filter(|_| {
             call.outcome() == CallOutcome::Worked
-                && !call.is_of_reader()
+                && !call.tool.seems_read_only()
                 && !call.effects.opened_another_page()
         })?
         .iter()

@@ -147,7 +147,7 @@ fn hints(
     // An author who wrote the hint as `false` has decided. One who misspelt it hears of that from `ignored-key`.
     let is_denied =
         |hint: &str| registration.is_some_and(|given| super::keys::has_tried_to_give(given, hint));
-    let is_grave = words::GRAVE.begin(&tool.name) || words == ["place", "order"];
+    let is_grave = words::CONSEQUENTIAL.begin(&tool.name) || words == ["place", "order"];
     let (problem, help) = match (tool.annotations.read_only, tool.annotations.consequential) {
         // A form has no way to give hints.
         _ if tool.kind.is_form() || tool.annotations.malformed => return Vec::new(),

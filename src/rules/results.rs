@@ -140,7 +140,7 @@ fn error_as_success(&CallView { call, document, .. }: &CallView) -> Option<Fault
     }
     // A reading tool that finds nothing has answered, and so has a tool that had nothing left to do.
     let had_nothing_to_do = words::Words("already nothing changes").occur_in(&call.message());
-    if !call.is_of_reader()
+    if !call.tool.seems_read_only()
         && call.was_refused()
         && !had_nothing_to_do
         && call.effects.changes.iter().all(Change::is_notice)
@@ -175,12 +175,12 @@ fn failed_request<'a>(call: &'a CallRecord, document: &Document) -> Option<&'a R
     let is_made_good = |failed: &Request| {
         requests.iter().any(|other| {
             !other.has_failed()
-                && (other.url == failed.url || other.only_reads() == failed.only_reads())
+                && (other.url == failed.url || other.has_safe_method() == failed.has_safe_method())
         })
     };
     let is_fault = |request: &Request| {
         request.has_failed()
-            && !(request.only_reads()
+            && !(request.has_safe_method()
                 && request.status == Some(404)
                 && call.outcome() < CallOutcome::Worked)
     };

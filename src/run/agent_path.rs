@@ -19,7 +19,7 @@ use crate::{
     syntax::{Data, Flag, Reference, ShortOr, Template, Templated, listed},
 };
 
-pub const MOST_TURNS: usize = 10;
+pub const MAX_TURNS: usize = 10;
 const RECORD_HELP: &str =
     "record it with `webmcp-kit run --update --model NAME`, and commit the snapshot";
 
@@ -130,7 +130,7 @@ impl Agent<'_, '_> {
     async fn converse(&mut self, model: &Model) -> Fallible {
         let mut conversation = model.converse(&self.prompt);
         let earlier_tokens = self.outcome().tokens;
-        for _ in 0..MOST_TURNS {
+        for _ in 0..MAX_TURNS {
             let tools = self.offer().await?;
             let shown = self.scrubber().await?.mask(tools);
             let turn = conversation.next_turn(&shown).await?;
@@ -172,7 +172,7 @@ impl Agent<'_, '_> {
         }
         Err(Failure::new(
             FailureKind::Agent,
-            format!("the model had not finished after {MOST_TURNS} turns, which is the limit"),
+            format!("the model had not finished after {MAX_TURNS} turns, which is the limit"),
         )
         .with_help(
             "make the tools' results say what happened, so that a model knows when it is done",

@@ -91,13 +91,13 @@ impl PathStates {
     }
 }
 
-/// `is_unlearnt` says that the first path could not safely be taken twice.
+/// `could_not_repeat` says that the first path could not safely be taken twice.
 pub fn compare_paths(
     first: &PlannedRun,
     expected: &[PathStates],
     run: &PlannedRun,
     actual: &[PathStates],
-    is_unlearnt: bool,
+    could_not_repeat: bool,
 ) -> Fallible {
     for (expected, actual) in expected.iter().zip(actual) {
         let differences = expected.differences(actual);
@@ -114,7 +114,7 @@ pub fn compare_paths(
             .take(LISTED_DIFFERENCES)
             .map(Difference::line);
         let failure = Failure::new(FailureKind::PathsDiffer, message)
-.with_details(lines.chain(made_up_hint(&differences).filter(|_| is_unlearnt)))
+.with_details(lines.chain(made_up_hint(&differences).filter(|_| could_not_repeat)))
 .with_help("make the tool and the screen share their code; hide what may differ with `made_up` or `ignore_effects`");
         return Err(failure.at(actual.place.clone().unwrap_or_default()));
     }

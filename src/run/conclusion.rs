@@ -21,7 +21,7 @@ pub fn conclude(
     if let Err(failure) = compare_snapshot(&mut result, harness, run, options) {
         result.outcome.fail(failure);
     }
-    result.held.mark_verified(
+    result.verified.mark_verified(
         &result.outcome,
         run.scenario.covers.as_deref(),
         &mut result.coverage,

@@ -15,7 +15,7 @@ use super::{
     runner::{Runner, rounded_seconds},
     sign_in::session_ended_note,
     snapshot_check::would_fail,
-    verification::HeldTools,
+    verification::VerifiedTools,
 };
 use crate::{
     model::{
@@ -280,7 +280,7 @@ fn hand_over(runner: &mut Runner<'_>, calls: Vec<CallRecord>, result: &mut RunRe
     result.coverage = runner.coverage(&calls);
     if runner.options.traced_tools.is_empty() {
         result.trace = Some(runner.trace(&result.outcome, &calls, &result.secrets));
-        result.held = HeldTools::of(&calls, &runner.steps, !runner.path_states.is_empty());
+        result.verified = VerifiedTools::of(&calls, &runner.steps, !runner.path_states.is_empty());
     }
     (result.outcome.steps, result.outcome.agent) =
         (std::mem::take(&mut runner.steps), runner.agent.take());

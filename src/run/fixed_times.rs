@@ -14,7 +14,7 @@ use jiff::SignedDuration;
 use std::fs;
 
 /// In less time than this, a date that follows the clock may not have moved yet.
-const TELLING_AGE: SignedDuration = SignedDuration::from_hours(48);
+const MIN_AGE: SignedDuration = SignedDuration::from_hours(48);
 
 /// For a run that matches its snapshot: how it differs if the times are known to be fixed.
 pub fn moved_fixed_times(
@@ -26,7 +26,7 @@ pub fn moved_fixed_times(
     let is_old = |stored: &Trace| {
         stored
             .time
-            .is_some_and(|time| run.clocks.run.start.duration_since(time) > TELLING_AGE)
+            .is_some_and(|time| run.clocks.run.start.duration_since(time) > MIN_AGE)
     };
     let (Some(stored), Some(name)) = (snapshot.read()?.filter(is_old), &scenario.snapshot) else {
         return Ok(Vec::new());

@@ -9,7 +9,7 @@ use crate::{
 use jiff::Timestamp;
 use std::{rc::Rc, time::Duration};
 
-use super::{alike::PathStates, final_page::FinalPage, verification::HeldTools};
+use super::{alike::PathStates, final_page::FinalPage, verification::VerifiedTools};
 use crate::{
     agent::Model,
     driver::ToolAccess,
@@ -93,7 +93,7 @@ pub struct RunResult {
     /// As they were when the run ended.
     pub variables: Rc<Variables>,
 
-    pub held: HeldTools,
+    pub verified: VerifiedTools,
 }
 
 impl RunResult {
@@ -133,7 +133,7 @@ impl From<RunOutcome> for RunResult {
             path_states: Vec::new(),
             variables: Rc::default(),
 
-            held: HeldTools::default(),
+            verified: VerifiedTools::default(),
         }
     }
 }

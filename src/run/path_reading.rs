@@ -57,7 +57,7 @@ impl Runner<'_> {
             Place::Line,
             format!(
                 "address: {}",
-                recorder.text(&web_url(&address).map_or(address, telling_address))
+                recorder.text(&web_url(&address).map_or(address, normalised_address))
             ),
         ));
         entries.extend(
@@ -115,7 +115,7 @@ impl Runner<'_> {
 }
 
 /// A form that is sent by GET also leaves its blank fields and its token in the address.
-fn telling_address(mut url: Url) -> String {
+fn normalised_address(mut url: Url) -> String {
     let is_telling = |(name, value): &(String, String)| !value.is_empty() && !is_csrf_token(name);
     let pairs: BTreeSet<(String, String)> =
         url.query_pairs().into_owned().filter(is_telling).collect();

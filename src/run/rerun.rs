@@ -85,15 +85,15 @@ pub async fn learn_noise(
     let again = run_again(harness, run, options, result, turn)
         .await
         .and_then(|again| again.trace);
-    let has_learnt = again.is_some();
+    let has_another_trace = again.is_some();
     result.reruns.extend(again);
-    has_learnt
+    has_another_trace
 }
 
 impl Harness {
     /// Restarts the dev servers and forgets the sessions. Without that, a value that a server makes up as it
     /// starts would look constant, and the next command would fail on it.
-    pub async fn start_afresh(&self) {
+    pub async fn restart_servers(&self) {
         self.sessions.forget();
         self.sites.restart_dev_servers().await;
     }

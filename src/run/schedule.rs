@@ -273,7 +273,8 @@ pub async fn run_all(
             execute_trials(harness, &runs[index], options, first_paths).await,
         )
     }));
-    let (mut ended, mut waiting, mut unlearnt) = (BTreeMap::new(), Vec::new(), Vec::new());
+    let (mut ended, mut waiting, mut awaiting_second_run) =
+        (BTreeMap::new(), Vec::new(), Vec::new());
     let wants_rerun = |(index, result): &(usize, RunResult)| {
         wants_second_run(result, harness, &runs[*index], options)
     };
@@ -312,14 +313,14 @@ pub async fn run_all(
             is_over.update(|is_over| {
                 is_over || (options.fail_fast && options.snapshots == Some(Policy::Propose))
             });
-            unlearnt.push(group);
+            awaiting_second_run.push(group);
         } else {
             end(group);
         }
     }
     end(waiting);
-    learn_from_second_runs(harness, runs, options, &mut unlearnt).await;
-    unlearnt.into_iter().for_each(end);
+    learn_from_second_runs(harness, runs, options, &mut awaiting_second_run).await;
+    awaiting_second_run.into_iter().for_each(end);
     // These come in the order of the plan, whichever run ended first.
     for result in ended.values() {
         events.emit(Event::Found(result.findings.clone()));
@@ -350,7 +351,7 @@ async fn learn_from_second_runs(
         .iter()
         .any(|(index, _)| options.snapshots != Some(Policy::Propose) || is_new(*index))
     {
-        harness.start_afresh().await;
+        harness.restart_servers().await;
     }
     let learn_one = async |(index, result): &mut (usize, RunResult)| {
         if !learn_noise(harness, &runs[*index], options, result).await {

@@ -120,7 +120,7 @@ pub fn compare_snapshot(
             &[]
         },
     );
-    let is_unlearnt = trace.has_effects && !result.may_repeat(&harness.consent, &run.scenario);
+    let could_not_repeat = trace.has_effects && !result.may_repeat(&harness.consent, &run.scenario);
     let outcome = result.outcome.snapshot.insert(outcome);
     let failure = match outcome.state {
         SnapshotState::Written => return Ok(()),
@@ -134,7 +134,7 @@ pub fn compare_snapshot(
         ),
         SnapshotState::Differs => snapshot_failure(outcome, &failing, &run.scenario),
     };
-    let failure = failure.with_details(made_up_hint(&failing).filter(|_| is_unlearnt));
+    let failure = failure.with_details(made_up_hint(&failing).filter(|_| could_not_repeat));
     Err(failure.with_help(format!(
         "if this is right, run `webmcp-kit {command}`, and commit the snapshot"
     )))

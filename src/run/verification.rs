@@ -9,21 +9,21 @@ use crate::{
 
 /// What a run holds of each tool.
 #[derive(Clone, Default)]
-pub struct HeldTools {
-    by_checks: HashMap<String, Held>,
+pub struct VerifiedTools {
+    by_checks: HashMap<String, Verified>,
     /// If the run has a snapshot too.
-    with_snapshot: HashMap<String, Held>,
+    with_snapshot: HashMap<String, Verified>,
 }
 
 /// What is held of one tool.
 #[derive(Clone, Default)]
-struct Held {
+struct Verified {
     successes: usize,
     refusals: usize,
     proven_parameters: Vec<String>,
 }
 
-impl HeldTools {
+impl VerifiedTools {
     pub fn of(calls: &[CallRecord], steps: &[StepOutcome], compares_paths: bool) -> Self {
         let is_checked = |call: &CallRecord| {
             call.checked || compares_paths || is_followed_by_check(call, calls, steps)
@@ -43,7 +43,7 @@ impl HeldTools {
             }
             by_tool
                 .into_values()
-                .map(|(tool, calls)| (tool.name.clone(), Held::of(tool, &calls)))
+                .map(|(tool, calls)| (tool.name.clone(), Verified::of(tool, &calls)))
                 .collect()
         };
         Self {
@@ -77,7 +77,7 @@ impl HeldTools {
     }
 }
 
-impl Held {
+impl Verified {
     fn of(tool: &Tool, calls: &[&Observed]) -> Self {
         let refusals = calls.iter().filter(|call| call.was_refused).count();
         let influence = Influence::new(calls.iter().copied());
@@ -97,10 +97,10 @@ impl Held {
 fn is_followed_by_check(call: &CallRecord, calls: &[CallRecord], steps: &[StepOutcome]) -> bool {
     let later = || calls.iter().filter(|other| other.step > call.step);
     let end = later()
-        .find(|other| !other.is_of_reader())
+        .find(|other| !other.tool.seems_read_only())
         .map_or(steps.len(), |next| next.step);
     let is_check = |step: &StepOutcome| step.is_check;
-    let may_act = !call.is_of_reader() || call.effects.changed_something();
+    let may_act = !call.tool.seems_read_only() || call.effects.changed_something();
     let is_read_back = later().any(|other| other.step < end && other.checked);
     may_act && (steps[call.step..end].iter().any(is_check) || is_read_back)
 }

@@ -13,7 +13,7 @@ use crate::{
 
 /// While a check has waited this long, the notices that later checks expect are looked for too.
 const NOTICE_INTERVAL: Duration = Duration::from_millis(100);
-const MOST_LOOKED_AHEAD: usize = 20;
+const MAX_LOOKED_AHEAD: usize = 20;
 
 /// Why a check that passed proves little, and where it stands.
 pub struct Weakness {
@@ -25,7 +25,7 @@ pub struct Weakness {
 fn leading_checks(steps: &[PlannedStep]) -> impl Iterator<Item = (&PlannedStep, &Step)> {
     let steps = steps
         .iter()
-        .take(MOST_LOOKED_AHEAD)
+        .take(MAX_LOOKED_AHEAD)
         .map_while(|planned| Some((planned, planned.step()?)));
     steps.take_while(|(_, step)| step.kind().purpose() == Purpose::Looks)
 }
@@ -101,7 +101,7 @@ pub async fn stopped_holding(context: &Context, passed: &[PlannedStep]) -> Vec<W
     for (planned, step) in passed
         .iter()
         .rev()
-        .take(MOST_LOOKED_AHEAD)
+        .take(MAX_LOOKED_AHEAD)
         .filter_map(|planned| Some((planned, planned.step()?)))
     {
         let Ok(Some(probe)) = timeout_at(context.deadline(), step.kind().probe(context)).await

@@ -1,6 +1,6 @@
 //! Scenarios with their defaults applied, and the runs that they make.
 
-use crate::{inputs::Inventor, trace::MadeUp};
+use crate::{inputs::SampleValues, trace::MadeUp};
 use jiff::Timestamp;
 use std::{fmt, path::PathBuf, rc::Rc, time::Duration};
 
@@ -218,8 +218,8 @@ impl Scenario {
     }
 
     /// It makes up dates around the day that the page believes it is.
-    pub fn inventor(&self, seed: u32) -> Inventor {
-        Inventor {
+    pub fn sample_values(&self, seed: u32) -> SampleValues {
+        SampleValues {
             seed,
             now: self.clock_start().unwrap_or_else(Timestamp::now),
         }

@@ -12,36 +12,39 @@ use super::{
 /// Shared by everything that learns a secret and everything that writes output. Clones share one
 /// list.
 #[derive(Clone, Default)]
-pub struct SecretStore(Arc<Mutex<Known>>);
+pub struct SecretStore(Arc<Mutex<Contents>>);
 
 #[derive(Default)]
-struct Known {
+struct Contents {
     secrets: IndexMap<String, Secret>,
     scrubber: Arc<Scrubber>,
 }
 
 impl SecretStore {
-    fn known(&self) -> MutexGuard<'_, Known> {
+    fn contents(&self) -> MutexGuard<'_, Contents> {
         self.0.lock().expect("masking does not panic")
     }
 
     /// A value that is known already keeps its first label.
     pub fn add(&self, secrets: impl IntoIterator<Item = Secret>) {
-        let known = &mut *self.known();
-        let count = known.secrets.len();
+        let contents = &mut *self.contents();
+        let count = contents.secrets.len();
         for secret in secrets {
-            known.secrets.entry(secret.value.clone()).or_insert(secret);
+            contents
+                .secrets
+                .entry(secret.value.clone())
+                .or_insert(secret);
         }
-        let new: Vec<Secret> = known.secrets[count..].values().cloned().collect();
-        Arc::make_mut(&mut known.scrubber).add_secrets(&new);
+        let new: Vec<Secret> = contents.secrets[count..].values().cloned().collect();
+        Arc::make_mut(&mut contents.scrubber).add_secrets(&new);
     }
 
     pub fn all(&self) -> Vec<Secret> {
-        self.known().secrets.values().cloned().collect()
+        self.contents().secrets.values().cloned().collect()
     }
 
     pub fn scrubber(&self) -> Arc<Scrubber> {
-        self.known().scrubber.clone()
+        self.contents().scrubber.clone()
     }
 
     pub fn mask<T: Scrub>(&self, value: T) -> Masked<T> {

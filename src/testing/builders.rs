@@ -6,7 +6,7 @@ use std::rc::Rc;
 use serde_json::{Value, json};
 
 use crate::{
-    inputs::{Input, InputMaker, Inventor, KnownValues, ToolCall},
+    inputs::{Input, InputMaker, KnownValues, SampleValues, ToolCall},
     model::{CallEnd, CallRecord, Effects, Fallible, Frame, StepOutcome, StepOutput, Tool},
     scenario::{PlannedRun, Project, Scenario},
     syntax::Source,
@@ -144,13 +144,13 @@ pub fn maker_for<T>(
         input_schema: Some(schema),
         ..Tool::default()
     };
-    let inventor = Inventor {
+    let sample_values = SampleValues {
         seed: 1,
         now: "2030-01-01T00:00:00Z".parse().unwrap(),
     };
     choose(&InputMaker {
         tool: &tool,
         known,
-        inventor: &inventor,
+        sample_values: &sample_values,
     })
 }

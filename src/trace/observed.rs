@@ -74,7 +74,7 @@ impl Observed {
             outcome: call.outcome(),
             was_refused: call.was_refused(),
             fits_schema: call.valid_input,
-            only_looked: call.only_read() && !call.effects.opened_another_page(),
+            only_looked: call.was_a_read() && !call.effects.opened_another_page(),
             changed_page: !call.effects.changes.is_empty(),
             sources: BTreeMap::from([
                 (Source::Answer, answer_of(call)),
@@ -89,7 +89,7 @@ impl Observed {
         if later.effects.opened_another_page() {
             self.sources
                 .insert(Source::LaterPage(title), page_after(&later.effects));
-        } else if later.only_read() {
+        } else if later.was_a_read() {
             let is_same = |other: &&CallRecord| {
                 other.tool.name == later.tool.name && other.args == later.args
             };

@@ -315,7 +315,7 @@ impl Judge<'_> {
         // A message of an earlier call may go at any moment, so a lone text that goes counts only after a call that acted.
         let has_acted = step
             .call
-            .is_some_and(|call| !call.tool.only_reads() && call.error().is_none());
+            .is_some_and(|call| !call.tool.is_read_only() && call.error().is_none());
         let may_be_timed = |shift: &Shift| {
             let is_lone_text = shift.is_removal()
                 && shift.is_text()

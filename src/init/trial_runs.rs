@@ -1,4 +1,4 @@
-//! Runs a scenario, mends it, and runs it again until a run shows no new noise.
+//! Runs a scenario, repairs it, and runs it again until a run shows no new noise.
 
 use serde_json::{Map, Value, json};
 
@@ -13,12 +13,12 @@ use crate::{
     trace::{Entry, Placeholder, compare},
 };
 
-const MAX_MENDINGS: usize = 8;
+const MAX_REPAIRS: usize = 8;
 const MAX_RERUNS: usize = 4;
 const RESET_HELP: &str = "if the server keeps state, reset it under `before_each`";
 
 /// A scenario that is ready to be written, and the run that makes its snapshot.
-pub struct Rehearsed {
+pub struct StableScenario {
     pub draft: Draft,
     pub result: RunResult,
     /// For any further run of it.
@@ -26,12 +26,12 @@ pub struct Rehearsed {
 }
 
 /// The inner error says why the scenario cannot be written.
-pub async fn rehearse(
+pub async fn stabilise(
     explorer: &Explorer<'_>,
     mut scenario: GateScenario,
-) -> Fallible<Result<Rehearsed, String>> {
+) -> Fallible<Result<StableScenario, String>> {
     let mut options = RunOptions::default();
-    for _ in 0..MAX_MENDINGS {
+    for _ in 0..MAX_REPAIRS {
         let draft = scenario.draft(explorer);
         let mut result = explorer.run_draft(&draft, &scenario.trial()).await?;
         if result.failed_action().is_some() {
@@ -73,7 +73,7 @@ pub async fn rehearse(
                 "nothing that it answers or does is the same in two runs; {RESET_HELP}"
             )));
         }
-        return Ok(Ok(Rehearsed {
+        return Ok(Ok(StableScenario {
             draft,
             result: result.run,
             options,
@@ -205,7 +205,7 @@ fn fetches_live_data(request: &Request) -> bool {
         && !request.blocked
         && !request.is_beacon()
         && request.status.is_some()
-        && request.only_reads()
+        && request.has_safe_method()
         && web_url(&request.url).is_some_and(|url| !is_loopback(&url))
 }
 

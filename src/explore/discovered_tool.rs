@@ -8,7 +8,7 @@ use super::{
     code::constants_in,
     explorer::Explorer,
     script::ScriptAction,
-    state::{Origin, Recipe, State},
+    state::{BaseCall, Origin, State},
 };
 use crate::{
     heuristics::words,
@@ -25,18 +25,18 @@ const MAX_ATTEMPTS_AFTER_EMPTY: usize = 5;
 const MAX_INPUTS: usize = 20;
 
 /// A tool, and all that has been tried with it.
-pub struct Subject {
+pub struct DiscoveredTool {
     pub tool: Rc<Tool>,
     /// The first group of pages that offers it.
     pub group: usize,
     /// The best call that succeeded.
-    pub recipe: Option<Recipe>,
+    pub base_call: Option<BaseCall>,
     /// The first call that it refused.
-    pub refusal: Option<Recipe>,
+    pub refusal: Option<BaseCall>,
     /// Why its last try did not succeed.
-    pub obstacle: Option<String>,
+    pub failure_reason: Option<String>,
     /// More tries would teach nothing: it works, it hangs, or the harness blocks it.
-    pub is_settled: bool,
+    pub is_done: bool,
     /// A trial that it shared with others ended before its turn.
     pub needs_own_trial: bool,
     /// An input that worked among others, and is next tried alone to see what it does.
@@ -52,15 +52,15 @@ pub struct Attempt {
     pub calls: Vec<ToolCall>,
 }
 
-impl Subject {
+impl DiscoveredTool {
     pub fn new(tool: &Rc<Tool>, group: usize) -> Self {
         Self {
             tool: tool.clone(),
             group,
             refusal: None,
-            recipe: None,
-            obstacle: None,
-            is_settled: false,
+            base_call: None,
+            failure_reason: None,
+            is_done: false,
             needs_own_trial: false,
             promising: None,
             traces: Vec::new(),
@@ -69,7 +69,7 @@ impl Subject {
     }
 
     pub fn reads(&self) -> bool {
-        self.tool.only_reads() || self.tool.is_named_as_reader()
+        self.tool.seems_read_only()
     }
 
     pub fn creates(&self) -> bool {
@@ -85,7 +85,7 @@ impl Subject {
         states: &[State],
         may_guess: bool,
     ) -> Option<Attempt> {
-        if self.recipe.is_some()
+        if self.base_call.is_some()
             && self.promising.is_none()
             && self.attempts.len() >= MAX_ATTEMPTS_AFTER_EMPTY
         {
@@ -181,18 +181,18 @@ impl Subject {
     fn ranked_states(&self, states: &[State]) -> Vec<usize> {
         let is_usable = |state: &State| {
             state.offers(&self.tool)
-                && (state.origin == Origin::Stocked || !state.has_called(&self.tool))
+                && (state.origin == Origin::WithSampleRows || !state.has_called(&self.tool))
         };
         let mut ranked: Vec<usize> = (0..states.len())
             .filter(|position| is_usable(&states[*position]))
             .collect();
-        let last_stock = states
-            .iter()
-            .rposition(|state| state.origin == Origin::Stocked && state.page.group == self.group);
+        let last_filled = states.iter().rposition(|state| {
+            state.origin == Origin::WithSampleRows && state.page.group == self.group
+        });
         ranked.sort_by_cached_key(|position| {
             let state = &states[*position];
             let rank = match state.origin {
-                Origin::Stocked if Some(*position) == last_stock => {
+                Origin::WithSampleRows if Some(*position) == last_filled => {
                     if self.creates() {
                         2
                     } else {
@@ -218,7 +218,7 @@ pub fn input_of(example: &Example) -> Input {
 
 /// How likely the calls that led to a state are to have made what this tool works on.
 fn relatedness(state: &State, tool: &Tool) -> usize {
-    let Some(last) = state.lead.iter().rev().find_map(ScriptAction::tool_call) else {
+    let Some(last) = state.setup.iter().rev().find_map(ScriptAction::tool_call) else {
         return 0;
     };
     let (own, theirs) = (words::stems(&tool.name), words::stems(&last.tool.name));

@@ -8,10 +8,10 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use super::{
+    discovered_tool::input_of,
     discovery::Discovery,
     script::ScriptAction,
-    state::{Origin, Recipe, State},
-    subject::input_of,
+    state::{BaseCall, Origin, State},
     trial::{Trial, TrialResult, reader_answers},
 };
 use crate::{
@@ -20,7 +20,7 @@ use crate::{
 };
 
 const ROWS: usize = 3;
-const MAX_STOCKING_CALLS: usize = 9;
+const MAX_SETUP_CALLS: usize = 9;
 
 /// A list in a reading tool's answer that a call has made longer.
 #[derive(Debug, PartialEq)]
@@ -33,17 +33,17 @@ struct Growth {
 impl Discovery<'_> {
     /// Adds a state in which the subject's call and two others like it have been made, if it creates rows
     /// and the site has too few.
-    pub async fn stock(
+    pub async fn add_sample_rows(
         &mut self,
-        subject: usize,
-        recipe: &Recipe,
+        discovered: usize,
+        base_call: &BaseCall,
         trial: &Trial,
         result: &TrialResult,
     ) -> Fallible {
         let action = trial
             .actions
             .iter()
-            .rposition(|action| action.tool_call() == Some(&recipe.call))
+            .rposition(|action| action.tool_call() == Some(&base_call.call))
             .unwrap_or_default();
         let growth =
             reader_answers(trial, result, action)
@@ -55,56 +55,55 @@ impl Discovery<'_> {
                         false,
                     )
                 });
-        let adds_to_page = recipe.record.effects.changes.iter().any(|change| {
+        let adds_to_page = base_call.record.effects.changes.iter().any(|change| {
             matches!(&change.delta, Delta::SectionAdded(..))
                 || matches!(&change.delta, Delta::Added(fact) if fact.kind != FactKind::Notice)
         });
         let is_short = match &growth {
             Some(growth) => growth.rows < ROWS,
             None => {
-                recipe.changed_readers == 0
+                base_call.changed_readers == 0
                     && adds_to_page
-                    && !words::UNDOING.occur_in(&recipe.call.tool.name)
-                    && self.subjects[subject].creates()
+                    && !words::UNDOING.occur_in(&base_call.call.tool.name)
+                    && self.discovered_tools[discovered].creates()
             }
-        } || (self.subjects[subject].creates()
-            && recipe.record.result().is_some()
+        } || (self.discovered_tools[discovered].creates()
+            && base_call.record.result().is_some()
             && is_first_in_prose(trial, result, action));
-        let own = &self.states[recipe.state];
-        let last_stock = self
-            .states
-            .iter()
-            .rfind(|state| state.origin == Origin::Stocked && Rc::ptr_eq(&state.page, &own.page));
-        let base = last_stock
+        let own = &self.states[base_call.state];
+        let last_filled = self.states.iter().rfind(|state| {
+            state.origin == Origin::WithSampleRows && Rc::ptr_eq(&state.page, &own.page)
+        });
+        let base = last_filled
             .filter(|_| own.origin != Origin::AfterCall)
             .unwrap_or(own)
             .clone();
         let is_nested = growth.is_some_and(|growth| growth.is_nested);
         if !is_short
             || (is_nested && !self.wants_id(&base))
-            || base.lead.len() + ROWS > MAX_STOCKING_CALLS + 1
-            || (!recipe.is_repeatable() && !recipe.record.is_stored())
+            || base.setup.len() + ROWS > MAX_SETUP_CALLS + 1
+            || (!base_call.is_repeatable() && !base_call.record.is_stored())
         {
             return Ok(());
         }
-        let actions = self.stocking_actions(recipe, &base);
+        let actions = self.sample_row_actions(base_call, &base);
         if let Some(result) = self
             .explorer
-            .try_one(&Trial::of(&recipe.call.tool, actions.clone()))
+            .try_one(&Trial::of(&base_call.call.tool, actions.clone()))
             .await?
             .filter(TrialResult::has_passed)
         {
             let origin = if is_nested {
                 Origin::AfterCall
             } else {
-                Origin::Stocked
+                Origin::WithSampleRows
             };
             self.add_state(State {
                 origin,
                 ..base.after(&actions, &result)
             });
             if !is_nested {
-                self.move_readers_to_stock(&actions, &result);
+                self.move_readers_to_sample_rows(&actions, &result);
             }
         }
         Ok(())
@@ -112,40 +111,40 @@ impl Discovery<'_> {
 
     /// Whether a tool of this page still waits for an id.
     fn wants_id(&self, state: &State) -> bool {
-        self.subjects.iter().any(|subject| {
-            subject.recipe.is_none()
-                && state.offers(&subject.tool)
+        self.discovered_tools.iter().any(|discovered| {
+            discovered.base_call.is_none()
+                && state.offers(&discovered.tool)
                 && self
                     .explorer
-                    .input_maker(&subject.tool, &state.known)
+                    .input_maker(&discovered.tool, &state.known)
                     .lacks_known_value()
         })
     }
 
-    fn stocking_actions(&self, recipe: &Recipe, base: &State) -> Vec<ScriptAction> {
-        let maker = self.explorer.input_maker(&recipe.call.tool, &base.known);
+    fn sample_row_actions(&self, base_call: &BaseCall, base: &State) -> Vec<ScriptAction> {
+        let maker = self.explorer.input_maker(&base_call.call.tool, &base.known);
         let examples = self
             .explorer
             .options
             .examples
-            .get(&recipe.call.tool.name)
+            .get(&base_call.call.tool.name)
             .into_iter()
             .flatten()
             .map(input_of);
-        let given = |name: &str| recipe.call.input.values.get(name).is_some();
+        let given = |name: &str| base_call.call.input.values.get(name).is_some();
         let others = (1..2 * ROWS)
-            .map(|round| maker.nth(round, true).keeping(given))
+            .map(|round| maker.full_input(round).keeping(given))
             .filter(|input| maker.fits(input));
         let inputs = distinct(
-            [recipe.call.input.clone()]
+            [base_call.call.input.clone()]
                 .into_iter()
                 .chain(examples)
                 .chain(others),
         );
-        let mut actions = base.lead.clone();
+        let mut actions = base.setup.clone();
         for input in inputs.into_iter().cycle().take(ROWS) {
-            actions.push(ScriptAction::attempt(&recipe.call.with_input(input)));
-            actions.extend((!recipe.is_repeatable()).then(|| ScriptAction::visit(&base.page)));
+            actions.push(ScriptAction::attempt(&base_call.call.with_input(input)));
+            actions.extend((!base_call.is_repeatable()).then(|| ScriptAction::visit(&base.page)));
         }
         actions.extend(
             self.readers_in(base, 2 * ROWS)
@@ -156,7 +155,7 @@ impl Discovery<'_> {
     }
 
     /// A reading tool proves more where there is something to read.
-    fn move_readers_to_stock(&mut self, actions: &[ScriptAction], result: &TrialResult) {
+    fn move_readers_to_sample_rows(&mut self, actions: &[ScriptAction], result: &TrialResult) {
         let (state, group) = (
             self.states.len() - 1,
             self.states[self.states.len() - 1].page.group,
@@ -167,20 +166,20 @@ impl Discovery<'_> {
                     .tool_call()
                     .zip(result.record(position))
                     .filter(|(_, record)| {
-                        record.only_read() && record.outcome() == CallOutcome::Worked
+                        record.was_a_read() && record.outcome() == CallOutcome::Worked
                     })
             else {
                 continue;
             };
-            for subject in self
-                .subjects
+            for discovered in self
+                .discovered_tools
                 .iter_mut()
-                .filter(|subject| subject.group == group)
+                .filter(|discovered| discovered.group == group)
             {
-                if let Some(recipe) = subject.recipe.as_mut().filter(|recipe| {
-                    recipe.call == *call && recipe.record.result() != record.result()
+                if let Some(base_call) = discovered.base_call.as_mut().filter(|base_call| {
+                    base_call.call == *call && base_call.record.result() != record.result()
                 }) {
-                    (recipe.state, recipe.record, subject.is_settled) =
+                    (base_call.state, base_call.record, discovered.is_done) =
                         (state, record.clone(), true);
                 }
             }

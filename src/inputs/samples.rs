@@ -109,13 +109,13 @@ const BY_WORD: [(Words, [&str; 4]); 17] = [
 ];
 
 /// Makes up values that a person might give.
-pub struct Inventor {
+pub struct SampleValues {
     pub seed: u32,
     /// The day that the page believes it is.
     pub now: jiff::Timestamp,
 }
 
-impl Inventor {
+impl SampleValues {
     pub fn texts(&self, name: &str, schema: &Value) -> Vec<String> {
         let format = schema["format"].as_str().unwrap_or_default();
         let words = [words::split(name), words::split(format)].concat();
@@ -217,9 +217,9 @@ impl Inventor {
 pub fn is_date(name: &str, schema: &Value) -> bool {
     let [format, description] =
         ["format", "description"].map(|key| schema[key].as_str().unwrap_or_default());
-    let lead: Vec<&str> = description.split_whitespace().take(4).collect();
+    let opening: Vec<&str> = description.split_whitespace().take(4).collect();
     Words("date day dia checkin checkout").occur_in(&format!("{name} {format}"))
-        || Words("date").occur_in(&lead.join(" "))
+        || Words("date").occur_in(&opening.join(" "))
         || description.contains("YYYY-MM-DD")
 }
 

@@ -31,10 +31,9 @@ pub struct Sequence {
 /// One for each group of tools that have data in common.
 pub fn sequences(explorer: &Explorer, tools: &[ProbedTool]) -> Vec<Sequence> {
     let mut groups: Vec<Vec<&ProbedTool>> = Vec::new();
-    for tool in tools
-        .iter()
-        .filter(|tool| tool.acts() && tool.recipe.is_repeatable() && tool.recipe.error.is_none())
-    {
+    for tool in tools.iter().filter(|tool| {
+        tool.acts() && tool.base_call.is_repeatable() && tool.base_call.error.is_none()
+    }) {
         let own = data_of(tool);
         let shares_data = |other: &&ProbedTool| {
             other.state.offers(tool.tool()) && !own.is_disjoint(&data_of(other))
@@ -54,9 +53,9 @@ pub fn sequences(explorer: &Explorer, tools: &[ProbedTool]) -> Vec<Sequence> {
 
 /// The reading tools, the places in storage and the elements that the tool's ordinary call changed.
 fn data_of(tool: &ProbedTool) -> HashSet<String> {
-    let effects = &tool.recipe.record.effects;
+    let effects = &tool.base_call.record.effects;
     // A call that showed nothing, as when a list was sorted already, is taken to be about its likeliest reader.
-    let likeliest = tool.watcher().filter(|_| effects.changes.is_empty());
+    let likeliest = tool.best_reader().filter(|_| effects.changes.is_empty());
     let readers = changed_readers(tool)
         .chain(likeliest)
         .map(|reader| reader.tool.name.clone());
@@ -77,7 +76,10 @@ fn data_of(tool: &ProbedTool) -> HashSet<String> {
 }
 
 fn changed_readers(tool: &ProbedTool) -> impl Iterator<Item = &ToolCall> {
-    tool.recipe.readers.iter().take(tool.recipe.changed_readers)
+    tool.base_call
+        .readers
+        .iter()
+        .take(tool.base_call.changed_readers)
 }
 
 fn creates(tool: &ProbedTool) -> bool {
@@ -95,15 +97,15 @@ impl Sequence {
         let state = group
             .iter()
             .map(|tool| &tool.state)
-            .max_by_key(|state| (offered_in(state), state.lead.len()))?;
+            .max_by_key(|state| (offered_in(state), state.setup.len()))?;
         group.retain(|tool| state.offers(tool.tool()));
         group.sort_by_key(|tool| (words::UNDOING.occur_in(&tool.tool().name), !creates(tool)));
         let first = *group.first().filter(|_| group.len() > 1)?;
 
         let turn = |tool: &ProbedTool, call: &ToolCall| {
             let reader = tool
-                .watcher()
-                .or(first.watcher())
+                .best_reader()
+                .or(first.best_reader())
                 .filter(|reader| state.offers(&reader.tool));
             let reading = reader.map(|reader| ScriptAction::call(reader, json!({})));
             [ScriptAction::attempt(call)]
@@ -113,23 +115,23 @@ impl Sequence {
         };
         let mut turns = vec![
             first
-                .watcher()
+                .best_reader()
                 .map(|reader| ScriptAction::call(reader, json!({"record": false})))
                 .into_iter()
                 .collect(),
         ];
         for tool in &group {
-            let call =
-                aimed_at_new_row(explorer, tool, first).unwrap_or_else(|| tool.recipe.call.clone());
+            let call = aimed_at_new_row(explorer, tool, first)
+                .unwrap_or_else(|| tool.base_call.call.clone());
             turns.push(turn(tool, &call));
         }
         turns.push(turn(
             first,
-            other_calls(first).next().unwrap_or(&first.recipe.call),
+            other_calls(first).next().unwrap_or(&first.base_call.call),
         ));
         // A tool that takes no id works on the whole list, and sorting or clearing one shows only if its rows differ.
         let on_whole_list = group.iter().filter(|tool| {
-            creates(first) && !creates(tool) && tool.recipe.call.input.lookups.is_empty()
+            creates(first) && !creates(tool) && tool.base_call.call.input.lookups.is_empty()
         });
         let on_whole_list: Vec<_> = on_whole_list
             .flat_map(|tool| calls_with_choices(tool).map(|call| turn(tool, call)))
@@ -147,7 +149,12 @@ impl Sequence {
             );
         }
         let turning_point = turns.len();
-        turns.extend(group.iter().rev().map(|tool| turn(tool, &tool.recipe.call)));
+        turns.extend(
+            group
+                .iter()
+                .rev()
+                .map(|tool| turn(tool, &tool.base_call.call)),
+        );
         explain(
             &mut turns[1],
             "Each tool works on what the one before it has left.",
@@ -158,7 +165,7 @@ impl Sequence {
         );
         turns.insert(
             turning_point,
-            state.way_back(first.recipe.record.is_stored()),
+            state.return_to_start(first.base_call.record.is_stored()),
         );
         Some(Self {
             tools: group.iter().map(|tool| tool.tool().name.clone()).collect(),
@@ -169,7 +176,7 @@ impl Sequence {
 
     pub fn trial(&self) -> Trial {
         Trial {
-            actions: [self.state.lead.clone(), self.turns.concat()].concat(),
+            actions: [self.state.setup.clone(), self.turns.concat()].concat(),
             tools: self.tools.clone(),
         }
     }
@@ -198,7 +205,7 @@ fn calls_with_choices(tool: &ProbedTool) -> impl Iterator<Item = &ToolCall> {
             .parameters()
             .filter(|(_, schema)| !enum_values(schema).is_empty());
         !case.record.was_refused()
-            && !case.probe.is_afresh
+            && !case.probe.is_on_fresh_page
             && enums.any(|(name, _)| case.probe.intent == Intent::OtherValue(name.clone()))
     };
     let choices = tool
@@ -206,7 +213,7 @@ fn calls_with_choices(tool: &ProbedTool) -> impl Iterator<Item = &ToolCall> {
         .iter()
         .filter(is_choice)
         .map(|case| &case.probe.call);
-    [&tool.recipe.call]
+    [&tool.base_call.call]
         .into_iter()
         .chain(choices.take(MAX_CHOICES))
 }
@@ -217,8 +224,8 @@ fn aimed_at_new_row(
     tool: &ProbedTool,
     creator: &ProbedTool,
 ) -> Option<ToolCall> {
-    let (call, mut made) = (&tool.recipe.call, KnownValues::default());
-    made.learn_from_call(&creator.recipe.call, &creator.recipe.record, &[]);
+    let (call, mut made) = (&tool.base_call.call, KnownValues::default());
+    made.learn_from_call(&creator.base_call.call, &creator.base_call.record, &[]);
     let is_listed_there = |name: &&String| {
         let lookups = call
             .input
@@ -236,7 +243,7 @@ fn aimed_at_new_row(
         .find(is_listed_there)?;
     let new = explorer
         .input_maker(&call.tool, &made)
-        .nth(0, true)
+        .full_input(0)
         .part(name)?;
     let is_new_row = creates(creator) && !creates(tool) && !new.lookups.is_empty();
     is_new_row.then(|| call.with_input(call.input.with(name, &new)))
