@@ -60,9 +60,11 @@ impl Budget {
     /// Notes that these tools went without, if the time is up.
     pub fn has_time_for(&self, tools: &[String]) -> bool {
         let has_time = Instant::now() < self.deadline;
-        self.short_of_time
-            .borrow_mut()
-            .extend(tools.iter().filter(|_| !has_time).cloned());
+        if !has_time {
+            self.short_of_time
+                .borrow_mut()
+                .extend(tools.iter().cloned());
+        }
         has_time
     }
 

@@ -9,11 +9,12 @@ impl ProbedTool {
     pub fn checks(&self) -> Vec<Trial> {
         let has_its_page =
             self.has_succeeded() && self.base_call.is_repeatable() && !self.tool().kind.is_form();
-        let scripts = [self.cancellation(), self.defaults(), self.searches_after()];
-        let scripts = scripts
+        if !has_its_page {
+            return Vec::new();
+        }
+        [self.cancellation(), self.defaults(), self.searches_after()]
             .into_iter()
-            .filter(|actions| has_its_page && !actions.is_empty());
-        scripts
+            .filter(|actions| !actions.is_empty())
             .map(|actions| Trial::of(self.tool(), [self.state.setup.clone(), actions].concat()))
             .collect()
     }
@@ -55,8 +56,10 @@ impl ProbedTool {
 
     /// For `stale-read`.
     fn searches_after(&self) -> Vec<ScriptAction> {
-        let call = Some(&self.base_call.call).filter(|_| !self.searches.is_empty());
-        call.into_iter()
+        if self.searches.is_empty() {
+            return Vec::new();
+        }
+        std::iter::once(&self.base_call.call)
             .chain(&self.searches)
             .map(ScriptAction::attempt)
             .collect()

@@ -22,16 +22,26 @@ use crate::{
     },
 };
 
-/// A script up to this long is taken to be the site's own throughout.
+/// A script of up to this many characters is too small to bundle a framework, so all of it counts as the site's own.
 const SMALL_SCRIPT: usize = 40_000;
-/// The lines of a script that a person wrote are shorter than this on average.
+/// A script whose lines are longer than this on average is minified, and its line numbers would tell the author
+/// nothing.
 const MINIFIED_LINE: usize = 200;
+/// In a bundle with no source map, code within this many characters of a tool's name is taken to be that tool's.
+/// Bundlers keep a module together, and this is about the size of one.
 const NEAR_THE_NAME: usize = 6_000;
+/// Each text from the code costs one call for each parameter, so only the first few are tried.
 const MAX_TEXTS: usize = 12;
+/// Each number costs three calls, since it is also tried with one more and one less.
 const MAX_NUMBERS: usize = 4;
 
 /// A block of a script, and whether a call that ran its function reached it.
-pub type Branch = (String, usize, bool);
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Branch {
+    script_hash: String,
+    offset: usize,
+    was_reached: bool,
+}
 
 /// The source maps of the scripts that have run, by the scripts' checksums.
 #[derive(Default)]
@@ -174,7 +184,11 @@ impl SourceMaps {
                 .into_iter()
                 .flatten();
             starts
-                .map(|start| (run.script.hash.clone(), *start, run.reached(*start)))
+                .map(|start| Branch {
+                    script_hash: run.script.hash.clone(),
+                    offset: *start,
+                    was_reached: run.reached(*start),
+                })
                 .collect::<Vec<_>>()
         };
         let of_call = |call: &&CallRecord| {
@@ -188,7 +202,8 @@ impl SourceMaps {
     }
 }
 
-/// The browser lists a block only in a run that treated it otherwise than the code around it.
+/// The blocks that any of these runs lists. The profiler lists a block only when it ran more or less often than the
+/// code around it, so one run alone does not show them all.
 fn block_starts(runs: &[&FunctionRun]) -> BTreeSet<usize> {
     runs.iter()
         .flat_map(|run| &run.blocks)

@@ -10,7 +10,8 @@ use super::{
 };
 use crate::model::{Fallible, Finding};
 
-/// So many runs are spent on making one finding's scenario shorter.
+/// The most runs that are spent on shortening one finding's scenario. Each takes a fresh page, and a scenario that is a
+/// little too long still shows the fault.
 const MAX_RUNS: usize = 16;
 
 /// Reports each finding that shows again.
@@ -39,7 +40,8 @@ pub async fn confirm_all(explorer: &Explorer<'_>) -> Fallible {
     verdict
 }
 
-/// One sighting may have been chance, and must not hide a later one that is not.
+/// Confirms the first of a finding's sightings that shows again. One may have been a fluke, and must not hide a later
+/// one that is real.
 async fn confirm_any(
     explorer: &Explorer<'_>,
     sightings: &[Unconfirmed],
@@ -56,7 +58,7 @@ async fn confirm_any(
     Ok(None)
 }
 
-/// For a command that was stopped: what has shown once is better told than lost.
+/// Reports the findings that were seen once. It is for a command that was interrupted, which would otherwise lose them.
 pub fn report_unconfirmed(explorer: &Explorer) {
     for mut sightings in explorer.unconfirmed.take().into_values() {
         let Unconfirmed {
@@ -79,44 +81,48 @@ async fn confirm(
 ) -> Fallible<Option<(Finding, Vec<ScriptAction>)>> {
     let Unconfirmed { finding, .. } = unconfirmed;
     let shows = async |actions: &[ScriptAction]| -> Fallible<Option<Finding>> {
-        // A finding must show without the means by which calls are watched, unless its rule is about them.
-        let watched = finding
-            .tool
-            .iter()
-            .filter(|_| finding.rule == "argument-ignored");
+        // Watching a tool puts getters on its input, which could themselves cause a fault. So a finding must show
+        // without them, unless its rule needs them.
+        let watched = match &finding.tool {
+            Some(tool) if finding.rule == "argument-ignored" => vec![tool.clone()],
+            _ => Vec::new(),
+        };
         let trial = Trial {
             actions: actions.to_vec(),
-            tools: watched.cloned().collect(),
+            tools: watched,
         };
         let findings = explorer.run(&trial).await?.run.findings;
         Ok(findings
             .into_iter()
             .find(|again| (&again.rule, &again.tool) == (&finding.rule, &finding.tool)))
     };
-    for actions in first_guesses(unconfirmed) {
-        if let Some(again) = shows(&actions).await? {
-            let mut shortest = (again, actions);
-            let shrink = shrink(
-                &mut shortest.1,
-                finding.tool.as_deref(),
-                async |actions: &[ScriptAction]| {
-                    let again = if !unconfirmed.is_known_cause && explorer.budget.has_time_for(&[])
-                    {
-                        shows(actions).await?
-                    } else {
-                        None
-                    };
-                    Ok(again.map(|again| shortest.0 = again).is_some())
-                },
-            );
-            shrink.await?;
-            return Ok(Some(shortest));
-        }
+    for mut actions in first_guesses(unconfirmed) {
+        let Some(mut latest) = shows(&actions).await? else {
+            continue;
+        };
+        let still_shows = async |shorter: &[ScriptAction]| {
+            if unconfirmed.is_known_cause || !explorer.budget.has_time_for(&[]) {
+                return Ok(false);
+            }
+            let Some(again) = shows(shorter).await? else {
+                return Ok(false);
+            };
+            latest = again;
+            Ok(true)
+        };
+        shrink(&mut actions, finding.tool.as_deref(), still_shows).await?;
+        return Ok(Some((latest, actions)));
     }
     Ok(None)
 }
 
-/// The call alone, then with what came since its page was last opened, then with the calls that prepare and those next to it, then with all that acted before it, and then the whole trial.
+/// The parts of a trial that may be enough to show its finding, the shortest first:
+///
+/// 1. the call alone;
+/// 2. all that came since its page was last opened;
+/// 3. the trial's setup, and the calls next to it;
+/// 4. every call before it that is not a read;
+/// 5. the whole trial.
 fn first_guesses(
     Unconfirmed {
         actions, action, ..

@@ -17,11 +17,15 @@ use crate::{
     scenario::Example,
 };
 
-/// After so many states a tool is given up on.
+/// A tool that fails in its five likeliest states is given up on, since an example from the user then helps more than
+/// further tries.
 const MAX_STATES: usize = 5;
+/// One attempt with the likeliest input, one with the others, and one with the values that their refusals named.
 const MAX_ATTEMPTS_IN_A_STATE: usize = 3;
-/// A tool that only calculates never changes anything, however often it is tried.
+/// A tool that succeeds and changes nothing may need another input, or may only calculate. This many attempts tell
+/// which.
 const MAX_ATTEMPTS_AFTER_EMPTY: usize = 5;
+/// The most inputs in one attempt, so that one stubborn tool does not use up `--max-calls`.
 const MAX_INPUTS: usize = 20;
 
 /// A tool, and all that has been tried with it.
@@ -52,6 +56,15 @@ pub struct Attempt {
     pub calls: Vec<ToolCall>,
 }
 
+/// Where the ids in a tool's input may come from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ids {
+    /// Only from the site. A state in which it has shown no id for the tool is passed over.
+    Known,
+    /// They may be made up, as a last resort.
+    Guessed,
+}
+
 impl DiscoveredTool {
     pub fn new(tool: &Rc<Tool>, group: usize) -> Self {
         Self {
@@ -78,17 +91,12 @@ impl DiscoveredTool {
     }
 
     /// The first attempt in a state is one call, since it mostly works. The next has all the other inputs.
-    /// Unless `may_guess`, a state that has shown no id for the tool is passed over.
-    pub fn next_attempt(
-        &self,
-        explorer: &Explorer,
-        states: &[State],
-        may_guess: bool,
-    ) -> Option<Attempt> {
-        if self.base_call.is_some()
-            && self.promising.is_none()
-            && self.attempts.len() >= MAX_ATTEMPTS_AFTER_EMPTY
-        {
+
+    pub fn next_attempt(&self, explorer: &Explorer, states: &[State], ids: Ids) -> Option<Attempt> {
+        if self.promising.is_some() {
+            return self.promising.clone();
+        }
+        if self.base_call.is_some() && self.attempts.len() >= MAX_ATTEMPTS_AFTER_EMPTY {
             return None;
         }
         let examples = explorer
@@ -102,43 +110,49 @@ impl DiscoveredTool {
                 explorer.input_maker(&self.tool, &states[state].known),
             )
         });
-        let has_guessed = !self.attempts.is_empty();
-        let mut usable = ranked
-            .filter(|(_, maker)| !examples.is_empty() || !maker.lacks_known_value() || may_guess)
-            .take(MAX_STATES);
-        self.promising.clone().or_else(|| {
-            usable.find_map(|(state, maker)| {
-                let earlier: Vec<&Attempt> = self
-                    .attempts
-                    .iter()
-                    .filter(|attempt| attempt.state == state)
-                    .collect();
-                if earlier.len() >= MAX_ATTEMPTS_IN_A_STATE
-                    || (maker.lacks_known_value()
-                        && examples.is_empty()
-                        && has_guessed
-                        && earlier.is_empty())
-                {
-                    return None;
-                }
-                let mut inputs = self.inputs(&maker, examples);
-                inputs.retain(|input| {
-                    earlier
-                        .iter()
-                        .flat_map(|attempt| &attempt.calls)
-                        .all(|call| call.input != *input)
-                });
-                inputs.truncate(if earlier.is_empty() { 1 } else { MAX_INPUTS });
-                let calls: Vec<ToolCall> = inputs
-                    .into_iter()
-                    .map(|input| ToolCall {
-                        tool: self.tool.clone(),
-                        input,
-                    })
-                    .collect();
-                (!calls.is_empty()).then_some(Attempt { state, calls })
+        ranked
+            .filter(|(_, maker)| {
+                !examples.is_empty() || !maker.lacks_known_value() || ids == Ids::Guessed
             })
-        })
+            .take(MAX_STATES)
+            .find_map(|(state, maker)| self.attempt_in(state, &maker, examples))
+    }
+
+    /// The inputs that have not been tried in this state yet.
+    fn attempt_in(
+        &self,
+        state: usize,
+        maker: &InputMaker,
+        examples: &[Example],
+    ) -> Option<Attempt> {
+        let earlier: Vec<&Attempt> = self
+            .attempts
+            .iter()
+            .filter(|attempt| attempt.state == state)
+            .collect();
+        // A made-up id that failed in one state would fail in the others too.
+        let is_guess = maker.lacks_known_value() && examples.is_empty();
+        let was_tried_elsewhere = !self.attempts.is_empty() && earlier.is_empty();
+        if earlier.len() >= MAX_ATTEMPTS_IN_A_STATE || (is_guess && was_tried_elsewhere) {
+            return None;
+        }
+        let is_new = |input: &Input| {
+            earlier
+                .iter()
+                .flat_map(|attempt| &attempt.calls)
+                .all(|call| call.input != *input)
+        };
+        let calls: Vec<ToolCall> = self
+            .inputs(maker, examples)
+            .into_iter()
+            .filter(is_new)
+            .take(if earlier.is_empty() { 1 } else { MAX_INPUTS })
+            .map(|input| ToolCall {
+                tool: self.tool.clone(),
+                input,
+            })
+            .collect();
+        (!calls.is_empty()).then_some(Attempt { state, calls })
     }
 
     fn inputs(&self, maker: &InputMaker, examples: &[Example]) -> Vec<Input> {

@@ -1,5 +1,7 @@
 //! Finds out how each tool can be made to succeed: with which input, and after which other calls.
 
+use crate::explore::discovered_tool::Ids;
+use crate::explore::state::PageData;
 use std::{
     collections::{HashMap, HashSet},
     rc::Rc,
@@ -26,10 +28,13 @@ use crate::{
     secrets::Scrubber,
 };
 
-/// A tool may need a call that needs another. So many rounds has each phase for such chains.
+/// The longest chain of calls that each phase tries, such as search, open, book. Each round can add one call to a
+/// chain.
 const MAX_ROUNDS: usize = 10;
+/// Every trial repeats its state's setup, so a state that takes longer than this to reach is not built on.
 const MAX_SETUP_ACTIONS: usize = 12;
-/// So many reading calls are used to tell the page's state.
+/// The reading calls that are made before and after a call, to see what it changed. More would use up `--max-calls` and
+/// seldom show more.
 const MAX_READERS: usize = 3;
 
 /// The states that have been reached, and the tools that have been seen in them.
@@ -39,10 +44,19 @@ pub struct Discovery<'a> {
     pub discovered_tools: Vec<DiscoveredTool>,
 }
 
-/// A trial, and for each attempt in it the subject and the position of each call.
+/// A trial, and the attempts that it makes.
 struct Planned {
     trial: Trial,
-    attempts: Vec<(usize, Attempt, Vec<usize>)>,
+    attempts: Vec<PlannedAttempt>,
+}
+
+/// One tool's attempt within a trial.
+struct PlannedAttempt {
+    /// The tool's position in `discovered_tools`.
+    tool: usize,
+    attempt: Attempt,
+    /// The position of each of its calls among the trial's actions.
+    actions: Vec<usize>,
 }
 
 impl<'a> Discovery<'a> {
@@ -61,9 +75,16 @@ impl<'a> Discovery<'a> {
                     .collect(),
             )
             .await?;
-        discovery.rounds(DiscoveredTool::reads, false).await?;
-        discovery.rounds(DiscoveredTool::creates, false).await?;
-        discovery.rounds(|_| true, false).await?;
+        // Reading tools go first, since their answers have the ids that the others need.
+        discovery
+            .try_tools(DiscoveredTool::reads, Ids::Known)
+            .await?;
+        discovery
+            .try_tools(DiscoveredTool::creates, Ids::Known)
+            .await?;
+        discovery.try_tools(|_| true, Ids::Known).await?;
+
+        // A tool that still fails may work on another page of the same kind, or after a call on another page.
         let open = discovery.unfinished_groups();
         let siblings = open.iter().flat_map(|group| {
             groups[*group]
@@ -74,8 +95,8 @@ impl<'a> Discovery<'a> {
         });
         discovery.add_pages(siblings.collect()).await?;
         discovery.carry_over_to(&open).await?;
-        discovery.rounds(|_| true, false).await?;
-        discovery.rounds(|_| true, true).await?;
+        discovery.try_tools(|_| true, Ids::Known).await?;
+        discovery.try_tools(|_| true, Ids::Guessed).await?;
         Ok(discovery)
     }
 
@@ -190,59 +211,30 @@ impl<'a> Discovery<'a> {
     }
 
     /// Gives each wanted tool its next attempt, again and again, until none has another.
-    async fn rounds(
+    async fn try_tools(
         &mut self,
         is_wanted: impl Fn(&DiscoveredTool) -> bool,
-        may_guess: bool,
+        ids: Ids,
     ) -> Fallible {
         for _ in 0..MAX_ROUNDS {
-            let done = self
-                .discovered_tools
-                .iter()
-                .filter(|discovered| !self.needs_more_tries(discovered))
-                .count();
-            self.explorer.report_progress(
-                "finding a call that works",
-                done,
-                self.discovered_tools.len(),
-            );
-            let open = self
-                .discovered_tools
-                .iter()
-                .enumerate()
-                .filter(|(_, discovered)| {
-                    is_wanted(discovered) && self.needs_more_tries(discovered)
-                });
-            let attempts: Vec<(usize, Attempt)> = open
-                .filter_map(|(position, discovered)| {
-                    Some((
-                        position,
-                        discovered.next_attempt(self.explorer, &self.states, may_guess)?,
-                    ))
-                })
-                .collect();
+            self.report_progress();
+            let attempts = self.next_attempts(&is_wanted, ids);
             if attempts.is_empty() {
                 break;
             }
             let planned = self.plan(attempts);
-            let results = self
-                .explorer
-                .try_all(
-                    &planned
-                        .iter()
-                        .map(|planned| planned.trial.clone())
-                        .collect::<Vec<_>>(),
-                )
-                .await?;
-            for (planned, result) in planned.iter().zip(results) {
-                for (discovered, attempt, positions) in &planned.attempts {
-                    self.discovered_tools[*discovered].promising = None;
+            let trials: Vec<Trial> = planned
+                .iter()
+                .map(|planned| planned.trial.clone())
+                .collect();
+            let results = self.explorer.try_all(&trials).await?;
+            for (Planned { trial, attempts }, result) in planned.iter().zip(results) {
+                for attempt in attempts {
+                    self.discovered_tools[attempt.tool].promising = None;
                     match &result {
-                        Some(result) => {
-                            self.learn(*discovered, attempt, positions, &planned.trial, result)
-                                .await?
-                        }
-                        None => self.discovered_tools[*discovered].is_done = true,
+                        Some(result) => self.learn(attempt, trial, result).await?,
+                        // The budget has run out.
+                        None => self.discovered_tools[attempt.tool].is_done = true,
                     }
                 }
             }
@@ -250,7 +242,36 @@ impl<'a> Discovery<'a> {
         Ok(())
     }
 
-    /// Tools that only read share a trial for each state.
+    fn report_progress(&self) {
+        let total = self.discovered_tools.len();
+        let unfinished = self
+            .discovered_tools
+            .iter()
+            .filter(|discovered| self.needs_more_tries(discovered))
+            .count();
+        self.explorer
+            .report_progress("finding a call that works", total - unfinished, total);
+    }
+
+    /// The next attempt of each wanted tool that has one, with the tool's position.
+    fn next_attempts(
+        &self,
+        is_wanted: impl Fn(&DiscoveredTool) -> bool,
+        ids: Ids,
+    ) -> Vec<(usize, Attempt)> {
+        let mut attempts = Vec::new();
+        for (position, discovered) in self.discovered_tools.iter().enumerate() {
+            if is_wanted(discovered)
+                && self.needs_more_tries(discovered)
+                && let Some(attempt) = discovered.next_attempt(self.explorer, &self.states, ids)
+            {
+                attempts.push((position, attempt));
+            }
+        }
+        attempts
+    }
+
+    /// Turns attempts into trials. Read-only tools cannot disturb each other, so those in the same state share one.
     fn plan(&self, attempts: Vec<(usize, Attempt)>) -> Vec<Planned> {
         let share = self.explorer.budget.share(2 * attempts.len());
         let (mut planned, mut shared): (Vec<Planned>, HashMap<usize, usize>) = Default::default();
@@ -279,8 +300,12 @@ impl<'a> Discovery<'a> {
             } else {
                 (share.saturating_sub(state.setup.len()) / 2).min(MAX_READERS)
             };
-            let positions = self.append(&mut planned[index].trial, &attempt, readers);
-            planned[index].attempts.push((position, attempt, positions));
+            let actions = self.append(&mut planned[index].trial, &attempt, readers);
+            planned[index].attempts.push(PlannedAttempt {
+                tool: position,
+                attempt,
+                actions,
+            });
         }
         planned
     }
@@ -294,7 +319,7 @@ impl<'a> Discovery<'a> {
         let mut positions = Vec::new();
         for call in &attempt.calls {
             if tool.kind.is_form() && !positions.is_empty() {
-                trial.actions.extend(state.return_to_start(false));
+                trial.actions.extend(state.return_to_start(PageData::Lost));
             }
             positions.push(trial.actions.len());
             trial.actions.push(ScriptAction::attempt(call));
@@ -356,16 +381,17 @@ impl<'a> Discovery<'a> {
         readers
     }
 
+    /// Keeps the best call of an attempt, or the reason why none worked.
     async fn learn(
         &mut self,
-        position: usize,
-        attempt: &Attempt,
-        positions: &[usize],
+        planned: &PlannedAttempt,
         trial: &Trial,
         result: &TrialResult,
     ) -> Fallible {
+        let (position, attempt) = (planned.tool, &planned.attempt);
         let discovered = &mut self.discovered_tools[position];
-        let made: Vec<(usize, &CallRecord)> = positions
+        let made: Vec<(usize, &CallRecord)> = planned
+            .actions
             .iter()
             .filter_map(|action| Some((*action, result.record(*action)?)))
             .collect();
@@ -396,8 +422,8 @@ impl<'a> Discovery<'a> {
         let is_stuck =
             record.effects.was_blocked() || made.iter().any(|(_, record)| record.timed_out);
         if record.outcome() == CallOutcome::Refused || record.effects.was_blocked() {
-            (discovered.failure_reason, discovered.is_done) =
-                (Some(failure_reason(record, &result.run)), is_stuck);
+            discovered.failure_reason = Some(failure_reason(record, &result.run));
+            discovered.is_done = is_stuck;
             if !is_stuck && discovered.refusal.is_none() {
                 discovered.refusal = Some(base_call_from(
                     attempt.state,
@@ -481,11 +507,14 @@ fn base_call_from(
     trial: &Trial,
     result: &TrialResult,
 ) -> BaseCall {
-    let compared = reader_answers(trial, result, action);
-    let (changed, unchanged): (Vec<_>, Vec<_>) = compared
+    let answers = if record.was_a_read() {
+        Vec::new()
+    } else {
+        reader_answers(trial, result, action)
+    };
+    let (changed, unchanged): (Vec<_>, Vec<_>) = answers
         .into_iter()
-        .filter(|_| !record.was_a_read())
-        .partition(|(_, before, after)| *before != Some(*after));
+        .partition(|answers| answers.before != Some(answers.after));
     BaseCall {
         state,
         call,
@@ -496,7 +525,7 @@ fn base_call_from(
         readers: changed
             .into_iter()
             .chain(unchanged)
-            .map(|(reader, ..)| reader.clone())
+            .map(|answers| answers.reader.clone())
             .collect(),
     }
 }

@@ -86,10 +86,12 @@ impl Explorer<'_> {
             .collect();
         self.note_uncalled_tools(&discovery.discovered_tools, &discovered_tools);
         let probed = |discovered: &&DiscoveredTool| {
-            let base_call = discovered.base_call.clone().or(discovered
-                .refusal
-                .clone()
-                .filter(|_| !self.options.is_brief))?;
+            let base_call = match &discovered.base_call {
+                Some(base_call) => base_call.clone(),
+                None if self.options.is_brief => return None,
+                // A tool that never succeeded is still probed, to see what it refuses.
+                None => discovered.refusal.clone()?,
+            };
             let state = discovery.states[base_call.state].clone();
             Some(ProbedTool::new(base_call, state, discovered.traces.clone()))
         };

@@ -1,5 +1,6 @@
 //! Runs trials, and keeps the findings that they raise.
 
+use crate::model::Progress;
 use std::{cell::RefCell, collections::HashSet, rc::Rc};
 
 use futures_util::StreamExt;
@@ -30,10 +31,12 @@ pub struct Unconfirmed {
     pub actions: Vec<ScriptAction>,
     /// The action that showed it, if a call did.
     pub action: Option<usize>,
+    /// Another finding has the same cause and gets the scenario, so this one's need not be shortened.
     pub is_known_cause: bool,
 }
 
-/// If a finding does not show again, so many other trials that showed it get their turn.
+/// The trials that are kept for one finding. If it does not show again with the first, the others are tried, and each
+/// costs several runs.
 const MAX_SIGHTINGS: usize = 4;
 
 type RuleAndTool = (String, Option<String>);
@@ -131,19 +134,19 @@ impl<'a> Explorer<'a> {
             "explore".into(),
             steps_of(actions).into_iter().map(guarded).collect(),
         );
-        self.persona()
-            .iter()
-            .for_each(|persona| draft.set("as", json!(persona), ""));
-        let is_reading_call = |action: &ScriptAction| {
+        if let Some(persona) = self.persona() {
+            draft.set("as", json!(persona), "");
+        }
+        let is_read_only = |action: &ScriptAction| {
             action
                 .tool_call()
                 .map_or(matches!(action, ScriptAction::Visit { .. }), |call| {
                     call.tool.is_read_only()
                 })
         };
-        if self.defaults.shared_servers().next().is_some()
+        if self.defaults.uses_server()
             && self.defaults.serial.is_none()
-            && actions.iter().all(is_reading_call)
+            && actions.iter().all(is_read_only)
         {
             draft.set(
                 "serial",
@@ -217,7 +220,7 @@ impl<'a> Explorer<'a> {
     /// Says for how many of the tools a phase is over.
     pub fn report_progress(&self, phase: &'static str, done: usize, total: usize) {
         let deadline = Some(self.budget.deadline());
-        self.events.emit(Event::Progress(crate::model::Progress {
+        self.events.emit(Event::Progress(Progress {
             phase,
             done,
             total,
@@ -248,9 +251,9 @@ impl<'a> Explorer<'a> {
         let mut running = self.harness.jobs.in_order(paid.into_iter().map(run));
         let mut results = Vec::new();
         while let Some(result) = running.next().await.transpose()? {
-            result
-                .iter()
-                .for_each(|result| self.note(&trials[results.len()], result));
+            if let Some(result) = &result {
+                self.note(&trials[results.len()], result);
+            }
             results.push(result);
         }
         Ok(results)
@@ -264,7 +267,8 @@ impl<'a> Explorer<'a> {
             .flatten())
     }
 
-    /// A name is only a guess at what a tool does, and a call may show that it was a wrong one.
+    /// `check` warns about annotations from a tool's name alone. This takes a warning back when a call shows that the
+    /// name was misleading.
     fn withdraw_wrong_guesses(&self, calls: &[CallRecord]) {
         for call in calls
             .iter()
@@ -282,6 +286,7 @@ impl<'a> Explorer<'a> {
         }
     }
 
+    /// Adds a trial's coverage, and keeps its findings until they are confirmed.
     fn note(&self, trial: &Trial, result: &TrialResult) {
         self.withdraw_wrong_guesses(&result.run.calls);
         self.coverage.borrow_mut().extend(
@@ -316,7 +321,8 @@ impl<'a> Explorer<'a> {
             if !self.seen_findings.borrow().contains(&sighting.key()) {
                 let mut unconfirmed = self.unconfirmed.borrow_mut();
                 let sightings = unconfirmed.entry(sighting.key()).or_default();
-                // The first is the likeliest to be simple, and the latest ones are the least like it.
+                // The first sighting is kept, since it is the likeliest to be simple. So are the latest, since they
+                // differ most from it.
                 if sightings.len() == MAX_SIGHTINGS {
                     sightings.remove(1);
                 }

@@ -5,7 +5,9 @@ use std::{cmp::Reverse, collections::HashSet};
 use super::state::{BaseCall, State};
 use crate::inputs::{Input, ToolCall};
 
+/// Every route is walked once for each parameter that is still unproven, so only the longest two are kept.
 const MAX_ROUTES: usize = 2;
+/// The most pages on a route. Three reach from a search to a result and its form.
 const MAX_LENGTH: usize = 3;
 
 /// The calls that were seen to open another page, and to do no more.
@@ -52,7 +54,7 @@ impl<'a> Routes<'a> {
                 .copied()
                 .find(|next| new.contains(&next.call.tool.name))
         };
-        // The tools that gave its ids may not be offered on the way, so the ids are written out.
+        // The tools that look these ids up may not be offered along the route, so the ids are written out.
         let written_out = |BaseCall { call, .. }: &BaseCall| {
             call.with_input(Input::literal(call.input.values.clone()))
         };

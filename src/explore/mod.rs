@@ -19,7 +19,7 @@
 //!
 //! # Invariants
 //!
-//! - No tool is called that `ExploreOptions::objection_to` objects to, and every step has a guard on
+//! - No tool is called that `Consent::objection_to` objects to, and every step has a guard on
 //!   where it may write.
 //! - What is tried is what gets written: `script` makes both from the same actions.
 //! - Trials are planned and paid for before any of them runs, so their speed has no say in which are

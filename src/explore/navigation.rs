@@ -9,6 +9,7 @@ use serde_json::json;
 
 use super::{explorer::Explorer, script::ScriptAction, state::State, trial::Trial};
 use crate::{
+    browser::Purpose,
     check::{address_pattern, page_address},
     driver::WriteGuard,
     model::{Event, Fallible, text, web_url},
@@ -16,7 +17,7 @@ use crate::{
     scenario::{DraftStep, path_on_site},
 };
 
-/// So many of a page's links are followed.
+/// The links of a page that are followed. A router that loses tools does so on any link, so a few are enough.
 const MAX_LINKS: usize = 3;
 
 /// A way to arrive at a page, and the tools that it should have then.
@@ -37,7 +38,7 @@ pub async fn find_lost_tools(
         .harness
         .launch
         .executables
-        .best(crate::browser::Purpose::Full)
+        .best(Purpose::Full)
         .is_ok();
     if !can_go_back {
         explorer.events.emit(Event::Note(
@@ -60,11 +61,12 @@ pub async fn find_lost_tools(
     });
     let mut actions: Vec<ScriptAction> = direct.chain(fresh.setup.clone()).collect();
     let mut arrivals = Vec::new();
-    for (arrival, last) in
-        ways(fresh, &links)
-            .into_iter()
-            .take(if can_go_back { usize::MAX } else { 1 })
+    for arrival in ways(fresh, &links)
+        .into_iter()
+        .take(if can_go_back { usize::MAX } else { 1 })
     {
+        // Each way goes on from the one before it, so only its last action is new.
+        let last = arrival.actions[arrival.actions.len() - 1].clone();
         actions.extend([last, listing()]);
         arrivals.push((actions.len() - 1, arrival));
     }
@@ -123,8 +125,8 @@ fn links_to_follow(fresh: &State, is_excluded: &dyn Fn(&str) -> bool) -> IndexMa
     links
 }
 
-/// Each arrival with its last action. One by a link expects nothing yet, since only a fresh load can tell.
-fn ways(fresh: &State, links: &IndexMap<String, String>) -> Vec<(Arrival, ScriptAction)> {
+/// The ways to arrive at a page. One by a link expects nothing yet, since only a fresh load can tell.
+fn ways(fresh: &State, links: &IndexMap<String, String>) -> Vec<Arrival> {
     let own: Vec<String> = fresh.tools.iter().map(|tool| tool.name.clone()).collect();
     let back = || {
         ScriptAction::Step(DraftStep {
@@ -150,8 +152,10 @@ fn ways(fresh: &State, links: &IndexMap<String, String>) -> Vec<(Arrival, Script
             own.clone(),
         ));
     }
-    if let Some(mut away) =
-        web_url(&fresh.page.url).filter(|_| links.is_empty() && !fresh.page.is_reached_by_link())
+    // A page with no link can still be left, by opening its own address with another query.
+    if links.is_empty()
+        && !fresh.page.is_reached_by_link()
+        && let Some(mut away) = web_url(&fresh.page.url)
     {
         away.query_pairs_mut().append_key_only("away");
         let leave = ScriptAction::Step(DraftStep::open(&path_on_site(away.as_str())));
@@ -159,17 +163,11 @@ fn ways(fresh: &State, links: &IndexMap<String, String>) -> Vec<(Arrival, Script
         ways.push(("leaving the page and Back".into(), vec![leave, back()], own));
     }
     ways.into_iter()
-        .map(|(description, actions, expected)| {
-            (
-                actions[actions.len() - 1].clone(),
-                Arrival {
-                    description,
-                    actions,
-                    expected,
-                },
-            )
+        .map(|(description, actions, expected)| Arrival {
+            description,
+            actions,
+            expected,
         })
-        .map(|(last, arrival)| (arrival, last))
         .collect()
 }
 

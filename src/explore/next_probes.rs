@@ -15,11 +15,13 @@ use crate::{
     inputs::{Input, InputMaker, Intent, ToolCall, options_in},
 };
 
-/// So many values of a parameter are compared on a newly opened page, which is slow.
+/// The values of one parameter that are compared on a newly opened page. Each costs a page load, and two are enough to
+/// show a difference.
 const MAX_VALUES_ON_FRESH_PAGE: usize = 2;
 
 impl ProbedTool {
-    /// All that are worth making by now, also those that have been made. `routes` lead to later pages.
+    /// Every probe that is worth making, given what the tool has shown so far. The caller leaves out those that it has
+    /// made already. `routes` lead to later pages.
     pub fn wanted_probes(&self, explorer: &Explorer, routes: &[Vec<ToolCall>]) -> Vec<Probe> {
         let (base, maker) = (
             &self.base_call.call.input,
@@ -101,7 +103,7 @@ impl ProbedTool {
             .collect()
     }
 
-    /// For the goals that the first calls have not met.
+    /// More probes for the parameters that have made no difference so far.
     fn further_probes(&self, maker: &InputMaker, routes: &[Vec<ToolCall>]) -> Vec<Probe> {
         let (base, unproven) = (&self.base_call.call.input, self.unproven_parameters());
         let parameters = self
@@ -130,7 +132,8 @@ impl ProbedTool {
         probes
     }
 
-    /// Where the ordinary call uses up its subject, the others get a newly opened page, or else another subject.
+    /// If the base call uses up what it works on, as a deletion does, the probes after it were refused for that reason
+    /// alone. They are made again on a newly opened page, or on another row if the site stores the change.
     fn retries_on_fresh_data(&self, maker: &InputMaker) -> Vec<Probe> {
         let mut seen = HashSet::new();
         let first_tries = self.cases.iter().filter(|case| {

@@ -64,18 +64,16 @@ fn comparable_cases(probed: &ProbedTool) -> Vec<&Case> {
     let is_reader = probed.base_call.record.was_a_read()
         && probed.base_call.is_repeatable()
         && probed.is_steady();
+    if !is_reader {
+        return Vec::new();
+    }
     let is_comparable = |case: &&Case| {
         case.has_worked()
             && case.record.valid_input
             && case.probe.intent != Intent::Again
             && names(&case.record) == names(&probed.base_call.record)
     };
-    probed
-        .cases
-        .iter()
-        .filter(|_| is_reader)
-        .filter(is_comparable)
-        .collect()
+    probed.cases.iter().filter(is_comparable).collect()
 }
 
 fn answer_alike(first: &CallRecord, second: &CallRecord) -> bool {

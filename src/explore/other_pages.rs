@@ -9,6 +9,7 @@ use super::{
 };
 use crate::{model::Fallible, trace::Observed};
 
+/// A tool in a site's layout is on every page, so only a few of them are tried.
 const MAX_OTHER_PAGES: usize = 2;
 
 /// Each tool once more for each page on which its ordinary call gets another answer.

@@ -43,8 +43,9 @@ pub async fn find_lost_update(explorer: &Explorer<'_>, probed: &ProbedTool) -> F
         && record.waited()
         && !first.tool.kind.is_form()
         && probed.base_call.is_repeatable();
-    let Some(second) = other.filter(|_| can_overlap).map(|case| &case.probe.call) else {
-        return Ok(());
+    let second = match other {
+        Some(case) if can_overlap => &case.probe.call,
+        _ => return Ok(()),
     };
     let begin = |call| ScriptAction::call(call, json!({"wait": false}));
     let together = [

@@ -13,8 +13,8 @@ use crate::{
     scenario::{Draft, DraftStep, path_on_site},
 };
 
-/// Absence has no event, so the page is watched for this long. It is enough for a clock that ticks
-/// each second.
+/// How long a page is left alone, to see what it does by itself. No event says that nothing will happen, so this is a
+/// fixed time. It is enough for a clock that ticks each second.
 const IDLE_WINDOW: Duration = Duration::from_millis(1100);
 
 /// One page of the site.

@@ -1,7 +1,8 @@
 //! A tool whose call is being varied, and what its calls have shown so far.
 
+use crate::explore::state::PageData;
 use indexmap::IndexMap;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
     script::{CallAction, ScriptAction},
@@ -25,7 +26,7 @@ pub struct Probe {
     pub later_calls: Vec<ToolCall>,
 }
 
-/// One call of a tool, and what came of it.
+/// A probe that has been made, and what came of it.
 #[derive(Clone)]
 pub struct Case {
     pub probe: Probe,
@@ -63,12 +64,17 @@ impl Probe {
         }
     }
 
-    pub fn action(&self, may_fail: bool) -> CallAction {
-        let mut keys = if may_fail {
-            json!({"may_fail": true})
-        } else {
-            json!({})
-        };
+    /// Its call, which must succeed.
+    pub fn action(&self) -> CallAction {
+        self.action_with(json!({}))
+    }
+
+    /// Its call, which may be refused.
+    pub fn attempt(&self) -> CallAction {
+        self.action_with(json!({"may_fail": true}))
+    }
+
+    fn action_with(&self, mut keys: Value) -> CallAction {
         if self.intent.breaks_schema() {
             keys["validate"] = false.into();
         }
@@ -78,7 +84,7 @@ impl Probe {
         }
     }
 
-    /// Calls that have the same setting can be compared with each other.
+    /// Whether it has a fresh page, and which calls follow it. Two probes can be compared only if these are the same.
     pub fn conditions(&self) -> (bool, Vec<&str>) {
         (
             self.is_on_fresh_page,
@@ -131,7 +137,7 @@ impl ProbedTool {
         self.has_succeeded() && !self.base_call.record.was_a_read()
     }
 
-    /// Where the limits left no call to vary it with, the one that was found first is still worth a scenario.
+    /// Makes the base call the tool's only case, if the limits left no room for probes. It is still worth a scenario.
     pub fn keep_first_call(&mut self) {
         if self.cases.is_empty() {
             let BaseCall {
@@ -180,13 +186,18 @@ impl ProbedTool {
             && self.case(&Intent::Again).is_some_and(has_same_words)
     }
 
+    /// The actions that come back to the tool's state after one of its calls has left the page.
     pub fn return_to_start(&self) -> Vec<ScriptAction> {
         let BaseCall { call, record, .. } = &self.base_call;
         // What a page has from the start keeps its ids, unless the page draws them by chance.
         let reads_own_data =
             record.was_a_read() && self.state.setup.len() == 1 && !call.input.has_random_value();
-        self.state
-            .return_to_start(record.is_stored() || reads_own_data)
+        let data = if reads_own_data {
+            PageData::Kept
+        } else {
+            PageData::after(record)
+        };
+        self.state.return_to_start(data)
     }
 
     /// The reading call that shows best what a call of this tool has changed.
@@ -199,6 +210,14 @@ impl ProbedTool {
             }
         };
         self.base_call.readers.first().filter(is_there)
+    }
+
+    /// The reading calls whose answers the base call changed.
+    pub fn changed_readers(&self) -> impl Iterator<Item = &ToolCall> {
+        self.base_call
+            .readers
+            .iter()
+            .take(self.base_call.changed_readers)
     }
 
     /// The parameters that no call has shown to matter.

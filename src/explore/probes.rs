@@ -1,6 +1,7 @@
 //! Varies each tool's call, for as long as that brings something new.
 
 use std::collections::HashMap;
+use std::collections::HashSet;
 
 use super::{
     explorer::Explorer,
@@ -11,17 +12,26 @@ use super::{
 };
 use crate::{inputs::ToolCall, model::Fallible, trace::observe};
 
-/// Later passes try what the code has shown since, and what an earlier call had left no chance.
+/// Each pass tries the values that the one before it found in the code, and repeats the probes that an earlier call
+/// spoilt.
 const MAX_PASSES: usize = 4;
 
 /// Probes that each open the page anew are shared out among trials of this size, which run side by side.
 /// A smaller one would spend more time on new contexts than it gains.
 const PROBES_IN_A_TRIAL: usize = 8;
 
-/// A trial, and for each probe in it the position of its tool and of its action.
+/// A trial, and the probes that it makes.
 struct Plan {
     trial: Trial,
-    probes: Vec<(usize, usize, Probe)>,
+    probes: Vec<PlannedProbe>,
+}
+
+struct PlannedProbe {
+    probe: Probe,
+    /// The position of its tool among those that are probed.
+    tool: usize,
+    /// The position of its call among the trial's actions.
+    action: usize,
 }
 
 /// The tools, and the probes that each has been given.
@@ -50,10 +60,10 @@ pub async fn probe(
         if plans.is_empty() {
             break;
         }
-        let busy: std::collections::HashSet<usize> = plans
+        let busy: HashSet<usize> = plans
             .iter()
             .flat_map(|plan| &plan.probes)
-            .map(|(tool, ..)| *tool)
+            .map(|planned| planned.tool)
             .collect();
         explorer.report_progress(
             "trying other inputs",
@@ -147,7 +157,12 @@ impl Prober<'_> {
             .map(|call| call.step)
             .zip(observe(calls))
             .collect();
-        for (position, action, probe) in plan.probes {
+        for PlannedProbe {
+            probe,
+            tool: position,
+            action,
+        } in plan.probes
+        {
             let tool = &mut self.tools[position];
             match result.record(action) {
                 Some(record) if record.effects.was_blocked() => {}
@@ -182,14 +197,18 @@ impl Plan {
                 actions.extend(tool.return_to_start());
             }
             let action = actions.len();
-            actions.push(ScriptAction::Call(probe.action(true)));
+            actions.push(ScriptAction::Call(probe.attempt()));
             actions.extend(
                 best_reader
                     .into_iter()
                     .chain(&probe.later_calls)
                     .map(ScriptAction::attempt),
             );
-            self.probes.push((position, action, probe));
+            self.probes.push(PlannedProbe {
+                probe,
+                tool: position,
+                action,
+            });
         }
     }
 }

@@ -41,7 +41,8 @@ impl PersonaCall {
                 .zip(other.record.result())
                 .is_some_and(|(own, theirs)| lacks_fields(own, theirs, wins_ties));
         }
-        // A refusal may be sent and shown too, so each kind of change counts by itself.
+        // A refused call may still send a request, or show a message. So data, requests and the page are compared one
+        // by one.
         let kinds = [
             Self::changed_data,
             |attempt: &Self| attempt.record.effects.reached_a_server(),

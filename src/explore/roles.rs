@@ -1,12 +1,12 @@
 //! Finds out what each persona's agent may do, by making one persona's working calls as the others.
 
+use crate::explore::trial::ReaderAnswers;
 use std::{
     collections::{BTreeSet, HashSet},
     rc::Rc,
 };
 
 use indexmap::IndexMap;
-use serde_json::Value;
 
 use super::{
     exploration::{Exploration, Focus},
@@ -24,7 +24,8 @@ use crate::{
     scenario::Scenario,
 };
 
-/// So many further rows or pages are tried, since a right may depend on whose thing it is.
+/// The further rows or pages that a call is tried on. A right may depend on who owns the row, and each try costs a run
+/// for every persona.
 const MAX_OTHER_INPUTS: usize = 2;
 
 /// One persona's view of the site.
@@ -79,7 +80,7 @@ pub async fn explore_as_each<'a>(views: &mut [PersonaView<'a>], focus: &Focus<'_
             );
         }
     }
-    // A tool that works for nobody is told of once.
+    // A tool that works for no persona is reported once, and not for each of them.
     for Exploration { tools, failed, .. } in views.iter_mut().map(|view| &mut view.exploration) {
         tools.retain(|tool| tool.has_succeeded() || !probed.contains(&tool.tool().name));
         failed.retain(|(tool, _)| probed.insert(tool.name.clone()));
@@ -90,7 +91,10 @@ pub async fn explore_as_each<'a>(views: &mut [PersonaView<'a>], focus: &Focus<'_
 /// For each tool and each persona that is offered it: a call that is refused, if one is, and else one that works.
 pub async fn try_roles(views: &[PersonaView<'_>]) -> Fallible<Vec<RoleTrial>> {
     let mut found = Vec::new();
-    for (owner, view) in views.iter().enumerate().filter(|_| views.len() > 1) {
+    if views.len() < 2 {
+        return Ok(found);
+    }
+    for (owner, view) in views.iter().enumerate() {
         let mut seen = HashSet::new();
         for probed in view
             .exploration
@@ -112,12 +116,11 @@ async fn try_tool(
     let offered: Vec<usize> = (0..views.len())
         .filter(|persona| *persona == owner || views[*persona].is_offered(&probed.tool().name))
         .collect();
+    if offered.len() < 2 {
+        return Ok(Vec::new());
+    }
     let mut chosen: IndexMap<usize, RoleTrial> = IndexMap::new();
-    for (turn, actions) in scripts(&views[owner], probed)
-        .into_iter()
-        .enumerate()
-        .filter(|_| offered.len() > 1)
-    {
+    for (turn, actions) in scripts(&views[owner], probed).into_iter().enumerate() {
         let mut attempts = IndexMap::new();
         for persona in &offered {
             let attempt = if (turn, *persona) == (0, owner) {
@@ -234,12 +237,8 @@ impl PersonaView<'_> {
         actions: &[ScriptAction],
     ) -> Fallible<Option<PersonaCall>> {
         let (explorer, tools) = (&self.explorer, std::slice::from_ref(&probed.tool().name));
-        let readers = probed
-            .base_call
-            .readers
-            .iter()
-            .take(probed.base_call.changed_readers);
-        let readers: Vec<ScriptAction> = readers
+        let readers: Vec<ScriptAction> = probed
+            .changed_readers()
             .filter(|reader| self.is_offered(&reader.tool.name))
             .map(ScriptAction::attempt)
             .collect();
@@ -261,7 +260,7 @@ impl PersonaView<'_> {
         );
         let is_sound =
             |record: &&CallRecord| record.answer.is_some() && !record.effects.was_blocked();
-        let has_changed = |(_, before, after): &(_, Option<&Value>, &Value)| {
+        let has_changed = |ReaderAnswers { before, after, .. }: &ReaderAnswers| {
             before.is_some_and(|before| {
                 without_times(&before.to_string()) != without_times(&after.to_string())
             })
@@ -283,6 +282,9 @@ impl PersonaView<'_> {
 
 /// Tools against personas. It is empty with fewer than two.
 pub fn role_table(views: &[PersonaView], trials: &[RoleTrial]) -> Vec<Role> {
+    if views.len() < 2 {
+        return Vec::new();
+    }
     let tools: BTreeSet<&String> = views
         .iter()
         .flat_map(|view| {
@@ -322,11 +324,7 @@ pub fn role_table(views: &[PersonaView], trials: &[RoleTrial]) -> Vec<Role> {
             })
             .collect(),
     };
-    tools
-        .into_iter()
-        .filter(|_| views.len() > 1)
-        .map(row)
-        .collect()
+    tools.into_iter().map(row).collect()
 }
 
 /// One view for each scenario, with the pages that were checked as its persona.

@@ -19,7 +19,9 @@ use crate::{
     model::{Delta, FactKind, Fallible, fields_in, items_of, result_view},
 };
 
+/// The fewest rows that have a middle one.
 const ROWS: usize = 3;
+/// Enough to fill three lists. Every later trial repeats these calls, so more would slow them all.
 const MAX_SETUP_CALLS: usize = 9;
 
 /// A list in a reading tool's answer that a call has made longer.
@@ -31,8 +33,7 @@ struct Growth {
 }
 
 impl Discovery<'_> {
-    /// Adds a state in which the subject's call and two others like it have been made, if it creates rows
-    /// and the site has too few.
+    /// If the tool creates rows and the site has too few, adds a state in which it has been called three times.
     pub async fn add_sample_rows(
         &mut self,
         discovered: usize,
@@ -45,16 +46,14 @@ impl Discovery<'_> {
             .iter()
             .rposition(|action| action.tool_call() == Some(&base_call.call))
             .unwrap_or_default();
-        let growth =
-            reader_answers(trial, result, action)
-                .into_iter()
-                .find_map(|(_, before, after)| {
-                    growth(
-                        &result_view::main_view(before?),
-                        &result_view::main_view(after),
-                        false,
-                    )
-                });
+        let growth = reader_answers(trial, result, action)
+            .into_iter()
+            .find_map(|answers| {
+                growth(
+                    &result_view::main_view(answers.before?),
+                    &result_view::main_view(answers.after),
+                )
+            });
         let adds_to_page = base_call.record.effects.changes.iter().any(|change| {
             matches!(&change.delta, Delta::SectionAdded(..))
                 || matches!(&change.delta, Delta::Added(fact) if fact.kind != FactKind::Notice)
@@ -74,10 +73,10 @@ impl Discovery<'_> {
         let last_filled = self.states.iter().rfind(|state| {
             state.origin == Origin::WithSampleRows && Rc::ptr_eq(&state.page, &own.page)
         });
-        let base = last_filled
-            .filter(|_| own.origin != Origin::AfterCall)
-            .unwrap_or(own)
-            .clone();
+        let base = match last_filled {
+            Some(filled) if own.origin != Origin::AfterCall => filled.clone(),
+            _ => own.clone(),
+        };
         let is_nested = growth.is_some_and(|growth| growth.is_nested);
         if !is_short
             || (is_nested && !self.wants_id(&base))
@@ -144,7 +143,9 @@ impl Discovery<'_> {
         let mut actions = base.setup.clone();
         for input in inputs.into_iter().cycle().take(ROWS) {
             actions.push(ScriptAction::attempt(&base_call.call.with_input(input)));
-            actions.extend((!base_call.is_repeatable()).then(|| ScriptAction::visit(&base.page)));
+            if !base_call.is_repeatable() {
+                actions.push(ScriptAction::visit(&base.page));
+            }
         }
         actions.extend(
             self.readers_in(base, 2 * ROWS)
@@ -154,7 +155,7 @@ impl Discovery<'_> {
         actions
     }
 
-    /// A reading tool proves more where there is something to read.
+    /// Moves the base calls of the reading tools to the new state, since an empty list would prove little about them.
     fn move_readers_to_sample_rows(&mut self, actions: &[ScriptAction], result: &TrialResult) {
         let (state, group) = (
             self.states.len() - 1,
@@ -203,19 +204,22 @@ fn is_first_in_prose(trial: &Trial, result: &TrialResult, action: usize) -> bool
     };
     let changed: Vec<&Value> = reader_answers(trial, result, action)
         .into_iter()
-        .filter_map(|(_, before, after)| before.filter(|before| *before != after))
+        .filter_map(|answers| answers.before.filter(|before| *before != answers.after))
         .collect();
     !changed.is_empty() && changed.into_iter().all(was_bare)
 }
 
-fn growth(before: &Value, after: &Value, is_nested: bool) -> Option<Growth> {
+/// The first list that is longer in `after` than in `before`.
+fn growth(before: &Value, after: &Value) -> Option<Growth> {
     match (before, after) {
         (Value::Array(before), Value::Array(after)) if after.len() > before.len() => Some(Growth {
             rows: after.len(),
-            is_nested,
+            is_nested: false,
         }),
         (Value::Object(_), Value::Object(fields)) => fields.iter().find_map(|(key, field)| {
-            growth(&before[key], field, is_nested || fields.contains_key("id"))
+            let mut found = growth(&before[key], field)?;
+            found.is_nested |= fields.contains_key("id");
+            Some(found)
         }),
         _ => None,
     }
@@ -229,7 +233,7 @@ mod tests {
     #[test]
     fn a_list_that_belongs_to_one_thing_is_told_from_the_site_s_own() {
         assert_eq!(
-            growth(&json!({"nodes": []}), &json!({"nodes": [1]}), false),
+            growth(&json!({"nodes": []}), &json!({"nodes": [1]})),
             Some(Growth {
                 rows: 1,
                 is_nested: false
@@ -239,13 +243,12 @@ mod tests {
             growth(
                 &json!({"id": 4, "comments": []}),
                 &json!({"id": 4, "comments": [1]}),
-                false
             ),
             Some(Growth {
                 rows: 1,
                 is_nested: true
             })
         );
-        assert_eq!(growth(&json!([1, 2]), &json!([3, 1]), false), None);
+        assert_eq!(growth(&json!([1, 2]), &json!([3, 1])), None);
     }
 }

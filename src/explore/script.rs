@@ -188,7 +188,7 @@ impl Script {
         });
     }
 
-    /// Sees to it that the value has been saved by now.
+    /// Makes sure that a step before `position` saves the value, and adds a call for it if none does.
     fn provide(&mut self, position: usize, lookup: &Lookup, reuses_token: bool) {
         let source =
             ScriptAction::preparation(&lookup.source).because("Finds the values for later calls.");

@@ -1,5 +1,6 @@
 //! Calls the tools that change the same data one after the other, and then the other way round.
 
+use crate::explore::state::PageData;
 use std::collections::HashSet;
 
 use serde_json::json;
@@ -17,7 +18,7 @@ use crate::{
     model::{Change, enum_values},
 };
 
-/// So many values of a tool's enums are enough to make rows that differ.
+/// The most rows that are made with different values of an enum. A few are enough to show a sort or a filter.
 const MAX_CHOICES: usize = 8;
 
 /// The calls of some tools that change the same data.
@@ -55,8 +56,13 @@ pub fn sequences(explorer: &Explorer, tools: &[ProbedTool]) -> Vec<Sequence> {
 fn data_of(tool: &ProbedTool) -> HashSet<String> {
     let effects = &tool.base_call.record.effects;
     // A call that showed nothing, as when a list was sorted already, is taken to be about its likeliest reader.
-    let likeliest = tool.best_reader().filter(|_| effects.changes.is_empty());
-    let readers = changed_readers(tool)
+    let likeliest = if effects.changes.is_empty() {
+        tool.best_reader()
+    } else {
+        None
+    };
+    let readers = tool
+        .changed_readers()
         .chain(likeliest)
         .map(|reader| reader.tool.name.clone());
     let stored = effects
@@ -73,13 +79,6 @@ fn data_of(tool: &ProbedTool) -> HashSet<String> {
         .chain(stored)
         .chain(shown.map(|fact| fact.element.clone()))
         .collect()
-}
-
-fn changed_readers(tool: &ProbedTool) -> impl Iterator<Item = &ToolCall> {
-    tool.base_call
-        .readers
-        .iter()
-        .take(tool.base_call.changed_readers)
 }
 
 fn creates(tool: &ProbedTool) -> bool {
@@ -100,73 +99,20 @@ impl Sequence {
             .max_by_key(|state| (offered_in(state), state.setup.len()))?;
         group.retain(|tool| state.offers(tool.tool()));
         group.sort_by_key(|tool| (words::UNDOING.occur_in(&tool.tool().name), !creates(tool)));
-        let first = *group.first().filter(|_| group.len() > 1)?;
-
-        let turn = |tool: &ProbedTool, call: &ToolCall| {
-            let reader = tool
-                .best_reader()
-                .or(first.best_reader())
-                .filter(|reader| state.offers(&reader.tool));
-            let reading = reader.map(|reader| ScriptAction::call(reader, json!({})));
-            [ScriptAction::attempt(call)]
-                .into_iter()
-                .chain(reading)
-                .collect::<Vec<_>>()
+        if group.len() < 2 {
+            return None;
+        }
+        let planner = TurnPlanner {
+            explorer,
+            state,
+            group: &group,
         };
-        let mut turns = vec![
-            first
-                .best_reader()
-                .map(|reader| ScriptAction::call(reader, json!({"record": false})))
-                .into_iter()
-                .collect(),
-        ];
-        for tool in &group {
-            let call = aimed_at_new_row(explorer, tool, first)
-                .unwrap_or_else(|| tool.base_call.call.clone());
-            turns.push(turn(tool, &call));
-        }
-        turns.push(turn(
-            first,
-            other_calls(first).next().unwrap_or(&first.base_call.call),
-        ));
-        // A tool that takes no id works on the whole list, and sorting or clearing one shows only if its rows differ.
-        let on_whole_list = group.iter().filter(|tool| {
-            creates(first) && !creates(tool) && tool.base_call.call.input.lookups.is_empty()
-        });
-        let on_whole_list: Vec<_> = on_whole_list
-            .flat_map(|tool| calls_with_choices(tool).map(|call| turn(tool, call)))
-            .collect();
-        if !on_whole_list.is_empty() {
-            let stocking = turns.len();
-            turns.extend(
-                calls_with_choices(first)
-                    .map(|call| turn(first, call))
-                    .chain(on_whole_list),
-            );
-            explain(
-                &mut turns[stocking],
-                "Rows that differ from each other, for the tools that work on all of them.",
-            );
-        }
-        let turning_point = turns.len();
-        turns.extend(
-            group
-                .iter()
-                .rev()
-                .map(|tool| turn(tool, &tool.base_call.call)),
-        );
-        explain(
-            &mut turns[1],
-            "Each tool works on what the one before it has left.",
-        );
-        explain(
-            &mut turns[turning_point],
-            "The same tools the other way round.",
-        );
-        turns.insert(
-            turning_point,
-            state.return_to_start(first.base_call.record.is_stored()),
-        );
+        let turns = [
+            planner.forwards(),
+            planner.on_whole_list(),
+            planner.backwards(),
+        ]
+        .concat();
         Some(Self {
             tools: group.iter().map(|tool| tool.tool().name.clone()).collect(),
             state: state.clone(),
@@ -179,6 +125,82 @@ impl Sequence {
             actions: [self.state.setup.clone(), self.turns.concat()].concat(),
             tools: self.tools.clone(),
         }
+    }
+}
+
+/// Lays out the turns of one sequence. The tools that create come first in `group`, and those that undo come last.
+struct TurnPlanner<'a> {
+    explorer: &'a Explorer<'a>,
+    state: &'a State,
+    group: &'a [&'a ProbedTool],
+}
+
+impl TurnPlanner<'_> {
+    /// Each tool once, on the row that the first one has made, and then the first one again.
+    fn forwards(&self) -> Vec<Vec<ScriptAction>> {
+        let first = self.group[0];
+        let mut turns = vec![Vec::from_iter(
+            first.best_reader().map(ScriptAction::preparation),
+        )];
+        for tool in self.group {
+            let call = aimed_at_new_row(self.explorer, tool, first)
+                .unwrap_or_else(|| tool.base_call.call.clone());
+            turns.push(self.turn(tool, &call));
+        }
+        turns.push(self.turn(
+            first,
+            other_calls(first).next().unwrap_or(&first.base_call.call),
+        ));
+        explain(
+            &mut turns[1],
+            "Each tool works on what the one before it has left.",
+        );
+        turns
+    }
+
+    /// A tool that takes no id works on the whole list. Sorting or clearing a list shows only if its
+    /// rows differ, so rows of each kind are made first.
+    fn on_whole_list(&self) -> Vec<Vec<ScriptAction>> {
+        let first = self.group[0];
+        let takes_no_id =
+            |tool: &&ProbedTool| !creates(tool) && tool.base_call.call.input.lookups.is_empty();
+        let tools: Vec<&ProbedTool> = self.group.iter().copied().filter(takes_no_id).collect();
+        if !creates(first) || tools.is_empty() {
+            return Vec::new();
+        }
+        let mut turns = Vec::new();
+        for tool in [first].into_iter().chain(tools) {
+            turns.extend(calls_with_choices(tool).map(|call| self.turn(tool, call)));
+        }
+        explain(
+            &mut turns[0],
+            "Rows that differ from each other, for the tools that work on all of them.",
+        );
+        turns
+    }
+
+    fn backwards(&self) -> Vec<Vec<ScriptAction>> {
+        let data = PageData::after(&self.group[0].base_call.record);
+        let mut turns = vec![self.state.return_to_start(data)];
+        turns.extend(
+            self.group
+                .iter()
+                .rev()
+                .map(|tool| self.turn(tool, &tool.base_call.call)),
+        );
+        explain(&mut turns[1], "The same tools the other way round.");
+        turns
+    }
+
+    /// One call, and the reading call that shows what it did.
+    fn turn(&self, tool: &ProbedTool, call: &ToolCall) -> Vec<ScriptAction> {
+        let mut actions = vec![ScriptAction::attempt(call)];
+        if let Some(reader) = tool.best_reader().or(self.group[0].best_reader())
+            && self.state.offers(&reader.tool)
+        {
+            actions.push(ScriptAction::call(reader, json!({})));
+        }
+        actions
     }
 }
 
@@ -233,7 +255,9 @@ fn aimed_at_new_row(
             .map(|id| id.lookups)
             .unwrap_or_default();
         lookups.iter().any(|lookup| {
-            changed_readers(creator).any(|reader| reader.tool.name == lookup.source.tool.name)
+            creator
+                .changed_readers()
+                .any(|reader| reader.tool.name == lookup.source.tool.name)
         })
     };
     let name = call

@@ -15,9 +15,28 @@ use crate::{
 #[derive(Clone, Copy, PartialEq)]
 pub enum Origin {
     Fresh,
-    /// Creating tools were repeated, to fill a list that the page is about.
+    /// A tool that creates was called several times, to fill a list that started empty.
     WithSampleRows,
     AfterCall,
+}
+
+/// What becomes of a page's data, and so of its ids, when the page is opened again.
+#[derive(Clone, Copy, PartialEq)]
+pub enum PageData {
+    Kept,
+    Lost,
+}
+
+impl PageData {
+    /// The state at the end of a trial that began with this one's setup, and went on with `actions`. The calls that
+    /// succeeded and changed something become part of the new setup.
+    pub fn after(call: &CallRecord) -> Self {
+        if call.is_stored() {
+            Self::Kept
+        } else {
+            Self::Lost
+        }
+    }
 }
 
 /// A page after some calls.
@@ -25,11 +44,11 @@ pub enum Origin {
 pub struct State {
     pub origin: Origin,
     pub page: Rc<SitePage>,
-    /// The actions that lead there from a fresh context.
+    /// The actions that reach this state from a fresh context.
     pub setup: Vec<ScriptAction>,
-    /// What the lead did is stored, so it outlasts the page.
+    /// The site stored what the setup did, so it outlasts the page.
     pub is_stored: bool,
-    /// The lead ended on another page than it opened.
+    /// The setup ended on another page than the one that it opened.
     pub has_moved: bool,
     pub tools: Vec<Rc<Tool>>,
     pub known: KnownValues,
@@ -103,7 +122,8 @@ impl State {
         self.known.forget_lookups(is_stale);
         self.known
             .learn_from_page(&run.final_page.hints, &run.secrets);
-        // What is learnt last is used first, and that should be the thing in the middle.
+        // The values that are learnt last are used first. Of three new rows that should be the middle one, since a
+        // wrong index is likeliest to be right at either end.
         if acting.len() == 3 {
             acting.swap(1, 2);
         }
@@ -124,15 +144,14 @@ impl State {
             .any(|call| call.tool.name == tool.name)
     }
 
-    /// The actions that come back here after a call has left the page. `keeps_data` says whether the
-    /// site stores what calls do.
-    pub fn return_to_start(&self, keeps_data: bool) -> Vec<ScriptAction> {
+    /// The actions that come back to this state after a call has left the page.
+    pub fn return_to_start(&self, data: PageData) -> Vec<ScriptAction> {
         if self.is_stored && !self.has_moved {
             return vec![ScriptAction::visit(&self.page)];
         }
         let mut setup = self.setup.clone();
         if let Some(ScriptAction::Visit { resets, .. }) = setup.first_mut() {
-            *resets = !keeps_data;
+            *resets = data == PageData::Lost;
         }
         setup
     }
@@ -149,7 +168,7 @@ fn tools_of(run: &RunResult) -> Vec<Rc<Tool>> {
     run.outcome.tools.iter().cloned().map(Rc::new).collect()
 }
 
-/// A call from which a tool's others are made, and what came of it.
+/// The call of a tool that worked best, and what came of it. The tool's other calls are variations of this one.
 #[derive(Clone)]
 pub struct BaseCall {
     /// The position of the state in which it was made.
@@ -161,6 +180,7 @@ pub struct BaseCall {
     pub error: Option<String>,
     /// Calls that tell what it has left. Those whose answers it changed come first.
     pub readers: Vec<ToolCall>,
+    /// How many of the `readers` gave another answer after the call than before it.
     pub changed_readers: usize,
 }
 

@@ -91,12 +91,20 @@ impl TrialResult {
     }
 }
 
-/// Each reading call after an action, with its answer before the action, if it was made then too, and its answer after.
+/// What one reading call answered around an action.
+pub struct ReaderAnswers<'a> {
+    pub reader: &'a ToolCall,
+    /// `None` if the call was not made before the action.
+    pub before: Option<&'a Value>,
+    pub after: &'a Value,
+}
+
+/// The answers of each reading call that follows an action.
 pub fn reader_answers<'a>(
     trial: &'a Trial,
     result: &'a TrialResult,
     action: usize,
-) -> Vec<(&'a ToolCall, Option<&'a Value>, &'a Value)> {
+) -> Vec<ReaderAnswers<'a>> {
     let answered = |position: usize| {
         Some((
             trial.actions[position].tool_call()?,
@@ -115,6 +123,10 @@ pub fn reader_answers<'a>(
     };
     (action + 1..trial.actions.len())
         .filter_map(answered)
-        .map(|(reader, after)| (reader, before(reader), after))
+        .map(|(reader, after)| ReaderAnswers {
+            reader,
+            before: before(reader),
+            after,
+        })
         .collect()
 }

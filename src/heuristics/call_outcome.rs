@@ -59,7 +59,8 @@ impl CallRecord {
             || (effects.reached_a_server() && effects.changed_content())
     }
 
-    /// Many sites give no hints, so a `get_cart` that changed nothing counts too.
+    /// Whether this call only looked something up. Many sites give no `readOnlyHint`, so a tool with a name such as
+    /// `get_cart` counts too, if the call stored nothing and stayed on the page.
     pub fn was_a_read(&self) -> bool {
         self.tool.is_read_only()
             || (self.tool.is_named_as_reader() && !self.is_stored() && !self.effects.navigated())

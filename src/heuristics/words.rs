@@ -39,6 +39,7 @@ impl Words {
 pub const READING: Words = Words(
     "get list search find count read lookup query describe consultar listar buscar pesquisar",
 );
+/// Verbs for what cannot be undone, or costs money.
 pub const CONSEQUENTIAL: Words =
     Words("pay purchase buy checkout delete erase destroy refund pagar comprar excluir apagar");
 pub const CREATING: Words = Words(

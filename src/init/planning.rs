@@ -186,9 +186,7 @@ pub fn not_verified(tool: &Tool, reason: &str) -> String {
 
 /// A server has its own idea of the day, which a page's clock must not contradict.
 fn pin_clock(explorer: &Explorer, draft: &mut Draft) {
-    if explorer.defaults.environment.observer.clock.is_none()
-        && explorer.defaults.shared_servers().next().is_none()
-    {
+    if explorer.defaults.environment.observer.clock.is_none() && !explorer.defaults.uses_server() {
         let start = explorer
             .sample_values
             .now

@@ -126,7 +126,7 @@ impl<'a> Arrangement<'a> {
         };
         let (refusals, others): (Vec<&Case>, Vec<&Case>) =
             cases[1..].iter().copied().partition(is_guard);
-        // Once a call has used up its subject or left the page, the tool's guards are out of reach.
+        // Once a call has used up its row or left the page, the tool's guards are out of reach.
         let refuses_first = probed.is_once_only() || !probed.base_call.is_repeatable();
         self.begin();
         if refuses_first {
@@ -227,7 +227,11 @@ impl<'a> Arrangement<'a> {
         let is_refused = case.record.was_refused();
         let action = CallAction {
             must_be_refused: is_refused,
-            ..case.probe.action(is_refused)
+            ..if is_refused {
+                case.probe.attempt()
+            } else {
+                case.probe.action()
+            }
         };
         steps.push(ScriptAction::Call(action).because(
             intent.describe()

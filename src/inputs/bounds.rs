@@ -15,7 +15,8 @@ use crate::{
     model::{is_a_time, result_view},
 };
 
-/// If no field is named like a bound, so many of the site's fields with numbers are tried.
+/// If no field is named like the parameter, a bound is taken from each of this many fields with numbers. Each costs a
+/// call.
 const MAX_GUESSED_FIELDS: usize = 3;
 
 /// Whether a parameter is named as the start or the end of a range.

@@ -8,6 +8,7 @@ use crate::{
     model::{enum_values, is_a_time},
 };
 
+/// Larger than the ids of test data, and small enough for any integer column.
 const UNKNOWN_NUMBER: u32 = 987_654;
 const UNKNOWN_TEXT: &str = "no-such-thing";
 
@@ -63,9 +64,12 @@ impl InputMaker<'_> {
                 base.with(name, &Input::literal(value)),
             )
         };
+        // A form is the exception, since the browser checks its fields.
+        if self.tool.kind.is_form() {
+            return Vec::new();
+        }
         self.tool
             .parameters()
-            .filter(|_| !self.tool.kind.is_form())
             .map(wrong)
             .filter(|(_, input)| !self.fits(input))
             .collect()
@@ -73,16 +77,20 @@ impl InputMaker<'_> {
 
     fn unknown_values(&self, name: &str, schema: &Value, given: &Input) -> Vec<(Intent, Input)> {
         let wanted = self.wanted(name, schema);
-        let first = given.part("0").filter(|_| given.values.is_array());
+        let first = if given.values.is_array() {
+            given.part("0")
+        } else {
+            None
+        };
         let one = first.as_ref().unwrap_or(given);
         // Such a text also shows what a filter gives when it finds nothing.
         let is_chosen_text = one.values.is_string()
             && !self.is_new_content(&wanted)
             && !words::Words("email phone tel").end(name);
-        let Some(unknown) = unknown_like(&one.values)
-            .filter(|_| wanted.needs_known() || !one.lookups.is_empty() || is_chosen_text)
-            .map(Input::literal)
-        else {
+        if !(wanted.needs_known() || !one.lookups.is_empty() || is_chosen_text) {
+            return Vec::new();
+        }
+        let Some(unknown) = unknown_like(&one.values).map(Input::literal) else {
             return Vec::new();
         };
         match first {

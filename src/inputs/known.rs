@@ -20,8 +20,11 @@ use crate::{
     secrets::{Secret, credentials_in, is_too_common},
 };
 
-/// A longer text is no input, though a search may find its words.
+/// A longer text is an article or a description, which no tool takes back as input. Its words may still be searched
+/// for.
 const LONGEST_VALUE: usize = 200;
+/// The rows of a page whose values are kept. Every parameter is compared with every value, so a long table would be
+/// slow.
 const MAX_PAGE_ROWS: usize = 100;
 const WEEKDAYS: Words = Words(
     "monday tuesday wednesday thursday friday saturday sunday mon tue wed thu fri sat sun today tomorrow",
@@ -124,7 +127,8 @@ impl<'a> Query<'a> {
         }
     }
 
-    /// Zero if the value has nothing to do with the parameter.
+    /// A score for how likely the value is meant for the parameter. A key of the same name or kind counts most, and
+    /// then the words around it. Zero means that they have nothing in common.
     fn likeness(&self, known: &KnownValue) -> usize {
         let Self { name, hints, .. } = self;
         let shared = |left: &[String], right: &[String]| {
@@ -186,7 +190,7 @@ impl KnownValues {
             .enumerate()
             .flat_map(|(position, json)| fetched_values(position, json));
         let all = fetched.chain(cell_values(&hints.cells)).chain(loose);
-        // A page's own random ids cannot be found again.
+        // An id that the page drew at random will differ in the next run, and no tool's answer has it to look up.
         self.learn(all.filter(|known| !looks_random(&known.text())), secrets);
         self.fields.splice(..0, hints.fields.iter().cloned());
     }
@@ -216,7 +220,7 @@ impl KnownValues {
                     &found.key,
                     &found.parents,
                     &found.rows,
-                    value_of(found, &source, acts),
+                    value_of(found, &source, record),
                 )
             }),
             secrets,
@@ -369,7 +373,8 @@ fn split_off_clock(text: &str) -> Vec<&str> {
 }
 
 /// An id or a token comes with its lookup. Any other value is written out.
-fn value_of(found: &ResultValue, source: &Rc<ToolCall>, acts: bool) -> Input {
+fn value_of(found: &ResultValue, source: &Rc<ToolCall>, record: &CallRecord) -> Input {
+    let acts = !record.was_a_read();
     let text = result_view::as_text(&found.value);
     let is_handle = words::HANDLES.end(&found.key);
     if found.finder.is_null()
@@ -389,13 +394,13 @@ fn value_of(found: &ResultValue, source: &Rc<ToolCall>, acts: bool) -> Input {
         .clone()
         .or(given)
         .unwrap_or_else(|| found.parents.trim_end_matches(&found.key).into());
-    let position: String = found
-        .finder
-        .as_str()
-        .filter(|_| found.row_name.is_none())
-        .unwrap_or_default()
-        .matches(|letter: char| letter.is_ascii_digit())
-        .collect();
+    // A row with no name is told from the others by its position in the list.
+    let position: String = match (&found.row_name, found.finder.as_str()) {
+        (None, Some(path)) => path
+            .matches(|letter: char| letter.is_ascii_digit())
+            .collect(),
+        _ => String::new(),
+    };
     let parts = text::slug(&label)
         .split('-')
         .filter(|part| !label.is_empty() && part.is_ascii())

@@ -23,10 +23,12 @@ use crate::{
     },
 };
 
+/// How deep a schema is followed. It ends a schema that refers to itself.
 const MAX_DEPTH: usize = 4;
-/// So many values of each parameter are tried before a tool is given up on.
+/// The values that are tried for each parameter before a tool is given up on. It leaves room for a sample value after
+/// `MAX_KNOWN` of the site's own.
 const MAX_ROUNDS: usize = 7;
-/// So many of the site's values are offered for one parameter.
+/// The site's own values that are offered for one parameter. They are ranked, so later ones are seldom right.
 const MAX_KNOWN: usize = 6;
 
 /// A value for a parameter, and the row of a result that it stands in.
@@ -155,7 +157,7 @@ impl InputMaker<'_> {
             }
             _ => {}
         }
-        // A journey from a place to the same place would hide a mix-up of the two.
+        // No two parameters get the same value. If `from` and `to` were equal, a tool that swapped them would pass.
         let mut in_turn = choices.iter().cycle().skip(round).take(choices.len());
         in_turn
             .clone()

@@ -10,10 +10,12 @@ use crate::{
     model::{escape_for_path, is_a_time, path_step, result_view},
 };
 
-/// So many rows of a list are looked at, spread over all of it.
+/// The rows of a list that are looked at. They are spread over all of it, so a long list costs no more than a short
+/// one.
 pub const MAX_ROWS: usize = 20;
-/// A shorter answer in prose is a message, and no text of the site's.
+/// An answer in prose that is shorter than this is a status message, so its words are not worth searching for.
 const SHORTEST_ARTICLE: usize = 120;
+/// Values that lie deeper in a result are details, which tools seldom take as input.
 const MAX_DEPTH: usize = 5;
 
 /// One text or number of a result.

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::model::{enum_values, result_view};
 
-/// So many rows are tried as a whole input.
+/// The rows that are tried as a whole input. If these fail, rows are not what the tool wants.
 const MAX_WHOLE_ROWS: usize = 4;
 /// Rows with many flags have more combinations of them than are worth a call.
 const MAX_OTHER_STATES: usize = 4;
@@ -164,18 +164,16 @@ impl InputMaker<'_> {
 
     /// The value that `base` has from a tool's list, and then the same field of the list's other rows.
     fn list_around(&self, base: &Input, name: &str, schema: &Value) -> Vec<&KnownValue> {
+        if !enum_values(schema).is_empty() {
+            return Vec::new();
+        }
         let alike = self.known.like(&self.wanted(name, schema));
         let is_given = |known: &&KnownValue| {
             known.is_in_a_row()
                 && known.source.is_some()
                 && known.as_input_for(schema).values == base.values[name]
         };
-        let Some(given) = alike
-            .iter()
-            .copied()
-            .find(is_given)
-            .filter(|_| enum_values(schema).is_empty())
-        else {
+        let Some(given) = alike.iter().copied().find(is_given) else {
             return Vec::new();
         };
         let siblings = alike

@@ -8,9 +8,9 @@ use super::{
 };
 use crate::{heuristics::words, model::enum_values};
 
-/// So many of the site's fields get a search of their own.
+/// The site's fields that each get a search of their own. Each becomes a step of the gate, which has to stay readable.
 const MAX_SEARCHED_FIELDS: usize = 10;
-/// A shorter word is a part of too many others.
+/// A shorter word is a part of too many others to tell one row from the rest.
 const SHORTEST_WORD: usize = 3;
 
 /// The texts that one field has in the rows of one source, in lower case.
@@ -42,11 +42,12 @@ impl InputMaker<'_> {
         if !self.is_search(name, schema) {
             return Vec::new();
         }
-        let alike = self
-            .known
-            .like(&self.wanted(name, schema))
-            .into_iter()
-            .filter(|_| !words::SEARCHING.end(name));
+        // A parameter named `title` is about one field. One named `query` is about none in particular.
+        let alike = if words::SEARCHING.end(name) {
+            Vec::new()
+        } else {
+            self.known.like(&self.wanted(name, schema))
+        };
         // What the tool itself was given, or said beside its rows, is none of the site's data.
         let is_own = |known: &KnownValue| {
             !known.is_in_a_row()
@@ -57,6 +58,7 @@ impl InputMaker<'_> {
         };
         let fields = fields_of(
             alike
+                .into_iter()
                 .chain(self.known.names())
                 .chain(self.known.all())
                 .filter(|known| !is_own(known)),

@@ -13,11 +13,12 @@ use crate::{
     model::{enum_values, result_view},
 };
 
-/// Each value of an enum may do something else, but one of countries or currencies is only data.
+/// Every value of an enum is tried up to this number, since each may run other code. A longer enum, such as one of
+/// countries, is only data.
 pub const MAX_ENUM_VALUES: usize = 20;
-/// So many values are tried for a parameter with no enum, before it is known whether they made a difference.
+/// The values that are first tried for a parameter with no enum. Two are the fewest that can show a difference.
 const FIRST_VALUES: usize = 2;
-/// And so many more, if they did not.
+/// The further values that are tried if the first ones made no difference, as when both found nothing.
 const SPARE_VALUES: usize = 5;
 
 impl InputMaker<'_> {
@@ -127,14 +128,13 @@ impl InputMaker<'_> {
 
     /// `input` with what a call cannot do without: its required parameters, and the id of what it is about.
     pub fn bare(&self, input: &Input) -> Input {
-        let mut ids = self
-            .tool
-            .parameters()
-            .filter(|(name, schema)| self.wanted(name, schema).is_id());
-        let subject = ids
-            .find(|(name, _)| input.values.get(name).is_some())
-            .filter(|_| !self.reads());
-        input.keeping(|name| self.always_gives(name) || subject.is_some_and(|(id, _)| id == name))
+        if self.reads() {
+            return input.keeping(|name| self.always_gives(name));
+        }
+        let id = self.tool.parameters().find(|(name, schema)| {
+            self.wanted(name, schema).is_id() && input.values.get(name).is_some()
+        });
+        input.keeping(|name| self.always_gives(name) || id.is_some_and(|(id, _)| id == name))
     }
 
     /// An optional parameter is given alone, since another could override it or leave it nothing to do.
@@ -156,17 +156,15 @@ impl InputMaker<'_> {
 
     /// Each thing that a tool creates gets another name, so that the rows can be told apart.
     fn with_own_name(&self, input: &Input, turn: usize) -> Input {
+        if !words::CREATING.begin(&self.tool.name) {
+            return input.clone();
+        }
         let is_name = |(name, schema): &(&String, &Value)| {
             input.values[name].is_string()
                 && enum_values(schema).is_empty()
                 && self.is_new_content(&self.wanted(name, schema))
         };
-        let Some((name, schema)) = self
-            .tool
-            .parameters()
-            .find(is_name)
-            .filter(|_| words::CREATING.begin(&self.tool.name))
-        else {
+        let Some((name, schema)) = self.tool.parameters().find(is_name) else {
             return input.clone();
         };
         let names = self.sample_values.texts(name, schema);

@@ -24,7 +24,7 @@ pub enum FactKind {
     ComputedStyle,
 }
 
-/// One thing that an element shows.
+/// One thing that an element shows, such as its text, a field's value or a link's address.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Fact {
     pub kind: FactKind,

@@ -111,7 +111,7 @@ impl ToolCoverage {
         }
     }
 
-    /// The same calls, from a run that holds them to nothing.
+    /// The same calls, for a run that has no check and no snapshot, such as a trial of `explore`.
     pub fn without_verification(&self) -> Self {
         Self {
             verified: false,

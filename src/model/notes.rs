@@ -209,6 +209,10 @@ pub struct Registration {
 impl Registration {
     /// The browser's refusal. The page's own abort is none.
     pub fn rejection(&self) -> Option<&str> {
-        self.error.as_deref().filter(|_| !self.aborted)
+        if self.aborted {
+            None
+        } else {
+            self.error.as_deref()
+        }
     }
 }

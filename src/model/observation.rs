@@ -175,9 +175,8 @@ impl Document {
             {
                 tool.input_schema = Some(schema);
             }
-            if let Some(registration) = declared
-                .get(tool.name.as_str())
-                .filter(|_| !tool.kind.is_form())
+            if !tool.kind.is_form()
+                && let Some(registration) = declared.get(tool.name.as_str())
             {
                 tool.title.clone_from(&registration.title);
                 tool.exposed_to.clone_from(&registration.exposed_to);

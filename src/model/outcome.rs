@@ -22,6 +22,16 @@ pub enum Status {
     Skipped,
 }
 
+impl Status {
+    pub fn of<T, E>(result: &Result<T, E>) -> Self {
+        if result.is_ok() {
+            Self::Passed
+        } else {
+            Self::Failed
+        }
+    }
+}
+
 /// One run as the report has it. For `check`, a run is a page.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct RunOutcome {

@@ -120,40 +120,26 @@ impl Report {
 
     /// A shard sees only a part of the calls, so `merge` judges its coverage.
     pub fn coverage_shortfall(&self) -> Option<Failure> {
-        let shortfall = |minimum: Option<f64>,
-                         has: fn(&ToolCoverage) -> bool,
-                         [state, flag, fix]: [&str; 3]| {
-            let minimum =
-                minimum.filter(|_| self.shard.as_ref().is_none_or(|shard| shard.count == 1))?;
-            let (met, unmet): (Vec<_>, Vec<_>) = self.coverage.iter().partition(|tool| has(tool));
-            let share = 100.0 * met.len() as f64 / self.coverage.len().max(1) as f64;
-            let message = format!(
-                "{}% of the tools were {state}, and {flag} asks for {minimum}%",
-                share.floor()
-            );
-            (share < minimum).then(|| {
-                Failure::new(FailureKind::Coverage, message).with_help(format!(
-                    "{fix}: {}",
-                    text::list(unmet.iter().map(|tool| &tool.tool))
-                ))
-            })
+        if self.shard.as_ref().is_some_and(|shard| shard.count > 1) {
+            return None;
+        }
+        let called = CoverageGoal {
+            minimum: self.gate.min_coverage,
+            is_met_by: |tool| tool.calls > 0,
+            state: "called",
+            flag: "--min-coverage",
+            fix: "add a scenario that calls",
         };
-        shortfall(
-            self.gate.min_coverage,
-            |tool| tool.calls > 0,
-            ["called", "--min-coverage", "add a scenario that calls"],
-        )
-        .or_else(|| {
-            shortfall(
-                self.gate.min_verified,
-                |tool| tool.verified,
-                [
-                    "verified",
-                    "--min-verified",
-                    "hold the answer or the effect of these to a snapshot or a check",
-                ],
-            )
-        })
+        let verified = CoverageGoal {
+            minimum: self.gate.min_verified,
+            is_met_by: |tool| tool.verified,
+            state: "verified",
+            flag: "--min-verified",
+            fix: "hold the answer or the effect of these to a snapshot or a check",
+        };
+        called
+            .shortfall(&self.coverage)
+            .or_else(|| verified.shortfall(&self.coverage))
     }
 
     /// The one place that turns what happened into an exit code: the gravest failure decides.
@@ -174,6 +160,36 @@ impl Report {
         } else {
             exit::HELD
         })
+    }
+}
+
+/// A percentage of the tools that a flag asks for, and the words for missing it.
+struct CoverageGoal {
+    minimum: Option<f64>,
+    is_met_by: fn(&ToolCoverage) -> bool,
+    state: &'static str,
+    flag: &'static str,
+    fix: &'static str,
+}
+
+impl CoverageGoal {
+    fn shortfall(&self, coverage: &[ToolCoverage]) -> Option<Failure> {
+        let Self {
+            state, flag, fix, ..
+        } = self;
+        let minimum = self.minimum?;
+        let (met, unmet): (Vec<_>, Vec<_>) =
+            coverage.iter().partition(|tool| (self.is_met_by)(tool));
+        let share = 100.0 * met.len() as f64 / coverage.len().max(1) as f64;
+        if share >= minimum {
+            return None;
+        }
+        let message = format!(
+            "{}% of the tools were {state}, and {flag} asks for {minimum}%",
+            share.floor()
+        );
+        let names = text::list(unmet.iter().map(|tool| &tool.tool));
+        Some(Failure::new(FailureKind::Coverage, message).with_help(format!("{fix}: {names}")))
     }
 }
 

@@ -35,6 +35,7 @@ impl Request {
         ["Fetch", "XHR"].contains(&self.kind.as_str())
     }
 
+    /// Whether HTTP defines its method as one that changes nothing.
     pub fn has_safe_method(&self) -> bool {
         ["GET", "HEAD", "OPTIONS"].contains(&self.method.as_str())
     }
@@ -60,8 +61,9 @@ impl Request {
         let body = self.body.as_deref().filter(|body| !body.is_empty())?;
         let is_form =
             body.starts_with("--") || (body.contains('=') && !body.contains(char::is_whitespace));
-        let Some(fields) = self.form_fields().filter(|_| is_form) else {
-            return Some(result_view::as_structure(body).unwrap_or_else(|| body.into()));
+        let fields = match self.form_fields() {
+            Some(fields) if is_form => fields,
+            _ => return Some(result_view::as_structure(body).unwrap_or_else(|| body.into())),
         };
         let mut values: IndexMap<String, Vec<String>> = IndexMap::new();
         fields
@@ -102,9 +104,11 @@ impl Request {
         if body.trim_start().starts_with(['{', '[']) {
             return None;
         }
-        match body.split_once("\r\n").filter(|_| body.starts_with("--")) {
-            Some((boundary, _)) => Some(body.split(boundary).filter_map(multipart_field).collect()),
-            None => Some(
+        match body.split_once("\r\n") {
+            Some((boundary, _)) if body.starts_with("--") => {
+                Some(body.split(boundary).filter_map(multipart_field).collect())
+            }
+            _ => Some(
                 url::form_urlencoded::parse(body.as_bytes())
                     .into_owned()
                     .collect(),
@@ -115,8 +119,9 @@ impl Request {
     /// The body as text that is the same from run to run, which a multipart boundary is not.
     pub fn steady_body(&self) -> Option<String> {
         let body = self.body.as_ref().filter(|body| !body.is_empty())?;
-        let Some(fields) = self.form_fields().filter(|_| body.starts_with("--")) else {
-            return Some(body.clone());
+        let fields = match self.form_fields() {
+            Some(fields) if body.starts_with("--") => fields,
+            _ => return Some(body.clone()),
         };
         Some(
             url::form_urlencoded::Serializer::new(String::new())

@@ -4,6 +4,7 @@
 use jsonschema::{ValidationError, Validator};
 use serde_json::{Value, json};
 
+/// One wrong list can break a schema once for each item, and the first few say enough.
 const LISTED_VIOLATIONS: usize = 5;
 
 /// A pattern that only JavaScript can compile is left out, so that the rest of its schema still

@@ -6,6 +6,7 @@ use std::collections::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+/// Far beyond any real site. It stops a page that registers tools in a loop from using up the harness's memory.
 pub const MAX_TOOLS_PER_PAGE: usize = 10_000;
 
 /// The page or an iframe, at the address that it had when it was seen.
@@ -110,7 +111,7 @@ impl AgentView {
 }
 
 impl Tool {
-    /// Whether it may be called with nobody's consent.
+    /// Whether the page marks it as read-only and not as consequential. Only such a tool is called without consent.
     pub fn is_read_only(&self) -> bool {
         self.is_marked_read_only() && !self.annotations.consequential
     }

@@ -19,6 +19,7 @@ use crate::{
     syntax::{Data, Flag, Reference, ShortOr, Template, Templated, listed},
 };
 
+/// A model that has not finished by then is going round in circles, and every turn costs tokens.
 pub const MAX_TURNS: usize = 10;
 const RECORD_HELP: &str =
     "record it with `webmcp-kit run --update --model NAME`, and commit the snapshot";
@@ -64,14 +65,8 @@ pub async fn take_agent_step(
         .with_help(format!("{RECORD_HELP}; the scenario must keep a snapshot"))),
     };
     let step = &mut agent.runner.steps[position];
-    (step.output.recording, step.status) = (
-        agent.recorded,
-        if result.is_ok() {
-            Status::Passed
-        } else {
-            Status::Failed
-        },
-    );
+    step.output.recording = agent.recorded;
+    step.status = Status::of(&result);
     result.map_err(|failure| failure.at(planned.place.clone().unwrap_or_default()))
 }
 

@@ -16,6 +16,7 @@ use crate::{
 use serde_json::Value;
 use std::collections::HashSet;
 
+/// A failure lists no more than fit on a screen.
 const LISTED_DIFFERENCES: usize = 20;
 
 /// A `paths` block as it began.
@@ -113,8 +114,12 @@ pub fn compare_paths(
             .iter()
             .take(LISTED_DIFFERENCES)
             .map(Difference::line);
-        let failure = Failure::new(FailureKind::PathsDiffer, message)
-.with_details(lines.chain(made_up_hint(&differences).filter(|_| could_not_repeat)))
+        let hint = if could_not_repeat {
+            made_up_hint(&differences)
+        } else {
+            None
+        };
+        let failure = Failure::new(FailureKind::PathsDiffer, message).with_details(lines.chain(hint))
 .with_help("make the tool and the screen share their code; hide what may differ with `made_up` or `ignore_effects`");
         return Err(failure.at(actual.place.clone().unwrap_or_default()));
     }

@@ -10,7 +10,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::json;
 use std::collections::BTreeSet;
 
-/// So many causes get a sentence, beyond the first.
+/// The causes that get a sentence after the first one. The snapshot's diff has the rest.
 const FURTHER_CAUSES: usize = 8;
 
 /// It opens with what a tool does differently, and tells each cause once.
@@ -55,7 +55,9 @@ pub fn snapshot_failure(
         .iter()
         .map(|(cause, entry)| (cause.clone(), tell(entry)))
         .collect();
-    told.splice(..0, of_contracts.filter(|_| is_told_first));
+    if is_told_first {
+        told.splice(..0, of_contracts);
+    }
 
     let differs = format!("the transcript differs from {}", snapshot.file);
     let Some(((_, first), further)) = told.split_first() else {

@@ -1,5 +1,6 @@
 //! What a report shows of the page as a run ends.
 
+use crate::run::RunOptions;
 use std::{
     collections::{BTreeSet, HashSet},
     path::PathBuf,
@@ -22,21 +23,28 @@ use crate::{
 
 /// The page may be hung, and a failure must not wait for it.
 const PATIENCE: Duration = Duration::from_millis(1000);
+/// Keeps a report small when the page is a long table.
 const KEPT_TREE_LINES: usize = 300;
 
-pub async fn evidence_of_failure(page: &dyn Driver, with_screenshot: bool) -> Evidence {
+/// The page's accessibility tree and console, and a screenshot if the command asks for one.
+pub async fn evidence_of_failure(page: &dyn Driver, options: &RunOptions) -> Evidence {
     let frames = page.frames().await.unwrap_or_default();
     let tree = timeout(PATIENCE, async { page.tree(frames.first()?).await.ok() });
     let screenshot = timeout(PATIENCE, async {
-        if with_screenshot {
+        if options.screenshots {
             page.screenshot().await.ok()
         } else {
             None
         }
     });
-    let texts = frames
+    // A screenshot is dropped if it shows a secret, so the text on the screen is read with it.
+    let pictured = if options.screenshots {
+        &frames[..]
+    } else {
+        &[]
+    };
+    let texts = pictured
         .iter()
-        .filter(|_| with_screenshot)
         .map(|frame| read_dom::<String>(page, frame, "readScreen", Value::Null));
     let (tree, screenshot, texts) = tokio::join!(
         tree,

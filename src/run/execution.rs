@@ -1,5 +1,6 @@
 //! One run, from a fresh page to its verdict.
 
+use crate::run::harness::Lease;
 use std::{collections::VecDeque, time::Duration};
 
 use serde_json::Value;
@@ -30,6 +31,7 @@ use crate::{
     trace::{Trace, TracedStep},
 };
 
+/// A login that takes longer than this costs more than the rest of a usual run.
 const SLOW_SETUP_SECONDS: f64 = 1.0;
 
 /// Takes a run's steps in its turn, and judges all but its snapshot.
@@ -83,9 +85,10 @@ enum Repeat {
     OnFullBrowser,
 }
 
+/// Takes the run's steps once, and says whether the run has to be made again.
 async fn attempt(
     harness: &Harness,
-    opened_ahead: Option<super::harness::Lease>,
+    opened_ahead: Option<Lease>,
     scenario: &Scenario,
     run: &PlannedRun,
     options: &RunOptions,
@@ -124,7 +127,7 @@ async fn attempt(
         }
     }
     let servers = runner.require_servers().await;
-    runner.close(result.outcome.status == Status::Passed).await;
+    runner.close(result.outcome.status).await;
     result.outcome.seconds = rounded_seconds(started);
     result
         .notes
@@ -266,12 +269,11 @@ async fn judge(runner: &mut Runner<'_>, verdict: Fallible, result: &mut RunResul
     for failure in failures.into_iter().filter_map(Result::err) {
         result.outcome.fail(with_likely_causes(failure, runner));
     }
-    let has_failed = result.outcome.status == Status::Failed;
-    if has_failed {
+    if result.outcome.status == Status::Failed {
         result.outcome.evidence =
-            Some(evidence_of_failure(&*runner.context.page, runner.options.screenshots).await);
+            Some(evidence_of_failure(&*runner.context.page, runner.options).await);
     }
-    runner.describe_steps(has_failed);
+    runner.describe_steps(result.outcome.status);
     hand_over(runner, calls, result);
 }
 
@@ -307,7 +309,7 @@ fn with_page_faults(verdict: Fallible, runner: &Runner, findings: &[Finding]) ->
     }
 }
 
-/// Things that are no faults, and that the author may not know of.
+/// Adds what may explain a failure, such as a popup that the harness closed.
 fn with_likely_causes(failure: Failure, runner: &Runner) -> Failure {
     if let Verdict::CouldNotRun(_) = Verdict::of(Some(&failure)) {
         return failure;

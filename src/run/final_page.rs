@@ -36,12 +36,10 @@ pub async fn read_final_page(context: &Context, timeout: Duration) -> Fallible<F
         hints.fields.extend(seen.fields);
         hints.data.extend(seen.data);
         hints.cells.extend(seen.cells);
-        hints
-            .controls
-            .extend(seen.controls.into_iter().filter(|_| frame.top));
-        hints
-            .links
-            .extend(seen.links.into_iter().filter(|_| frame.top));
+        if frame.top {
+            hints.controls.extend(seen.controls);
+            hints.links.extend(seen.links);
+        }
     }
     hints.fetched = context.in_time(context.page.fetched_json()).await?;
     let texts = text_facts(&context.in_time(context.read_outline()).await?);

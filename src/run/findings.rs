@@ -1,6 +1,7 @@
 //! Turns what a runner has seen into calls with their effects, findings and coverage.
 
 use crate::model::Severity;
+use crate::model::Status;
 use std::collections::HashSet;
 
 use super::{runner::Runner, weak_checks::Weakness};
@@ -202,8 +203,8 @@ impl Runner<'_> {
         })))
     }
 
-    /// Writes what each action did beside its step.
-    pub fn describe_steps(&mut self, with_timeline: bool) {
+    /// Writes what each action did beside its step. A run that failed also gets its requests and its console.
+    pub fn describe_steps(&mut self, status: Status) {
         let (journal, observation) = (
             self.context.journal.borrow(),
             self.context.page.observation(),
@@ -218,7 +219,7 @@ impl Runner<'_> {
             let effects = journal.effects(position..=position, &observation.requests);
             (step.events, step.background_events) =
                 (effects.event_lines(sites), effects.background_lines(sites));
-            if with_timeline {
+            if status == Status::Failed {
                 step.requests = effects
                     .requests
                     .iter()

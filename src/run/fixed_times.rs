@@ -13,7 +13,7 @@ use crate::{
 use jiff::SignedDuration;
 use std::fs;
 
-/// In less time than this, a date that follows the clock may not have moved yet.
+/// In a younger snapshot, a date that follows the clock may not have moved yet. Two days are enough in any time zone.
 const MIN_AGE: SignedDuration = SignedDuration::from_hours(48);
 
 /// For a run that matches its snapshot: how it differs if the times are known to be fixed.

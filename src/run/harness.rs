@@ -1,6 +1,10 @@
 //! What runs share: the browsers, the bridges and the sites.
 
 use crate::consent::Consent;
+use crate::model::SiteSource;
+use crate::model::Status;
+use crate::site::Scripts;
+use crate::system::Jobs;
 use std::{
     cell::{Cell, OnceCell, RefCell},
     collections::HashMap,
@@ -43,6 +47,7 @@ impl BridgedBrowser {
     }
 }
 
+/// Follows the browser's version in reports.
 const SHELL_MARK: &str = "(headless shell)";
 
 /// A running browser, and its name and version.
@@ -97,12 +102,12 @@ pub struct Harness {
     bridged: RefCell<Vec<Rc<BridgedBrowser>>>,
     /// Opened ahead of time, each in a fresh context, with the name of its browser.
     unused_pages: RefCell<Vec<(String, Page)>>,
-    /// Those whose runs are over. `None` until pages are opened ahead, since only then does idle
-    /// time follow.
+    /// The pages of runs that have ended, kept so that they can be closed while `--watch` is idle. It is `None` without
+    /// `--watch`, and pages are then closed at once.
     spent_pages: RefCell<Option<Vec<Rc<dyn Driver>>>>,
     /// How many runs may be under way at once.
-    pub jobs: crate::system::Jobs,
-    pub scripts: crate::site::Scripts,
+    pub jobs: Jobs,
+    pub scripts: Scripts,
     pub turns: Turns,
     pub sessions: Sessions,
     interrupted: watch::Sender<bool>,
@@ -116,7 +121,7 @@ impl Harness {
         bridge: Option<BridgeOptions>,
         secrets: SecretStore,
         consent: Consent,
-        jobs: crate::system::Jobs,
+        jobs: Jobs,
     ) -> Self {
         Self {
             consent,
@@ -242,13 +247,11 @@ impl Harness {
     /// `None` leaves that to the turn: a bridge serves one run at a time, a dev server's copy is chosen only
     /// then, and a failure is told by the run.
     pub async fn lease_ahead(&self, scenario: &Scenario, mode: Mode) -> Option<Lease> {
-        let has_copies = scenario.sites.values().any(|site| {
-            matches!(
-                site,
-                crate::model::SiteSource::Command { copy: Some(_), .. }
-            )
-        });
-        if self.bridge.is_some() || has_copies || scenario.shared_servers().next().is_none() {
+        let has_copies = scenario
+            .sites
+            .values()
+            .any(|site| matches!(site, SiteSource::Command { copy: Some(_), .. }));
+        if self.bridge.is_some() || has_copies || !scenario.uses_server() {
             return None;
         }
         self.lease(scenario, mode).await.ok()
@@ -353,7 +356,8 @@ impl Harness {
 
     /// A page that failed may be spinning, and a bridge that saw it may be stuck, so neither is
     /// kept.
-    pub async fn release(&self, lease: Lease, passed: bool) {
+    pub async fn release(&self, lease: Lease, status: Status) {
+        let passed = status == Status::Passed;
         match lease.bridged {
             Some((pair, tools)) if passed && tools.is_idle() => pair.is_free.set(true),
             Some((pair, _)) => {
@@ -364,12 +368,11 @@ impl Harness {
             }
             // Closing a page holds up the browser's other runs, so it waits for idle time, but
             // never past the start of a run.
-            None => self
-                .spent_pages
-                .borrow_mut()
-                .iter_mut()
-                .filter(|_| passed)
-                .for_each(|spent| spent.push(lease.page.clone())),
+            None => {
+                if passed && let Some(spent) = &mut *self.spent_pages.borrow_mut() {
+                    spent.push(lease.page.clone());
+                }
+            }
         }
     }
 

@@ -68,7 +68,7 @@ impl Runner<'_> {
     /// It knows the clocks that the site could read so far.
     pub fn empty_trace(&self) -> Trace {
         let environment = &self.scenario.environment;
-        let has_server = self.scenario.shared_servers().next().is_some();
+        let has_server = self.scenario.uses_server();
         let page = self.scenario.clock_start();
         let clocks = Clocks {
             run: self.began..Timestamp::now(),

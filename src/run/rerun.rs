@@ -57,7 +57,7 @@ pub async fn run_again(
 
 fn varied_run(run: &PlannedRun, turn: u32, options: &RunOptions) -> PlannedRun {
     let mut scenario = Scenario::clone(&run.scenario);
-    let is_free = scenario.clock_start().is_none() && scenario.shared_servers().next().is_none();
+    let is_free = scenario.clock_start().is_none() && !scenario.uses_server();
     let shift = if is_free { NEXT_DAY } else { NEXT_MINUTE } * turn.cast_signed();
     let start = scenario.clock_start().unwrap_or_else(Timestamp::now) + shift;
     let observer = &mut scenario.environment.observer;

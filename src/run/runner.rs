@@ -80,12 +80,10 @@ impl<'a> Runner<'a> {
             network: lease.network.clone(),
             consent: harness.consent.clone(),
             // More runs at once would be more load on a server, or more copies of it.
-            waiting: harness
-                .jobs
-                .waiting
-                .clone()
-                .filter(|_| scenario.shared_servers().next().is_none())
-                .unwrap_or_default(),
+            waiting: match &harness.jobs.waiting {
+                Some(waiting) if !scenario.uses_server() => waiting.clone(),
+                _ => Default::default(),
+            },
             is_blocked: Box::new(move |url| hosts.blocks(url)),
             watches_content: options.watches_content
                 || scenario.records_effects()
@@ -170,9 +168,9 @@ impl<'a> Runner<'a> {
             || (own_steps().next().is_some() && has_acted(&requests, &calls))
     }
 
-    pub async fn close(self, passed: bool) {
+    pub async fn close(self, status: Status) {
         drop(self.context);
-        self.harness.release(self.lease, passed).await;
+        self.harness.release(self.lease, status).await;
     }
 
     fn start_clock(&self) {
@@ -219,6 +217,7 @@ impl<'a> Runner<'a> {
         Ok(())
     }
 
+    /// Before a path's first action, notes whether the checks that follow it hold already.
     async fn look_before_path(&mut self, upcoming: &[PlannedStep]) {
         if std::mem::take(&mut self.path_is_fresh) {
             self.weaknesses
@@ -276,16 +275,15 @@ impl<'a> Runner<'a> {
             _ => journal.begin_action(),
         }
         let title = outcome.title();
-        let reasons = journal.weaknesses.drain(..).filter(|_| result.is_ok());
-        self.weaknesses.extend(reasons.map(|reason| Weakness {
-            place: planned.place.clone(),
-            message: format!("`{title}` proves little: {reason}"),
-        }));
-        outcome.status = if result.is_ok() {
-            Status::Passed
-        } else {
-            Status::Failed
-        };
+        let reasons = std::mem::take(&mut journal.weaknesses);
+        if result.is_ok() {
+            self.weaknesses
+                .extend(reasons.into_iter().map(|reason| Weakness {
+                    place: planned.place.clone(),
+                    message: format!("`{title}` proves little: {reason}"),
+                }));
+        }
+        outcome.status = Status::of(&result);
         outcome.seconds = rounded_seconds(started);
         self.steps.push(outcome);
         result.map_err(|mut failure| {
@@ -304,6 +302,7 @@ impl<'a> Runner<'a> {
         }
     }
 
+    /// Repeats the checks that have passed since the last action, to find any that passed on a passing state.
     async fn look_back(&mut self) {
         let passed = std::mem::take(&mut self.passed_checks);
         if !passed.is_empty() && self.context.in_time(self.context.settle()).await.is_ok() {

@@ -34,7 +34,7 @@ use crate::{
 /// For each scenario with `alike`, what its first path did, or `None` if that path failed. The other
 /// paths wait for it.
 #[derive(Default)]
-pub struct FirstPaths(RefCell<HashMap<FileAndRow, Rc<FirstPath>>>);
+pub struct FirstPaths(RefCell<HashMap<ScenarioKey, Rc<FirstPath>>>);
 
 #[derive(Default)]
 struct FirstPath {
@@ -43,8 +43,13 @@ struct FirstPath {
     widened: OnceCell<Vec<PathStates>>,
 }
 
-/// With the persona.
-type FileAndRow = (String, Option<usize>, Option<String>);
+/// What the runs of one scenario have in common, whichever path they take.
+#[derive(PartialEq, Eq, Hash)]
+struct ScenarioKey {
+    file: String,
+    row: Option<usize>,
+    persona: Option<String>,
+}
 
 /// One run, whole, for a command that makes runs one by one. A run that could not be made is an error.
 pub async fn execute(
@@ -103,7 +108,9 @@ fn conclude_together(
         options.snapshots = Some(Policy::Compare);
     }
     let withholds = differ && matches!(options.snapshots, Some(Policy::Update | Policy::Create));
-    options.snapshots.take_if(|_| withholds);
+    if withholds {
+        options.snapshots = None;
+    }
     let conclude_one = |(index, mut result): (usize, RunResult)| {
         let scenario = &runs[index].scenario;
         if withholds && scenario.snapshot.is_some() {
@@ -128,11 +135,11 @@ async fn execute_alike(
         .min_by_key(|run| run.path)
         .unwrap_or_else(|| run.clone());
     let is_first = (first.mode, first.path) == (run.mode, run.path);
-    let key = (
-        run.scenario.file.clone(),
-        run.scenario.row,
-        run.scenario.persona_name(),
-    );
+    let key = ScenarioKey {
+        file: run.scenario.file.clone(),
+        row: run.scenario.row,
+        persona: run.scenario.persona_name(),
+    };
     let cell = known.borrow_mut().entry(key).or_default().clone();
     let mut first_result = None;
     // A filter or a shard may have left the first path out. It is run all the same, to compare with.
@@ -216,7 +223,8 @@ async fn widened_paths(
     widened
 }
 
-/// The gravest trial stands for them all, so a path passes only if every trial did.
+/// Joins the trials of an `agent` path into one result. The worst trial stands for them all, so the path passes only if
+/// every trial did.
 fn sum_up(mut trials: Vec<RunResult>) -> RunResult {
     let outcomes = || trials.iter().map(|trial| &trial.outcome);
     let describe = |run: &RunOutcome| {
@@ -263,8 +271,7 @@ pub async fn run_all(
     ));
     events.emit(Event::progress("running", 0, runs.len(), "run"));
     let (first_paths, is_over) = (&FirstPaths::default(), &Cell::new(false));
-    let may_reorder = harness.jobs.limit > 1 && !options.fail_fast;
-    let to_begin = starting_order(runs, may_reorder)
+    let to_begin = starting_order(runs, harness, options)
         .into_iter()
         .take_while(|_| !is_over.get());
     let mut running = harness.jobs.as_they_end(to_begin.map(async |index| {
@@ -376,15 +383,12 @@ pub fn owned_snapshots(runs: &[PlannedRun]) -> HashSet<PathBuf> {
 /// The positions of the runs, with each scenario's path by tool first. The other paths are compared
 /// with it, and on a server they could otherwise do its work for it.
 ///
-/// With `may_reorder`, long scenarios begin first, so that none is left to run alone at the end. Runs on a
+/// Where runs go side by side, long scenarios begin first, so that none is left to run alone at the end. Runs on a
 /// server keep their order, since one may leave data for the next.
-fn starting_order(runs: &[PlannedRun], may_reorder: bool) -> Vec<usize> {
+fn starting_order(runs: &[PlannedRun], harness: &Harness, options: &RunOptions) -> Vec<usize> {
+    let may_reorder = harness.jobs.limit > 1 && !options.fail_fast;
     let mut order: Vec<usize> = (0..runs.len()).collect();
-    if may_reorder
-        && runs
-            .iter()
-            .all(|run| run.scenario.shared_servers().next().is_none())
-    {
+    if may_reorder && runs.iter().all(|run| !run.scenario.uses_server()) {
         let mut tens_of_steps = HashMap::new();
         order.sort_by_cached_key(|index| {
             let run = &runs[*index];

@@ -40,9 +40,11 @@ fn broken_connection<'a>(site: &Url, requests: &'a [Request]) -> Option<&'a str>
     };
     own().find(|request| request.status.is_some())?;
     let last = own().rfind(|request| request.status.is_some() || request.has_failed())?;
-    last.failure
-        .as_deref()
-        .filter(|_| lost_its_connection(last))
+    if lost_its_connection(last) {
+        last.failure.as_deref()
+    } else {
+        None
+    }
 }
 
 pub fn lost_its_connection(request: &Request) -> bool {

@@ -1,6 +1,7 @@
 //! Signs a persona in once, hands its session to each run, and notices when that has ended.
 
 use super::sessions::SignedIn;
+use crate::model::Status;
 use crate::model::{fields_in, is_on_site};
 use std::rc::Rc;
 
@@ -67,7 +68,7 @@ impl Runner<'_> {
         self.harness
             .secrets
             .add(runner.secrets(&runner.calls(&[]), &[]));
-        runner.close(session.is_ok()).await;
+        runner.close(Status::of(&session)).await;
         session.map(Rc::new).map_err(|mut failure| {
             failure.message = format!("`{}` could not sign in: {}", persona.name, failure.message);
             failure.causes.push(format!("sign-in {}", persona.name));

@@ -134,7 +134,12 @@ pub fn compare_snapshot(
         ),
         SnapshotState::Differs => snapshot_failure(outcome, &failing, &run.scenario),
     };
-    let failure = failure.with_details(made_up_hint(&failing).filter(|_| could_not_repeat));
+    let hint = if could_not_repeat {
+        made_up_hint(&failing)
+    } else {
+        None
+    };
+    let failure = failure.with_details(hint);
     Err(failure.with_help(format!(
         "if this is right, run `webmcp-kit {command}`, and commit the snapshot"
     )))

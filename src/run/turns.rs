@@ -24,8 +24,8 @@ impl Access {
     /// For a run that takes these steps. A served folder keeps no state, so acting there disturbs
     /// nobody.
     pub fn of(scenario: &Scenario, steps: &[PlannedStep]) -> Self {
-        let acts_on_server = scenario.shared_servers().next().is_some()
-            && steps.iter().any(|step| !step.setup && step.may_act());
+        let acts_on_server =
+            scenario.uses_server() && steps.iter().any(|step| !step.setup && step.may_act());
         let is_exclusive = match scenario.serial {
             // The runs of one file work on the same data, whatever other files do.
             Some(false) => acts_on_server && scenario.makes_several_runs(),

@@ -7,15 +7,16 @@ use crate::{
     trace::{Influence, Observed, observe},
 };
 
-/// What a run holds of each tool.
+/// The tools whose calls a run would notice a change in.
 #[derive(Clone, Default)]
 pub struct VerifiedTools {
+    /// Those that the scenario's own checks cover.
     by_checks: HashMap<String, Verified>,
-    /// If the run has a snapshot too.
+    /// Those that its checks or its snapshot cover.
     with_snapshot: HashMap<String, Verified>,
 }
 
-/// What is held of one tool.
+/// The covered calls of one tool, and the parameters that they show to matter.
 #[derive(Clone, Default)]
 struct Verified {
     successes: usize,
@@ -114,7 +115,7 @@ mod tests {
             .tool("add", |_| Ok("done".into()))
             .tool("get", |_| Ok("one".into()))
             .run(steps);
-        run.held
+        run.verified
             .mark_verified(&run.outcome, None, &mut run.coverage);
         run.coverage
             .into_iter()

@@ -13,6 +13,7 @@ use crate::{
 
 /// While a check has waited this long, the notices that later checks expect are looked for too.
 const NOTICE_INTERVAL: Duration = Duration::from_millis(100);
+/// Each of these checks is evaluated an extra time, so a long list of them is cut short.
 const MAX_LOOKED_AHEAD: usize = 20;
 
 /// Why a check that passed proves little, and where it stands.

@@ -214,7 +214,7 @@ impl Scenario {
 
     /// Whether each run starts from what the last one left on a server.
     pub fn keeps_state(&self) -> bool {
-        self.shared_servers().next().is_some() && !self.resets
+        self.uses_server() && !self.resets
     }
 
     /// It makes up dates around the day that the page believes it is.
@@ -240,6 +240,10 @@ impl Scenario {
 
     pub fn makes_several_runs(&self) -> bool {
         self.row.is_some() || self.modes.len() > 1 || self.paths.len() > 1
+    }
+
+    pub fn uses_server(&self) -> bool {
+        self.shared_servers().next().is_some()
     }
 
     /// The sites whose state outlives a run: dev servers and deployments.
