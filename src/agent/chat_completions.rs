@@ -1,11 +1,11 @@
 //! OpenAI's chat protocol, which most providers and local servers speak.
 
-use super::wire::{ModelCall, ModelReply, ProviderError, schema_for_provider};
-use crate::agent::wire::Ending;
 use serde_json::{Value, json};
 use url::Url;
 
+use super::wire::{ModelCall, ModelReply, ProviderError, schema_for_provider};
 use crate::{
+    agent::wire::Ending,
     model::{Tool, items_of},
     system::root_cause,
 };

@@ -1,16 +1,18 @@
 //! Asks for a model's next turn, and tells its answer from a provider's failure.
 
-use super::{
-    chat_completions::ChatCompletions,
-    wire::{ModelCall, ModelReply, ProviderError},
-};
-use crate::agent::wire::Ending;
 use std::time::Duration;
 
 use tokio::time::{Instant, timeout};
 use tracing::debug;
 
-use crate::model::{Failure, FailureKind, Fallible, Tool, text};
+use super::{
+    chat_completions::ChatCompletions,
+    wire::{ModelCall, ModelReply, ProviderError},
+};
+use crate::{
+    agent::wire::Ending,
+    model::{Failure, FailureKind, Fallible, Tool, text},
+};
 
 const ANSWER_PATIENCE: Duration = Duration::from_secs(180);
 const MAX_TRIES: u32 = 4;
@@ -188,10 +190,10 @@ fn failure_of(error: &ProviderError) -> Failure {
 #[cfg(test)]
 mod tests {
 
-    use crate::agent::wire::Ending;
     use serde_json::{Value, json};
 
     use super::*;
+    use crate::agent::wire::Ending;
 
     fn http(status: u16, body: Value) -> Result<ModelReply, ProviderError> {
         let headers = [("retry-after".parse().unwrap(), "7".parse().unwrap())]

@@ -1,15 +1,14 @@
 //! Finds a model's provider and key from its name.
 
-use super::providers::{PROVIDERS, provider_of};
-use crate::model::text;
 use url::Url;
 
 use super::{
     chat_completions::{ChatCompletions, ChatServer, completions_url},
     conversation::Conversation,
+    providers::{PROVIDERS, provider_of},
 };
 use crate::{
-    model::{Failure, Fallible},
+    model::{Failure, Fallible, text},
     secrets::Secret,
     system::http_client,
 };

@@ -4,9 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::model::{items_of, result_view::as_text};
-
-use crate::model::Tool;
+use crate::model::{Tool, items_of, result_view::as_text};
 
 /// A call that the model asks for.
 pub struct ModelCall {

@@ -31,6 +31,8 @@ mod state;
 mod tracing_code;
 mod viewport;
 
+#[cfg(test)]
+pub use self::find::Executables;
 pub use self::{
     arguments::LaunchOptions,
     call_log::reparsed,
@@ -40,6 +42,3 @@ pub use self::{
     page::Page,
     process::{Browser, START_PATIENCE},
 };
-
-#[cfg(test)]
-pub use self::find::Executables;

@@ -1,6 +1,5 @@
 //! One running browser, which hands each run a fresh context.
 
-use super::permissions::allow_copying;
 use std::{
     collections::HashMap,
     fmt, fs, io,
@@ -16,7 +15,7 @@ use super::{
     cookies::set_cookies,
     listener::attach,
     page::Page,
-    permissions::grant_permissions,
+    permissions::{allow_copying, grant_permissions},
     state::{PageState, Shared},
 };
 use crate::{

@@ -1,6 +1,5 @@
 //! `check` over a site: one page, or every page that can be found.
 
-use crate::{consent::may_act, model::Link};
 use std::path::Path;
 
 use futures_util::{StreamExt, stream::FuturesOrdered};
@@ -14,9 +13,10 @@ use super::{
     visit::{Visited, Visitor},
 };
 use crate::{
+    consent::may_act,
     model::{
-        Event, EventSink, Failure, FailureKind, Fallible, MAIN_SITE, SiteSource, site_root, text,
-        web_url,
+        Event, EventSink, Failure, FailureKind, Fallible, Link, MAIN_SITE, SiteSource, site_root,
+        text, web_url,
     },
     rules::{configure, explain_missing},
     run::{Harness, RunOptions},

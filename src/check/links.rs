@@ -1,12 +1,11 @@
 //! Which addresses are pages, and which pages are of one kind.
 
-use crate::heuristics::words::Words;
 use std::sync::LazyLock;
 
 use regex::Regex;
 use url::Url;
 
-use crate::{model::web_url, scenario::path_on_site};
+use crate::{heuristics::words::Words, model::web_url, scenario::path_on_site};
 
 const FILE_EXTENSIONS: Words =
     Words("pdf zip gz png jpg jpeg gif svg webp mp3 mp4 xml json txt csv ics js css");

@@ -1,11 +1,14 @@
 //! How far `check` goes.
 
-use crate::model::Observation;
 use std::time::Duration;
 
 use serde_json::json;
 
-use crate::{matcher::Matcher, model::web_url, rules::Deployment};
+use crate::{
+    matcher::Matcher,
+    model::{Observation, web_url},
+    rules::Deployment,
+};
 
 /// Which pages are visited, and what is done on each.
 #[derive(Clone)]

@@ -1,6 +1,5 @@
 //! Everything that `check` does with one page.
 
-use crate::inputs::forbidden_input;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -13,6 +12,7 @@ use super::{
 };
 use crate::{
     driver::{Wait, WriteGuard},
+    inputs::forbidden_input,
     matcher::Operator,
     model::{
         Api, Document, FailureKind, Fallible, Finding, Link, Mode, Observation, Request,

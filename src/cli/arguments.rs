@@ -1,12 +1,11 @@
 //! The command line. Doc comments here are the help text.
 
-use crate::consent::Consent;
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
 use super::{by_hand, check, diff, doctor, explore, init, lesson, mutate, options::Options, run};
-use crate::model::Mode;
+use crate::{consent::Consent, model::Mode};
 
 const EXAMPLES: &str = "Examples:
   webmcp-kit check ./dist        name the WebMCP faults of a site

@@ -1,14 +1,13 @@
 //! `tools` and `call`.
 
-use super::options::HostArguments;
-use crate::consent::{Calls, Consent};
 use std::{rc::Rc, time::Duration};
 
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::session::Session;
+use super::{options::HostArguments, session::Session};
 use crate::{
+    consent::{Calls, Consent},
     matcher::{Matcher, Operator},
     model::{Failure, Fallible, Mode, RunOutcome},
     run::RunOptions,

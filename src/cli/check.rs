@@ -1,12 +1,14 @@
 //! `check`, and the flags that it shares with `explore` and `init`.
 
-use super::options::HostArguments;
 use std::{num::NonZeroUsize, time::Duration};
 
 use clap::Args;
 use url::Url;
 
-use super::{options::parse_url, session::Session};
+use super::{
+    options::{HostArguments, parse_url},
+    session::Session,
+};
 use crate::{
     check::{CheckOptions, check_site},
     model::{Event, EventSink, Fallible, Gate, Severity, SiteSource},

@@ -1,22 +1,17 @@
 //! `diff`.
 
-use super::options::HostArguments;
-use crate::{
-    check::CheckOptions,
-    scenario::{Project, path_on_site},
-};
 use clap::Args;
 
-use super::{check::CrawlArguments, merge::read_report, session::Session};
+use super::{check::CrawlArguments, merge::read_report, options::HostArguments, session::Session};
 use crate::{
-    check::check_site,
+    check::{CheckOptions, check_site},
     contracts::compare_sites,
     model::{
         Event, EventSink, Failure, FailureKind, Fallible, Gate, RunOutcome, Severity, SiteSource,
         text,
     },
     rules::{BREAKING_CHANGE, configure},
-    scenario::Target,
+    scenario::{Project, Target, path_on_site},
 };
 
 #[derive(Args)]

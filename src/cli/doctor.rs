@@ -1,6 +1,5 @@
 //! `doctor`.
 
-use crate::browser::Purpose;
 use clap::Args;
 use colored::Colorize;
 use serde_json::{Value, json};
@@ -10,7 +9,7 @@ use crate::{
     bridge::{
         DEVTOOLS_ARGS, DEVTOOLS_MCP_VERSION, PLAYWRIGHT_MCP_VERSION, START_HELP, standalone_config,
     },
-    browser::HostPolicy,
+    browser::{HostPolicy, Purpose},
     model::{
         BridgeKind, Failure, FailureKind, Fallible, Mode, PathKind, Status, Verdict,
         result_view::as_text, text,

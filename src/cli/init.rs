@@ -1,10 +1,5 @@
 //! `init`.
 
-use crate::{
-    consent::{Calls, Consent},
-    explore::ExploreOptions,
-    init::{GateWriter, NewFiles, detect_site, from_evals, read_evals, record_evals, write_evals},
-};
 use std::{num::NonZeroUsize, path::PathBuf, rc::Rc, time::Duration};
 
 use clap::Args;
@@ -13,7 +8,9 @@ use super::{check::SiteArguments, explore::Limits, options::ModelArguments, sess
 use crate::{
     agent::Model,
     check::{CheckOptions, Visited, check_site, tool_names},
-    explore::{Explorer, persona_views},
+    consent::{Calls, Consent},
+    explore::{ExploreOptions, Explorer, persona_views},
+    init::{GateWriter, NewFiles, detect_site, from_evals, read_evals, record_evals, write_evals},
     model::{Event, EventSink, Failure, Fallible, MAIN_SITE},
     rules::Deployment,
     run::RunOptions,

@@ -3,10 +3,6 @@
 //! A protocol message can show a token before anything has shown it to be one. So with `-vv` the
 //! lines are held until the runs have ended, and are masked with all that is known by then.
 
-use crate::{
-    model::fields_in,
-    secrets::{tokens_in_address, tokens_in_cookie, tokens_in_header},
-};
 use std::{
     io::{
         Write, {self},
@@ -22,9 +18,11 @@ use tracing_subscriber::{
 };
 
 use crate::{
-    model::parse_foreign,
+    model::{fields_in, parse_foreign},
     report::Lines,
-    secrets::{Secret, SecretStore, credentials_in},
+    secrets::{
+        Secret, SecretStore, credentials_in, tokens_in_address, tokens_in_cookie, tokens_in_header,
+    },
     system::print_error,
 };
 

@@ -1,6 +1,5 @@
 //! The flags that every command takes. Doc comments here are the help text.
 
-use crate::{consent::Consent, scenario::parse_host};
 use std::{num::NonZeroUsize, path::PathBuf, rc::Rc, time::Duration};
 
 use clap::{ArgAction, Args, ColorChoice, ValueEnum};
@@ -10,8 +9,9 @@ use super::report_files::ReportFiles;
 use crate::{
     agent::Model,
     bridge::BridgeOptions,
+    consent::Consent,
     model::{BridgeKind, Failure, Fallible, web_url},
-    scenario::parse_duration,
+    scenario::{parse_duration, parse_host},
 };
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

@@ -1,11 +1,5 @@
 //! What a command works with. It outlives the command, so an interrupted one still ends in order.
 
-use crate::{
-    consent::Consent,
-    model::{text, web_url},
-    scenario::Target,
-    secrets::{Secret, tokens_in_address},
-};
 use std::{
     cell::{Cell, RefCell},
     collections::BTreeMap,
@@ -25,11 +19,12 @@ use crate::{
     browser::{
         HostPolicy, LaunchOptions, {self},
     },
-    model::{Event, EventSink, Failure, Fallible, Report, exit},
+    consent::Consent,
+    model::{Event, EventSink, Failure, Fallible, Report, exit, text, web_url},
     report,
     run::{Collector, Harness, RunOptions, RunResult, run_all},
-    scenario::{PlannedRun, Project, Scenario},
-    secrets::{Masked, SecretStore},
+    scenario::{PlannedRun, Project, Scenario, Target},
+    secrets::{Masked, Secret, SecretStore, tokens_in_address},
     system::print,
 };
 

@@ -1,5 +1,9 @@
 //! `upgrade`.
 
+use std::rc::Rc;
+
+use clap::Args;
+
 use super::{plan::Plan, selection::Selection, session::Session};
 use crate::{
     model::Fallible,
@@ -8,8 +12,6 @@ use crate::{
     snapshot::{Policy, Snapshot},
     upgrade::{may_be_old, require_same_answers, upgrade_files},
 };
-use clap::Args;
-use std::rc::Rc;
 
 #[derive(Args)]
 pub struct Arguments {

@@ -1,10 +1,11 @@
 //! Brings a schema into a form in which two can be compared keyword by keyword.
 
+use serde_json::{Map, Value, json};
+
 use crate::{
     heuristics::words::Words,
     model::{fields_in, items_of},
 };
-use serde_json::{Map, Value, json};
 
 /// Schemas that refer to themselves are followed this far.
 const MAX_DEPTH: usize = 24;

@@ -1,7 +1,8 @@
 //! Says whether a keyword that limits a value refuses something that an old schema accepted.
 
-use crate::{heuristics::words::Words, model::items_of};
 use serde_json::Value;
+
+use crate::{heuristics::words::Words, model::items_of};
 
 /// Keywords that refuse nothing, or that `schemas` compares by itself.
 const NO_LIMITS: Words = Words(

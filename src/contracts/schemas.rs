@@ -3,15 +3,16 @@
 //! The names are those of an input, where the new schema must accept all that the old one did. For an output
 //! it is the other way round, so the two are swapped, and `wording` tells each difference from that side.
 
-use super::limits::{is_narrower, listed_values, types_of};
-use crate::model::compile_schema;
 use std::collections::HashSet;
 
 use indexmap::IndexSet;
 use serde_json::{Value, json};
 
-use super::flattening::{inline, merged, without};
-use crate::model::{items_of, result_view, text};
+use super::{
+    flattening::{inline, merged, without},
+    limits::{is_narrower, listed_values, types_of},
+};
+use crate::model::{compile_schema, items_of, result_view, text};
 
 /// One way in which the second schema differs from the first.
 #[derive(Debug, Clone, PartialEq)]

@@ -135,8 +135,9 @@ fn compare_contracts(old: &Value, new: &Value) -> Vec<WordedChange> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
     use serde_json::json;
+
+    use super::*;
 
     fn kinds(old: Value, new: Value) -> Vec<(&'static str, bool)> {
         let [old, new] = [old, new].map(|tools| serde_json::from_value(tools).unwrap());

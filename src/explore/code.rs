@@ -8,7 +8,6 @@ use std::{
     sync::LazyLock,
 };
 
-use crate::site::{is_library, read_source_map};
 use indexmap::IndexSet;
 use regex::Regex;
 use serde_json::{Value, json};
@@ -20,6 +19,7 @@ use crate::{
     model::{
         CallRecord, CodeCoverage, CodeTrace, FunctionRun, ScriptSource, SourceLine, Tool, web_url,
     },
+    site::{is_library, read_source_map},
 };
 
 /// A script of up to this many characters is too small to bundle a framework, so all of it counts as the site's own.

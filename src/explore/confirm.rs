@@ -1,6 +1,5 @@
 //! Confirms a finding in a fresh context, with no call that could be removed.
 
-use crate::model::Event;
 use futures_util::StreamExt;
 
 use super::{
@@ -8,7 +7,7 @@ use super::{
     script::{ScriptAction, steps_of},
     trial::Trial,
 };
-use crate::model::{Fallible, Finding};
+use crate::model::{Event, Fallible, Finding};
 
 /// The most runs that are spent on shortening one finding's scenario. Each takes a fresh page, and a scenario that is a
 /// little too long still shows the fault.
@@ -219,10 +218,12 @@ fn is_whole(actions: &[ScriptAction], tool: Option<&str>) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use std::rc::Rc;
+
+    use serde_json::json;
+
     use super::*;
     use crate::inputs::{Input, ToolCall};
-    use serde_json::json;
-    use std::rc::Rc;
 
     #[tokio::test]
     async fn no_call_is_left_that_could_be_removed() {

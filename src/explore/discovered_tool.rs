@@ -91,7 +91,6 @@ impl DiscoveredTool {
     }
 
     /// The first attempt in a state is one call, since it mostly works. The next has all the other inputs.
-
     pub fn next_attempt(&self, explorer: &Explorer, states: &[State], ids: Ids) -> Option<Attempt> {
         if self.promising.is_some() {
             return self.promising.clone();

@@ -1,7 +1,5 @@
 //! Finds out how each tool can be made to succeed: with which input, and after which other calls.
 
-use crate::explore::discovered_tool::Ids;
-use crate::explore::state::PageData;
 use std::{
     collections::{HashMap, HashSet},
     rc::Rc,
@@ -20,7 +18,10 @@ use super::{
 };
 use crate::{
     check::Visited,
-    explore::state::is_same_tool,
+    explore::{
+        discovered_tool::Ids,
+        state::{PageData, is_same_tool},
+    },
     heuristics::{CallOutcome, words},
     inputs::ToolCall,
     model::{CallRecord, Event, Fallible, Tool, text},

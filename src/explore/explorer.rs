@@ -1,6 +1,5 @@
 //! Runs trials, and keeps the findings that they raise.
 
-use crate::model::Progress;
 use std::{cell::RefCell, collections::HashSet, rc::Rc};
 
 use futures_util::StreamExt;
@@ -18,7 +17,7 @@ use crate::{
     explore::script::ScriptStep,
     heuristics::words,
     inputs::{InputMaker, KnownValues, SampleValues},
-    model::{CallRecord, Event, EventSink, Fallible, Finding, Tool, ToolCoverage},
+    model::{CallRecord, Event, EventSink, Fallible, Finding, Progress, Tool, ToolCoverage},
     rules::configure,
     run::{Harness, RunOptions, execute},
     scenario::{Draft, DraftStep, Project, Scenario},

@@ -1,7 +1,6 @@
 //! Finds `tools-lost`: after Back, a reload or a link, a page lacks a tool that a fresh load of its
 //! address has.
 
-use crate::consent::may_act;
 use std::collections::HashSet;
 
 use indexmap::IndexMap;
@@ -11,6 +10,7 @@ use super::{explorer::Explorer, script::ScriptAction, state::State, trial::Trial
 use crate::{
     browser::Purpose,
     check::{address_pattern, page_address},
+    consent::may_act,
     driver::WriteGuard,
     model::{Event, Fallible, text, web_url},
     rules::TOOLS_LOST,

@@ -1,12 +1,12 @@
 //! What `explore` may do.
 
-use crate::consent::Consent;
 use std::time::Duration;
 
 use indexmap::IndexMap;
 use serde_json::json;
 
 use crate::{
+    consent::Consent,
     model::{Failure, Fallible, MAIN_SITE, text},
     scenario::{Draft, Example, Scenario},
 };

@@ -1,6 +1,5 @@
 //! A tool whose call is being varied, and what its calls have shown so far.
 
-use crate::explore::state::PageData;
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
@@ -9,6 +8,7 @@ use super::{
     state::{BaseCall, State},
 };
 use crate::{
+    explore::state::PageData,
     heuristics::CallOutcome,
     inputs::{Intent, ToolCall},
     model::{CallRecord, CodeTrace, Tool},

@@ -1,7 +1,6 @@
 //! Varies each tool's call, for as long as that brings something new.
 
-use std::collections::HashMap;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::{
     explorer::Explorer,

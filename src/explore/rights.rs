@@ -2,11 +2,12 @@
 //!
 //! The wording of an answer has no say in this.
 
+use serde_json::Value;
+
 use crate::{
     model::{CallRecord, Request, result_view},
     trace::Payload,
 };
-use serde_json::Value;
 
 /// One persona's call.
 #[derive(Clone)]

@@ -1,6 +1,5 @@
 //! Finds out what each persona's agent may do, by making one persona's working calls as the others.
 
-use crate::explore::trial::ReaderAnswers;
 use std::{
     collections::{BTreeSet, HashSet},
     rc::Rc,
@@ -19,6 +18,7 @@ use super::{
 };
 use crate::{
     check::Visited,
+    explore::trial::ReaderAnswers,
     inputs::{Intent, ToolCall},
     model::{CallRecord, Fallible, Right, Role, Tool, ToolCoverage, without_times},
     scenario::Scenario,

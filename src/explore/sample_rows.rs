@@ -2,7 +2,6 @@
 //!
 //! With one row, "this one" cannot be told from "the first" or from "all". Three rows have a middle.
 
-use crate::heuristics::{CallOutcome, words};
 use std::rc::Rc;
 
 use serde_json::Value;
@@ -15,6 +14,7 @@ use super::{
     trial::{Trial, TrialResult, reader_answers},
 };
 use crate::{
+    heuristics::{CallOutcome, words},
     inputs::distinct,
     model::{Delta, FactKind, Fallible, fields_in, items_of, result_view},
 };
@@ -227,8 +227,9 @@ fn growth(before: &Value, after: &Value) -> Option<Growth> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
     use serde_json::json;
+
+    use super::*;
 
     #[test]
     fn a_list_that_belongs_to_one_thing_is_told_from_the_site_s_own() {

@@ -1,6 +1,5 @@
 //! Calls the tools that change the same data one after the other, and then the other way round.
 
-use crate::explore::state::PageData;
 use std::collections::HashSet;
 
 use serde_json::json;
@@ -13,6 +12,7 @@ use super::{
     trial::Trial,
 };
 use crate::{
+    explore::state::PageData,
     heuristics::words,
     inputs::{Intent, KnownValues, ToolCall},
     model::{Change, enum_values},

@@ -1,15 +1,16 @@
 //! Guesses from one call alone whether it was refused. The table of roles does not ask here, since it can
 //! compare what a call did for two personas.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::{Map, Value, json};
+
 use crate::model::{
     CallRecord, Signal, fields_in, items_of, result_view,
     result_view::{content_texts, main_view, unwrapped},
     strings_in, text,
 };
-use std::sync::LazyLock;
-
-use regex::Regex;
-use serde_json::{Map, Value, json};
 
 /// How much a call proves about its tool, from least to most.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -1,7 +1,8 @@
 //! The rows of a result: objects that stand for one thing, with an id and a name.
 
-use crate::{heuristics::words, model::is_a_time};
 use serde_json::{Map, Value};
+
+use crate::{heuristics::words, model::is_a_time};
 
 type Fields = Map<String, Value>;
 

@@ -1,19 +1,16 @@
 //! Converts the cases of Google's webmcp-evals.
 
-use crate::{
-    check::Visited,
-    explore::{SitePage, errors_of_load},
-    scenario::path_on_site,
-};
 use std::{path::Path, rc::Rc};
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use crate::{
+    check::Visited,
+    explore::{SitePage, errors_of_load},
     inputs::{Input, ToolCall},
     model::{Failure, Fallible, Tool, ToolKind, text},
-    scenario::{Draft, DraftStep, flow},
+    scenario::{Draft, DraftStep, flow, path_on_site},
     syntax::{Data, Expected, List, Source, parse_yaml},
 };
 

@@ -1,12 +1,13 @@
 //! Writes the scenarios that were converted from evals, and records the snapshots of those that pass.
 
+use std::path::PathBuf;
+
 use super::new_files::{NewFiles, is_unedited};
 use crate::{
     model::{Event, EventSink, Fallible},
     run::{Harness, RunOptions, run_all},
     scenario::{Draft, PlannedRun, number_clashes},
 };
-use std::path::PathBuf;
 
 /// The runs here are tries, so they stay out of the report until they have passed.
 struct NoReport;

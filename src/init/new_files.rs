@@ -1,24 +1,22 @@
 //! The files that `init` writes.
 
-use super::config::config_text;
-use crate::{
-    model::{Event, EventSink, text},
-    scenario::{CONFIG_SCHEMA, SCENARIO_SCHEMA, scenario_named_like},
-    secrets::{Scrubber, SecretStore},
-    syntax::Source,
-    system::write_atomically,
-};
-use serde_json::Value;
 use std::{
     fs,
     path::{Path, PathBuf},
 };
 
+use serde_json::Value;
+
+use super::config::config_text;
 use crate::{
-    model::Fallible,
-    scenario::{CONFIG_NAME, Draft, Project, Target, file_schema, site_line},
-    secrets::Masked,
-    system::{display_path, write_new},
+    model::{Event, EventSink, Fallible, text},
+    scenario::{
+        CONFIG_NAME, CONFIG_SCHEMA, Draft, Project, SCENARIO_SCHEMA, Target, file_schema,
+        scenario_named_like, site_line,
+    },
+    secrets::{Masked, Scrubber, SecretStore},
+    syntax::Source,
+    system::{display_path, write_atomically, write_new},
 };
 
 /// The last line of a scenario that `init` wrote begins so, and ends with the checksum of the other lines.

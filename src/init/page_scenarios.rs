@@ -1,6 +1,5 @@
 //! The scenarios of a page as a whole: its tools' contracts, and what people get with no WebMCP.
 
-use crate::scenario::DraftStep;
 use std::rc::Rc;
 
 use indexmap::IndexSet;
@@ -10,7 +9,7 @@ use super::scenario::{GateScenario, Part};
 use crate::{
     explore::{Explorer, ScriptAction, SitePage},
     model::{Control, Fallible, Mode, Tool},
-    scenario::page_words,
+    scenario::{DraftStep, page_words},
 };
 
 pub fn contracts_scenario(

@@ -1,13 +1,14 @@
 //! Makes the input of a call that no user wrote.
 //!
-//! `maker` chooses each value from what the site has shown (`known`), what the tool's description quotes
-//! (`described`), and plausible values (`samples`). Once an input works, `variations` gives others that should work
-//! too, with the help of `rows`, `searches` and `bounds`. `edges` gives those that should be refused.
+//! `maker` puts an input together. `choices` finds each value in what the site has shown (`known`), what the tool's
+//! description quotes (`described`), and plausible values (`samples`). Once an input works, `variations` gives others
+//! that should work too, with the help of `rows`, `searches` and `bounds`. `edges` gives those that should be refused.
 //!
 //! A value that the site makes up, such as an id, is never stored. It comes with a `Lookup`, which
 //! finds it again in each run. The same seed and the same site give the same inputs.
 
 mod bounds;
+mod choices;
 mod described;
 mod edges;
 mod input;

@@ -1,7 +1,8 @@
 //! One change to what a page shows, placed by the rows and regions that a person would name.
 
-use serde_json::{Value, json};
 use std::{collections::HashSet, fmt};
+
+use serde_json::{Value, json};
 
 use super::text::{
     quoted, {self},

@@ -1,10 +1,9 @@
 //! What a call or an action did: everything that happened from its start until the next action.
 
-use super::change::PageContents;
 use std::{collections::BTreeSet, fmt, sync::Arc};
 
 use super::{
-    change::{Change, Delta, Fact},
+    change::{Change, Delta, Fact, PageContents},
     notes::Signal,
     observation::PageError,
     request::Request,

@@ -61,7 +61,9 @@ pub use self::{
         is_on_site, site_root, web_url,
     },
     storage::{Cookie, NameValue, OriginStorage, StorageState},
-    survey::{Cell, Control, Field, FieldHint, Form, Link, MetaToken, PageHints, Survey},
+    survey::{
+        Cell, Control, Field, FieldHint, Form, Link, MetaToken, PageHints, StorageChange, Survey,
+    },
     times::{DAY, Time, TimeReading, dates_in, is_a_time, times_in, without_times},
     tool::{
         AgentView, ContractChange, Frame, Hints, MAX_TOOLS_PER_PAGE, Tool, ToolKind,
@@ -70,5 +72,3 @@ pub use self::{
     tree::{ARIA_ROLES, Node},
     verdict::Verdict,
 };
-
-pub use self::survey::StorageChange;

@@ -1,11 +1,12 @@
 //! A request that a page sent, and how its body reads.
 
-use crate::model::result_view;
 use std::fmt;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+use crate::model::result_view;
 
 /// One request, and how it ended.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

@@ -1,10 +1,11 @@
 //! Cookies and local storage, in the layout of Playwright's storage state file.
 
-use super::json::items_of;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+use super::json::items_of;
 
 /// What a context holds before its first step, from a file or from a sign-in.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -1,10 +1,11 @@
 //! A page's tools, and how a bridge presents them to an agent.
 
-use super::json::items_of;
 use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
+
+use super::json::items_of;
 
 /// Far beyond any real site. It stops a page that registers tools in a loop from using up the harness's memory.
 pub const MAX_TOOLS_PER_PAGE: usize = 10_000;

@@ -1,16 +1,13 @@
 //! The check that would have caught a mutant, taken from what the real call did.
 
-use crate::{
-    model::FactKind,
-    trace::{Movement, Shift, entry_line, shifts},
-};
 use serde_json::{Value, json};
 
 use super::mutation::Mutation;
 use crate::{
-    model::{CallRecord, Request, Suggestion, fields_in, result_view, text},
+    model::{CallRecord, FactKind, Request, Suggestion, fields_in, result_view, text},
     run::RunResult,
     scenario::{DraftStep, flow, path_on_site},
+    trace::{Movement, Shift, entry_line, shifts},
 };
 
 /// `None` if the broken tool answered and acted just as the real one.

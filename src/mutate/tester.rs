@@ -1,6 +1,5 @@
 //! Reruns the scenarios against each mutant.
 
-use crate::{model::FailureKind, snapshot::Policy, trace::did_the_same};
 use std::{
     collections::{BTreeMap, BTreeSet},
     time::Duration,
@@ -15,9 +14,13 @@ use super::{
     suggestion::suggest_check,
 };
 use crate::{
-    model::{CallRecord, Event, EventSink, Failure, Fallible, Mutant, MutantStatus, Shard},
+    model::{
+        CallRecord, Event, EventSink, Failure, FailureKind, Fallible, Mutant, MutantStatus, Shard,
+    },
     run::{Harness, RunOptions, RunResult, StepLimit, execute},
     scenario::PlannedRun,
+    snapshot::Policy,
+    trace::did_the_same,
 };
 
 /// A step of a mutant's run may take twice as long as it did with nothing broken, and this much

@@ -5,9 +5,9 @@ use minijinja::{Environment, value::Serde};
 use serde_json::{Value, json};
 
 use super::wording::{agent_line, coverage_line, other_places, tally, versions, whereabouts};
-use crate::model::{FailureKind, MutantStatus};
 use crate::model::{
-    Finding, Report, RunOutcome, Status, StepOutcome, StepOutput, Tool, ToolCoverage, exit,
+    FailureKind, Finding, MutantStatus, Report, RunOutcome, Status, StepOutcome, StepOutput, Tool,
+    ToolCoverage, exit,
     text::{
         one_line, shorten, {self},
     },

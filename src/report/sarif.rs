@@ -1,8 +1,8 @@
 //! SARIF, as GitHub's code scanning accepts it.
 
-use indexmap::IndexSet;
 use std::path::Path;
 
+use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 use super::wording::{in_repository, pretty_json, whereabouts};

@@ -1,7 +1,8 @@
 //! The phrases that several kinds of report share.
 
-use indexmap::IndexSet;
 use std::path::PathBuf;
+
+use indexmap::IndexSet;
 
 use super::lines::inert;
 use crate::model::{

@@ -1,6 +1,5 @@
 //! The rules about which input a tool accepts and refuses. Each judges a call by what the calls around it showed.
 
-use crate::heuristics::{CallOutcome, is_id_key, words};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -12,6 +11,7 @@ use super::{
     rule::{CallView, Check, Fault, Rule, ToolView},
 };
 use crate::{
+    heuristics::{CallOutcome, is_id_key, words},
     inputs::{WantedValue, sure_examples_in, values_in},
     model::{
         CallRecord, Delta, PageEvent, Severity, Tool, enum_values, result_view, schema_violations,

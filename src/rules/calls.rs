@@ -1,6 +1,5 @@
 //! The rules about how a call behaves. `results` has those about what it returns.
 
-use crate::heuristics::words;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -11,6 +10,7 @@ use super::{
     rule::{CallView, Check, Fault, Rule},
 };
 use crate::{
+    heuristics::words,
     matcher::has_type,
     model::{
         CallEnd, CallRecord, PageEvent, Severity, Signal, ToolKind, fields_in, result_view, text,

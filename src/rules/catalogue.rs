@@ -2,10 +2,10 @@
 //! tests check against this list.
 
 use super::{
-    acceptance, calls, consistency, contracts, fallback, forms, load, origin_trial, registration,
-    removed_api, results, rule::Rule, schemas, sequences, tool_set,
+    acceptance, agent_support, calls, comparisons, consistency, contracts, fallback, forms, keys,
+    load, origin_trial, registration, removed_api, results, rule::Rule, schemas, sequences,
+    tool_set,
 };
-use super::{agent_support, comparisons, keys};
 
 pub static CATALOGUE: &[&Rule] = &[
     &registration::NO_TOOLS,

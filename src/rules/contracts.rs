@@ -1,6 +1,5 @@
 //! What a tool says about itself: its name, description and hints.
 
-use crate::heuristics::words;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -10,8 +9,9 @@ use super::{
     rule::{Check, Fault, Rule, ToolView},
     tool_set::twins,
 };
-use crate::model::{
-    Finding, Observation, Severity, Tool, enum_values, fields_in, strings_in, text,
+use crate::{
+    heuristics::words,
+    model::{Finding, Observation, Severity, Tool, enum_values, fields_in, strings_in, text},
 };
 
 const NAME_BUDGET: usize = 30;

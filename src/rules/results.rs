@@ -1,6 +1,5 @@
 //! The rules about what a call returns.
 
-use crate::heuristics::{CallOutcome, failure_sign, is_nothing, words};
 use indexmap::IndexSet;
 use serde_json::Value;
 
@@ -8,10 +7,13 @@ use super::{
     contracts::INJECTION,
     rule::{CallView, Check, Fault, Rule},
 };
-use crate::model::{
-    CallRecord, Change, Document, Request, Severity, Signal,
-    result_view::{as_text, content_texts, main_view},
-    schema_violations, strings_in, text,
+use crate::{
+    heuristics::{CallOutcome, failure_sign, is_nothing, words},
+    model::{
+        CallRecord, Change, Document, Request, Severity, Signal,
+        result_view::{as_text, content_texts, main_view},
+        schema_violations, strings_in, text,
+    },
 };
 
 const RESULT_BUDGET: usize = 1500;

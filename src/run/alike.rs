@@ -3,6 +3,10 @@
 //! Two paths are alike if they change the page in the same way, end at the same address, send the same
 //! requests that act, and store the same values. What differs between two runs of the first path may differ.
 
+use std::collections::HashSet;
+
+use serde_json::Value;
+
 use super::difference::made_up_hint;
 use crate::{
     model,
@@ -13,8 +17,6 @@ use crate::{
         with_labels_of,
     },
 };
-use serde_json::Value;
-use std::collections::HashSet;
 
 /// A failure lists no more than fit on a screen.
 const LISTED_DIFFERENCES: usize = 20;

@@ -1,14 +1,15 @@
 //! Words the differences between a run and its snapshot as one failure.
 
-use crate::model::StepOutcome;
+use std::collections::BTreeSet;
+
+use indexmap::{IndexMap, IndexSet};
+use serde_json::json;
+
 use crate::{
-    model::{Failure, FailureKind, SnapshotOutcome, text},
+    model::{Failure, FailureKind, SnapshotOutcome, StepOutcome, text},
     scenario::{Scenario, flow},
     trace::{Difference, Mismatch, Place},
 };
-use indexmap::{IndexMap, IndexSet};
-use serde_json::json;
-use std::collections::BTreeSet;
 
 /// The causes that get a sentence after the first one. The snapshot's diff has the rest.
 const FURTHER_CAUSES: usize = 8;

@@ -1,6 +1,5 @@
 //! What a report shows of the page as a run ends.
 
-use crate::run::RunOptions;
 use std::{
     collections::{BTreeSet, HashSet},
     path::PathBuf,
@@ -18,6 +17,7 @@ use crate::{
         Document, Evidence, Fallible, Folder, Node, RunOutcome, SiteSource, SiteUrls, Status, Tool,
         Viewer, Visibility, web_url,
     },
+    run::RunOptions,
     scenario::Scenario,
 };
 

@@ -1,14 +1,12 @@
 //! Turns what a runner has seen into calls with their effects, findings and coverage.
 
-use crate::model::Severity;
-use crate::model::Status;
 use std::collections::HashSet;
 
 use super::{runner::Runner, weak_checks::Weakness};
 use crate::{
     model::{
-        CallRecord, Effects, Fallible, Finding, Mode, NameValue, StorageChange, ToolCoverage,
-        merge_coverage, web_url,
+        CallRecord, Effects, Fallible, Finding, Mode, NameValue, Severity, Status, StorageChange,
+        ToolCoverage, merge_coverage, web_url,
     },
     rules::{
         Deployment, REMOVED_API, Rule, WEAK_CHECK, explain_missing, findings_on_call,

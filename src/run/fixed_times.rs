@@ -3,6 +3,10 @@
 //! On the day of recording, a fixed date and "a week from now" look the same, so a time may stay or move.
 //! A later run shows which it is. Only `run --update` may write a snapshot, so that is noted beside the schemas.
 
+use std::fs;
+
+use jiff::SignedDuration;
+
 use crate::{
     model::{Fallible, text},
     scenario::{SCENARIO_SCHEMA, Scenario},
@@ -10,8 +14,6 @@ use crate::{
     trace,
     trace::{Difference, Trace, compare},
 };
-use jiff::SignedDuration;
-use std::fs;
 
 /// In a younger snapshot, a date that follows the clock may not have moved yet. Two days are enough in any time zone.
 const MIN_AGE: SignedDuration = SignedDuration::from_hours(48);

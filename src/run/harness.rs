@@ -1,10 +1,5 @@
 //! What runs share: the browsers, the bridges and the sites.
 
-use crate::consent::Consent;
-use crate::model::SiteSource;
-use crate::model::Status;
-use crate::site::Scripts;
-use crate::system::Jobs;
 use std::{
     cell::{Cell, OnceCell, RefCell},
     collections::HashMap,
@@ -21,12 +16,14 @@ use super::{sessions::Sessions, turns::Turns};
 use crate::{
     bridge::{Bridge, BridgeOptions, BridgedTools},
     browser::{Browser, Executable, Fallback, LaunchOptions, Page, Purpose, START_PATIENCE},
+    consent::Consent,
     driver::{Driver, NetworkRules, Profile, ToolAccess},
-    model::{BridgeKind, Event, Failure, FailureKind, Fallible, Mode},
+    model::{BridgeKind, Event, Failure, FailureKind, Fallible, Mode, SiteSource, Status},
     scenario::{PlannedRun, Scenario},
     secrets::SecretStore,
-    site::Sites,
+    site::{Scripts, Sites},
     syntax::Variables,
+    system::Jobs,
 };
 
 /// A browser with a bridge attached. A bridge sees every tab of its browser, so the pair serves one

@@ -12,6 +12,7 @@ mod final_page;
 mod findings;
 mod fixed_times;
 mod harness;
+mod judgement;
 mod locate;
 mod options;
 mod path_reading;
@@ -28,6 +29,10 @@ mod turns;
 mod verification;
 mod weak_checks;
 
+#[cfg(test)]
+pub use self::execution::take_and_judge;
+#[cfg(test)]
+pub use self::harness::Lease;
 pub use self::{
     collector::Collector,
     conclusion::conclude,
@@ -40,8 +45,3 @@ pub use self::{
     schedule::{execute, owned_snapshots, run_all},
     sign_in::session_ended_note,
 };
-
-#[cfg(test)]
-pub use self::execution::take_and_judge;
-#[cfg(test)]
-pub use self::harness::Lease;

@@ -1,22 +1,20 @@
 //! What a command asks of its runs, and what it gets back from each.
 
-use crate::{
-    consent::{Calls, Consent},
-    model::Fallible,
-    scenario::Scenario,
-    trace::{Trace, learn},
-};
-use jiff::Timestamp;
 use std::{rc::Rc, time::Duration};
+
+use jiff::Timestamp;
 
 use super::{alike::PathStates, final_page::FinalPage, verification::VerifiedTools};
 use crate::{
     agent::Model,
+    consent::{Calls, Consent},
     driver::ToolAccess,
-    model::{CallRecord, Finding, RunOutcome, ToolCoverage},
+    model::{CallRecord, Fallible, Finding, RunOutcome, ToolCoverage},
+    scenario::Scenario,
     secrets::{Masked, Secret},
     snapshot::Policy,
     syntax::Variables,
+    trace::{Trace, learn},
 };
 
 /// Puts something between the steps and a page's tools.

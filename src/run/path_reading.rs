@@ -1,5 +1,10 @@
 //! Reads what a path did, from the start of its `paths` block to the end.
 
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+use url::Url;
+
 use super::{
     alike::{PathStart, PathStates},
     recording::trace_scrubber,
@@ -13,9 +18,6 @@ use crate::{
     steps::one_frame,
     trace::{Entry, OutlineNode, Place, Recorder, Trace, exact_entries, outline_changes},
 };
-use serde_json::{Value, json};
-use std::collections::BTreeSet;
-use url::Url;
 
 impl Runner<'_> {
     pub async fn begin_path(&self, place: Option<model::Place>) -> Fallible<PathStart> {

@@ -1,5 +1,7 @@
 //! Makes the trace of a run whose steps have ended.
 
+use jiff::{Timestamp, tz::TimeZone};
+
 use super::runner::Runner;
 use crate::{
     model::{CallRecord, RunOutcome},
@@ -8,7 +10,6 @@ use crate::{
     syntax::Variables,
     trace::{Clocks, Recorder, RunStep, Trace, entry_line, plain_steps},
 };
-use jiff::{Timestamp, tz::TimeZone};
 
 /// Hides all that a snapshot must not hold: secrets, addresses, the run's id, and `redact` entries.
 pub fn trace_scrubber(scenario: &Scenario, variables: &Variables, secrets: &[Secret]) -> Scrubber {

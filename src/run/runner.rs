@@ -1,19 +1,14 @@
 //! Takes steps in order on one fresh page, and keeps the record. `run`, `check`, `explore` and
 //! `mutate` all work through this.
 
-use super::alike::PathStart;
-use crate::{
-    consent::has_acted,
-    model::{Request, SiteSource, is_on_site},
-};
 use std::time::Duration;
-use url::Url;
 
 use tokio::time::{Instant, timeout_at};
 use tracing::debug;
+use url::Url;
 
 use super::{
-    alike::PathStates,
+    alike::{PathStart, PathStates},
     harness::{Harness, Lease},
     options::RunOptions,
     servers::{lost_its_connection, require_live_servers},
@@ -21,8 +16,12 @@ use super::{
     weak_checks::{Weakness, held_before, stopped_holding, watch_for_notices},
 };
 use crate::{
+    consent::has_acted,
     driver::{Wait, WriteGuard},
-    model::{AgentOutcome, Failure, Fallible, Mode, Observation, Status, StepOutcome, text},
+    model::{
+        AgentOutcome, Failure, Fallible, Mode, Observation, Request, SiteSource, Status,
+        StepOutcome, is_on_site, text,
+    },
     rules::{ARGUMENT_IGNORED, Rule, SKIPS_SCREEN_LIMIT},
     scenario::{PlannedStep, Scenario, Task},
     steps::{Context, Journal, Purpose, Settings, Step, fail_on_abandoned_calls},

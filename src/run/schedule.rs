@@ -1,11 +1,6 @@
 //! Runs several at once, in an order that lets no run pass on another's work, and tells of each as
 //! it ends.
 
-use super::{
-    rerun::{learn_noise, run_again},
-    snapshot_check::wants_second_run,
-};
-use crate::snapshot::Policy;
 use std::{
     cell::{Cell, RefCell},
     collections::{BTreeMap, HashMap, HashSet},
@@ -22,6 +17,8 @@ use super::{
     execution::execute_steps,
     harness::Harness,
     options::{RunOptions, RunResult},
+    rerun::{learn_noise, run_again},
+    snapshot_check::wants_second_run,
 };
 use crate::{
     model::{
@@ -29,6 +26,7 @@ use crate::{
         text,
     },
     scenario::PlannedRun,
+    snapshot::Policy,
 };
 
 /// For each scenario with `alike`, what its first path did, or `None` if that path failed. The other

@@ -1,13 +1,14 @@
 //! Keeps each persona's session for the whole command.
 
+use std::{cell::RefCell, collections::HashMap, rc::Rc};
+
+use tokio::sync::Mutex;
+
 use crate::{
     model::{Fallible, SiteSource, SiteSources, StorageState},
     scenario::secrets_of_state,
     secrets::Secret,
 };
-use std::{cell::RefCell, collections::HashMap, rc::Rc};
-
-use tokio::sync::Mutex;
 
 /// What a sign-in left in the browser.
 pub struct SignedIn {

@@ -1,16 +1,17 @@
 //! Signs a persona in once, hands its session to each run, and notices when that has ended.
 
-use super::sessions::SignedIn;
-use crate::model::Status;
-use crate::model::{fields_in, is_on_site};
 use std::rc::Rc;
 
 use serde_json::Value;
 
-use super::{options::RunOptions, runner::Runner, sessions::GivenSession};
+use super::{
+    options::RunOptions,
+    runner::Runner,
+    sessions::{GivenSession, SignedIn},
+};
 use crate::{
     driver::{Wait, read_dom},
-    model::{Failure, Fallible, Mode, StorageState, web_url},
+    model::{Failure, Fallible, Mode, Status, StorageState, fields_in, is_on_site, web_url},
     scenario::{Persona, PlannedStep, Scenario},
     steps::{Step, one_frame},
 };

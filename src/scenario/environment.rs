@@ -1,10 +1,6 @@
 //! The settings of a run's browser context. Some hold templates that can be filled in only once the
 //! sites are up.
 
-use crate::{
-    model::OriginStorage,
-    secrets::{tokens_in_cookie, tokens_in_storage},
-};
 use std::collections::BTreeMap;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -14,8 +10,11 @@ use url::Url;
 use super::format::{CookieSpec, StubSpec};
 use crate::{
     driver::{Geolocation, NetworkRules, ObserverOptions, Profile, Stub, StubResponse},
-    model::{Cookie, Failure, Fallible, MAIN_SITE, NameValue, StorageState, is_loopback, web_url},
-    secrets::Secret,
+    model::{
+        Cookie, Failure, Fallible, MAIN_SITE, NameValue, OriginStorage, StorageState, is_loopback,
+        web_url,
+    },
+    secrets::{Secret, tokens_in_cookie, tokens_in_storage},
     syntax::{Template, Variables, flag},
 };
 

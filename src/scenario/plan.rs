@@ -1,14 +1,14 @@
 //! Scenarios with their defaults applied, and the runs that they make.
 
-use crate::{inputs::SampleValues, trace::MadeUp};
-use jiff::Timestamp;
 use std::{fmt, path::PathBuf, rc::Rc, time::Duration};
 
+use jiff::Timestamp;
 use url::Url;
 
 use super::{entry::AgentGoal, environment::Environment, format::EffectsMode};
 use crate::{
     driver::WriteGuard,
+    inputs::SampleValues,
     matcher::Matcher,
     model::{
         BridgeKind, Mode, PageError, PathKind, Place, RuleSetting, RunOutcome, SiteSource,
@@ -17,6 +17,7 @@ use crate::{
     secrets::{Redaction, Secret},
     steps::{Open, Purpose, Step},
     syntax::Variables,
+    trace::MadeUp,
 };
 
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);

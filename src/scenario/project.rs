@@ -1,10 +1,5 @@
 //! A folder of scenarios, with its config and snapshots.
 
-use super::format::CONFIG_SCHEMA;
-use crate::{
-    consent::{Consent, Grants},
-    model::SiteSources,
-};
 use std::{
     collections::{BTreeMap, HashMap},
     path::{Path, PathBuf},
@@ -15,7 +10,7 @@ use std::{
 use indexmap::IndexMap;
 
 use super::{
-    format::{Parsed, SCENARIO_KEYS},
+    format::{CONFIG_SCHEMA, Parsed, SCENARIO_KEYS},
     personas::{ChosenPersona, Personas},
     plan::{PlannedRun, Scenario, SnapshotName},
     resolve::Resolver,
@@ -23,7 +18,8 @@ use super::{
     target::Target,
 };
 use crate::{
-    model::{Failure, Fallible, MAIN_SITE, RuleSetting, SiteSource},
+    consent::{Consent, Grants},
+    model::{Failure, Fallible, MAIN_SITE, RuleSetting, SiteSource, SiteSources},
     syntax::Source,
     system::{cannot_read, display_path, files_below, has_extension},
 };

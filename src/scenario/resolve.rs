@@ -1,15 +1,12 @@
 //! Turns a parsed file, over the config's defaults, into a scenario.
 
-use super::{plan::Withheld, settings::read_ignored_effect, storage_state::read_storage_state};
-use crate::consent::Grants;
-use jiff::Timestamp;
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::PathBuf,
 };
 
 use indexmap::IndexMap;
-use jiff::tz::TimeZone;
+use jiff::{Timestamp, tz::TimeZone};
 use serde::Serialize;
 use serde_json::json;
 
@@ -19,15 +16,18 @@ use super::{
     format::{EffectsMode, File, Parsed, Vars},
     paths::{Planner, Section},
     personas::ChosenPersona,
-    plan::{DEFAULT_TIMEOUT, Persona, Scenario},
+    plan::{DEFAULT_TIMEOUT, Persona, Scenario, Withheld},
     settings::{
         Example, parse_duration, parse_host, read_clock, read_cookie, read_example,
-        read_ignored_error, read_locale, read_login, read_made_up, read_modes, read_permissions,
-        read_position, read_redaction, read_rule_setting, read_timezone, read_viewport,
+        read_ignored_effect, read_ignored_error, read_locale, read_login, read_made_up, read_modes,
+        read_permissions, read_position, read_redaction, read_rule_setting, read_timezone,
+        read_viewport,
     },
     sites::site_source,
+    storage_state::read_storage_state,
 };
 use crate::{
+    consent::Grants,
     driver::ObserverOptions,
     model::{
         Failure, Fallible, MAIN_SITE, Mode, RuleSetting, SiteSource, SiteSources, result_view,

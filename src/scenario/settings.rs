@@ -1,6 +1,5 @@
 //! Reads the value of each setting, and says what is wrong with one that makes no sense.
 
-use crate::trace::MadeUp;
 use std::{sync::LazyLock, time::Duration};
 
 use indexmap::IndexSet;
@@ -19,6 +18,7 @@ use crate::{
     secrets::Redaction,
     steps::Scope,
     syntax::{Data, Expected, List, ShortOr, Template, Variables, listed},
+    trace::MadeUp,
 };
 
 /// A number alone means seconds.

@@ -1,14 +1,16 @@
 //! Reads a storage state file that Playwright saved, and refuses one that would sign nobody in.
 
+use std::{path::Path, sync::LazyLock};
+
+use jiff::Timestamp;
+use regex::Regex;
+use serde_json::{Value, json};
+
 use crate::{
     model::{Failure, Fallible, NameValue, OriginStorage, Place, StorageState},
     secrets::{from_base64, is_csrf_token, signs_in, tokens_in_storage},
     syntax::Source,
 };
-use jiff::Timestamp;
-use regex::Regex;
-use serde_json::{Value, json};
-use std::{path::Path, sync::LazyLock};
 
 /// `now` is the time against which the expiry of a stored token is judged.
 pub fn read_storage_state(path: &Path, now: Timestamp) -> Fallible<StorageState> {

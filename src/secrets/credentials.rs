@@ -1,14 +1,15 @@
 //! Secrets, and how a credential is recognised inside a value.
 
-use crate::{
-    heuristics::words,
-    model::{fields_in, result_view, strings_in},
-};
 use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::Value;
 use url::Url;
+
+use crate::{
+    heuristics::words,
+    model::{fields_in, result_view, strings_in},
+};
 
 /// A shorter cookie or stored value is a preference, and masking it would garble the output.
 pub const SHORTEST_TOKEN: usize = 16;

@@ -1,17 +1,15 @@
 //! Finds secrets and sites' addresses in text, in any spelling that a page or a server may have
 //! given them.
 
-use crate::model::text;
-use indexmap::IndexSet;
 use std::{borrow::Cow, cmp::Reverse, ops::Range, sync::Arc};
-use url::Url;
 
-use super::escapes::Escaping;
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use base64::{Engine, prelude::BASE64_STANDARD};
+use indexmap::IndexSet;
+use url::Url;
 
-use super::credentials::Secret;
-use crate::model::{SiteUrls, site_root};
+use super::{credentials::Secret, escapes::Escaping};
+use crate::model::{SiteUrls, site_root, text};
 
 /// A shorter value turns up by chance, and masking it would garble the transcript.
 const SHORTEST_SECRET: usize = 4;

@@ -66,7 +66,6 @@ impl Redaction {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-
     use serde_json::json;
 
     use super::*;

@@ -4,13 +4,15 @@
 //! counts only if it travels as a credential or is named as one, and never for its looks alone: an
 //! order's id looks like a token too.
 
-use crate::heuristics::{words, words::Words};
 use base64::{Engine, prelude::*};
 use serde_json::Value;
 use url::Url;
 
 use super::credentials::{SHORTEST_TOKEN, Secret, credentials_in};
-use crate::model::{fields_in, result_view, strings_in};
+use crate::{
+    heuristics::{words, words::Words},
+    model::{fields_in, result_view, strings_in},
+};
 
 /// A shorter value under a credential's name is a flag or a placeholder, such as `none`.
 const SHORTEST_NAMED_TOKEN: usize = 8;

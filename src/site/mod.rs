@@ -6,16 +6,15 @@ mod scripts;
 mod server;
 mod source_map;
 
-pub use self::{
-    scripts::{Script, Scripts, SourceFile},
-    source_map::{is_library, read_source_map},
-};
-
 use std::collections::HashMap;
 
 use tokio::sync::Mutex;
 
 use self::{dev_server::DevServer, server::Server};
+pub use self::{
+    scripts::{Script, Scripts, SourceFile},
+    source_map::{is_library, read_source_map},
+};
 use crate::model::{Fallible, SiteSource, SiteSources, SiteUrls};
 
 /// Starts each site once, when a run first needs it.

@@ -1,10 +1,11 @@
 //! Says in words how the tool contracts of two traces differ.
 
+use indexmap::IndexSet;
+
 use crate::{
     contracts::{Contracts, compare_tools},
     trace::{Entry, Place, Trace},
 };
-use indexmap::IndexSet;
 
 /// Each `tools` step's contracts, by tool.
 fn listings(trace: &Trace) -> impl Iterator<Item = Contracts> {

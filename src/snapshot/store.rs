@@ -1,11 +1,5 @@
 //! Snapshot files, in insta's format.
 
-use crate::{
-    secrets::Scrubber,
-    syntax::Source,
-    trace,
-    trace::{Difference, Trace, as_stored, carry, compare, is_format_2, learn},
-};
 use std::{
     collections::HashSet,
     fs, io,
@@ -16,11 +10,14 @@ use std::{
 use super::changes;
 use crate::{
     model::{Failure, Fallible, Place, SnapshotOutcome, SnapshotState, text},
-    secrets::Masked,
+    secrets::{Masked, Scrubber},
+    syntax::Source,
     system::{
         Scratch, cannot_read, cannot_write, display_path, files_below, has_extension, utf8_text,
         write_atomically,
     },
+    trace,
+    trace::{Difference, Trace, as_stored, carry, compare, is_format_2, learn},
 };
 
 const RESTORE_HELP: &str =

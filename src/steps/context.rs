@@ -1,7 +1,6 @@
 //! What a step works with: the page, the variables, the journal, and the ways to wait within its
 //! deadline.
 
-use crate::{consent::Consent, trace::OutlineNode};
 use std::{
     cell::{Cell, RefCell},
     collections::BTreeSet,
@@ -19,12 +18,14 @@ use url::Url;
 
 use super::journal::{Journal, Reading};
 use crate::{
+    consent::Consent,
     driver::{Driver, NetworkRules, ToolAccess, Wait, read_dom},
     model::{
         Failure, FailureKind, Fallible, Frame, MAIN_SITE, Mode, is_on_site, site_root, text,
         web_url,
     },
     syntax::Variables,
+    trace::OutlineNode,
 };
 
 /// Before an action, a page that is never quiet is waited for no longer than this.

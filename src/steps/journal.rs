@@ -3,16 +3,15 @@
 //! Effects are read on a quiet page, just before the next action. That is what makes them
 //! repeatable.
 
-use crate::{
-    model::StorageChange,
-    trace::{OutlineNode, outline_changes},
-};
 use std::{
     collections::{BTreeMap, BTreeSet, HashSet},
     rc::Rc,
 };
 
-use crate::model::{CallRecord, Effects, PageActivity, Request};
+use crate::{
+    model::{CallRecord, Effects, PageActivity, Request, StorageChange},
+    trace::{OutlineNode, outline_changes},
+};
 
 /// The page at one moment.
 #[derive(Clone, Default)]

@@ -1,6 +1,5 @@
 //! Plain values, with every field that a test does not care about filled in.
 
-use crate::trace::{OutlineNode, Styles};
 use std::rc::Rc;
 
 use serde_json::{Value, json};
@@ -10,6 +9,7 @@ use crate::{
     model::{CallEnd, CallRecord, Effects, Fallible, Frame, StepOutcome, StepOutput, Tool},
     scenario::{PlannedRun, Project, Scenario},
     syntax::Source,
+    trace::{OutlineNode, Styles},
 };
 
 /// A tool in the top frame. It is marked read-only if its name begins as a reader's does.

@@ -1,8 +1,9 @@
 //! Takes an answer out of its envelope, so that it is recorded once.
 
+use serde_json::{Value, json};
+
 use super::{json_text::flat_json, patch::write_patch};
 use crate::model::{fields_in, items_of, result_view, text};
-use serde_json::{Value, json};
 
 /// A longer answer is recorded by its size and its checksum. This is far above an ordinary list.
 const LONGEST_ANSWER: usize = 256 << 10;

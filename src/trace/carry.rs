@@ -1,5 +1,7 @@
 //! Keeps a snapshot's placeholders when it is written again, those that were typed by hand too.
 
+use serde_json::Value;
+
 use super::{
     compare::{pair_entries, pair_steps},
     entry::{Entry, Trace},
@@ -7,7 +9,6 @@ use super::{
     placeholder::{OTHER_KEYS, Placeholder, renumber, split_mark},
 };
 use crate::model::items_of;
-use serde_json::Value;
 
 /// What a snapshot of `fresh` holds, with each placeholder of `stored` that still fits.
 pub fn carry(stored: &Trace, fresh: &Trace) -> Trace {

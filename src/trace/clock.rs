@@ -1,12 +1,14 @@
 //! Says whether a time in a run has moved as far as the clock has since a snapshot was recorded.
 
-use crate::model::{DAY, Time, TimeReading};
+use std::ops::Range;
+
 use jiff::{
     Timestamp,
     civil::{Date, DateTime},
     tz::TimeZone,
 };
-use std::ops::Range;
+
+use crate::model::{DAY, Time, TimeReading};
 
 /// A step may come this much sooner or later in one run than in another.
 const STEP_SLACK: i64 = 30;

@@ -1,12 +1,13 @@
 //! Traces that hold all that an action did, for comparing two actions of one version of a site.
 
+use serde_json::json;
+
 use super::{
     compare::{Difference, compare},
     entry::{Entry, Place, Shown, Trace, TracedStep, Weight},
     page_entries::shifts,
 };
 use crate::model::{Change, Delta, Effects};
-use serde_json::json;
 
 /// Every change to the page as it is, with nothing taken for the frame.
 pub fn exact_entries(changes: &[Change], mask: &dyn Fn(&str) -> String) -> Vec<Entry> {

@@ -1,7 +1,8 @@
 //! JSON as a snapshot spells it: with sorted keys, and a space after each comma and colon.
 
-use crate::model::text;
 use serde_json::Value;
+
+use crate::model::text;
 
 pub fn flat_json(value: &Value) -> String {
     let mut flat = String::new();

@@ -1,5 +1,11 @@
 //! Puts a placeholder wherever a second run of the same calls differed, and nowhere else.
 
+use std::{ops::Range, sync::LazyLock};
+
+use indexmap::IndexSet;
+use regex::Regex;
+use serde_json::{Map, Value};
+
 use super::{
     compare::{entry_fits, is_unexpected, pair_entries, pair_steps},
     entry::{Entry, Trace, TracedStep},
@@ -10,10 +16,6 @@ use crate::{
     heuristics::is_number,
     model::{is_a_time, result_view, times_in},
 };
-use indexmap::IndexSet;
-use regex::Regex;
-use serde_json::{Map, Value};
-use std::{ops::Range, sync::LazyLock};
 
 /// Two shorter values can be equal in both runs by chance, so nothing says that they are the same value.
 const SHORTEST_SHARED_VALUE: usize = 3;

@@ -38,6 +38,8 @@ mod record;
 mod sentence;
 mod write;
 
+#[cfg(test)]
+pub use self::outline::Styles;
 pub use self::{
     answer::Payload,
     carry::{as_stored, carry},
@@ -55,11 +57,7 @@ pub use self::{
     page_data::RunStep,
     page_entries::{Movement, Shift, shifts},
     placeholder::Placeholder,
-    read::is_format_2,
+    read::{is_format_2, read},
     record::{MadeUp, Recorder, plain_steps},
-    write::entry_line,
+    write::{entry_line, write},
 };
-
-#[cfg(test)]
-pub use self::outline::Styles;
-pub use self::{read::read, write::write};

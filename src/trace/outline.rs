@@ -1,16 +1,15 @@
 //! Groups a page's elements into rows and regions, and says what each element shows.
 
-use crate::model::is_a_time;
-use indexmap::IndexMap;
-use serde_json::{Value, json};
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
     ops::Range,
 };
 
+use indexmap::IndexMap;
 use serde::Deserialize;
+use serde_json::{Value, json};
 
-use crate::model::{Fact, FactKind, PlaceName, text};
+use crate::model::{Fact, FactKind, PlaceName, is_a_time, text};
 
 const ROW_ROLES: [&str; 7] = [
     "row", "listitem", "option", "treeitem", "tab", "article", "menuitem",

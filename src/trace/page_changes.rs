@@ -2,13 +2,12 @@
 //!
 //! Frameworks replace elements as they draw, so rows and elements are paired by what they say.
 
-use crate::model::{PageContents, RowList};
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 
 use similar::{Algorithm, DiffOp};
 
 use super::outline::{Element, Outline, OutlineNode, Section};
-use crate::model::{Change, Delta, Fact, FactKind, PlaceName};
+use crate::model::{Change, Delta, Fact, FactKind, PageContents, PlaceName, RowList};
 
 /// Rows that changed are compared each with each, so only up to so many of them.
 const MOST_COMPARED_ROWS: usize = 300;

@@ -2,6 +2,10 @@
 //!
 //! Every change becomes an entry, since an older snapshot may expect it. Only its weight is chosen here.
 
+use std::collections::{HashMap, HashSet};
+
+use serde_json::Value;
+
 use super::{
     entry::{Entry, Place, Seen, Shown, Weight},
     page_data::{CallValues, RunStep, changed_words},
@@ -11,8 +15,6 @@ use super::{
 use crate::model::{
     Change, Delta, Fact, FactKind, PlaceName, RowList, is_a_time, result_view, text, times_in,
 };
-use serde_json::Value;
-use std::collections::{HashMap, HashSet};
 
 /// An addition of up to so many texts is small, such as a row or a link.
 const SMALL_ADDITION: usize = 8;

@@ -3,14 +3,16 @@
 //! A line is `$.rows[1].done = true`, `+ $.rows[2] = {…}` or `- $.rows[0]`. Each applies to what the lines
 //! before it have left. A row's name may follow as a comment.
 
+use std::cmp::Reverse;
+
+use serde_json::Value;
+
 use super::{
     clock::Clocks,
     json_text::{flat_json, leading_json},
     matcher::{Matcher, Mismatch, Segment},
 };
 use crate::model::text;
-use serde_json::Value;
-use std::cmp::Reverse;
 
 /// Lines that turn `before` into `after`, if there are such.
 pub fn write_patch(before: &Value, after: &Value) -> Option<Vec<String>> {

@@ -1,10 +1,12 @@
 //! The placeholders of a snapshot, such as `<word 1>`. Those with the same number stand for the same value.
 
-use super::entry::Trace;
+use std::{fmt, ops::Range, sync::LazyLock};
+
 use indexmap::IndexMap;
 use regex::Regex;
 use serde_json::Value;
-use std::{fmt, ops::Range, sync::LazyLock};
+
+use super::entry::Trace;
 
 /// As the last item of a list: it may have further items, anywhere.
 pub const OTHER_ITEMS: &str = "<other items>";

@@ -1,5 +1,9 @@
 //! Reads a snapshot's text. No other code does, so the rest of the product works on typed entries.
 
+use std::collections::HashMap;
+
+use serde_json::Value;
+
 use super::{
     entry::{Entry, Place, Shown, Trace, TracedStep},
     json_text::leading_json,
@@ -7,8 +11,6 @@ use super::{
     write::{AS_BEFORE, AS_BEFORE_BUT, FORMAT_LINE, OPTIONAL_MARK, TIME_KEY, earlier_key},
 };
 use crate::model::parse_foreign;
-use serde_json::Value;
-use std::collections::HashMap;
 
 /// The error is the line that cannot be read.
 pub fn read(snapshot: &str) -> Result<Trace, &str> {

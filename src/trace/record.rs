@@ -1,5 +1,11 @@
 //! Turns the steps of a run into a trace.
 
+use std::collections::{BTreeMap, HashMap};
+
+use indexmap::IndexSet;
+use regex::Regex;
+use serde_json::{Map, Value, json};
+
 use super::{
     answer::{Payload, abridged},
     entry::{Entry, Place, TracedStep, Weight, rewritten},
@@ -12,10 +18,6 @@ use crate::{
     model::{CallRecord, Effects, Request, ResultPath, SiteUrls, StepOutcome, result_view, text},
     secrets::{Masks, Scrubber, Secret, is_csrf_token, redact_result},
 };
-use indexmap::IndexSet;
-use regex::Regex;
-use serde_json::{Map, Value, json};
-use std::collections::{BTreeMap, HashMap};
 
 /// In format 1, a longer result is recorded by its size and checksum.
 const LONGEST_PLAIN_RESULT: usize = 64 << 10;

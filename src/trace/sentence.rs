@@ -1,5 +1,7 @@
 //! Says in one sentence which tool does what differently.
 
+use serde_json::Value;
+
 use super::{
     compare::Difference,
     entry::{Entry, Place, Shown, Trace},
@@ -11,7 +13,6 @@ use super::{
     write::lead,
 };
 use crate::model::{path_step, text};
-use serde_json::Value;
 
 const LONGEST_QUOTE: usize = 120;
 

@@ -2,14 +2,16 @@
 //!
 //! Format 1, of scenarios without `effects`, has been released, so its lines never change.
 
+use std::collections::HashMap;
+
+use serde_json::Value;
+
 use super::{
     entry::{Entry, Place, Shown, Trace},
     json_text::{brackets, flat_json, members, write_flat},
     patch::write_patch,
 };
 use crate::model::{text, times_in};
-use serde_json::Value;
-use std::collections::HashMap;
 
 pub const FORMAT_LINE: &str = "format: 2";
 pub const TIME_KEY: &str = "time: ";

@@ -1,5 +1,10 @@
 //! Says whether a run gave the answers that an old snapshot holds.
 
+use std::{collections::HashMap, sync::LazyLock};
+
+use regex::Regex;
+use serde_json::Value;
+
 use super::{
     first_release::{is_tolerated, may_need_tolerance},
     old_layout::{OldLayout, old_payload},
@@ -14,9 +19,6 @@ use crate::{
         Difference, Place, Trace, compare, entry_line, is_format_2, plain_steps, {self},
     },
 };
-use regex::Regex;
-use serde_json::Value;
-use std::{collections::HashMap, sync::LazyLock};
 
 /// What stood for a value that the site was taken to make up: a symbol, or the label of a mask that `init` derived.
 const SYMBOL: &str =

@@ -1,6 +1,10 @@
 //! The first release recorded events whose step was a matter of chance, and masked values too short to be
 //! secrets. A snapshot with no effects may differ from a run in those two ways, and still be right.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use crate::{
     model::text,
     run::{RunResult, trace_scrubber},
@@ -9,8 +13,6 @@ use crate::{
     trace,
     trace::Trace,
 };
-use regex::Regex;
-use std::sync::LazyLock;
 
 /// Whether a snapshot has a line that could be of either kind.
 pub fn may_need_tolerance(stored: &str) -> bool {

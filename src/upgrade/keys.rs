@@ -1,5 +1,14 @@
 //! Rewrites the keys of a config or a scenario, line by line, so that its comments stay.
 
+use std::{
+    path::{Path, PathBuf},
+    sync::LazyLock,
+};
+
+use indexmap::IndexSet;
+use regex::Regex;
+use serde_json::Value;
+
 use super::paths::{stored_answers, with_json_paths};
 use crate::{
     init::{is_unedited, renew_checksum},
@@ -7,13 +16,6 @@ use crate::{
     secrets::Scrubber,
     syntax::Source,
     system::{display_path, files_below, has_extension, write_atomically},
-};
-use indexmap::IndexSet;
-use regex::Regex;
-use serde_json::Value;
-use std::{
-    path::{Path, PathBuf},
-    sync::LazyLock,
 };
 
 /// The comments that `init` put above the keys that it derived.

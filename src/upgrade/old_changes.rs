@@ -1,14 +1,16 @@
 //! The lines by which `effects: behaviour` told an answer from an earlier one, before format 2.
 
+use std::collections::{BTreeSet, HashMap};
+
+use indexmap::IndexMap;
+use serde_json::{Map, Value};
+use similar::{ChangeTag, TextDiff};
+
 use crate::{
     heuristics::{is_id_key, row_name, words},
     model::text,
     trace::flat_json,
 };
-use indexmap::IndexMap;
-use serde_json::{Map, Value};
-use similar::{ChangeTag, TextDiff};
-use std::collections::{BTreeSet, HashMap};
 
 /// One line for each difference. `path` names the value, and is empty for a whole result.
 pub fn value_changes(path: &str, before: &Value, after: &Value) -> Vec<String> {

@@ -1,17 +1,19 @@
 //! Writes an answer as `effects: behaviour` did before format 2, so that it can be compared with a stored one.
 
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    sync::LazyLock,
+};
+
+use indexmap::IndexSet;
+use regex::{Captures, Regex};
+use serde_json::{Value, json};
+
 use super::old_changes::value_changes;
 use crate::{
     heuristics::row_name,
     model::{fields_in, items_of, result_view, text},
     trace::flat_json,
-};
-use indexmap::IndexSet;
-use regex::{Captures, Regex};
-use serde_json::{Value, json};
-use std::{
-    collections::{BTreeMap, HashMap, HashSet},
-    sync::LazyLock,
 };
 
 const WIDTH: usize = 110;

@@ -2,6 +2,11 @@
 //!
 //! They needed no `$`, and looked into lists by themselves. The stored answers show where those lists are.
 
+use std::{path::Path, sync::LazyLock};
+
+use regex::{Captures, Regex};
+use serde_json::Value;
+
 use crate::{
     heuristics::is_number,
     model::{Fallible, ResultPath, path_step, text},
@@ -10,9 +15,6 @@ use crate::{
     system::{files_below, has_extension},
     trace::{Payload, Place},
 };
-use regex::{Captures, Regex};
-use serde_json::Value;
-use std::{path::Path, sync::LazyLock};
 
 /// Every answer that the project's snapshots hold whole.
 pub fn stored_answers(folder: &Path) -> Fallible<Vec<Value>> {
