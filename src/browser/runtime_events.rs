@@ -14,8 +14,8 @@ use crate::{
         },
     },
     model::{
-        Failure, FailureKind, Hints, MAX_TOOLS_PER_PAGE, Note, PageError, Registration, Request,
-        ScriptLine, Tool, ToolKind, items_of, parse_deep,
+        Failure, FailureKind, Hints, MAX_TOOLS_PER_PAGE, Note, PageError, Request, ScriptLine,
+        Tool, ToolKind, items_of, parse_deep,
     },
 };
 
@@ -128,7 +128,7 @@ fn add_note(state: &mut PageState, session: &Session, context: i64, note: Note) 
         return;
     };
     let document = &mut state.observation.documents[index];
-    if let Note::Registering(Registration { name, .. }) | Note::Unregistering { name } = &note {
+    if let Some(name) = note.tool_name() {
         if background {
             document.background_tools.insert(name.clone());
         } else {

@@ -17,7 +17,7 @@ pub struct ScriptLine {
 #[derive(Debug, Deserialize)]
 #[serde(tag = "note", rename_all = "camelCase")]
 pub enum Note {
-    Registering(Registration),
+    Registering(Box<Registration>),
     Unregistering {
         name: String,
     },
@@ -46,6 +46,17 @@ pub enum Note {
         blocked: bool,
     },
     Signal(Signal),
+}
+
+impl Note {
+    /// The tool that is being registered or unregistered.
+    pub fn tool_name(&self) -> Option<&String> {
+        match self {
+            Self::Registering(registration) => Some(&registration.name),
+            Self::Unregistering { name } => Some(name),
+            _ => None,
+        }
+    }
 }
 
 /// Something that a page did and that no browser event tells of.
@@ -130,7 +141,7 @@ impl Notes {
     pub fn add(&mut self, note: Note) {
         match note {
             Note::Registering(registration) if self.registrations.len() < Self::MAX_OF_A_KIND => {
-                self.registrations.push(registration)
+                self.registrations.push(*registration)
             }
             Note::Signal(signal) if self.signals.len() < Self::MAX_OF_A_KIND => {
                 self.signals.push(signal)
