@@ -246,7 +246,7 @@ fn add_tool(state: &mut PageState, info: ToolInfo) {
     let is_late = state
         .observation
         .top()
-        .is_some_and(|top| top.notes.spare_second);
+        .is_some_and(|top| top.notes.had_idle_second);
     let Some(document) = state.document_mut(&info.frame_id) else {
         return;
     };

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     check::{CheckOptions, check_site},
-    model::{Event, EventSink, Fallible, Gate, Severity, SiteSource},
+    model::{Event, EventSink, Fallible, Severity, SiteSource, Thresholds},
     rules::Deployment,
     scenario::{Project, Target, parse_duration},
 };
@@ -103,9 +103,9 @@ impl Arguments {
         } else {
             Severity::Error
         };
-        session.emit(Event::Gate(Gate {
+        session.emit(Event::Thresholds(Thresholds {
             findings: Some(level),
-            ..Gate::default()
+            ..Thresholds::default()
         }));
         session.summarises.set(true);
         CheckOptions {

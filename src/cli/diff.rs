@@ -7,8 +7,8 @@ use crate::{
     check::{CheckOptions, check_site},
     contracts::compare_sites,
     model::{
-        Event, EventSink, Failure, FailureKind, Fallible, Gate, RunOutcome, Severity, SiteSource,
-        text,
+        Event, EventSink, Failure, FailureKind, Fallible, RunOutcome, Severity, SiteSource,
+        Thresholds, text,
     },
     rules::{BREAKING_CHANGE, configure},
     scenario::{Project, Target, path_on_site},
@@ -87,9 +87,9 @@ impl EventSink for NotesOnly<'_> {
 
 pub async fn diff(session: &Session, arguments: Arguments) -> Fallible {
     session.refuse_bridge()?;
-    session.emit(Event::Gate(Gate {
+    session.emit(Event::Thresholds(Thresholds {
         findings: Some(Severity::Error),
-        ..Gate::default()
+        ..Thresholds::default()
     }));
     let (old, new) = read_both(session, &arguments).await?;
     session.terminal.finish();

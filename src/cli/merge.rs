@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fs, path::PathBuf};
 use super::session::Session;
 use crate::{
     model::{
-        Event, EventSink, Failure, Fallible, Gate, Place, REPORT_FORMAT, Report, Shard,
+        Event, EventSink, Failure, Fallible, FileLine, REPORT_FORMAT, Report, Shard, Thresholds,
         parse_foreign,
     },
     system::{cannot_read, display_path},
@@ -14,7 +14,7 @@ use crate::{
 pub fn read_report(path: &PathBuf) -> Fallible<Report> {
     let content = fs::read_to_string(path).map_err(|error| cannot_read(path, error))?;
     let refuse = |message: String, line: usize| {
-        let place = Place {
+        let place = FileLine {
             file: display_path(path),
             line: line.max(1),
             excerpt: String::new(),
@@ -90,11 +90,11 @@ fn require_one_plan(paths: &[PathBuf], reports: &[Report]) -> Fallible {
     }
 }
 
-pub fn merge(session: &Session, paths: &[PathBuf], gate: Gate) -> Fallible {
+pub fn merge(session: &Session, paths: &[PathBuf], gate: Thresholds) -> Fallible {
     let reports: Vec<Report> = paths.iter().map(read_report).collect::<Fallible<_>>()?;
     require_each_shard_once(&reports)?;
     require_one_plan(paths, &reports)?;
-    session.emit(Event::Gate(gate));
+    session.emit(Event::Thresholds(gate));
     reports
         .into_iter()
         .for_each(|report| session.emit(Event::Merged(Box::new(report))));

@@ -37,7 +37,7 @@ use self::{
     session::Session,
 };
 use crate::{
-    model::{Event, EventSink, Fallible, Gate},
+    model::{Event, EventSink, Fallible, Thresholds},
     system::{Scratch, platform},
 };
 
@@ -115,7 +115,7 @@ async fn dispatch(command: Command, session: &Session) -> Fallible {
         } => merge::merge(
             session,
             &reports,
-            Gate {
+            Thresholds {
                 findings: None,
                 min_coverage,
                 min_verified,

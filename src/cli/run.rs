@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     agent::Model,
-    model::{Event, EventSink, Fallible, Gate, Status, text},
+    model::{Event, EventSink, Fallible, Status, Thresholds, text},
     run::RunOptions,
     scenario::PlannedRun,
     snapshot::Policy,
@@ -62,7 +62,7 @@ impl Arguments {
             runs,
             options,
         } = Plan::new(session, &self.selection, self.policy())?;
-        session.emit(Event::Gate(Gate {
+        session.emit(Event::Thresholds(Thresholds {
             findings: None,
             min_coverage: self.min_coverage,
             min_verified: self.min_verified,

@@ -347,7 +347,7 @@ impl Session {
             .print_error(|lines| errors.iter().for_each(|error| lines.failure(0, error)));
         report
             .exit_code
-            .max(printed.map_or(exit::COULD_NOT_RUN, |()| exit::HELD))
+            .max(printed.map_or(exit::COULD_NOT_RUN, |()| exit::PASSED))
     }
 
     fn write_files(&self, report: &Masked<Report>) -> Vec<Failure> {

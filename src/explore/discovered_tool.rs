@@ -8,7 +8,7 @@ use super::{
     code::constants_in,
     explorer::Explorer,
     script::ScriptAction,
-    state::{BaseCall, Origin, State},
+    state::{BaseCall, ReachedBy, State},
 };
 use crate::{
     heuristics::words,
@@ -194,27 +194,24 @@ impl DiscoveredTool {
     fn ranked_states(&self, states: &[State]) -> Vec<usize> {
         let is_usable = |state: &State| {
             state.offers(&self.tool)
-                && (state.origin == Origin::WithSampleRows || !state.has_called(&self.tool))
+                && (state.reached_by == ReachedBy::WithSampleRows || !state.has_called(&self.tool))
         };
         let mut ranked: Vec<usize> = (0..states.len())
             .filter(|position| is_usable(&states[*position]))
             .collect();
         let last_filled = states.iter().rposition(|state| {
-            state.origin == Origin::WithSampleRows && state.page.group == self.group
+            state.reached_by == ReachedBy::WithSampleRows && state.page.group == self.group
         });
         ranked.sort_by_cached_key(|position| {
             let state = &states[*position];
-            let rank = match state.origin {
-                Origin::WithSampleRows if Some(*position) == last_filled => {
-                    if self.creates() {
-                        2
-                    } else {
-                        0
+            let rank =
+                match state.reached_by {
+                    ReachedBy::WithSampleRows if Some(*position) == last_filled => {
+                        if self.creates() { 2 } else { 0 }
                     }
-                }
-                Origin::Fresh => 1,
-                _ => 3,
-            };
+                    ReachedBy::Fresh => 1,
+                    _ => 3,
+                };
             (rank, std::cmp::Reverse(relatedness(state, &self.tool)))
         });
         ranked

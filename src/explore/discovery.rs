@@ -13,7 +13,7 @@ use super::{
     explorer::Explorer,
     page::SitePage,
     script::ScriptAction,
-    state::{BaseCall, Origin, State},
+    state::{BaseCall, ReachedBy, State},
     trial::{Trial, TrialResult, reader_answers},
 };
 use crate::{
@@ -181,7 +181,7 @@ impl<'a> Discovery<'a> {
                 .collect();
             sources.sort_by_key(|state| {
                 (
-                    state.origin != Origin::WithSampleRows,
+                    state.reached_by != ReachedBy::WithSampleRows,
                     !state
                         .setup
                         .iter()
@@ -476,7 +476,7 @@ impl<'a> Discovery<'a> {
         if base_call.record.was_a_read() && base_call.record.effects.tools_added.is_empty() {
             let shares_data = |(position, state): &(usize, &mut State)| {
                 *position == base_call.state
-                    || (base.origin == Origin::Fresh
+                    || (base.reached_by == ReachedBy::Fresh
                         && Rc::ptr_eq(&state.page, &base.page)
                         && state.offers(&base_call.call.tool))
             };

@@ -202,13 +202,13 @@ impl<'a> Explorer<'a> {
             .filter(|step| steps[*step].begins_action)
             .map(|step| setup + step)
             .collect();
-        let owners = std::iter::repeat_n(0, setup)
+        let action_of_step = std::iter::repeat_n(0, setup)
             .chain(steps.iter().map(|step| step.action))
             .collect();
         Ok(TrialResult {
             run: result,
             first_steps,
-            owners,
+            action_of_step,
         })
     }
 
@@ -273,7 +273,7 @@ impl<'a> Explorer<'a> {
             .iter()
             .filter(|call| !call.was_refused() && !call.tool.annotations.read_only)
         {
-            let only_opens_page = call.effects.opened_another_page() && !call.is_stored();
+            let only_opens_page = call.effects.opened_another_page() && !call.persisted_a_change();
             if (call.tool.is_named_as_reader() && !call.was_a_read())
                 || (words::CONSEQUENTIAL.begin(&call.tool.name) && only_opens_page)
             {

@@ -21,7 +21,7 @@ impl<'a> Routes<'a> {
         let only_moves = |base_call: &&BaseCall| {
             let has_random_id = base_call.call.input.has_random_value();
             base_call.record.effects.opened_another_page()
-                && !base_call.record.is_stored()
+                && !base_call.record.persisted_a_change()
                 && !has_random_id
         };
         Self {

@@ -59,7 +59,7 @@ pub use self::{
     explorer::Explorer,
     options::ExploreOptions,
     page::{SitePage, errors_of_load, page_groups},
-    probed_tool::{Case, ProbedTool, proof_among},
+    probed_tool::{ProbeResult, ProbedTool, proof_among},
     roles::{PersonaView, RoleTrial, explore_as_each, persona_views, role_table, try_roles},
     script::{CallAction, ScriptAction, steps_of},
     sequences::Sequence,

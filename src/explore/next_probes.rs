@@ -8,7 +8,7 @@ use super::{
     code::constants_in,
     discovered_tool::input_of,
     explorer::Explorer,
-    probed_tool::{Case, Probe, ProbedTool},
+    probed_tool::{Probe, ProbeResult, ProbedTool},
 };
 use crate::{
     heuristics::words,
@@ -81,7 +81,9 @@ impl ProbedTool {
                 .iter()
                 .map(|input| (Intent::Example, input.clone())),
         );
-        if record.was_a_read() || (record.effects.opened_another_page() && !record.is_stored()) {
+        if record.was_a_read()
+            || (record.effects.opened_another_page() && !record.persisted_a_change())
+        {
             inputs.extend(maker.listed_keys(base));
         }
         inputs.extend(maker.variations(base, &examples));
@@ -117,7 +119,7 @@ impl ProbedTool {
             .collect();
         probes.extend(self.retries_on_fresh_data(maker));
         let record = &self.base_call.record;
-        if (self.acts() || record.effects.opened_another_page()) && !record.is_stored() {
+        if (self.acts() || record.effects.opened_another_page()) && !record.persisted_a_change() {
             if self.base_call.is_repeatable() && !unproven.is_empty() {
                 probes.extend(self.comparisons(&unproven));
             }
@@ -144,9 +146,9 @@ impl ProbedTool {
                 .map(|name| &case.call_values()[name]);
             seen.insert((&case.probe.intent, value))
         });
-        let renew = |(round, case): (usize, &Case)| {
+        let renew = |(round, case): (usize, &ProbeResult)| {
             let Probe { intent, call, .. } = &case.probe;
-            if !self.base_call.record.is_stored() {
+            if !self.base_call.record.persisted_a_change() {
                 return Some(case.probe.clone().on_fresh_page());
             }
             let name = intent.parameter()?;
@@ -211,7 +213,7 @@ impl ProbedTool {
     }
 
     /// The cases that give this parameter another value which should work.
-    fn varying(&self, name: &str) -> impl Iterator<Item = &Case> {
+    fn varying(&self, name: &str) -> impl Iterator<Item = &ProbeResult> {
         self.cases.iter().filter(move |case| {
             let Probe {
                 intent,
@@ -219,12 +221,12 @@ impl ProbedTool {
                 ..
             } = &case.probe;
             !is_on_fresh_page
-                && matches!(intent, Intent::OtherValue(own) | Intent::Bound(own) if own == name)
+                && matches!(intent, Intent::OtherValue(own) | Intent::FilterBound(own) if own == name)
         })
     }
 }
 
-impl Case {
+impl ProbeResult {
     fn call_values(&self) -> &Value {
         &self.probe.call.input.values
     }

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{
     explorer::Explorer,
-    probed_tool::{Case, ProbedTool},
+    probed_tool::{ProbeResult, ProbedTool},
     script::ScriptAction,
     trial::Trial,
 };
@@ -12,7 +12,7 @@ use crate::{
     inputs::{Intent, ToolCall},
     model::{CallRecord, Fallible, result_view, text},
     rules::ORDER_DEPENDENT_READ,
-    trace::Observed,
+    trace::CallFacts,
 };
 
 /// Makes the calls of one reading tool in a given order.
@@ -54,7 +54,7 @@ pub async fn find_order_dependence(explorer: &Explorer<'_>, probed: &ProbedTool)
 }
 
 /// A parameter that is left out may be meant to keep its last value, so all these calls give the same ones.
-fn comparable_cases(probed: &ProbedTool) -> Vec<&Case> {
+fn comparable_cases(probed: &ProbedTool) -> Vec<&ProbeResult> {
     let names = |record: &CallRecord| {
         record
             .args
@@ -67,7 +67,7 @@ fn comparable_cases(probed: &ProbedTool) -> Vec<&Case> {
     if !is_reader {
         return Vec::new();
     }
-    let is_comparable = |case: &&Case| {
+    let is_comparable = |case: &&ProbeResult| {
         case.has_worked()
             && case.record.valid_input
             && case.probe.intent != Intent::Again
@@ -77,7 +77,7 @@ fn comparable_cases(probed: &ProbedTool) -> Vec<&Case> {
 }
 
 fn answer_alike(first: &CallRecord, second: &CallRecord) -> bool {
-    Observed::of(first).answers_like(&Observed::of(second))
+    CallFacts::of(first).answers_like(&CallFacts::of(second))
 }
 
 impl Reader<'_> {

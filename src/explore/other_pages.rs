@@ -7,7 +7,7 @@ use super::{
     state::{BaseCall, State},
     trial::Trial,
 };
-use crate::{model::Fallible, trace::Observed};
+use crate::{model::Fallible, trace::CallFacts};
 
 /// A tool in a site's layout is on every page, so only a few of them are tried.
 const MAX_OTHER_PAGES: usize = 2;
@@ -53,7 +53,7 @@ pub async fn tools_that_differ(
         else {
             continue;
         };
-        let observed = Observed::of(record);
+        let observed = CallFacts::of(record);
         let is_alike = |known: &ProbedTool| {
             known.tool().name == record.tool.name && known.cases[0].observed.answers_like(&observed)
         };

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{
     explorer::Explorer,
-    probed_tool::{Case, ProbedTool},
+    probed_tool::{ProbeResult, ProbedTool},
     script::{ScriptAction, steps_of},
     state::BaseCall,
     trial::{Trial, TrialResult},
@@ -29,7 +29,7 @@ pub async fn find_lost_update(explorer: &Explorer<'_>, probed: &ProbedTool) -> F
         readers,
         ..
     } = &probed.base_call;
-    let is_other = |case: &&Case| {
+    let is_other = |case: &&ProbeResult| {
         matches!(case.probe.intent, Intent::OtherValue(_) | Intent::Again)
             && case.has_worked()
             && !case.probe.is_on_fresh_page

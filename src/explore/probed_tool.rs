@@ -12,7 +12,7 @@ use crate::{
     heuristics::CallOutcome,
     inputs::{Intent, ToolCall},
     model::{CallRecord, CodeTrace, Tool},
-    trace::{Influence, Observed},
+    trace::{CallFacts, Influence},
 };
 
 /// A call to make, and why.
@@ -28,10 +28,10 @@ pub struct Probe {
 
 /// A probe that has been made, and what came of it.
 #[derive(Clone)]
-pub struct Case {
+pub struct ProbeResult {
     pub probe: Probe,
     pub record: CallRecord,
-    pub observed: Observed,
+    pub observed: CallFacts,
     /// The rules found an error in it.
     pub error: Option<String>,
 }
@@ -41,7 +41,7 @@ pub struct ProbedTool {
     /// A call that was refused, if none has succeeded.
     pub base_call: BaseCall,
     pub state: State,
-    pub cases: Vec<Case>,
+    pub cases: Vec<ProbeResult>,
     pub traces: Vec<CodeTrace>,
     /// Searches that should show what the ordinary call wrote.
     pub searches: Vec<ToolCall>,
@@ -103,7 +103,7 @@ impl Probe {
     }
 }
 
-impl Case {
+impl ProbeResult {
     pub fn has_worked(&self) -> bool {
         self.record.outcome() == CallOutcome::Worked
     }
@@ -146,8 +146,8 @@ impl ProbedTool {
                 error,
                 ..
             } = self.base_call.clone();
-            let (probe, observed) = (Probe::new(Intent::Typical, call), Observed::of(&record));
-            self.cases.push(Case {
+            let (probe, observed) = (Probe::new(Intent::Typical, call), CallFacts::of(&record));
+            self.cases.push(ProbeResult {
                 probe,
                 record,
                 observed,
@@ -157,7 +157,7 @@ impl ProbedTool {
     }
 
     /// The first case with this intent.
-    pub fn case(&self, intent: &Intent) -> Option<&Case> {
+    pub fn case(&self, intent: &Intent) -> Option<&ProbeResult> {
         self.cases.iter().find(|case| case.probe.intent == *intent)
     }
 
@@ -176,8 +176,8 @@ impl ProbedTool {
     }
 
     /// Whether the case was only refused because the ordinary call had been made before it.
-    pub fn was_refused_as_a_repeat(&self, case: &Case) -> bool {
-        let has_same_words = |again: &Case| {
+    pub fn was_refused_as_a_repeat(&self, case: &ProbeResult) -> bool {
+        let has_same_words = |again: &ProbeResult| {
             again.record.message_without_input() == case.record.message_without_input()
         };
         self.is_once_only()
@@ -222,7 +222,7 @@ impl ProbedTool {
 
     /// The parameters that no call has shown to matter.
     pub fn unproven_parameters(&self) -> Vec<&String> {
-        let cases: Vec<&Case> = self.cases.iter().collect();
+        let cases: Vec<&ProbeResult> = self.cases.iter().collect();
         let names = self.tool().parameters().map(|(name, _)| name);
         names
             .filter(|name| proof_among(&cases, name).is_none())
@@ -231,8 +231,8 @@ impl ProbedTool {
 }
 
 /// The cases which show that a parameter matters, if any of these do.
-pub fn proof_among<'a>(cases: &[&'a Case], parameter: &str) -> Option<Vec<&'a Case>> {
-    let mut by_conditions: IndexMap<_, Vec<&Case>> = IndexMap::new();
+pub fn proof_among<'a>(cases: &[&'a ProbeResult], parameter: &str) -> Option<Vec<&'a ProbeResult>> {
+    let mut by_conditions: IndexMap<_, Vec<&ProbeResult>> = IndexMap::new();
     for case in cases {
         by_conditions
             .entry(case.probe.conditions())

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::{
     explorer::Explorer,
     later_pages::Routes,
-    probed_tool::{Case, Probe, ProbedTool},
+    probed_tool::{Probe, ProbeResult, ProbedTool},
     script::ScriptAction,
     trial::{Trial, TrialResult},
 };
@@ -167,7 +167,7 @@ impl Prober<'_> {
                 Some(record) if record.effects.was_blocked() => {}
                 Some(record) => {
                     tool.traces.extend(record.code.clone());
-                    tool.cases.push(Case {
+                    tool.cases.push(ProbeResult {
                         probe,
                         record: record.clone(),
                         observed: observed[&record.step].clone(),
@@ -215,7 +215,7 @@ impl Plan {
 impl ProbedTool {
     /// The probes of each trial. A call that stores something may leave it for the next, so such calls stay together.
     fn share_out(&self, probes: Vec<Probe>) -> Vec<Vec<Probe>> {
-        let are_independent = !self.base_call.record.is_stored()
+        let are_independent = !self.base_call.record.persisted_a_change()
             && probes.iter().all(|probe| self.reopens_for(probe));
         let size = if are_independent {
             PROBES_IN_A_TRIAL

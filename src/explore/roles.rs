@@ -11,7 +11,7 @@ use super::{
     exploration::{Exploration, Focus},
     explorer::Explorer,
     page::page_groups,
-    probed_tool::{Case, ProbedTool},
+    probed_tool::{ProbeResult, ProbedTool},
     rights::PersonaCall,
     script::ScriptAction,
     trial::{Trial, reader_answers},
@@ -182,7 +182,7 @@ fn scripts(view: &PersonaView, probed: &ProbedTool) -> Vec<Vec<ScriptAction>> {
             .chain([ScriptAction::attempt(call)])
             .collect()
     };
-    let is_other_row = |case: &&Case| {
+    let is_other_row = |case: &&ProbeResult| {
         let Intent::OtherValue(name) = &case.probe.intent else {
             return false;
         };

@@ -10,7 +10,7 @@ use super::{
     discovered_tool::input_of,
     discovery::Discovery,
     script::ScriptAction,
-    state::{BaseCall, Origin, State},
+    state::{BaseCall, ReachedBy, State},
     trial::{Trial, TrialResult, reader_answers},
 };
 use crate::{
@@ -68,20 +68,20 @@ impl Discovery<'_> {
             }
         } || (self.discovered_tools[discovered].creates()
             && base_call.record.result().is_some()
-            && is_first_in_prose(trial, result, action));
+            && readers_were_nearly_empty(trial, result, action));
         let own = &self.states[base_call.state];
         let last_filled = self.states.iter().rfind(|state| {
-            state.origin == Origin::WithSampleRows && Rc::ptr_eq(&state.page, &own.page)
+            state.reached_by == ReachedBy::WithSampleRows && Rc::ptr_eq(&state.page, &own.page)
         });
         let base = match last_filled {
-            Some(filled) if own.origin != Origin::AfterCall => filled.clone(),
+            Some(filled) if own.reached_by != ReachedBy::AfterCall => filled.clone(),
             _ => own.clone(),
         };
         let is_nested = growth.is_some_and(|growth| growth.is_nested);
         if !is_short
             || (is_nested && !self.wants_id(&base))
             || base.setup.len() + ROWS > MAX_SETUP_CALLS + 1
-            || (!base_call.is_repeatable() && !base_call.record.is_stored())
+            || (!base_call.is_repeatable() && !base_call.record.persisted_a_change())
         {
             return Ok(());
         }
@@ -92,13 +92,13 @@ impl Discovery<'_> {
             .await?
             .filter(TrialResult::has_passed)
         {
-            let origin = if is_nested {
-                Origin::AfterCall
+            let reached_by = if is_nested {
+                ReachedBy::AfterCall
             } else {
-                Origin::WithSampleRows
+                ReachedBy::WithSampleRows
             };
             self.add_state(State {
-                origin,
+                reached_by,
                 ..base.after(&actions, &result)
             });
             if !is_nested {
@@ -189,7 +189,7 @@ impl Discovery<'_> {
 }
 
 /// Whether a reading tool that answers in prose or with counts found next to nothing before the call.
-fn is_first_in_prose(trial: &Trial, result: &TrialResult, action: usize) -> bool {
+fn readers_were_nearly_empty(trial: &Trial, result: &TrialResult, action: usize) -> bool {
     let was_bare = |before: &Value| {
         let view = result_view::main_view(before);
         view.as_str().map_or_else(

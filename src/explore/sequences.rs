@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{
     explorer::Explorer,
-    probed_tool::{Case, ProbedTool},
+    probed_tool::{ProbeResult, ProbedTool},
     script::ScriptAction,
     state::State,
     trial::Trial,
@@ -210,7 +210,7 @@ fn explain(turn: &mut [ScriptAction], comment: &str) {
 
 /// The calls of the tool that worked with other values than its ordinary one.
 fn other_calls(tool: &ProbedTool) -> impl Iterator<Item = &ToolCall> {
-    let is_other = |case: &&Case| {
+    let is_other = |case: &&ProbeResult| {
         case.has_worked() && matches!(case.probe.intent, Intent::OtherValue(_) | Intent::Full)
     };
     tool.cases
@@ -221,7 +221,7 @@ fn other_calls(tool: &ProbedTool) -> impl Iterator<Item = &ToolCall> {
 
 /// The ordinary call, and those that succeeded with another value of an enum.
 fn calls_with_choices(tool: &ProbedTool) -> impl Iterator<Item = &ToolCall> {
-    let is_choice = |case: &&Case| {
+    let is_choice = |case: &&ProbeResult| {
         let mut enums = tool
             .tool()
             .parameters()

@@ -26,7 +26,7 @@ pub fn id_trials(discovery: &Discovery) -> Vec<Trial> {
     };
     let trial = |discovered: &DiscoveredTool| {
         beside_sibling(discovery, discovered)
-            .or_else(|| past_schema(discovery, discovered))
+            .or_else(|| with_id_that_schema_forbids(discovery, discovered))
             .map(|actions| Trial::of(&discovered.tool, actions))
     };
     discovery
@@ -78,7 +78,10 @@ fn beside_sibling(discovery: &Discovery, discovered: &DiscoveredTool) -> Option<
 }
 
 /// For `schema-refuses-own-value`: a call with a listed id that the tool's schema forbids.
-fn past_schema(discovery: &Discovery, discovered: &DiscoveredTool) -> Option<Vec<ScriptAction>> {
+fn with_id_that_schema_forbids(
+    discovery: &Discovery,
+    discovered: &DiscoveredTool,
+) -> Option<Vec<ScriptAction>> {
     let state = discovery
         .states
         .iter()

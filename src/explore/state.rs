@@ -13,7 +13,7 @@ use crate::{
 
 /// How a state came about.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Origin {
+pub enum ReachedBy {
     Fresh,
     /// A tool that creates was called several times, to fill a list that started empty.
     WithSampleRows,
@@ -31,7 +31,7 @@ impl PageData {
     /// The state at the end of a trial that began with this one's setup, and went on with `actions`. The calls that
     /// succeeded and changed something become part of the new setup.
     pub fn after(call: &CallRecord) -> Self {
-        if call.is_stored() {
+        if call.persisted_a_change() {
             Self::Kept
         } else {
             Self::Lost
@@ -42,7 +42,7 @@ impl PageData {
 /// A page after some calls.
 #[derive(Clone)]
 pub struct State {
-    pub origin: Origin,
+    pub reached_by: ReachedBy,
     pub page: Rc<SitePage>,
     /// The actions that reach this state from a fresh context.
     pub setup: Vec<ScriptAction>,
@@ -61,7 +61,7 @@ impl State {
         let (page, mut known) = (Rc::new(page), KnownValues::default());
         known.learn_from_page(&idle.final_page.hints, &idle.secrets);
         Self {
-            origin: Origin::Fresh,
+            reached_by: ReachedBy::Fresh,
             setup: vec![ScriptAction::visit(&page)],
             page,
             is_stored: false,
@@ -77,7 +77,7 @@ impl State {
     /// that act and succeeded become part of the lead.
     pub fn after(&self, actions: &[ScriptAction], result: &TrialResult) -> Self {
         let mut next = Self {
-            origin: Origin::AfterCall,
+            reached_by: ReachedBy::AfterCall,
             tools: tools_of(&result.run),
             ..self.clone()
         };
@@ -96,7 +96,7 @@ impl State {
                 }
                 (_, Some((call, record))) => {
                     next.setup.push(ScriptAction::preparation(call));
-                    next.is_stored |= record.is_stored();
+                    next.is_stored |= record.persisted_a_change();
                     next.has_moved |= record.effects.opened_another_page();
                     acting.push((call, record));
                     reading.clear();

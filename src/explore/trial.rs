@@ -40,7 +40,7 @@ pub struct TrialResult {
     /// For each action, the position of its first step in the run.
     pub first_steps: Vec<usize>,
     /// For each step of the run, the action that it belongs to.
-    pub owners: Vec<usize>,
+    pub action_of_step: Vec<usize>,
 }
 
 impl TrialResult {
@@ -53,9 +53,9 @@ impl TrialResult {
     }
 
     pub fn action_at(&self, step: usize) -> usize {
-        self.owners
+        self.action_of_step
             .get(step)
-            .or(self.owners.last())
+            .or(self.action_of_step.last())
             .copied()
             .unwrap_or_default()
     }

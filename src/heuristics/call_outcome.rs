@@ -64,7 +64,9 @@ impl CallRecord {
     /// `get_cart` counts too, if the call stored nothing and stayed on the page.
     pub fn was_a_read(&self) -> bool {
         self.tool.is_read_only()
-            || (self.tool.is_named_as_reader() && !self.is_stored() && !self.effects.navigated())
+            || (self.tool.is_named_as_reader()
+                && !self.persisted_a_change()
+                && !self.effects.navigated())
     }
 
     /// Its message without numbers and without the input that it repeats, so that two refusals for one reason read alike.

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use serde_json::{Map, Value};
 
 use crate::{
-    explore::{Branch, Case, SourceMaps},
+    explore::{Branch, ProbeResult, SourceMaps},
     inputs::{Intent, MAX_ENUM_VALUES},
     model::{CallRecord, Tool, enum_values, items_of, result_view, text},
     trace::Influence,
@@ -29,7 +29,7 @@ pub enum Goal {
 }
 
 /// The goals that each case meets.
-pub fn goals_of(tool: &Tool, cases: &[&Case], maps: &SourceMaps) -> Vec<HashSet<Goal>> {
+pub fn goals_of(tool: &Tool, cases: &[&ProbeResult], maps: &SourceMaps) -> Vec<HashSet<Goal>> {
     let records: Vec<&CallRecord> = cases.iter().map(|case| &case.record).collect();
     let traced: Vec<Traced> = cases
         .iter()
@@ -60,7 +60,7 @@ pub fn goals_of(tool: &Tool, cases: &[&Case], maps: &SourceMaps) -> Vec<HashSet<
 
 /// A case, and its way through the site's code.
 struct Traced<'a> {
-    case: &'a Case,
+    case: &'a ProbeResult,
     branches: BTreeSet<Branch>,
 }
 
@@ -95,8 +95,8 @@ impl Traced<'_> {
     /// Whether no other input of the same intent could take its place.
     fn stands_for_itself(&self, all: &[Self]) -> bool {
         match &self.case.probe.intent {
-            Intent::Example | Intent::Limit(_) | Intent::BeyondSchema(_) => true,
-            Intent::Bound(_) | Intent::ListedKey(_) => !self.case.record.was_refused(),
+            Intent::Example | Intent::SchemaLimit(_) | Intent::BeyondSchema(_) => true,
+            Intent::FilterBound(_) | Intent::ListedKey(_) => !self.case.record.was_refused(),
             Intent::FromCode(name) => {
                 self.is_at_threshold(name, all) || self.is_accepted_word(name, all)
             }

@@ -8,7 +8,7 @@ use std::{
 
 use super::goals::{Goal, goals_of};
 use crate::{
-    explore::{Case, ProbedTool, SourceMaps, proof_among},
+    explore::{ProbeResult, ProbedTool, SourceMaps, proof_among},
     heuristics::CallOutcome,
     inputs::Intent,
     rules::quotes_engine_error,
@@ -17,13 +17,13 @@ use crate::{
 
 /// The first is the tool's ordinary call, which is a refusal only if none succeeded. The others are in the order in
 /// which they were tried.
-pub fn select_cases<'a>(probed: &'a ProbedTool, maps: &SourceMaps) -> Vec<&'a Case> {
-    let sound: Vec<&Case> = probed
+pub fn select_cases<'a>(probed: &'a ProbedTool, maps: &SourceMaps) -> Vec<&'a ProbeResult> {
+    let sound: Vec<&ProbeResult> = probed
         .cases
         .iter()
         .filter(|case| is_worth_keeping(case) && !probed.was_refused_as_a_repeat(case))
         .collect();
-    let on_own_page: Vec<&Case> = sound
+    let on_own_page: Vec<&ProbeResult> = sound
         .iter()
         .copied()
         .filter(|case| case.probe.later_calls.is_empty())
@@ -46,7 +46,7 @@ pub fn select_cases<'a>(probed: &'a ProbedTool, maps: &SourceMaps) -> Vec<&'a Ca
     if needs_second_call(probed, &chosen) {
         chosen.extend(sound.iter().find(|case| case.probe.intent == Intent::Again));
     }
-    let in_order = |chosen: &[&Case]| -> Vec<&'a Case> {
+    let in_order = |chosen: &[&ProbeResult]| -> Vec<&'a ProbeResult> {
         sound
             .iter()
             .copied()
@@ -54,7 +54,7 @@ pub fn select_cases<'a>(probed: &'a ProbedTool, maps: &SourceMaps) -> Vec<&'a Ca
             .collect()
     };
     for (name, _) in probed.tool().parameters() {
-        let is_proven = |chosen: &[&Case]| proof_among(&in_order(chosen), name).is_some();
+        let is_proven = |chosen: &[&ProbeResult]| proof_among(&in_order(chosen), name).is_some();
         let Some(proof) = proof_among(&sound, name).filter(|_| !is_proven(&chosen)) else {
             continue;
         };
@@ -75,10 +75,14 @@ pub fn select_cases<'a>(probed: &'a ProbedTool, maps: &SourceMaps) -> Vec<&'a Ca
 }
 
 /// Takes the case that meets the most open goals, until none is open.
-fn cover<'a>(first: &'a Case, cases: &[&'a Case], goals: Vec<HashSet<Goal>>) -> Vec<&'a Case> {
+fn cover<'a>(
+    first: &'a ProbeResult,
+    cases: &[&'a ProbeResult],
+    goals: Vec<HashSet<Goal>>,
+) -> Vec<&'a ProbeResult> {
     // A call that found nothing does not stand in for one that found something.
     let mut best: HashMap<Goal, CallOutcome> = HashMap::new();
-    let mut open: Vec<(&Case, HashSet<Goal>)> = cases.iter().copied().zip(goals).collect();
+    let mut open: Vec<(&ProbeResult, HashSet<Goal>)> = cases.iter().copied().zip(goals).collect();
     for (case, goals) in &open {
         for goal in goals {
             let outcome = best.entry(goal.clone()).or_insert(CallOutcome::Refused);
@@ -96,7 +100,7 @@ fn cover<'a>(first: &'a Case, cases: &[&'a Case], goals: Vec<HashSet<Goal>>) -> 
         open.iter_mut()
             .for_each(|(_, goals)| goals.retain(|goal| !met.contains(goal)));
         open.retain(|(_, goals)| !goals.is_empty());
-        let rank = |(case, goals): &(&Case, HashSet<Goal>)| {
+        let rank = |(case, goals): &(&ProbeResult, HashSet<Goal>)| {
             let is_surprising = case.record.was_refused() != case.probe.intent.expects_refusal();
             (
                 case.probe.is_on_fresh_page,
@@ -110,13 +114,13 @@ fn cover<'a>(first: &'a Case, cases: &[&'a Case], goals: Vec<HashSet<Goal>>) -> 
 }
 
 /// The first call with all arguments and the one with none, where a later page tells the two apart.
-fn shown_on_later_page<'a>(cases: &[&'a Case]) -> Vec<&'a Case> {
-    let leading_on: Vec<&Case> = cases
+fn shown_on_later_page<'a>(cases: &[&'a ProbeResult]) -> Vec<&'a ProbeResult> {
+    let leading_on: Vec<&ProbeResult> = cases
         .iter()
         .copied()
         .filter(|case| case.probe.intent == Intent::LaterPage)
         .collect();
-    let differ = |pair: &&[&Case]| {
+    let differ = |pair: &&[&ProbeResult]| {
         let later = pair.iter().map(|case| {
             case.observed
                 .keeping(|source| matches!(source, Source::LaterPage(_)))
@@ -131,9 +135,9 @@ fn shown_on_later_page<'a>(cases: &[&'a Case]) -> Vec<&'a Case> {
 }
 
 /// A second call shows what the first has left, what differs by itself, and that a refusal has done no harm.
-fn needs_second_call(probed: &ProbedTool, chosen: &[&Case]) -> bool {
-    let finds_own_effect =
-        probed.acts() && (probed.base_call.is_repeatable() || probed.base_call.record.is_stored());
+fn needs_second_call(probed: &ProbedTool, chosen: &[&ProbeResult]) -> bool {
+    let finds_own_effect = probed.acts()
+        && (probed.base_call.is_repeatable() || probed.base_call.record.persisted_a_change());
     let refusals = chosen
         .iter()
         .filter(|case| case.record.was_refused())
@@ -144,7 +148,7 @@ fn needs_second_call(probed: &ProbedTool, chosen: &[&Case]) -> bool {
 }
 
 /// Input that should have been refused and was not is no behaviour to hold a site to.
-fn is_worth_keeping(case: &Case) -> bool {
+fn is_worth_keeping(case: &ProbeResult) -> bool {
     let is_doubtful = case.probe.intent.expects_refusal()
         && !matches!(case.probe.intent, Intent::Huge(_))
         && case.record.outcome() == CallOutcome::Worked
@@ -163,7 +167,7 @@ fn is_worth_keeping(case: &Case) -> bool {
 }
 
 /// Whether a number beyond a limit gave way to another, so that the limit held.
-fn was_clamped(case: &Case) -> bool {
+fn was_clamped(case: &ProbeResult) -> bool {
     let (Intent::BeyondSchema(name) | Intent::BeyondField(name)) = &case.probe.intent else {
         return false;
     };

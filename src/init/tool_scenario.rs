@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{scenario::GateScenario, selection::select_cases};
 use crate::{
-    explore::{BaseCall, CallAction, Case, Exploration, Explorer, ProbedTool, ScriptAction},
+    explore::{BaseCall, CallAction, Exploration, Explorer, ProbeResult, ProbedTool, ScriptAction},
     heuristics::words,
     init::scenario::{Actions, REFUSES},
     inputs::{Intent, KnownValues, ToolCall},
@@ -77,7 +77,7 @@ fn why_no_case(probed: &ProbedTool) -> String {
 }
 
 /// What the scenario proves, for its name.
-fn claims(cases: &[&Case]) -> Vec<&'static str> {
+fn claims(cases: &[&ProbeResult]) -> Vec<&'static str> {
     let acts = cases
         .iter()
         .any(|case| !case.record.was_a_read() && case.has_worked());
@@ -117,14 +117,14 @@ impl<'a> Arrangement<'a> {
         }
     }
 
-    fn of(mut self, cases: &[&Case]) -> Actions {
+    fn of(mut self, cases: &[&ProbeResult]) -> Actions {
         let (probed, first) = (self.probed, cases[0]);
-        let is_guard = |case: &&Case| {
+        let is_guard = |case: &&ProbeResult| {
             case.record.was_refused()
                 && case.probe.intent != Intent::Again
                 && !case.probe.is_on_fresh_page
         };
-        let (refusals, others): (Vec<&Case>, Vec<&Case>) =
+        let (refusals, others): (Vec<&ProbeResult>, Vec<&ProbeResult>) =
             cases[1..].iter().copied().partition(is_guard);
         // Once a call has used up its row or left the page, the tool's guards are out of reach.
         let refuses_first = probed.is_once_only() || !probed.base_call.is_repeatable();
@@ -136,7 +136,7 @@ impl<'a> Arrangement<'a> {
         if !refuses_first {
             self.refusals(&refusals);
         }
-        let (on_fresh_page, in_turn): (Vec<&Case>, Vec<&Case>) = others
+        let (on_fresh_page, in_turn): (Vec<&ProbeResult>, Vec<&ProbeResult>) = others
             .into_iter()
             .partition(|case| case.probe.is_on_fresh_page);
         in_turn.iter().for_each(|case| self.call(case));
@@ -163,7 +163,7 @@ impl<'a> Arrangement<'a> {
         self.actions.read(&here, &json!({"record": false}), comment);
     }
 
-    fn ordinary_call(&mut self, case: &Case) {
+    fn ordinary_call(&mut self, case: &ProbeResult) {
         let steps = self.steps_of(case, &Intent::Typical);
         self.actions.essential(steps);
         self.actions
@@ -180,7 +180,7 @@ impl<'a> Arrangement<'a> {
         );
     }
 
-    fn refusals(&mut self, cases: &[&Case]) {
+    fn refusals(&mut self, cases: &[&ProbeResult]) {
         cases.iter().for_each(|case| self.call(case));
         if let Some(reader) = self.probed.best_reader().filter(|reader| {
             !cases.is_empty() && !self.has_left && self.probed.state.offers(&reader.tool)
@@ -193,7 +193,7 @@ impl<'a> Arrangement<'a> {
         }
     }
 
-    fn call(&mut self, case: &Case) {
+    fn call(&mut self, case: &ProbeResult) {
         let is_repeated = case.probe.intent == Intent::Typical;
         let mut steps = self.steps_of(
             case,
@@ -217,7 +217,7 @@ impl<'a> Arrangement<'a> {
     }
 
     /// The call with its comment, after the way back if it needs one.
-    fn steps_of(&mut self, case: &Case, intent: &Intent) -> Vec<ScriptAction> {
+    fn steps_of(&mut self, case: &ProbeResult, intent: &Intent) -> Vec<ScriptAction> {
         let mut steps = if self.has_left || case.probe.is_on_fresh_page {
             self.probed.return_to_start()
         } else {
@@ -257,7 +257,7 @@ impl<'a> Arrangement<'a> {
                 "What all these calls have left.",
             );
         }
-        if self.probed.acts() && self.probed.base_call.record.is_stored() {
+        if self.probed.acts() && self.probed.base_call.record.persisted_a_change() {
             self.actions
                 .optional([ScriptAction::step("reload", json!({}))
                     .because("It has been stored, and not only shown.")]);
@@ -274,7 +274,7 @@ fn detail_reader(
     explorer: &Explorer,
     exploration: &Exploration,
     probed: &ProbedTool,
-    case: &Case,
+    case: &ProbeResult,
 ) -> Option<ToolCall> {
     let mut made = KnownValues::default();
     made.learn_from_call(&case.probe.call, &case.record, &[]);

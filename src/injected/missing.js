@@ -40,7 +40,7 @@ function watchEntryPoint(report) {
     () => {
       if (reached || !pageStack().length) return;
       reached = true;
-      report('reached', {});
+      report('readModelContext', {});
     },
     'get',
   );
@@ -54,7 +54,7 @@ function offerRemovedApi(report) {
   /** @param {string} what @param {ListedTool[] | undefined} tools */
   const offered = (what, tools) => {
     for (const tool of tools ?? [])
-      report('offered', { what, tool: String(tool?.name), stack: pageStack() });
+      report('usedRemovedApi', { what, tool: String(tool?.name), stack: pageStack() });
   };
   /** @param {string} owner */
   const methods = owner => ({

@@ -204,7 +204,7 @@ function watchSpareTime(report) {
       const ticker = setInterval(() => {
         if (++ticks < 10) return;
         clearInterval(ticker);
-        report('spareSecond', {});
+        report('idleSecond', {});
       }, 100);
     },
     { once: true },

@@ -70,7 +70,7 @@ impl InputMaker<'_> {
         };
         bounds
             .into_iter()
-            .map(|bound| (Intent::Bound(name.into()), bound))
+            .map(|bound| (Intent::FilterBound(name.into()), bound))
             .collect()
     }
 
@@ -82,7 +82,7 @@ impl InputMaker<'_> {
         let least = schema.get("minimum").cloned().unwrap_or(0.into());
         let limits = schema.get("maximum").cloned().into_iter().chain([least]);
         limits
-            .map(|limit| (Intent::Limit(name.into()), limit))
+            .map(|limit| (Intent::SchemaLimit(name.into()), limit))
             .collect()
     }
 

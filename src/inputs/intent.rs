@@ -22,13 +22,13 @@ pub enum Intent {
     ById(String),
     /// A word that only one field of the site's data has. The second name is that field's.
     SearchedField(String, String),
-    OtherCase(String),
+    SearchInCapitals(String),
     /// Two words that do not stand side by side.
     TwoWords(String),
     /// A value of the site's data, as the bound of a filter.
-    Bound(String),
+    FilterBound(String),
     /// The least or the most that the schema allows.
-    Limit(String),
+    SchemaLimit(String),
     /// A start that lies after its end.
     Reversed(String, String),
     NextPage(String),
@@ -66,10 +66,10 @@ impl Intent {
             | Self::ByName(name)
             | Self::ById(name)
             | Self::SearchedField(name, _)
-            | Self::OtherCase(name)
+            | Self::SearchInCapitals(name)
             | Self::TwoWords(name)
-            | Self::Bound(name)
-            | Self::Limit(name)
+            | Self::FilterBound(name)
+            | Self::SchemaLimit(name)
             | Self::Reversed(name, _)
             | Self::NextPage(name)
             | Self::FromCode(name)
@@ -117,10 +117,10 @@ impl Intent {
             Self::SearchedField(_, field) => {
                 format!("A word that only the site's `{field}` field has")
             }
-            Self::OtherCase(_) => "A search in capitals".into(),
+            Self::SearchInCapitals(_) => "A search in capitals".into(),
             Self::TwoWords(_) => "Two words that do not stand side by side".into(),
-            Self::Bound(name) => format!("A value of the site's data as `{name}`"),
-            Self::Limit(name) => format!("`{name}` at its limit"),
+            Self::FilterBound(name) => format!("A value of the site's data as `{name}`"),
+            Self::SchemaLimit(name) => format!("`{name}` at its limit"),
             Self::Reversed(start, end) => format!("`{start}` and `{end}` the wrong way round"),
             Self::NextPage(_) => "The next page".into(),
             Self::FromCode(name) => {

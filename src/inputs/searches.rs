@@ -80,7 +80,7 @@ impl InputMaker<'_> {
         let in_capitals = by_word
             .keys()
             .take(1)
-            .map(|word| (Intent::OtherCase(name.into()), word.to_uppercase()));
+            .map(|word| (Intent::SearchInCapitals(name.into()), word.to_uppercase()));
         let apart = fields
             .iter()
             .flat_map(|field| &field.texts)

@@ -34,7 +34,10 @@ fn a_search_is_tried_with_part_of_a_name_in_another_case_and_on_a_second_page() 
         Intent::SearchedField("query".into(), "name".into()),
         json!({"query": "leeks"})
     )));
-    assert!(tried.contains(&(Intent::OtherCase("query".into()), json!({"query": "LEEKS"}))));
+    assert!(tried.contains(&(
+        Intent::SearchInCapitals("query".into()),
+        json!({"query": "LEEKS"})
+    )));
     assert!(tried.contains(&(Intent::NextPage("page".into()), json!({"page": 2}))));
 }
 

@@ -117,7 +117,7 @@ impl CallRecord {
     }
 
     /// Whether it sent or stored something, so that its effect should outlast the page.
-    pub fn is_stored(&self) -> bool {
+    pub fn persisted_a_change(&self) -> bool {
         self.effects.requests.iter().any(Request::acts) || !self.effects.activity.storage.is_empty()
     }
 

@@ -95,7 +95,7 @@ pub struct Effects {
     /// What the page held before and after those changes.
     pub page: Arc<PageContents>,
     /// The address before the action.
-    pub left_address: String,
+    pub address_before: String,
 }
 
 impl Effects {
@@ -204,7 +204,7 @@ impl Effects {
             })
         };
         self.address()
-            .is_some_and(|address| page(address) != page(&self.left_address))
+            .is_some_and(|address| page(address) != page(&self.address_before))
     }
 
     pub fn navigated(&self) -> bool {

@@ -7,7 +7,7 @@ use super::{
     failure::Failure,
     finding::Finding,
     outcome::RunOutcome,
-    report::{Gate, Mutant, Report, Shard},
+    report::{Mutant, Report, Shard, Thresholds},
 };
 
 /// Something that a command tells its report and its terminal.
@@ -40,7 +40,7 @@ pub enum Event {
     /// The command's own answer, such as its `tools` or its `result`.
     Answer(&'static str, Value),
     /// What the command holds against the site, beyond runs that fail.
-    Gate(Gate),
+    Thresholds(Thresholds),
     /// A stored report joins this one.
     Merged(Box<Report>),
     /// A failure that belongs to no run.

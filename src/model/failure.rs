@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// The process exit codes. They are part of the contract.
 pub mod exit {
-    pub const HELD: u8 = 0;
+    pub const PASSED: u8 = 0;
     pub const SITE_WRONG: u8 = 1;
     pub const INPUT_WRONG: u8 = 2;
     pub const COULD_NOT_RUN: u8 = 3;
@@ -56,7 +56,7 @@ impl FailureKind {
 
 /// A line of a file that the user wrote.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Place {
+pub struct FileLine {
     pub file: String,
     pub line: usize,
     pub excerpt: String,
@@ -73,7 +73,7 @@ pub struct FailureDetails {
     pub message: String,
     pub step: Option<String>,
     #[serde(flatten)]
-    pub place: Option<Place>,
+    pub place: Option<FileLine>,
     pub expected: Option<String>,
     pub actual: Option<String>,
     pub help: Option<String>,
@@ -179,7 +179,7 @@ impl Failure {
     }
 
     /// Sets the place, unless a more exact one is already known.
-    pub fn at(mut self, place: Place) -> Self {
+    pub fn at(mut self, place: FileLine) -> Self {
         self.place.get_or_insert(place);
         self
     }

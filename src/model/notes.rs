@@ -26,8 +26,8 @@ pub enum Note {
         error: String,
         aborted: bool,
     },
-    Reached,
-    SpareSecond,
+    ReadModelContext,
+    IdleSecond,
     /// The page has given `waitForToolsUntil()` a promise, or that promise has settled.
     #[serde(rename_all = "camelCase")]
     PromisedTools {
@@ -35,7 +35,7 @@ pub enum Note {
     },
     Missing(Usage),
     Listening(Usage),
-    Offered(Usage),
+    UsedRemovedApi(Usage),
     /// Work begins or ends that the settling rule did not wait for, such as a long timer's.
     Unawaited {
         running: bool,
@@ -122,7 +122,7 @@ pub struct Notes {
     /// The page read `document.modelContext`.
     pub reached: bool,
     /// Since it loaded, it has had a second with nothing to do.
-    pub spare_second: bool,
+    pub had_idle_second: bool,
     /// How many of the promises that it gave to `waitForToolsUntil()` are still waited for.
     pub pending_promises: usize,
     /// Names that the page looked for and the browser lacks.
@@ -154,15 +154,15 @@ impl Notes {
                     registration.aborted = aborted;
                 }
             }
-            Note::Reached => self.reached = true,
+            Note::ReadModelContext => self.reached = true,
             Note::PromisedTools { is_pending: true } => self.pending_promises += 1,
             Note::PromisedTools { is_pending: false } => {
                 self.pending_promises = self.pending_promises.saturating_sub(1)
             }
-            Note::SpareSecond => self.spare_second = true,
+            Note::IdleSecond => self.had_idle_second = true,
             Note::Missing(usage) => self.missing.push(usage),
             Note::Listening(usage) => self.listeners.push(usage),
-            Note::Offered(usage) => self.offered.push(usage),
+            Note::UsedRemovedApi(usage) => self.offered.push(usage),
             _ => {}
         }
     }

@@ -41,7 +41,7 @@ pub struct Report {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub roles: Vec<Role>,
     #[serde(default)]
-    pub gate: Gate,
+    pub gate: Thresholds,
     /// A command's own answer, such as `tools` or `result`.
     #[serde(flatten)]
     pub answer: Map<String, Value>,
@@ -50,7 +50,7 @@ pub struct Report {
 /// What fails a command, beyond runs that fail and mutants that survive.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Gate {
+pub struct Thresholds {
     /// A finding of this level, or a graver one. Without it, findings fail the command only
     /// through a run.
     pub findings: Option<Severity>,
@@ -152,13 +152,13 @@ impl Report {
         let gravest = failures
             .map(|failure| failure.kind.exit_code())
             .max()
-            .unwrap_or(exit::HELD);
+            .unwrap_or(exit::PASSED);
         let site_is_wrong =
             self.gating_findings().next().is_some() || self.uncaught_mutants().next().is_some();
         gravest.max(if site_is_wrong {
             exit::SITE_WRONG
         } else {
-            exit::HELD
+            exit::PASSED
         })
     }
 }

@@ -50,7 +50,7 @@ pub struct OriginStorage {
     pub local_storage: Vec<NameValue>,
     /// The session storage and the databases, in the form that `session.js` gives them.
     #[serde(skip)]
-    pub more: Value,
+    pub session_and_databases: Value,
     /// Whatever else was saved for the origin, such as its private file system. None of it can be loaded.
     #[serde(flatten)]
     pub others: BTreeMap<String, Value>,
@@ -67,8 +67,9 @@ impl OriginStorage {
     /// Every value in its local storage, its session storage and its databases.
     pub fn items(&self) -> Vec<NameValue> {
         let in_session =
-            serde_json::from_value(self.more["sessionStorage"].clone()).unwrap_or_default();
-        let stores = items_of(&self.more["databases"])
+            serde_json::from_value(self.session_and_databases["sessionStorage"].clone())
+                .unwrap_or_default();
+        let stores = items_of(&self.session_and_databases["databases"])
             .iter()
             .flat_map(|database| items_of(&database["stores"]));
         let records = stores

@@ -204,7 +204,7 @@ impl MutantTester<'_> {
             .map(|step| Duration::from_secs_f64(step.seconds));
         RunOptions {
             step_limits: durations.map(limit_for).collect(),
-            unbroken_paths: Some(result.path_states.clone()),
+            unbroken_paths: Some(result.path_effects.clone()),
             screenshots: false,
             snapshots: Some(Policy::Peek),
             ..self.options.clone()

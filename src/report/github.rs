@@ -163,7 +163,7 @@ pub fn summary(report: &Report) -> String {
     ];
     let mut summary = format!(
         "## {} webmcp-kit: {}\n",
-        if report.exit_code == exit::HELD {
+        if report.exit_code == exit::PASSED {
             "✅"
         } else {
             "❌"

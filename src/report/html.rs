@@ -32,7 +32,7 @@ pub fn render(report: &Report) -> String {
     let mut page = json!({
         "command": report.command,
         "check": report.is_about_pages(),
-        "held": report.exit_code == exit::HELD,
+        "held": report.exit_code == exit::PASSED,
         "tally": tally(report),
         "versions": versions(report),
         "error": report.error,

@@ -7,7 +7,7 @@ use super::{
     wording::{agent_line, coverage_line, load_warnings_note, other_places, tally, whereabouts},
 };
 use crate::model::{
-    Api, Failure, Finding, Mutant, Place, Report, RunOutcome, Severity, SnapshotOutcome,
+    Api, Failure, FileLine, Finding, Mutant, Report, RunOutcome, Severity, SnapshotOutcome,
     SnapshotState, Status, Suggestion, Tool, exit,
     text::{
         count, {self},
@@ -78,7 +78,7 @@ impl Lines {
 
     pub fn failure(&mut self, indent: usize, failure: &Failure) {
         self.styled(indent, ["error: ".red().bold(), failure.message.bold()]);
-        if let Some(Place {
+        if let Some(FileLine {
             file,
             line,
             excerpt,
@@ -306,7 +306,7 @@ impl Lines {
     }
 
     pub fn summary(&mut self, report: &Report) {
-        let tally = if report.exit_code == exit::HELD {
+        let tally = if report.exit_code == exit::PASSED {
             tally(report).green()
         } else {
             tally(report).red()

@@ -13,7 +13,7 @@ use crate::{
     model::{Failure, FailureKind, Fallible},
     scenario::PlannedRun,
     trace::{
-        Difference, Mismatch, OutlineNode, Place, Shown, Trace, compare_exactly, learn,
+        Difference, EntryKind, Mismatch, OutlineNode, Shown, Trace, compare_exactly, learn,
         with_labels_of,
     },
 };
@@ -23,15 +23,15 @@ const LISTED_DIFFERENCES: usize = 20;
 
 /// A `paths` block as it began.
 pub struct PathStart {
-    pub place: Option<model::Place>,
+    pub place: Option<model::FileLine>,
     pub first_step: usize,
     pub page: Vec<OutlineNode>,
 }
 
 /// What one path did in one `paths` block.
 #[derive(Clone)]
-pub struct PathStates {
-    pub place: Option<model::Place>,
+pub struct PathEffects {
+    pub place: Option<model::FileLine>,
     /// It has one step.
     pub trace: Trace,
     /// The texts that the page had before.
@@ -40,7 +40,7 @@ pub struct PathStates {
     pub typed_fields: HashSet<String>,
 }
 
-impl PathStates {
+impl PathEffects {
     /// With a placeholder wherever another run of the same path differed.
     pub fn widened_by(&self, again: &Self) -> Self {
         Self {
@@ -66,7 +66,7 @@ impl PathStates {
             ) {
                 // What a person typed stays in the field or is cleared, and a tool need not touch it.
                 (
-                    Place::Page {
+                    EntryKind::Page {
                         labels,
                         shown: Shown::Property(name),
                     },
@@ -79,7 +79,7 @@ impl PathStates {
                 }
                 // A page may greet a browser with no WebMCP differently, and then has another text to take away.
                 (
-                    Place::Page {
+                    EntryKind::Page {
                         shown: Shown::Removed,
                         ..
                     },
@@ -97,9 +97,9 @@ impl PathStates {
 /// `could_not_repeat` says that the first path could not safely be taken twice.
 pub fn compare_paths(
     first: &PlannedRun,
-    expected: &[PathStates],
+    expected: &[PathEffects],
     run: &PlannedRun,
-    actual: &[PathStates],
+    actual: &[PathEffects],
     could_not_repeat: bool,
 ) -> Fallible {
     for (expected, actual) in expected.iter().zip(actual) {

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use indexmap::IndexSet;
 
 use crate::model::{
-    Causes, Event, FailureKind, Gate, Report, advice_note, exit, group_by_cause, merge_coverage,
-    text,
+    Causes, Event, FailureKind, Report, Thresholds, advice_note, exit, group_by_cause,
+    merge_coverage, text,
 };
 
 /// The report of a command that is under way.
@@ -20,7 +20,7 @@ impl Collector {
     pub fn new(command: &str) -> Self {
         Self {
             report: Report::new(command),
-            least_exit_code: exit::HELD,
+            least_exit_code: exit::PASSED,
         }
     }
 
@@ -53,7 +53,7 @@ impl Collector {
                 (report.browser, report.bridge) = (browser, bridge);
             }
             Event::Answer(key, value) => drop(report.answer.insert(key.into(), value)),
-            Event::Gate(gate) => report.gate = gate,
+            Event::Thresholds(gate) => report.gate = gate,
             Event::Merged(stored) => self.merge(*stored),
             Event::Failed(failure) if failure.kind == FailureKind::Stopped => {}
             Event::Failed(failure) => drop(report.error.get_or_insert(failure)),
@@ -86,7 +86,7 @@ impl Collector {
                 .collect();
             *own = (!versions.is_empty()).then(|| text::list(versions));
         }
-        report.gate = Gate {
+        report.gate = Thresholds {
             findings: report.gate.findings.max(stored.gate.findings),
             min_coverage: report.gate.min_coverage.or(stored.gate.min_coverage),
             min_verified: report.gate.min_verified.or(stored.gate.min_verified),

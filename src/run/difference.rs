@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::{
     model::{Failure, FailureKind, SnapshotOutcome, StepOutcome, text},
     scenario::{Scenario, flow},
-    trace::{Difference, Mismatch, Place},
+    trace::{Difference, EntryKind, Mismatch},
 };
 
 /// The causes that get a sentence after the first one. The snapshot's diff has the rest.
@@ -25,7 +25,12 @@ pub fn snapshot_failure(
         .filter(|difference| !is_of_contract(difference, snapshot))
         .collect();
     // A call that fails explains all that it no longer does.
-    ranked.sort_by_key(|difference| (difference.place != Place::Error, difference.tool.is_none()));
+    ranked.sort_by_key(|difference| {
+        (
+            difference.place != EntryKind::Error,
+            difference.tool.is_none(),
+        )
+    });
     let mut by_cause: IndexMap<String, (&Difference, usize)> = IndexMap::new();
     ranked.into_iter().for_each(|difference| {
         by_cause
@@ -88,7 +93,7 @@ pub fn snapshot_failure(
 /// Whether the snapshot's own list of changes for agents tells of it.
 fn is_of_contract(difference: &Difference, snapshot: &SnapshotOutcome) -> bool {
     !snapshot.changes.is_empty()
-        && (matches!(difference.place, Place::Tool(_)) || difference.step.is_empty())
+        && (matches!(difference.place, EntryKind::Tool(_)) || difference.step.is_empty())
 }
 
 /// A tool that came or went, or a refusal that did, is a right that a persona has gained or lost.
@@ -100,8 +105,8 @@ fn changed_right(difference: &Difference) -> Option<(&'static str, &str)> {
     } = &difference.mismatch;
     let (tool, is_gained) = match &difference.place {
         _ if !path.is_empty() || expected.is_some() == actual.is_some() => return None,
-        Place::Tool(name) => (name, actual.is_some()),
-        Place::Error => (difference.tool.as_ref()?, expected.is_some()),
+        EntryKind::Tool(name) => (name, actual.is_some()),
+        EntryKind::Error => (difference.tool.as_ref()?, expected.is_some()),
         _ => return None,
     };
     Some((
@@ -117,7 +122,7 @@ fn changed_right(difference: &Difference) -> Option<(&'static str, &str)> {
 /// For a difference that does not fail the run.
 pub fn harmless_note(difference: &Difference) -> String {
     let what = match &difference.place {
-        Place::Tool(name) => {
+        EntryKind::Tool(name) => {
             format!("`{name}` has an `outputSchema` that its snapshot does not hold")
         }
         _ => format!(

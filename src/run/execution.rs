@@ -219,7 +219,7 @@ fn stored_recordings(run: &PlannedRun, options: &RunOptions) -> Fallible<VecDequ
     let recording = |step: TracedStep| {
         step.entries
             .into_iter()
-            .filter(|entry| entry.place == trace::Place::Recording)
+            .filter(|entry| entry.place == trace::EntryKind::Recording)
             .map(|entry| entry.value)
             .collect()
     };

@@ -140,9 +140,9 @@ impl Runner<'_> {
         Ok(self.secrets(&self.calls(&cookies), &cookies))
     }
 
-    /// The findings of a scenario's run, at the rules' own levels. `was_seen` says whether the page
+    /// The findings of a scenario's run, at the rules' own levels. `page_was_fully_seen` says whether the page
     /// showed all that it has.
-    pub fn findings(&self, calls: &[CallRecord], was_seen: bool) -> Vec<Finding> {
+    pub fn findings(&self, calls: &[CallRecord], page_was_fully_seen: bool) -> Vec<Finding> {
         let mut findings: Vec<Finding> = calls
             .iter()
             .flat_map(|call| self.call_findings(calls, call))
@@ -153,7 +153,7 @@ impl Runner<'_> {
             if !on_load.iter().any(|finding| REMOVED_API.raised(finding)) {
                 on_load.extend(suspected_removed_api(&observation));
             }
-            if was_seen && !explain_missing(&on_load) {
+            if page_was_fully_seen && !explain_missing(&on_load) {
                 on_load.extend(no_tools(&observation));
             }
             for finding in &mut on_load {

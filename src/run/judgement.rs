@@ -27,20 +27,23 @@ pub async fn judge(runner: &mut Runner<'_>, verdict: Fallible, result: &mut RunR
         let _ = timeout(Duration::from_millis(300), runner.context.read_effects()).await;
         runner.context.record(None);
     }
-    let was_seen = verdict
+    let page_was_fully_seen = verdict
         .as_ref()
         .err()
         .is_none_or(|failure| failure.kind == FailureKind::Mismatch);
     let cookies = runner.cookies().await;
     let calls = runner.calls(cookies.as_deref().unwrap_or_default());
     result.secrets = runner.secrets(&calls, cookies.as_deref().unwrap_or_default());
-    result.findings = configure(&runner.scenario.rules, runner.findings(&calls, was_seen));
+    result.findings = configure(
+        &runner.scenario.rules,
+        runner.findings(&calls, page_was_fully_seen),
+    );
     runner.locate(&mut result.findings).await;
     let mut failures = vec![
         with_page_faults(verdict, runner, &result.findings),
         cookies.map(drop),
     ];
-    if runner.options.explores && was_seen {
+    if runner.options.explores && page_was_fully_seen {
         failures.push(
             read_final_page(&runner.context, runner.scenario.timeout)
                 .await
@@ -64,12 +67,12 @@ fn hand_over(runner: &mut Runner<'_>, calls: Vec<CallRecord>, result: &mut RunRe
     result.coverage = runner.coverage(&calls);
     if runner.options.traced_tools.is_empty() {
         result.trace = Some(runner.trace(&result.outcome, &calls, &result.secrets));
-        result.verified = VerifiedTools::of(&calls, &runner.steps, !runner.path_states.is_empty());
+        result.verified = VerifiedTools::of(&calls, &runner.steps, !runner.path_effects.is_empty());
     }
     (result.outcome.steps, result.outcome.agent) =
         (std::mem::take(&mut runner.steps), runner.agent.take());
     result.notes = std::mem::take(&mut runner.notes);
-    result.path_states = std::mem::take(&mut runner.path_states);
+    result.path_effects = std::mem::take(&mut runner.path_effects);
     result.outcome.browser.clone_from(&runner.lease.browser);
     result.variables = runner.context.variables();
     if runner.options.keeps_calls {

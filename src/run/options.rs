@@ -4,7 +4,7 @@ use std::{rc::Rc, time::Duration};
 
 use jiff::Timestamp;
 
-use super::{alike::PathStates, final_page::FinalPage, verification::VerifiedTools};
+use super::{alike::PathEffects, final_page::FinalPage, verification::VerifiedTools};
 use crate::{
     agent::Model,
     consent::{Calls, Consent},
@@ -48,7 +48,7 @@ pub struct RunOptions {
     /// A shorter time than the scenario's for each step, by its position.
     pub step_limits: Vec<StepLimit>,
     /// What `alike` compares a mutant's path with: the same path with nothing broken.
-    pub unbroken_paths: Option<Vec<PathStates>>,
+    pub unbroken_paths: Option<Vec<PathEffects>>,
     /// Parts of the lines that tell what the page does by itself. The rules do not blame a tool for those.
     pub idle_effects: Vec<String>,
     /// In a run that repeats another: what the page's clock read then, and the agent's calls to replay.
@@ -87,7 +87,7 @@ pub struct RunResult {
     /// Only a run that explores has this.
     pub final_page: FinalPage,
     /// One for each `paths` block with `alike`.
-    pub path_states: Vec<PathStates>,
+    pub path_effects: Vec<PathEffects>,
     /// As they were when the run ended.
     pub variables: Rc<Variables>,
 
@@ -128,7 +128,7 @@ impl From<RunOutcome> for RunResult {
             reruns: Vec::new(),
             has_acted: false,
             final_page: FinalPage::default(),
-            path_states: Vec::new(),
+            path_effects: Vec::new(),
             variables: Rc::default(),
 
             verified: VerifiedTools::default(),

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::{
-    alike::{PathStart, PathStates},
+    alike::{PathEffects, PathStart},
     recording::trace_scrubber,
     runner::Runner,
 };
@@ -16,11 +16,11 @@ use crate::{
     model::{Effects, Fallible, result_view, web_url},
     secrets::is_csrf_token,
     steps::one_frame,
-    trace::{Entry, OutlineNode, Place, Recorder, Trace, exact_entries, outline_changes},
+    trace::{Entry, EntryKind, OutlineNode, Recorder, Trace, exact_entries, outline_changes},
 };
 
 impl Runner<'_> {
-    pub async fn begin_path(&self, place: Option<model::Place>) -> Fallible<PathStart> {
+    pub async fn begin_path(&self, place: Option<model::FileLine>) -> Fallible<PathStart> {
         Ok(PathStart {
             place,
             first_step: self.steps.len(),
@@ -28,7 +28,7 @@ impl Runner<'_> {
         })
     }
 
-    pub async fn end_path(&self, start: PathStart) -> Fallible<PathStates> {
+    pub async fn end_path(&self, start: PathStart) -> Fallible<PathEffects> {
         let (context, scenario) = (&self.context, self.scenario);
         let page = self.read_resting_page().await?;
         context.in_time(context.read_effects()).await?;
@@ -56,7 +56,7 @@ impl Runner<'_> {
         );
         let mut entries = exact_entries(&effects.changes, &|text| recorder.text(text));
         entries.push(Entry::new(
-            Place::Line,
+            EntryKind::Line,
             format!(
                 "address: {}",
                 recorder.text(&web_url(&address).map_or(address, normalised_address))
@@ -80,7 +80,7 @@ impl Runner<'_> {
             .last()
             .is_some_and(|step| ["fill", "select"].contains(&step.step.as_str()));
         let typed = page.iter().filter(|node| node.is_typed && !ended_typing);
-        Ok(PathStates {
+        Ok(PathEffects {
             place: start.place,
             trace: Trace {
                 steps: Trace::of_entries(entries).steps,

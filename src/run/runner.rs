@@ -8,7 +8,7 @@ use tracing::debug;
 use url::Url;
 
 use super::{
-    alike::{PathStart, PathStates},
+    alike::{PathEffects, PathStart},
     harness::{Harness, Lease},
     options::RunOptions,
     servers::{lost_its_connection, require_live_servers},
@@ -36,7 +36,7 @@ pub struct Runner<'a> {
     pub steps: Vec<StepOutcome>,
     pub weaknesses: Vec<Weakness>,
     pub notes: Vec<String>,
-    pub path_states: Vec<PathStates>,
+    pub path_effects: Vec<PathEffects>,
     pub agent: Option<AgentOutcome>,
     pub began: jiff::Timestamp,
     pub session: Option<GivenSession>,
@@ -112,7 +112,7 @@ impl<'a> Runner<'a> {
             steps: Vec::new(),
             weaknesses: Vec::new(),
             notes: Vec::new(),
-            path_states: Vec::new(),
+            path_effects: Vec::new(),
             agent: None,
             began: jiff::Timestamp::now(),
             session: None,
@@ -207,7 +207,7 @@ impl<'a> Runner<'a> {
                 self.path_is_fresh = false;
                 if let Some(start) = self.path_start.take() {
                     let states = self.end_path(start).await?;
-                    self.path_states.push(states);
+                    self.path_effects.push(states);
                 }
             }
             // `agent_path` takes its steps from a model, and this only notes what held before them.
@@ -237,7 +237,7 @@ impl<'a> Runner<'a> {
         outcome.is_check = step.is_check();
         debug!("{}: {}", self.scenario.file, outcome.title());
         if purpose != Purpose::Looks {
-            self.look_back().await;
+            self.repeat_passed_checks().await;
         }
         if purpose == Purpose::Acts {
             self.look_before_path(upcoming).await;
@@ -302,7 +302,7 @@ impl<'a> Runner<'a> {
     }
 
     /// Repeats the checks that have passed since the last action, to find any that passed on a passing state.
-    async fn look_back(&mut self) {
+    async fn repeat_passed_checks(&mut self) {
         let passed = std::mem::take(&mut self.passed_checks);
         if !passed.is_empty() && self.context.in_time(self.context.settle()).await.is_ok() {
             self.weaknesses
@@ -362,7 +362,7 @@ impl<'a> Runner<'a> {
         if !self.context.page.observation().offers_tools() {
             self.await_promised_tools().await?;
         }
-        self.look_back().await;
+        self.repeat_passed_checks().await;
         fail_on_abandoned_calls(&self.context).await?;
         if self.context.page.unused_dialog_answers() > 0 {
             return Err(Failure::mismatch(

@@ -12,7 +12,7 @@ use futures_util::StreamExt;
 use tokio::sync::OnceCell;
 
 use super::{
-    alike::{PathStates, compare_paths},
+    alike::{PathEffects, compare_paths},
     conclusion::conclude,
     execution::execute_steps,
     harness::Harness,
@@ -38,7 +38,7 @@ pub struct FirstPaths(RefCell<HashMap<ScenarioKey, Rc<FirstPath>>>);
 struct FirstPath {
     result: OnceCell<Option<RunResult>>,
     /// With placeholders from further runs. Those are made only once another path has differed.
-    widened: OnceCell<Vec<PathStates>>,
+    widened: OnceCell<Vec<PathEffects>>,
 }
 
 /// What the runs of one scenario have in common, whichever path they take.
@@ -165,13 +165,13 @@ async fn execute_alike(
     let (reference, expected) = match (&options.unbroken_paths, passed) {
         _ if result.outcome.status != Status::Passed => return result,
         (Some(states), _) => (run, states),
-        (None, Some(passed)) => (&first, &passed.path_states),
+        (None, Some(passed)) => (&first, &passed.path_effects),
         (None, None) => return result,
     };
     let is_safe = passed
         .unwrap_or(&result)
         .may_repeat(&harness.consent, &run.scenario);
-    let mut verdict = compare_paths(reference, expected, run, &result.path_states, !is_safe);
+    let mut verdict = compare_paths(reference, expected, run, &result.path_effects, !is_safe);
     if verdict.is_err() && is_safe {
         let plain = RunOptions {
             wrap_tools: None,
@@ -192,7 +192,7 @@ async fn execute_alike(
             reference,
             cell.widened.get_or_init(widen).await,
             run,
-            &result.path_states,
+            &result.path_effects,
             false,
         );
     }
@@ -206,13 +206,13 @@ async fn widened_paths(
     run: &PlannedRun,
     options: &RunOptions,
     first: &RunResult,
-    expected: &[PathStates],
-) -> Vec<PathStates> {
+    expected: &[PathEffects],
+) -> Vec<PathEffects> {
     let mut widened = expected.to_vec();
     for turn in 1..=2 {
         let again = run_again(harness, run, options, first, turn)
             .await
-            .map(|again| again.path_states);
+            .map(|again| again.path_effects);
         widened
             .iter_mut()
             .zip(again.iter().flatten())

@@ -94,7 +94,7 @@ impl Runner<'_> {
         let has_lost_values = state
             .origins
             .iter()
-            .flat_map(|origin| fields_in(&origin.more))
+            .flat_map(|origin| fields_in(&origin.session_and_databases))
             .any(|(key, value)| key == "isWhole" && value == false);
         SignedIn {
             tokens: seen.tokens.iter().cloned().collect(),

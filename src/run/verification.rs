@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::{
     model::{CallRecord, RunOutcome, Status, StepOutcome, Tool, ToolCoverage},
-    trace::{Influence, Observed, observe},
+    trace::{CallFacts, Influence, observe},
 };
 
 /// The tools whose calls a run would notice a change in.
@@ -32,7 +32,7 @@ impl VerifiedTools {
         let is_recorded = |call: &CallRecord| call.recorded && call.answer.is_some();
         let observed = observe(calls);
         let held_if = |is_held: &dyn Fn(&CallRecord) -> bool| {
-            let mut by_tool: HashMap<&String, (&Tool, Vec<&Observed>)> = HashMap::new();
+            let mut by_tool: HashMap<&String, (&Tool, Vec<&CallFacts>)> = HashMap::new();
             for (call, observed) in calls.iter().zip(&observed) {
                 if !steps[call.step].setup && is_held(call) {
                     by_tool
@@ -79,7 +79,7 @@ impl VerifiedTools {
 }
 
 impl Verified {
-    fn of(tool: &Tool, calls: &[&Observed]) -> Self {
+    fn of(tool: &Tool, calls: &[&CallFacts]) -> Self {
         let refusals = calls.iter().filter(|call| call.was_refused).count();
         let influence = Influence::new(calls.iter().copied());
         let names = tool.parameters().map(|(name, _)| name);

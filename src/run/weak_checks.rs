@@ -6,7 +6,7 @@ use std::{collections::HashSet, time::Duration};
 use tokio::time::{timeout, timeout_at};
 
 use crate::{
-    model::{Fallible, Place, SiteSource, site_root},
+    model::{Fallible, FileLine, SiteSource, site_root},
     scenario::{PlannedStep, Scenario, Task},
     steps::{Context, Purpose, Step},
 };
@@ -18,7 +18,7 @@ const MAX_LOOKED_AHEAD: usize = 20;
 
 /// Why a check that passed proves little, and where it stands.
 pub struct Weakness {
-    pub place: Option<Place>,
+    pub place: Option<FileLine>,
     pub message: String,
 }
 

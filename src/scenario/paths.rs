@@ -14,7 +14,7 @@ use super::{
     plan::{PlannedStep, Task},
 };
 use crate::{
-    model::{Failure, Fallible, PathKind, Place},
+    model::{Failure, Fallible, FileLine, PathKind},
     steps::{Scope, Step},
     syntax::{Located, Source, flag, parse_yaml},
     system::{cannot_read, display_path},
@@ -42,7 +42,7 @@ pub struct Planner {
     /// The files whose steps are being laid out, outermost first.
     including: Vec<PathBuf>,
     /// The branches that the first `paths` block has, and its place.
-    branches: Option<(Vec<PathKind>, Place)>,
+    branches: Option<(Vec<PathKind>, FileLine)>,
     steps: Vec<PlannedStep>,
     /// A `paths` block has `alike`.
     pub compares_paths: bool,
@@ -119,7 +119,7 @@ impl Planner {
         Ok(())
     }
 
-    fn push(&mut self, task: Task, section: Section, place: &Place) {
+    fn push(&mut self, task: Task, section: Section, place: &FileLine) {
         self.steps.push(PlannedStep {
             task,
             place: Some(place.clone()),
@@ -129,7 +129,7 @@ impl Planner {
         });
     }
 
-    fn add_step(&mut self, step: &Step, section: Section, place: &Place) -> Fallible {
+    fn add_step(&mut self, step: &Step, section: Section, place: &FileLine) -> Fallible {
         if self.steps.len() >= MAX_STEPS {
             return Err(Failure::input(format!(
                 "with its includes, this scenario has over {MAX_STEPS} steps, which is the limit"
@@ -159,7 +159,7 @@ impl Planner {
         &mut self,
         paths: &Paths,
         section: Section,
-        place: &Place,
+        place: &FileLine,
         path: Option<PathKind>,
     ) -> Fallible {
         self.require_same_branches(paths, place)?;
@@ -206,7 +206,7 @@ impl Planner {
 
     /// A block that lacked a branch would drop that path's run, and with it every check of the
     /// other blocks.
-    fn require_same_branches(&mut self, paths: &Paths, place: &Place) -> Fallible {
+    fn require_same_branches(&mut self, paths: &Paths, place: &FileLine) -> Fallible {
         let branches: Vec<PathKind> = PATHS.into_iter().filter(|path| paths.has(*path)).collect();
         if branches.len() < if flag(paths.alike, false) { 2 } else { 1 } {
             return Err(Failure::input(

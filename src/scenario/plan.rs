@@ -11,7 +11,7 @@ use crate::{
     inputs::SampleValues,
     matcher::Matcher,
     model::{
-        BridgeKind, Mode, PageError, PathKind, Place, RuleSetting, RunOutcome, SiteSource,
+        BridgeKind, FileLine, Mode, PageError, PathKind, RuleSetting, RunOutcome, SiteSource,
         SiteSources,
     },
     secrets::{Redaction, Secret},
@@ -46,7 +46,7 @@ pub enum Task {
 pub struct PlannedStep {
     pub task: Task,
     /// Steps that a command makes up have no place.
-    pub place: Option<Place>,
+    pub place: Option<FileLine>,
     /// The folder of the file that holds it.
     pub folder: PathBuf,
     /// It comes from `before_each` or `setup`.

@@ -7,8 +7,8 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use crate::{
-    model::{Failure, Fallible, NameValue, OriginStorage, Place, StorageState},
-    secrets::{from_base64, is_csrf_token, signs_in, tokens_in_storage},
+    model::{Failure, Fallible, FileLine, NameValue, OriginStorage, StorageState},
+    secrets::{from_base64, is_credential_name, is_csrf_token, tokens_in_storage},
     syntax::Source,
 };
 
@@ -28,7 +28,7 @@ pub fn read_storage_state(path: &Path, now: Timestamp) -> Fallible<StorageState>
         if let Some(saved) = origin.others.remove("indexedDB") {
             let databases = super::indexed_db::read_databases(&saved)
                 .map_err(|what| unsupported(&format!("in IndexedDB {what}")))?;
-            origin.more = json!({"sessionStorage": [], "databases": databases});
+            origin.session_and_databases = json!({"sessionStorage": [], "databases": databases});
         }
     }
     let mut others = state
@@ -68,7 +68,7 @@ fn parse_storage_state(source: &Source) -> Fallible<StorageState> {
         Failure::input(format!(
             "this is not a storage state in JSON: {field}{cause}"
         ))
-        .at(Place {
+        .at(FileLine {
             file: source.name.clone(),
             line: error.line().max(1),
             excerpt: String::new(),
@@ -89,7 +89,7 @@ fn expired_login(state: &StorageState, now: Timestamp) -> Option<(String, Timest
             .expires
             .filter(|seconds| *seconds > 0.0)
             .and_then(|seconds| Timestamp::from_second(seconds as i64).ok());
-        let is_login = signs_in(&cookie.name) && !is_csrf_token(&cookie.name);
+        let is_login = is_credential_name(&cookie.name) && !is_csrf_token(&cookie.name);
         // The browser drops a cookie by the real clock, whatever the page's says.
         match end.filter(|end| *end < Timestamp::now()) {
             Some(end) if is_login || expired.is_none() => {

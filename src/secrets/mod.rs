@@ -9,7 +9,7 @@ mod credentials;
 mod escapes;
 mod masks;
 mod redact;
-mod reports;
+mod report_fields;
 mod scrub;
 mod sessions;
 mod store;
@@ -20,7 +20,7 @@ pub use self::{
     redact::{Redaction, redact_result},
     scrub::{Masked, Scrub, Scrubber},
     sessions::{
-        from_base64, is_csrf_token, signs_in, tokens_in_address, tokens_in_cookie,
+        from_base64, is_credential_name, is_csrf_token, tokens_in_address, tokens_in_cookie,
         tokens_in_header, tokens_in_storage,
     },
     store::SecretStore,

@@ -24,7 +24,7 @@ const CREDENTIALS: Words = Words(
 const POSITIONS: Words = Words("page next prev previous cursor continuation sync");
 
 /// Whether a cookie, a header, a parameter or a stored value is named as a credential.
-pub fn signs_in(name: &str) -> bool {
+pub fn is_credential_name(name: &str) -> bool {
     let words = words::split(name);
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
     match words[..] {
@@ -57,7 +57,8 @@ pub fn is_csrf_token(name: &str) -> bool {
 
 /// A cookie's value, unless it is a preference such as a language or a time zone.
 pub fn tokens_in_cookie(name: &str, value: &str, is_http_only: bool) -> Vec<String> {
-    let is_named = (is_http_only || signs_in(name)) && value.len() >= SHORTEST_NAMED_TOKEN;
+    let is_named =
+        (is_http_only || is_credential_name(name)) && value.len() >= SHORTEST_NAMED_TOKEN;
     if is_named || is_opaque(value) {
         with_inner_tokens(value)
     } else {
@@ -158,7 +159,7 @@ fn named_token<'a>(name: &str, value: &'a str) -> Option<&'a str> {
     let is_token = token.len() >= SHORTEST_NAMED_TOKEN
         && !token.contains([' ', '{', '['])
         && (token.len() >= SHORTEST_TOKEN || !token.chars().all(char::is_alphabetic));
-    (is_token && signs_in(name)).then_some(token)
+    (is_token && is_credential_name(name)).then_some(token)
 }
 
 /// Long and unbroken, and no path such as `America/Sao_Paulo`.

@@ -4,13 +4,13 @@ use indexmap::IndexSet;
 
 use crate::{
     contracts::{Contracts, compare_tools},
-    trace::{Entry, Place, Trace},
+    trace::{Entry, EntryKind, Trace},
 };
 
 /// Each `tools` step's contracts, by tool.
 fn listings(trace: &Trace) -> impl Iterator<Item = Contracts> {
     let contract = |entry: &Entry| match &entry.place {
-        Place::Tool(name) => Some((name.clone(), entry.value.clone())),
+        EntryKind::Tool(name) => Some((name.clone(), entry.value.clone())),
         _ => None,
     };
     let steps = trace

@@ -9,7 +9,7 @@ use std::{
 
 use super::changes;
 use crate::{
-    model::{Failure, Fallible, Place, SnapshotOutcome, SnapshotState, text},
+    model::{Failure, Fallible, FileLine, SnapshotOutcome, SnapshotState, text},
     secrets::{Masked, Scrubber},
     syntax::Source,
     system::{
@@ -88,7 +88,7 @@ impl Snapshot {
         let refuse = |message: &str, index: usize| {
             let excerpt = text::shorten(content.lines().nth(index).unwrap_or_default(), 200);
             Failure::input(message)
-                .at(Place {
+                .at(FileLine {
                     file: display_path(&self.path),
                     line: index + 1,
                     excerpt,

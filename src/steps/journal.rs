@@ -87,7 +87,7 @@ impl Journal {
             .filter(|name| !(navigated && effects.tools_removed.contains(*name)))
             .cloned()
             .collect();
-        effects.left_address.clone_from(&start.address);
+        effects.address_before.clone_from(&start.address);
         if let (Some(before), Some(after)) = (&start.outline, &now.outline) {
             let (changes, page) = outline_changes(before, after);
             (effects.changes, effects.page) = (changes, page.into());

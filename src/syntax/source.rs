@@ -7,7 +7,7 @@ use std::{
 };
 
 use crate::{
-    model::{Failure, Fallible, Place, text},
+    model::{Failure, Fallible, FileLine, text},
     system::{cannot_read, display_path, utf8_text},
 };
 
@@ -66,7 +66,7 @@ impl Source {
         self.text[start.unwrap_or(self.text.len())..].lines()
     }
 
-    pub fn place(&self, line: usize) -> Place {
+    pub fn place(&self, line: usize) -> FileLine {
         // A minified file is one long line, and only its start is ever shown.
         let start = self
             .line_starts
@@ -78,7 +78,7 @@ impl Source {
             .get(line.max(1))
             .copied()
             .unwrap_or(self.text.len());
-        Place {
+        FileLine {
             file: self.name.clone(),
             line: line.max(1),
             excerpt: text::shorten(self.text[start..end].trim_end(), 200),
@@ -86,7 +86,7 @@ impl Source {
     }
 
     /// The first line from `line` on that holds `needle`, or else `line`.
-    pub fn find(&self, line: usize, needle: &str) -> Place {
+    pub fn find(&self, line: usize, needle: &str) -> FileLine {
         let below = self.lines_from(line).position(|text| text.contains(needle));
         self.place(line.max(1) + below.unwrap_or_default())
     }

@@ -12,7 +12,7 @@ use tempfile::NamedTempFile;
 
 use super::platform;
 use crate::{
-    model::{Failure, Fallible, Place},
+    model::{Failure, Fallible, FileLine},
     secrets::Masked,
 };
 
@@ -128,7 +128,7 @@ pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
 pub fn utf8_text(path: &Path, bytes: Vec<u8>) -> Fallible<String> {
     String::from_utf8(bytes).map_err(|error| {
         let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-        let place = Place {
+        let place = FileLine {
             file: display_path(path),
             line: valid.split(|byte| *byte == b'\n').count(),
             excerpt: String::new(),

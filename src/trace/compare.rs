@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use similar::{Algorithm, DiffOp};
 
 use super::{
-    entry::{Entry, Place, Shown, Trace, TracedStep, Weight},
+    entry::{Entry, EntryKind, Shown, Trace, TracedStep, Weight},
     matcher::{Ellipsis, Matcher, Mismatch, Pair, Segment},
 };
 use crate::{model::items_of, trace::placeholder::WORDING};
@@ -15,7 +15,7 @@ pub struct Difference {
     /// The title of its step, and the tool that had last been called.
     pub step: String,
     pub tool: Option<String>,
-    pub place: Place,
+    pub place: EntryKind,
     pub mismatch: Mismatch,
     /// The position of its step in the actual trace. `None` for the header, and for a step that is gone.
     pub position: Option<usize>,
@@ -30,7 +30,7 @@ pub fn compare(expected: &Trace, actual: &Trace) -> Vec<Difference> {
         step: String::new(),
         position: None,
         tool: None,
-        place: Place::Line,
+        place: EntryKind::Line,
         mismatch: whole(
             before.map(|text| json!(text)).as_ref(),
             after.map(|text| json!(text)).as_ref(),
@@ -136,7 +136,7 @@ fn compare_steps(
             Pair::New(new) => {
                 let entry = &actual.entries[new];
                 let fails = is_unexpected(actual, new, &pairs);
-                if fails || (entry.is_held() && matches!(entry.place, Place::Request { .. })) {
+                if fails || (entry.is_held() && matches!(entry.place, EntryKind::Request { .. })) {
                     add(entry, whole(None, Some(&entry.value)), !fails);
                 }
             }
@@ -146,8 +146,8 @@ fn compare_steps(
 }
 
 /// A tool that begins to describe its output promises more than before, and takes nothing back.
-fn is_first_output_schema(place: &Place, mismatch: &Mismatch) -> bool {
-    matches!(place, Place::Tool(_))
+fn is_first_output_schema(place: &EntryKind, mismatch: &Mismatch) -> bool {
+    matches!(place, EntryKind::Tool(_))
         && mismatch.expected.is_none()
         && matches!(&mismatch.path[..], [Segment::Key(key)] if key == "output")
 }
@@ -156,11 +156,11 @@ fn is_first_output_schema(place: &Place, mismatch: &Mismatch) -> bool {
 pub fn is_unexpected(step: &TracedStep, position: usize, pairs: &[Pair]) -> bool {
     let entry = &step.entries[position];
     let is_repeated_by = |other: &Entry| match (&entry.place, &other.place) {
-        (Place::Request { .. }, _) => entry.place == other.place && entry.value == other.value,
+        (EntryKind::Request { .. }, _) => entry.place == other.place && entry.value == other.value,
         // Another row was changed in the same way.
         (
-            Place::Page { labels, shown },
-            Place::Page {
+            EntryKind::Page { labels, shown },
+            EntryKind::Page {
                 labels: others,
                 shown: other_shown,
             },
@@ -181,7 +181,7 @@ pub fn is_unexpected(step: &TracedStep, position: usize, pairs: &[Pair]) -> bool
             None
         }
     });
-    entry.seen.weight == Weight::Strict || (entry.is_held() && expected.any(is_repeated_by))
+    entry.seen.weight == Weight::FailsIfNew || (entry.is_held() && expected.any(is_repeated_by))
 }
 
 /// Pairs the entries that are equal, then those that fit, and then those that are only of one kind.
@@ -198,7 +198,7 @@ pub fn pair_entries(
     let rounds: [(Test, Pairing); 4] = [
         (
             &|_, old, new| {
-                old.place != Place::Line && old.place == new.place && old.value == new.value
+                old.place != EntryKind::Line && old.place == new.place && old.value == new.value
             },
             Pair::Same,
         ),
@@ -224,7 +224,7 @@ pub fn pair_entries(
         // Lines have an order, so each is looked for only after the one before it.
         let mut last_line = None;
         for (old, entry) in expected.entries.iter().enumerate() {
-            let is_line = entry.place == Place::Line;
+            let is_line = entry.place == EntryKind::Line;
             let is_twin = |new: &usize| {
                 (!is_line || Some(*new) > last_line) && test(matcher, entry, &actual.entries[*new])
             };
@@ -244,21 +244,23 @@ pub fn pair_entries(
 fn is_of_kind(old: &Entry, new: &Entry) -> bool {
     match (&old.place, &new.place) {
         (
-            Place::Page { labels, shown },
-            Place::Page {
+            EntryKind::Page { labels, shown },
+            EntryKind::Page {
                 labels: others,
                 shown: other,
             },
         ) => shown == other && labels.len() == others.len(),
-        (Place::Request { method, .. }, Place::Request { method: other, .. }) => method == other,
-        (Place::Storage(_), Place::Storage(_)) => true,
+        (EntryKind::Request { method, .. }, EntryKind::Request { method: other, .. }) => {
+            method == other
+        }
+        (EntryKind::Storage(_), EntryKind::Storage(_)) => true,
         (old, new) => old == new,
     }
 }
 
 pub fn entry_fits(matcher: &mut Matcher, old: &Entry, new: &Entry, step: &TracedStep) -> bool {
     let is_comparable = match (&old.place, &new.place) {
-        (Place::Page { shown, .. }, Place::Page { shown: other, .. }) => shown == other,
+        (EntryKind::Page { shown, .. }, EntryKind::Page { shown: other, .. }) => shown == other,
         _ => is_of_kind(old, new),
     };
     is_comparable
@@ -277,11 +279,11 @@ fn place_fits(matcher: &mut Matcher, old: &Entry, new: &Entry, step: &TracedStep
                     .any(|text| matcher.text_fits(label, text, Ellipsis::Literal)))
     };
     match (&old.place, &new.place) {
-        (Place::Page { labels, .. }, _) => labels
+        (EntryKind::Page { labels, .. }, _) => labels
             .iter()
             .all(|label| is_among(label, &new.seen.around) || !is_among(label, &step.page_texts)),
-        (Place::Request { url: old, .. }, Place::Request { url: new, .. })
-        | (Place::Storage(old), Place::Storage(new)) => {
+        (EntryKind::Request { url: old, .. }, EntryKind::Request { url: new, .. })
+        | (EntryKind::Storage(old), EntryKind::Storage(new)) => {
             matcher.text_fits(old, new, Ellipsis::Literal)
         }
         (old, new) => old == new,
@@ -290,14 +292,16 @@ fn place_fits(matcher: &mut Matcher, old: &Entry, new: &Entry, step: &TracedStep
 
 fn value_mismatches(matcher: &mut Matcher, old: &Entry, new: &Entry) -> Vec<Mismatch> {
     match (&old.place, &old.value, &new.seen.whole) {
-        (Place::Page { .. }, Value::String(expected), Some(text))
+        (EntryKind::Page { .. }, Value::String(expected), Some(text))
             if page_text_fits(matcher, expected, text) =>
         {
             Vec::new()
         }
-        (Place::Page { .. }, _, Some(text)) => vec![whole(Some(&old.value), Some(&json!(text)))],
+        (EntryKind::Page { .. }, _, Some(text)) => {
+            vec![whole(Some(&old.value), Some(&json!(text)))]
+        }
         (
-            Place::Page {
+            EntryKind::Page {
                 shown: Shown::List, ..
             },
             ..,
@@ -306,7 +310,7 @@ fn value_mismatches(matcher: &mut Matcher, old: &Entry, new: &Entry) -> Vec<Mism
             matcher.mismatches(&old.value, &names)
         }
         // A site may store more than it did.
-        (Place::Storage(_), ..) => {
+        (EntryKind::Storage(_), ..) => {
             let mut all = matcher.mismatches(&old.value, &new.value);
             all.retain(|mismatch| {
                 mismatch.expected.is_some()

@@ -32,15 +32,15 @@ pub struct TracedStep {
 
 #[derive(Debug, Clone)]
 pub struct Entry {
-    pub place: Place,
+    pub place: EntryKind,
     pub value: Value,
     /// It was there in one run and not in another.
     pub is_optional: bool,
-    pub seen: Seen,
+    pub seen: RunDetails,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Place {
+pub enum EntryKind {
     Answer,
     /// The text beside an answer's data.
     AnswerText,
@@ -80,7 +80,7 @@ pub enum Shown {
 
 /// What a run knows about an entry, beyond what a snapshot stores.
 #[derive(Debug, Clone, Default)]
-pub struct Seen {
+pub struct RunDetails {
     pub weight: Weight,
     /// The whole text, where the value has only its data.
     pub whole: Option<String>,
@@ -94,21 +94,21 @@ pub struct Seen {
 #[derive(Debug, Clone, Copy, Default, PartialEq, PartialOrd)]
 pub enum Weight {
     /// A snapshot leaves it out. It can still be what an older snapshot expects.
-    Frame,
+    Omitted,
     /// A snapshot holds it, and does not fail if it is new.
-    Held,
+    Recorded,
     /// A snapshot holds it, and fails if it is new.
     #[default]
-    Strict,
+    FailsIfNew,
 }
 
 impl Entry {
-    pub fn new(place: Place, value: impl Into<Value>) -> Self {
+    pub fn new(place: EntryKind, value: impl Into<Value>) -> Self {
         Self {
             place,
             value: value.into(),
             is_optional: false,
-            seen: Seen::default(),
+            seen: RunDetails::default(),
         }
     }
 
@@ -118,19 +118,19 @@ impl Entry {
     }
 
     pub fn is_held(&self) -> bool {
-        self.seen.weight >= Weight::Held
+        self.seen.weight >= Weight::Recorded
     }
 
     /// Whether it tells what a step did, as opposed to what it answered.
     pub fn is_effect(&self) -> bool {
         matches!(
             self.place,
-            Place::Page { .. } | Place::Request { .. } | Place::Storage(_)
+            EntryKind::Page { .. } | EntryKind::Request { .. } | EntryKind::Storage(_)
         )
     }
 }
 
-impl Place {
+impl EntryKind {
     /// The texts in it that came from the site.
     pub fn texts_mut(&mut self) -> Vec<&mut String> {
         match self {
@@ -164,8 +164,11 @@ impl Trace {
 
     /// Whether the same steps ended in an error in both.
     pub fn fails_like(&self, other: &Self) -> bool {
-        let has_error =
-            |step: &TracedStep| step.entries.iter().any(|entry| entry.place == Place::Error);
+        let has_error = |step: &TracedStep| {
+            step.entries
+                .iter()
+                .any(|entry| entry.place == EntryKind::Error)
+        };
         self.steps
             .iter()
             .map(has_error)
@@ -179,7 +182,7 @@ impl Trace {
             let answers = step
                 .entries
                 .iter()
-                .filter(|entry| entry.place == Place::Answer);
+                .filter(|entry| entry.place == EntryKind::Answer);
             let fields = answers
                 .filter_map(|entry| entry.value.as_object())
                 .flatten();

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{
     compare::{Difference, compare},
-    entry::{Entry, Place, Shown, Trace, TracedStep, Weight},
+    entry::{Entry, EntryKind, Shown, Trace, TracedStep, Weight},
     page_entries::shifts,
 };
 use crate::model::{Change, Delta, Effects};
@@ -13,7 +13,7 @@ use crate::model::{Change, Delta, Effects};
 pub fn exact_entries(changes: &[Change], mask: &dyn Fn(&str) -> String) -> Vec<Entry> {
     let reordered = changes.iter().filter_map(|change| match &change.delta {
         Delta::Reordered(names) => Some(Entry::new(
-            Place::Page {
+            EntryKind::Page {
                 labels: Vec::new(),
                 shown: Shown::List,
             },
@@ -24,7 +24,7 @@ pub fn exact_entries(changes: &[Change], mask: &dyn Fn(&str) -> String) -> Vec<E
     let shifts = shifts(changes, mask);
     shifts
         .iter()
-        .map(|shift| shift.entry().weighing(Weight::Strict))
+        .map(|shift| shift.entry().weighing(Weight::FailsIfNew))
         .chain(reordered)
         .collect()
 }
@@ -78,7 +78,7 @@ pub fn did_the_same(left: &Effects, right: &Effects) -> bool {
             effects.tools_removed,
             effects.sent_data()
         ]);
-        entries.push(Entry::new(Place::Line, rest));
+        entries.push(Entry::new(EntryKind::Line, rest));
         Trace::of_entries(entries)
     };
     compare_exactly(&trace(left), &trace(right)).is_empty()

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::{
-    observed::{Observed, Sighting, Sightings, Source},
+    observed::{CallFacts, Sighting, Sightings, Source},
     page_data::{scalars_in, words_at},
 };
 use crate::heuristics::{CallOutcome, replace_tokens};
@@ -18,7 +18,7 @@ const SHORTEST_TELLING_VALUE: usize = 3;
 
 /// The calls of one tool, in the order in which they were made.
 pub struct Influence<'a> {
-    calls: Vec<&'a Observed>,
+    calls: Vec<&'a CallFacts>,
     /// The sources by which two of these calls can be compared.
     steadiness: BTreeMap<&'a Source, Steadiness>,
     only_looks: bool,
@@ -34,8 +34,8 @@ struct Steadiness {
 }
 
 impl<'a> Influence<'a> {
-    pub fn new(calls: impl IntoIterator<Item = &'a Observed>) -> Self {
-        let calls: Vec<&Observed> = calls.into_iter().collect();
+    pub fn new(calls: impl IntoIterator<Item = &'a CallFacts>) -> Self {
+        let calls: Vec<&CallFacts> = calls.into_iter().collect();
         let only_looks = calls.iter().all(|call| call.only_looked);
         let sources: BTreeSet<&Source> =
             calls.iter().flat_map(|call| call.sources.keys()).collect();
@@ -150,7 +150,7 @@ impl<'a> Influence<'a> {
     }
 }
 
-fn is_free_text(first: &Observed, second: &Observed, parameter: &str) -> bool {
+fn is_free_text(first: &CallFacts, second: &CallFacts, parameter: &str) -> bool {
     [first, second].iter().all(|call| {
         call.args[parameter]
             .as_str()
@@ -159,8 +159,8 @@ fn is_free_text(first: &Observed, second: &Observed, parameter: &str) -> bool {
 }
 
 /// What the first two successful calls with the same input showed in this source.
-fn twins<'a>(calls: &[&'a Observed], source: &Source) -> Option<(&'a Sightings, &'a Sightings)> {
-    let usable: Vec<&Observed> = calls
+fn twins<'a>(calls: &[&'a CallFacts], source: &Source) -> Option<(&'a Sightings, &'a Sightings)> {
+    let usable: Vec<&CallFacts> = calls
         .iter()
         .copied()
         .filter(|call| !call.was_refused && call.sources.contains_key(source))
@@ -246,7 +246,7 @@ struct Echoes {
 impl Echoes {
     fn new<'a>(
         parameters: impl Iterator<Item = &'a str>,
-        calls: [&Observed; 2],
+        calls: [&CallFacts; 2],
         sightings: [&Sightings; 2],
     ) -> Self {
         let mut echoes = Self::default();

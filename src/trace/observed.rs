@@ -38,7 +38,7 @@ pub type Sightings = BTreeSet<Sighting>;
 
 /// All that one call was seen to answer and to do.
 #[derive(Clone)]
-pub struct Observed {
+pub struct CallFacts {
     pub args: Value,
     pub outcome: CallOutcome,
     pub was_refused: bool,
@@ -50,9 +50,9 @@ pub struct Observed {
 }
 
 /// One for each of a run's calls. The calls of other tools that follow one show what it has left.
-pub fn observe(calls: &[CallRecord]) -> Vec<Observed> {
+pub fn observe(calls: &[CallRecord]) -> Vec<CallFacts> {
     let observed = |(position, call): (usize, &CallRecord)| {
-        let mut observed = Observed::of(call);
+        let mut observed = CallFacts::of(call);
         if !observed.only_looked {
             let later = calls[position + 1..].iter();
             for other in
@@ -66,7 +66,7 @@ pub fn observe(calls: &[CallRecord]) -> Vec<Observed> {
     calls.iter().enumerate().map(observed).collect()
 }
 
-impl Observed {
+impl CallFacts {
     /// With none of the calls after it.
     pub fn of(call: &CallRecord) -> Self {
         Self {

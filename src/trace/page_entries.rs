@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 use serde_json::Value;
 
 use super::{
-    entry::{Entry, Place, Seen, Shown, Weight},
+    entry::{Entry, EntryKind, RunDetails, Shown, Weight},
     page_data::{CallValues, RunStep, changed_words},
     placeholder::WORDING,
     write::entry_line,
@@ -55,8 +55,8 @@ impl Shift {
             _ => Shown::Property(self.fact.property.clone()),
         };
         let value = self.fact.value.replace(WORDING, "...");
-        let seen = Seen {
-            weight: Weight::Frame,
+        let seen = RunDetails {
+            weight: Weight::Omitted,
             whole: Some(value.clone()),
             around: self.around.clone(),
             rows: Vec::new(),
@@ -64,7 +64,7 @@ impl Shift {
         Entry {
             seen,
             ..Entry::new(
-                Place::Page {
+                EntryKind::Page {
                     labels: self.labels.clone(),
                     shown,
                 },
@@ -313,7 +313,7 @@ impl Judge<'_> {
             .iter_mut()
             .zip(shifts)
             .filter(|(_, shift)| is_repeat(shift))
-            .for_each(|(entry, _)| entry.seen.weight = Weight::Frame);
+            .for_each(|(entry, _)| entry.seen.weight = Weight::Omitted);
         // A message of an earlier call may go at any moment, so a lone text that goes counts only after a call that acted.
         let has_acted = step
             .call
@@ -355,9 +355,9 @@ impl Judge<'_> {
         }
         if !shifts.is_empty() {
             let weight = if has_changed && !is_shown(&entries) {
-                Weight::Held
+                Weight::Recorded
             } else {
-                Weight::Frame
+                Weight::Omitted
             };
             entries.push(page_entry(Shown::Anything, Value::Null).weighing(weight));
         }
@@ -410,9 +410,9 @@ impl Judge<'_> {
                 || is_lost_on_reload
                 || carries_value;
             entry.seen.weight = if is_strict {
-                Weight::Strict
+                Weight::FailsIfNew
             } else {
-                Weight::Held
+                Weight::Recorded
             };
             entry.value = value.into();
         }
@@ -495,15 +495,15 @@ impl Judge<'_> {
                 && list.rows.len() <= list.before.len()
                 && names.iter().all(is_data) =>
             {
-                Weight::Strict
+                Weight::FailsIfNew
             }
             true if names.iter().all(is_data) || (was_there && names.iter().any(is_data)) => {
-                Weight::Held
+                Weight::Recorded
             }
             true if was_there && list.rows.iter().any(|row| list.before.contains(&row.name)) => {
-                Weight::Held
+                Weight::Recorded
             }
-            _ => Weight::Frame,
+            _ => Weight::Omitted,
         };
         names.extend(
             (list.rows.len() > rows.len())
@@ -526,7 +526,7 @@ impl Judge<'_> {
             .collect();
         let checksum = format!("checksum {}", &text::checksum(&shapes.join("\n"))[..8]);
         (!shapes.is_empty()).then(|| {
-            page_entry(Shown::Property("drawing".into()), checksum).weighing(Weight::Frame)
+            page_entry(Shown::Property("drawing".into()), checksum).weighing(Weight::Omitted)
         })
     }
 
@@ -556,13 +556,13 @@ impl Judge<'_> {
         positions
             .into_iter()
             .take(HELD_STYLES)
-            .for_each(|position| entries[position].seen.weight = Weight::Held);
+            .for_each(|position| entries[position].seen.weight = Weight::Recorded);
     }
 }
 
 fn page_entry(shown: Shown, value: impl Into<Value>) -> Entry {
     Entry::new(
-        Place::Page {
+        EntryKind::Page {
             labels: Vec::new(),
             shown,
         },
@@ -591,12 +591,12 @@ fn thin_out(entries: &mut [Entry]) {
         let times = times_held.entry(entry_line(entry)).or_default();
         *times += 1;
         styles += usize::from(
-            matches!(&entry.place, Place::Page { shown: Shown::Property(name), .. } if name == "href" || name == "src"),
+            matches!(&entry.place, EntryKind::Page { shown: Shown::Property(name), .. } if name == "href" || name == "src"),
         );
         let is_spare_link = styles > HELD_STYLES
-            && matches!(&entry.place, Place::Page { shown: Shown::Property(name), .. } if name == "href" || name == "src");
+            && matches!(&entry.place, EntryKind::Page { shown: Shown::Property(name), .. } if name == "href" || name == "src");
         if *times > 2 || is_spare_link {
-            entry.seen.weight = Weight::Frame;
+            entry.seen.weight = Weight::Omitted;
         }
     }
     let mut held: Vec<&mut Entry> = entries.iter_mut().filter(|entry| entry.is_held()).collect();
@@ -604,7 +604,11 @@ fn thin_out(entries: &mut [Entry]) {
     if count > HELD_AT_START {
         for (position, entry) in held.iter_mut().enumerate() {
             let is_kept = position < HELD_AT_START || position + HELD_AT_END >= count;
-            entry.seen.weight = if is_kept { Weight::Held } else { Weight::Frame };
+            entry.seen.weight = if is_kept {
+                Weight::Recorded
+            } else {
+                Weight::Omitted
+            };
         }
     }
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{
     compare::compare,
-    entry::{Entry, Place, Shown, Trace, TracedStep},
+    entry::{Entry, EntryKind, Shown, Trace, TracedStep},
     learn::learn,
     page_changes::outline_changes,
     page_data::RunStep,
@@ -61,23 +61,23 @@ fn entries(random: &mut StdRng) -> Vec<Entry> {
         .map(|_| word(random))
         .collect();
     vec![
-        Entry::new(Place::Answer, value(random, 3)),
+        Entry::new(EntryKind::Answer, value(random, 3)),
         Entry::new(
-            Place::Page {
+            EntryKind::Page {
                 labels,
                 shown: Shown::Text,
             },
             word(random),
         ),
         Entry::new(
-            Place::Request {
+            EntryKind::Request {
                 method: "POST".into(),
                 url: "/api?x=1".into(),
             },
             json!({"body": value(random, 2)}),
         ),
         Entry::new(
-            Place::Storage(format!("localStorage {}", json!(word(random)))),
+            EntryKind::Storage(format!("localStorage {}", json!(word(random)))),
             value(random, 2),
         ),
     ]

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::{
-    entry::{Entry, Place, Shown, Trace, TracedStep},
+    entry::{Entry, EntryKind, Shown, Trace, TracedStep},
     json_text::leading_json,
     patch::apply_patch,
     write::{AS_BEFORE, AS_BEFORE_BUT, FORMAT_LINE, OPTIONAL_MARK, TIME_KEY, earlier_key},
@@ -67,7 +67,7 @@ impl Reader {
         let entry = match self.typed_entry(title, head, body) {
             None if self.has_effects || head.starts_with("recorded: ") => return None,
             // Format 1 gives a very long result by its size, and earlier releases wrote effects in it.
-            None => Entry::new(Place::Line, [&[head], body].concat().join("\n")),
+            None => Entry::new(EntryKind::Line, [&[head], body].concat().join("\n")),
             Some(entry) => entry,
         };
         Some(Entry {
@@ -87,24 +87,24 @@ impl Reader {
             };
             let fields: String = body.iter().map(comma).collect();
             return Some(Entry::new(
-                Place::Tool(name.into()),
+                EntryKind::Tool(name.into()),
                 parse_foreign::<Value>(&format!("{{{}}}", fields.trim_start_matches(','))).ok()?,
             ));
         }
         let (word, rest) = head.split_once(':').unwrap_or_default();
         let rest = rest.strip_prefix(' ').unwrap_or(rest);
         let (place, rest) = match word {
-            "error" => return Some(Entry::new(Place::Error, rest)),
-            "result" => (Place::Answer, rest),
-            "text" => (Place::AnswerText, rest),
-            "recorded" => (Place::Recording, rest),
+            "error" => return Some(Entry::new(EntryKind::Error, rest)),
+            "result" => (EntryKind::Answer, rest),
+            "text" => (EntryKind::AnswerText, rest),
+            "recorded" => (EntryKind::Recording, rest),
             "page" | "request" | "storage" if !self.has_effects => return None,
             "page" => return page_entry(rest),
             "request" => {
                 let (method, rest) = rest.split_once(' ')?;
                 let (url, rest) = rest.split_once(" {")?;
                 (
-                    Place::Request {
+                    EntryKind::Request {
                         method: method.into(),
                         url: url.into(),
                     },
@@ -118,11 +118,11 @@ impl Reader {
                     .and_then(|quote| Some(rest.len() - leading_json(&rest[quote..])?.1.len()))
                     .or(rest.find(" = "))?;
                 (
-                    Place::Storage(rest[..end].into()),
+                    EntryKind::Storage(rest[..end].into()),
                     rest[end..].strip_prefix(" = ")?,
                 )
             }
-            _ => return body.is_empty().then(|| Entry::new(Place::Line, head)),
+            _ => return body.is_empty().then(|| Entry::new(EntryKind::Line, head)),
         };
         let key = earlier_key(title, &place);
         let value = match rest {
@@ -170,7 +170,7 @@ fn page_entry(mut text: &str) -> Option<Entry> {
         property => Shown::Property(property.into()),
     };
     Some(Entry::new(
-        Place::Page { labels, shown },
+        EntryKind::Page { labels, shown },
         parse_foreign::<Value>(json).ok()?,
     ))
 }

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::{
     answer::{Payload, abridged},
-    entry::{Entry, Place, TracedStep, Weight, rewritten},
+    entry::{Entry, EntryKind, TracedStep, Weight, rewritten},
     page_data::{CallValues, RunStep},
     page_entries::page_entries,
     placeholder::escape,
@@ -53,7 +53,7 @@ pub fn plain_steps(steps: &[StepOutcome], scrubber: &Scrubber) -> Vec<TracedStep
             .iter()
             .map(|result| match result.to_string() {
                 json if json.len() <= LONGEST_PLAIN_RESULT => {
-                    Entry::new(Place::Answer, result.clone())
+                    Entry::new(EntryKind::Answer, result.clone())
                 }
                 json => line(&format!(
                     "result: {} bytes, checksum {}",
@@ -80,7 +80,7 @@ fn title(step: &StepOutcome) -> String {
 }
 
 fn line(text: &str) -> Entry {
-    Entry::new(Place::Line, text::one_line(text).trim_end())
+    Entry::new(EntryKind::Line, text::one_line(text).trim_end())
 }
 
 /// What every snapshot holds of a step, in the order of format 1.
@@ -98,7 +98,7 @@ fn output_entries(
                 format!(" in {}", tool.frame.url)
             };
             entries.push(Entry::new(
-                Place::Tool(text::one_line(&format!("{}{frame}", tool.name))),
+                EntryKind::Tool(text::one_line(&format!("{}{frame}", tool.name))),
                 tool.contract(),
             ));
         }
@@ -118,7 +118,7 @@ fn output_entries(
         output
             .recording
             .iter()
-            .map(|entry| Entry::new(Place::Recording, entry.clone())),
+            .map(|entry| Entry::new(EntryKind::Recording, entry.clone())),
     );
     entries.extend(
         output
@@ -130,7 +130,7 @@ fn output_entries(
         output
             .errors
             .iter()
-            .map(|error| Entry::new(Place::Error, text::one_line(error).trim_end())),
+            .map(|error| Entry::new(EntryKind::Error, text::one_line(error).trim_end())),
     );
     entries.extend(output.tree.iter().flatten().map(|node| line(&node.line())));
     entries.extend(events.iter().map(|event| line(event)));
@@ -232,18 +232,19 @@ impl<'a> Recorder<'a> {
             let mut entries = output_entries(&outcome, Vec::new());
             entries
                 .iter_mut()
-                .filter(|entry| entry.place != Place::Recording)
+                .filter(|entry| entry.place != EntryKind::Recording)
                 .for_each(|entry| {
                     entry.value = rewritten(&entry.value, &mut |text| self.hide_made_up(text))
                 });
             if let Some(Payload { data, text }) = outcome.output.result.as_ref().map(Payload::of) {
                 let data = self.value(&data);
                 let answer = Entry::new(
-                    Place::Answer,
+                    EntryKind::Answer,
                     abridged(&data, earlier_answers.get(&outcome.summary)),
                 );
                 earlier_answers.insert(outcome.summary.clone(), data);
-                let text = text.map(|text| Entry::new(Place::AnswerText, self.hide_made_up(&text)));
+                let text =
+                    text.map(|text| Entry::new(EntryKind::AnswerText, self.hide_made_up(&text)));
                 entries.splice(..0, [answer].into_iter().chain(text));
             }
             let page_texts = if page.is_empty() {
@@ -263,9 +264,9 @@ impl<'a> Recorder<'a> {
                     let is_of_refused_call = !outcome.output.errors.is_empty()
                         && values.are_in(&entry.value.to_string());
                     entry.weighing(if is_of_refused_call {
-                        Weight::Strict
+                        Weight::FailsIfNew
                     } else {
-                        Weight::Held
+                        Weight::Recorded
                     })
                 }));
             }
@@ -305,10 +306,10 @@ impl<'a> Recorder<'a> {
             let entry = self.request(request);
             let carries_value = values.are_in(&entry_line(&entry));
             let weight = match request.acts() {
-                true if carries_value || request.method != "POST" => Weight::Strict,
-                true => Weight::Held,
-                false if carries_value => Weight::Held,
-                false => Weight::Frame,
+                true if carries_value || request.method != "POST" => Weight::FailsIfNew,
+                true => Weight::Recorded,
+                false if carries_value => Weight::Recorded,
+                false => Weight::Omitted,
             };
             entry.weighing(weight)
         };
@@ -346,7 +347,7 @@ impl<'a> Recorder<'a> {
         }
         let url = self.text(&request.url).replace("{{sites.main}}", "");
         Entry::new(
-            Place::Request {
+            EntryKind::Request {
                 method: request.method.clone(),
                 url,
             },
@@ -365,7 +366,7 @@ impl<'a> Recorder<'a> {
         latest.into_iter().map(|(place, value)| {
             let text = value.as_deref().unwrap_or("(changed)");
             let value = self.masked_value(result_view::as_structure(text).unwrap_or(text.into()));
-            Entry::new(Place::Storage(self.text(place)), abridged(&value, None))
+            Entry::new(EntryKind::Storage(self.text(place)), abridged(&value, None))
         })
     }
 }

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{
     compare::Difference,
-    entry::{Entry, Place, Shown, Trace},
+    entry::{Entry, EntryKind, Shown, Trace},
     json_text::flat_json,
     learn::learn,
     matcher::{Mismatch, Segment},
@@ -42,31 +42,31 @@ impl Difference {
         } = &self.mismatch;
         let (before, after) = quotes(expected.as_ref(), actual.as_ref());
         let (verb, thing) = match &self.place {
-            Place::Answer | Place::AnswerText => ("answers", String::new()),
-            Place::Error => ("fails with", String::new()),
-            Place::Tool(name) => ("lists", format!("the tool {name} ")),
-            Place::Recording | Place::Line => ("records", String::new()),
-            Place::Request { method, url } => ("sends", format!("{method} {url} ")),
-            Place::Storage(key) => ("stores", format!("{key} ")),
-            Place::Page {
+            EntryKind::Answer | EntryKind::AnswerText => ("answers", String::new()),
+            EntryKind::Error => ("fails with", String::new()),
+            EntryKind::Tool(name) => ("lists", format!("the tool {name} ")),
+            EntryKind::Recording | EntryKind::Line => ("records", String::new()),
+            EntryKind::Request { method, url } => ("sends", format!("{method} {url} ")),
+            EntryKind::Storage(key) => ("stores", format!("{key} ")),
+            EntryKind::Page {
                 shown: Shown::Anything,
                 ..
             } => return " no longer changes the page".into(),
-            Place::Page {
+            EntryKind::Page {
                 shown: Shown::Removed,
                 ..
             } => ("removes", String::new()),
-            Place::Page {
+            EntryKind::Page {
                 shown: Shown::List, ..
             } => ("shows", "the list ".into()),
-            Place::Page {
+            EntryKind::Page {
                 shown: Shown::Property(name),
                 ..
             } => ("shows", format!("{name} ")),
-            Place::Page { .. } => ("shows", String::new()),
+            EntryKind::Page { .. } => ("shows", String::new()),
         };
         let place = match &self.place {
-            Place::Page { labels, .. } if !labels.is_empty() => format!(
+            EntryKind::Page { labels, .. } if !labels.is_empty() => format!(
                 " in {}",
                 labels
                     .iter()
@@ -82,7 +82,7 @@ impl Difference {
             format!("in {}, ", thing.trim_end())
         };
         match (path.last(), before, after) {
-            (None, Some(before), None) if self.place == Place::Error => {
+            (None, Some(before), None) if self.place == EntryKind::Error => {
                 format!(" no longer refuses with {before}")
             }
             (None, Some(before), None) => format!(" no longer {verb} {thing}{before}{place}"),
@@ -171,7 +171,7 @@ impl Difference {
             .as_ref()
             .zip(self.mismatch.actual.as_ref())?;
         if std::mem::discriminant(expected) != std::mem::discriminant(actual)
-            || matches!(self.place, Place::Tool(_))
+            || matches!(self.place, EntryKind::Tool(_))
         {
             return None;
         }
@@ -182,7 +182,7 @@ impl Difference {
         let is_prose = actual
             .as_str()
             .is_some_and(|text| text.contains([' ', '/']));
-        if self.place == Place::Answer && !self.mismatch.path.is_empty() && !is_prose {
+        if self.place == EntryKind::Answer && !self.mismatch.path.is_empty() && !is_prose {
             return Some(format!(
                 "${}",
                 self.mismatch.path.iter().map(step).collect::<String>()
@@ -190,7 +190,7 @@ impl Difference {
         }
         let trace = |text: &Value| Trace {
             has_effects: true,
-            ..Trace::of_entries(vec![Entry::new(Place::Line, text.clone())])
+            ..Trace::of_entries(vec![Entry::new(EntryKind::Line, text.clone())])
         };
         let learnt = learn(&trace(expected), &trace(actual))
             .steps
@@ -271,8 +271,8 @@ mod tests {
     use crate::trace::compare;
 
     fn differences(before: Value, after: Value) -> Vec<Difference> {
-        let [before, mut after] =
-            [before, after].map(|value| Trace::of_entries(vec![Entry::new(Place::Answer, value)]));
+        let [before, mut after] = [before, after]
+            .map(|value| Trace::of_entries(vec![Entry::new(EntryKind::Answer, value)]));
         after.steps[0].tool = Some("list_parts".into());
         compare(&before, &after)
     }

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::{
-    entry::{Entry, Place, Shown, Trace},
+    entry::{Entry, EntryKind, Shown, Trace},
     json_text::{brackets, flat_json, members, write_flat},
     patch::write_patch,
 };
@@ -56,7 +56,7 @@ pub fn write(trace: &Trace) -> String {
 /// One entry by itself, on one line.
 pub fn entry_line(entry: &Entry) -> String {
     match entry.place {
-        Place::Page {
+        EntryKind::Page {
             shown: Shown::Anything,
             ..
         } => lead(&entry.place).trim_end().into(),
@@ -65,17 +65,17 @@ pub fn entry_line(entry: &Entry) -> String {
 }
 
 /// What the line of an entry begins with. A value that is written by its changes is found again by it.
-pub fn lead(place: &Place) -> String {
+pub fn lead(place: &EntryKind) -> String {
     match place {
-        Place::Answer => "result: ".into(),
-        Place::AnswerText => "text: ".into(),
-        Place::Error => "error: ".into(),
-        Place::Tool(name) => format!("tool {name}"),
-        Place::Recording => "recorded: ".into(),
-        Place::Line => String::new(),
-        Place::Request { method, url } => format!("request: {method} {url} "),
-        Place::Storage(key) => format!("storage: {key} = "),
-        Place::Page { labels, shown } => {
+        EntryKind::Answer => "result: ".into(),
+        EntryKind::AnswerText => "text: ".into(),
+        EntryKind::Error => "error: ".into(),
+        EntryKind::Tool(name) => format!("tool {name}"),
+        EntryKind::Recording => "recorded: ".into(),
+        EntryKind::Line => String::new(),
+        EntryKind::Request { method, url } => format!("request: {method} {url} "),
+        EntryKind::Storage(key) => format!("storage: {key} = "),
+        EntryKind::Page { labels, shown } => {
             let labels: Vec<String> = labels.iter().map(|label| text::quoted(label)).collect();
             let place = if labels.is_empty() {
                 String::new()
@@ -95,10 +95,10 @@ pub fn lead(place: &Place) -> String {
 }
 
 /// An answer is compared with the last one to the same call, and a stored value with its own last one.
-pub fn earlier_key(title: &str, place: &Place) -> Option<String> {
+pub fn earlier_key(title: &str, place: &EntryKind) -> Option<String> {
     match place {
-        Place::Answer => Some(title.trim_end_matches(" may_fail=true").into()),
-        Place::Storage(_) => Some(lead(place)),
+        EntryKind::Answer => Some(title.trim_end_matches(" may_fail=true").into()),
+        EntryKind::Storage(_) => Some(lead(place)),
         _ => None,
     }
 }
@@ -116,17 +116,19 @@ impl<'a> Writer<'a> {
         let earlier =
             earlier_key(title, &entry.place).and_then(|key| self.earlier.insert(key, &entry.value));
         match (&entry.place, &entry.value) {
-            (Place::Tool(_), Value::Object(fields)) => {
+            (EntryKind::Tool(_), Value::Object(fields)) => {
                 self.lines.push(format!("  {lead}"));
                 fields.iter().for_each(|(key, field)| {
                     self.json(4, &format!("{}: ", text::quoted(key)), field, "")
                 });
             }
-            (Place::Error | Place::Line, Value::String(text)) => {
+            (EntryKind::Error | EntryKind::Line, Value::String(text)) => {
                 self.lines.push(format!("  {lead}{text}"))
             }
-            (Place::Recording, value) => self.lines.push(format!("  {lead}{value}")),
-            (Place::Page { .. }, _) => self.lines.push(format!("  {mark}{}", entry_line(entry))),
+            (EntryKind::Recording, value) => self.lines.push(format!("  {lead}{value}")),
+            (EntryKind::Page { .. }, _) => {
+                self.lines.push(format!("  {mark}{}", entry_line(entry)))
+            }
             (_, value) if self.has_effects => self.value(&lead, value, earlier),
             (_, value) => self.json(2, &lead, value, ""),
         }

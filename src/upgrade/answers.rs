@@ -16,7 +16,7 @@ use crate::{
     secrets::Scrubber,
     snapshot::Snapshot,
     trace::{
-        Difference, Place, Trace, compare, entry_line, is_format_2, plain_steps, {self},
+        Difference, EntryKind, Trace, compare, entry_line, is_format_2, plain_steps, {self},
     },
 };
 
@@ -88,7 +88,7 @@ fn answers_of(trace: &Trace) -> Trace {
     };
     for step in &mut trace.steps {
         step.entries.retain(|entry| {
-            entry.place != Place::Line
+            entry.place != EntryKind::Line
                 || entry
                     .value
                     .as_str()

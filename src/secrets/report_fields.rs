@@ -5,9 +5,9 @@ use super::{
     scrub::{Scrub, Scrubber, scrub_each},
 };
 use crate::model::{
-    AgentOutcome, AgentView, CodeCoverage, Event, Evidence, Failure, FailureDetails, Finding,
-    Frame, Mutant, Node, Place, Report, Role, RunOutcome, SnapshotOutcome, SourceLine, StepOutcome,
-    StepOutput, Suggestion, Tool, ToolCoverage, Viewer,
+    AgentOutcome, AgentView, CodeCoverage, Event, Evidence, Failure, FailureDetails, FileLine,
+    Finding, Frame, Mutant, Node, Report, Role, RunOutcome, SnapshotOutcome, SourceLine,
+    StepOutcome, StepOutput, Suggestion, Tool, ToolCoverage, Viewer,
 };
 
 /// Implements `Scrub` for structs. Every field must be named, as one to scrub or as one to keep.
@@ -30,7 +30,7 @@ scrub_fields! {
     Frame { url, origin; id, top }
     Mutant { tool, parameter, description, suggestion, reason; kind, status, by, survived }
     Node { name, value; depth, role, states }
-    Place { excerpt; file, line }
+    FileLine { excerpt; file, line }
     Report { roles, runs, findings, notes, error, coverage, mutants, answer; format, browser, command, bridge, without_sandbox, shard, orphans, exit_code, gate }
     RunOutcome { scenario, steps, name, failure, snapshot, evidence, tools, viewers, blocked, rerun, agent, page_errors; same_cause_as, browser, persona, mode, path, status, api, seconds, row, files }
     SnapshotOutcome { changes, diff; file, state }
@@ -119,7 +119,7 @@ impl Scrub for Event {
             | Self::Orphans(_)
             | Self::Sharded(_)
             | Self::Versions { .. }
-            | Self::Gate(_)
+            | Self::Thresholds(_)
             | Self::Signalled(_) => {}
         }
     }
