@@ -59,7 +59,10 @@ impl CookieJar for Page {
                 serde_json::from_value(saved)
                     .ok()
                     .filter(|_| has_data)
-                    .map(|stored| OriginStorage { more, ..stored }),
+                    .map(|stored| OriginStorage {
+                        session_and_databases: more,
+                        ..stored
+                    }),
             );
         }
         Ok(StorageState {

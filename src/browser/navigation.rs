@@ -105,7 +105,7 @@ impl Page {
                 .run_in_page_world(
                     &top,
                     injected::session_call("writeSession"),
-                    &json!({"items": stored.local_storage, "more": stored.more}),
+                    &json!({"items": stored.local_storage, "more": stored.session_and_databases}),
                 )
                 .await?;
             filled.map_err(|error| {

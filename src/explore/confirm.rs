@@ -130,7 +130,10 @@ fn first_guesses(
     let Some(action) = action.filter(|action| *action < actions.len()) else {
         return vec![actions[..1].to_vec(), actions.clone()];
     };
-    let prepares = |action: &ScriptAction| !matches!(action, ScriptAction::Call(call) if call.keys["record"] != false);
+    let prepares = |action: &ScriptAction| match action {
+        ScriptAction::Call(call) => call.keys["record"] == false,
+        _ => true,
+    };
     let setup = actions
         .iter()
         .take(action)
@@ -153,6 +156,7 @@ fn first_guesses(
     let mut guesses = vec![
         keeping(&|position| position == 0 || position == action || ends_call(position)),
         keeping(&|position| (last_visit..=action + 1).contains(&position) || ends_call(position)),
+        // The two actions after the setup are the tool's first call and the read that goes with it.
         keeping(&|position| {
             position < setup + 2 || position.abs_diff(action) <= 1 || ends_call(position)
         }),

@@ -382,7 +382,9 @@ impl<'a> Discovery<'a> {
         readers
     }
 
-    /// Keeps the best call of an attempt, or the reason why none worked.
+    /// Takes the best call of an attempt. A refusal is kept as the reason for failing. A call that acted among other
+    /// calls becomes `promising`, and is made alone next, to see what it does by itself. Any other that is better than
+    /// the base call replaces it.
     async fn learn(
         &mut self,
         planned: &PlannedAttempt,

@@ -25,6 +25,7 @@ struct Arrival {
     description: String,
     /// From the page that is explored.
     actions: Vec<ScriptAction>,
+    /// The names of those tools. For a link it is empty until the linked page has been loaded directly.
     expected: Vec<String>,
 }
 

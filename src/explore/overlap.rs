@@ -85,7 +85,8 @@ pub async fn find_lost_update(explorer: &Explorer<'_>, probed: &ProbedTool) -> F
     let Some(mut lost) = end_of(&in_turn(&[first, second])).await? else {
         return Ok(());
     };
-    // A lost update fails a check that holds in either order, every time, and that one call alone fails too.
+    // Keeps the checks that point to a lost update: they pass after both calls in either order, fail after one call
+    // alone, and fail after the overlapping calls. Those are made twice, to rule out chance.
     for (calls, must_hold) in [
         (together.to_vec(), false),
         (in_turn(&[second, first]), true),

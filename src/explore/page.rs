@@ -31,7 +31,8 @@ pub struct SitePage {
     pub errors: Vec<String>,
 }
 
-/// The pages that offer tools, grouped by their contracts. A group begins with the page in its middle.
+/// The pages that offer tools, grouped by their contracts. The first page of a group is the one that is explored. Of
+/// several pages of one kind the second is put first, since a wrong index often still finds the first.
 pub fn page_groups(visited: &[Visited]) -> Vec<Vec<&Visited>> {
     let mut groups: IndexMap<String, Vec<&Visited>> = IndexMap::new();
     for page in visited.iter().filter(|page| !page.outcome.tools.is_empty()) {

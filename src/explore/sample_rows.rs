@@ -58,17 +58,20 @@ impl Discovery<'_> {
             matches!(&change.delta, Delta::SectionAdded(..))
                 || matches!(&change.delta, Delta::Added(fact) if fact.kind != FactKind::Notice)
         });
-        let is_short = match &growth {
+        let creates = self.discovered_tools[discovered].creates();
+        let list_is_short = match &growth {
             Some(growth) => growth.rows < ROWS,
+            // With no reading tool that shows the list, the page is the only sign that a row was made.
             None => {
-                base_call.changed_readers == 0
+                creates
                     && adds_to_page
+                    && base_call.changed_readers == 0
                     && !words::UNDOING.occur_in(&base_call.call.tool.name)
-                    && self.discovered_tools[discovered].creates()
             }
-        } || (self.discovered_tools[discovered].creates()
+        };
+        let was_first_row = creates
             && base_call.record.result().is_some()
-            && readers_were_nearly_empty(trial, result, action));
+            && readers_were_nearly_empty(trial, result, action);
         let own = &self.states[base_call.state];
         let last_filled = self.states.iter().rfind(|state| {
             state.reached_by == ReachedBy::WithSampleRows && Rc::ptr_eq(&state.page, &own.page)
@@ -78,11 +81,11 @@ impl Discovery<'_> {
             _ => own.clone(),
         };
         let is_nested = growth.is_some_and(|growth| growth.is_nested);
-        if !is_short
-            || (is_nested && !self.wants_id(&base))
-            || base.setup.len() + ROWS > MAX_SETUP_CALLS + 1
-            || (!base_call.is_repeatable() && !base_call.record.persisted_a_change())
-        {
+        // A list inside one row, such as a ticket's comments, is filled only if some tool needs an id from it.
+        let is_needed = (list_is_short || was_first_row) && (!is_nested || self.wants_id(&base));
+        let has_room = base.setup.len() + ROWS <= MAX_SETUP_CALLS + 1;
+        let rows_add_up = base_call.is_repeatable() || base_call.record.persisted_a_change();
+        if !(is_needed && has_room && rows_add_up) {
             return Ok(());
         }
         let actions = self.sample_row_actions(base_call, &base);

@@ -114,7 +114,7 @@ struct Script {
 }
 
 struct Entry {
-    /// That of the given action which it is, or which needs it.
+    /// The position of its action in the caller's list. A lookup has the position of the action that needs it.
     position: usize,
     action: ScriptAction,
     is_lookup: bool,

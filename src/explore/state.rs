@@ -28,8 +28,7 @@ pub enum PageData {
 }
 
 impl PageData {
-    /// The state at the end of a trial that began with this one's setup, and went on with `actions`. The calls that
-    /// succeeded and changed something become part of the new setup.
+    /// A call that sent or stored nothing has only changed the page's memory.
     pub fn after(call: &CallRecord) -> Self {
         if call.persisted_a_change() {
             Self::Kept
@@ -73,8 +72,8 @@ impl State {
         }
     }
 
-    /// The state at the end of a trial that began with this one's lead, and went on with `actions`. Those
-    /// that act and succeeded become part of the lead.
+    /// The state at the end of a trial that began with this one's setup, and went on with `actions`. The calls that
+    /// succeeded and changed something become part of the new setup.
     pub fn after(&self, actions: &[ScriptAction], result: &TrialResult) -> Self {
         let mut next = Self {
             reached_by: ReachedBy::AfterCall,

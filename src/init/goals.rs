@@ -104,7 +104,8 @@ impl Traced<'_> {
         }
     }
 
-    /// Whether the number next to it is on the other side of a threshold. Only both together hold that.
+    /// Whether a neighbouring number, such as 51 beside 50, takes another branch. The gate then needs both calls, since
+    /// either alone would let the threshold move.
     fn is_at_threshold(&self, name: &str, all: &[Self]) -> bool {
         let alike = all
             .iter()

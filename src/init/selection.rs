@@ -166,7 +166,7 @@ fn is_worth_keeping(case: &ProbeResult) -> bool {
         && !is_unguarded
 }
 
-/// Whether a number beyond a limit gave way to another, so that the limit held.
+/// Whether the tool was given a number beyond a limit and used another one, which shows that it enforces the limit.
 fn was_clamped(case: &ProbeResult) -> bool {
     let (Intent::BeyondSchema(name) | Intent::BeyondField(name)) = &case.probe.intent else {
         return false;

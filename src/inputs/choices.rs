@@ -8,7 +8,7 @@ use super::{
     described::examples_in,
     input::Input,
     known::{KnownValue, WantedValue},
-    maker::{InputMaker, is_taken},
+    maker::{Choice, InputMaker, is_taken},
 };
 use crate::{
     heuristics::words,
@@ -25,22 +25,6 @@ use crate::{
 const MAX_DEPTH: usize = 4;
 /// The site's own values that are offered for one parameter. They are ranked, so later ones are seldom right.
 const MAX_KNOWN: usize = 6;
-
-/// A value for a parameter, and the row of a result that it stands in.
-#[derive(Clone)]
-pub struct Choice {
-    pub value: Input,
-    pub place: Vec<String>,
-}
-
-impl From<Input> for Choice {
-    fn from(value: Input) -> Self {
-        Self {
-            value,
-            place: Vec::new(),
-        }
-    }
-}
 
 impl InputMaker<'_> {
     /// The values for a parameter with this schema, the likeliest first.

@@ -27,7 +27,7 @@ pub fn examples_in(description: &str) -> Vec<String> {
         .collect()
 }
 
-/// The examples in those lines and sentences of a tool's description that name one of its parameters.
+/// The examples in those lines of a tool's description that name this parameter.
 pub fn examples_for(parameter: &str, description: &str) -> Vec<String> {
     let names_it = |line: &&str| {
         line.split(|letter: char| !letter.is_alphanumeric() && letter != '_')

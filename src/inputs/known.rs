@@ -385,9 +385,27 @@ fn value_of(found: &ResultValue, source: &Rc<ToolCall>, record: &CallRecord) -> 
     {
         return Input::literal(found.value.clone());
     }
+    let name = variable_name(found, source, record);
+    let is_single_use = acts && words::Words("token nonce key").end(&found.key);
+    Input::looked_up(
+        found.value.clone(),
+        Lookup {
+            name,
+            source: source.clone(),
+            finder: found.finder.clone(),
+            is_single_use,
+        },
+    )
+}
+
+/// The name under which a value is saved, such as `curly_kale_id`: what its row is called, and then its key.
+fn variable_name(found: &ResultValue, source: &ToolCall, record: &CallRecord) -> String {
+    // A call that creates a row is given that row's name.
     let given = strings_in(&source.input.values)
         .into_iter()
-        .find(|text| acts && text.starts_with(char::is_alphabetic) && !looks_random(text))
+        .find(|text| {
+            !record.was_a_read() && text.starts_with(char::is_alphabetic) && !looks_random(text)
+        })
         .map(String::from);
     let label = found
         .row_name
@@ -401,7 +419,7 @@ fn value_of(found: &ResultValue, source: &Rc<ToolCall>, record: &CallRecord) -> 
             .collect(),
         _ => String::new(),
     };
-    let parts = text::slug(&label)
+    let parts: Vec<String> = text::slug(&label)
         .split('-')
         .filter(|part| !label.is_empty() && part.is_ascii())
         .take(4)
@@ -409,20 +427,13 @@ fn value_of(found: &ResultValue, source: &Rc<ToolCall>, record: &CallRecord) -> 
         .chain(words::split(&found.key))
         .chain([position])
         .filter(|part| !part.is_empty())
-        .collect::<Vec<_>>();
-    let name = Some(parts.join("_"))
-        .filter(|name| name.is_ascii() && name.starts_with(char::is_alphabetic))
-        .unwrap_or_else(|| format!("id_{}", &text::checksum(&found.finder.to_string())[..4]));
-    let is_single_use = acts && words::Words("token nonce key").end(&found.key);
-    Input::looked_up(
-        found.value.clone(),
-        Lookup {
-            name,
-            source: source.clone(),
-            finder: found.finder.clone(),
-            is_single_use,
-        },
-    )
+        .collect();
+    let name = parts.join("_");
+    if name.is_ascii() && name.starts_with(char::is_alphabetic) {
+        name
+    } else {
+        format!("id_{}", &text::checksum(&found.finder.to_string())[..4])
+    }
 }
 
 /// What goes into a call also goes into a scenario file, where no secret may stand.

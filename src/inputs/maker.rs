@@ -5,7 +5,6 @@ use std::collections::HashSet;
 use serde_json::{Map, Value, json};
 
 use super::{
-    choices::Choice,
     input::Input,
     known::{KnownValues, WantedValue},
     samples::SampleValues,
@@ -18,6 +17,22 @@ use crate::{
 /// The values that are tried for each parameter before a tool is given up on. It leaves room for a sample value after
 /// `MAX_KNOWN` of the site's own.
 const MAX_ROUNDS: usize = 7;
+/// A value for a parameter, and the row of a result that it stands in.
+#[derive(Clone)]
+pub struct Choice {
+    pub value: Input,
+    pub place: Vec<String>,
+}
+
+impl From<Input> for Choice {
+    fn from(value: Input) -> Self {
+        Self {
+            value,
+            place: Vec::new(),
+        }
+    }
+}
+
 /// Chooses inputs for one tool, in one state of its page.
 pub struct InputMaker<'a> {
     pub tool: &'a Tool,

@@ -65,9 +65,9 @@ pub struct CallRecord {
     pub effects: Effects,
     /// `None` unless the run traces this tool, and the page stayed to be asked.
     pub code: Option<CodeTrace>,
-    /// Its step leaves it in the snapshot.
+    /// The snapshot has this call, which is so unless its step says `record: false`.
     pub recorded: bool,
-    /// Its step holds its answer to a matcher.
+    /// Its step checks the answer, with `result` or `error`.
     pub checked: bool,
     /// Credentials that its result gives away, each with what it is.
     pub secrets: Vec<(String, String)>,

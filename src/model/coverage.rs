@@ -96,7 +96,7 @@ impl ToolCoverage {
         self.unproven_parameters = &self.unproven_parameters - &self.proven_parameters;
     }
 
-    /// Something of it is held, but no success, or not what each of its parameters is for.
+    /// Whether the tests cover only its refusals, or leave a parameter that could be ignored unnoticed.
     pub fn is_partly_verified(&self) -> bool {
         let has_only_refusals = self.held_successes == 0 && self.held_refusals > 0;
         has_only_refusals || (self.verified && !self.unproven_parameters.is_empty())

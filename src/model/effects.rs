@@ -88,7 +88,7 @@ pub struct Effects {
     pub requests: Vec<Request>,
     pub tools_added: BTreeSet<String>,
     pub tools_removed: BTreeSet<String>,
-    /// Those among them whose step is a matter of chance.
+    /// The added and removed tools that came from a timer or a poll, and so may belong to another step in the next run.
     pub background_tools: BTreeSet<String>,
     /// The page's changes by row and region, if the run reads them.
     pub changes: Vec<Change>,

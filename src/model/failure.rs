@@ -24,6 +24,7 @@ pub enum FailureKind {
     Crashed,
     AwaitingPerson,
     PageError,
+    /// The page or its server would not come to rest, as in a loop of redirects or of reloads.
     Unruly,
     OverLimit,
     HttpError,

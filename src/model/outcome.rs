@@ -261,8 +261,8 @@ pub struct StepOutput {
     pub errors: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tree: Option<Vec<Node>>,
-    /// The element that a check found, and its text. They may be a passing state, so snapshots
-    /// leave them out.
+    /// The element that a check found, and its text. They may be from a state that did not last, so snapshots leave
+    /// them out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub found: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]

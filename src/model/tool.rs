@@ -55,6 +55,7 @@ impl Hints {
 pub enum ToolKind {
     #[default]
     Script,
+    /// A form that a person has to submit. `is_form` covers both kinds of form.
     Form,
     AutosubmitForm,
     Polyfilled,

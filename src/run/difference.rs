@@ -80,7 +80,8 @@ pub fn snapshot_failure(
         .map(|(_, sentence)| format!("also, {sentence}"));
     let mut failure =
         Failure::new(FailureKind::Snapshot, message).with_details(further.chain([differs]));
-    // A run is told with an earlier one only if it has no further cause, which `--update` would accept unseen.
+    // The report folds this run into an earlier one only if all its causes are the same. Otherwise the user would
+    // accept a change with `--update` that the report never showed.
     let causes: BTreeSet<&str> = told
         .iter()
         .map(|(cause, _)| cause.as_str())

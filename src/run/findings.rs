@@ -134,7 +134,7 @@ impl Runner<'_> {
         tokens
     }
 
-    /// The same, for a run that is under way.
+    /// As `secrets`, for a run that is still under way.
     pub async fn secrets_so_far(&self) -> Fallible<Vec<Secret>> {
         let cookies = self.cookies().await?;
         Ok(self.secrets(&self.calls(&cookies), &cookies))

@@ -1,7 +1,8 @@
 //! Remembers that a snapshot's times have stayed the same while the clock moved on.
 //!
-//! On the day of recording, a fixed date and "a week from now" look the same, so a time may stay or move.
-//! A later run shows which it is. Only `run --update` may write a snapshot, so that is noted beside the schemas.
+//! On the day of recording, a fixed date and "a week from now" look the same, so a time may stay or move. A later run
+//! shows which it is. That run may not write the snapshot, so it leaves an empty marker file in the project's
+//! `.webmcp-kit` folder.
 
 use std::fs;
 

@@ -240,9 +240,8 @@ impl Harness {
         })
     }
 
-    /// A blank page disturbs no server, so a run that must wait for its turn on one can open its page meanwhile.
-    /// `None` leaves that to the turn: a bridge serves one run at a time, a dev server's copy is chosen only
-    /// then, and a failure is told by the run.
+    /// Opens a run's page while the run waits for its turn on a server, which a blank page cannot disturb. `None` means
+    /// that the run must open the page itself: it uses a bridge or a copy of a dev server, or opening failed.
     pub async fn lease_ahead(&self, scenario: &Scenario, mode: Mode) -> Option<Lease> {
         let has_copies = scenario
             .sites

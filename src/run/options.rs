@@ -23,7 +23,8 @@ pub type ToolWrapper = Rc<dyn Fn(Rc<dyn ToolAccess>) -> Rc<dyn ToolAccess>>;
 /// What a command asks of its runs, beyond what their scenarios say.
 #[derive(Clone, Default)]
 pub struct RunOptions {
-    /// A further run has the scenario's own seed, since the page's data is drawn by chance.
+    /// Repeated runs use the scenario's seed too. It is for a page that draws its data at random, where another seed
+    /// would change everything.
     pub keeps_seed: bool,
     /// `None` leaves snapshots out.
     pub snapshots: Option<Policy>,
@@ -42,7 +43,7 @@ pub struct RunOptions {
     /// Hands each call, with its effects, back to the command.
     pub keeps_calls: bool,
     pub model: Option<Rc<Model>>,
-    /// How often an `agent` path is tried with a model.
+    /// How often an `agent` path is tried with a model, as `--trials` says.
     pub trials: usize,
     pub wrap_tools: Option<ToolWrapper>,
     /// A shorter time than the scenario's for each step, by its position.

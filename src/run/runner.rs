@@ -43,7 +43,7 @@ pub struct Runner<'a> {
     pub lease: Lease,
     /// The checks that have passed since the last action.
     passed_checks: Vec<PlannedStep>,
-    /// The page as the `paths` block with `alike` that is under way began.
+    /// While a `paths` block with `alike` is under way: the page as it was when the block began.
     path_start: Option<PathStart>,
     /// A `paths` block has begun, and has not acted yet.
     path_is_fresh: bool,
@@ -301,7 +301,7 @@ impl<'a> Runner<'a> {
         }
     }
 
-    /// Repeats the checks that have passed since the last action, to find any that passed on a passing state.
+    /// Repeats the checks that have passed since the last action. One that fails now saw a state that did not last.
     async fn repeat_passed_checks(&mut self) {
         let passed = std::mem::take(&mut self.passed_checks);
         if !passed.is_empty() && self.context.in_time(self.context.settle()).await.is_ok() {

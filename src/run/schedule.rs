@@ -122,6 +122,8 @@ fn conclude_together(
     group.into_iter().map(conclude_one).collect()
 }
 
+/// Makes a run whose scenario has `alike`, and compares it with the scenario's first path. Whichever run gets here
+/// first makes that path's run, and the others wait for its result.
 async fn execute_alike(
     harness: &Harness,
     run: &PlannedRun,
@@ -346,7 +348,8 @@ async fn learn_from_second_runs(
 ) {
     let mut wanted: Vec<_> = groups.iter_mut().flatten().collect();
     wanted.retain(|(index, result)| wants_second_run(result, harness, &runs[*index], options));
-    // A snapshot that merely differs has had that restart, and somebody may be watching for this failure.
+    // The servers are restarted only before a snapshot is written or first proposed. One that exists has been through
+    // a restart already, and another would delay the failure that the user is waiting for.
     let is_new = |index: usize| {
         runs[index]
             .snapshot_path(harness.bridge_kind())

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::model::{Change, Delta, Effects};
 
-/// Every change to the page as it is, with nothing taken for the frame.
+/// Every change to the page, word for word. Unlike a snapshot's entries, these keep the wording around the data.
 pub fn exact_entries(changes: &[Change], mask: &dyn Fn(&str) -> String) -> Vec<Entry> {
     let reordered = changes.iter().filter_map(|change| match &change.delta {
         Delta::Reordered(names) => Some(Entry::new(

@@ -13,7 +13,7 @@ use crate::{
     snapshot::Snapshot,
     syntax::{Source, parse_yaml},
     system::{files_below, has_extension},
-    trace::{FileLine, Payload},
+    trace::{EntryKind, Payload},
 };
 
 /// Every answer that the project's snapshots hold whole.
@@ -30,7 +30,7 @@ pub fn stored_answers(folder: &Path) -> Fallible<Vec<Value>> {
         .flat_map(|trace| trace.steps)
         .flat_map(|step| step.entries);
     Ok(entries
-        .filter(|entry| entry.place == FileLine::Answer)
+        .filter(|entry| entry.place == EntryKind::Answer)
         .map(|entry| Payload::of(&entry.value).data)
         .collect())
 }
