@@ -39,9 +39,9 @@ const ENDLESS_VISITS: usize = 3;
 /// to it.
 const WORKER_GRACE: Duration = Duration::from_millis(200);
 
-struct CallFacts<'a>(watch::Ref<'a, PageState>);
+struct ObservationGuard<'a>(watch::Ref<'a, PageState>);
 
-impl Deref for CallFacts<'_> {
+impl Deref for ObservationGuard<'_> {
     type Target = Observation;
 
     fn deref(&self) -> &Observation {
@@ -120,7 +120,7 @@ impl Watcher for Page {
     }
 
     fn observation(&self) -> Box<dyn Deref<Target = Observation> + '_> {
-        Box::new(CallFacts(self.state()))
+        Box::new(ObservationGuard(self.state()))
     }
 
     fn take_activity(&self) -> PageActivity {

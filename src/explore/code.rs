@@ -19,14 +19,11 @@ use crate::{
     model::{
         CallRecord, CodeCoverage, CodeTrace, FunctionRun, ScriptSource, SourceLine, Tool, web_url,
     },
-    site::{is_library, read_source_map},
+    site::{MINIFIED_LINE, is_library, read_source_map},
 };
 
 /// A script of up to this many characters is too small to bundle a framework, so all of it counts as the site's own.
 const SMALL_SCRIPT: usize = 40_000;
-/// A script whose lines are longer than this on average is minified, and its line numbers would tell the author
-/// nothing.
-const MINIFIED_LINE: usize = 200;
 /// In a bundle with no source map, code within this many characters of a tool's name is taken to be that tool's.
 /// Bundlers keep a module together, and this is about the size of one.
 const NEAR_THE_NAME: usize = 6_000;

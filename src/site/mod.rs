@@ -12,7 +12,7 @@ use tokio::sync::Mutex;
 
 use self::{dev_server::DevServer, server::Server};
 pub use self::{
-    scripts::{Script, Scripts, SourceFile},
+    scripts::{MINIFIED_LINE, Script, Scripts, SourceFile},
     source_map::{is_library, read_source_map},
 };
 use crate::model::{Fallible, SiteSource, SiteSources, SiteUrls};

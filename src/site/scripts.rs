@@ -14,8 +14,8 @@ use url::Url;
 use super::source_map::{download, is_library, read_source_map};
 use crate::model::ScriptLine;
 
-/// The lines of a script that a person wrote are shorter than this on average.
-const MINIFIED_LINE: usize = 200;
+/// A script whose lines are longer than this on average is minified, so its line numbers tell its author nothing.
+pub const MINIFIED_LINE: usize = 200;
 
 /// The scripts that have been read, by their address. All runs of a command load the same ones.
 #[derive(Default)]
