@@ -43,6 +43,7 @@ impl ProbedTool {
                 .map(|(intent, input)| self.probe(intent, &input)),
         );
         if self.has_succeeded() && !self.cases.is_empty() {
+            probes.extend(self.further_searches(&maker));
             probes.extend(self.further_probes(&maker, routes));
         }
         // These come last, since a tool that takes one may leave the page in any state.
@@ -103,6 +104,31 @@ impl ProbedTool {
             .into_iter()
             .chain(offered)
             .collect()
+    }
+
+    /// For each search parameter, other spellings of the words that have found something.
+    fn further_searches(&self, maker: &InputMaker) -> Vec<Probe> {
+        let base = &self.base_call.call.input;
+        let mut probes = Vec::new();
+        for (name, schema) in self.tool().parameters() {
+            let found_words: Vec<&str> = self
+                .cases
+                .iter()
+                .filter(|case| case.probe.intent.parameter() == Some(name))
+                .filter(|case| matches!(case.probe.intent, Intent::SearchedField(..)))
+                .filter(|case| self.has_found_something(case))
+                .filter_map(|case| case.call_values()[name].as_str())
+                .collect();
+            if !found_words.is_empty() {
+                let inputs = maker.search_variations(base, name, schema, &found_words);
+                probes.extend(
+                    inputs
+                        .into_iter()
+                        .map(|(intent, input)| self.probe(intent, &input)),
+                );
+            }
+        }
+        probes
     }
 
     /// More probes for the parameters that have made no difference so far.

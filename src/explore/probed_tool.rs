@@ -186,6 +186,25 @@ impl ProbedTool {
             && self.case(&Intent::Again).is_some_and(has_same_words)
     }
 
+    /// Whether a search gave more than one for a word that the site does not have.
+    pub fn has_found_something(&self, search: &ProbeResult) -> bool {
+        let unknown = search
+            .probe
+            .intent
+            .parameter()
+            .and_then(|name| self.case(&Intent::Unknown(name.into())));
+        let Some(unknown) = unknown else {
+            return search.has_worked();
+        };
+        let twins = [Intent::Typical, Intent::Again].map(|intent| self.case(&intent));
+        let compared: Vec<CallFacts> = [search, unknown]
+            .into_iter()
+            .chain(twins.into_iter().flatten())
+            .map(|case| case.observed.as_search())
+            .collect();
+        search.has_worked() && Influence::new(&compared).differ([0, 1])
+    }
+
     /// The actions that come back to the tool's state after one of its calls has left the page.
     pub fn return_to_start(&self) -> Vec<ScriptAction> {
         let BaseCall { call, record, .. } = &self.base_call;

@@ -5,10 +5,9 @@ use std::collections::{BTreeSet, HashSet};
 use serde_json::{Map, Value};
 
 use crate::{
-    explore::{Branch, ProbeResult, SourceMaps},
+    explore::{Branch, ProbeResult, ProbedTool, SourceMaps},
     inputs::{Intent, MAX_ENUM_VALUES},
-    model::{CallRecord, Tool, enum_values, items_of, result_view, text},
-    trace::Influence,
+    model::{CallRecord, enum_values, items_of, result_view, text},
 };
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -29,33 +28,26 @@ pub enum Goal {
 }
 
 /// The goals that each case meets.
-pub fn goals_of(tool: &Tool, cases: &[&ProbeResult], maps: &SourceMaps) -> Vec<HashSet<Goal>> {
+pub fn goals_of(
+    probed: &ProbedTool,
+    cases: &[&ProbeResult],
+    maps: &SourceMaps,
+) -> Vec<HashSet<Goal>> {
     let records: Vec<&CallRecord> = cases.iter().map(|case| &case.record).collect();
     let traced: Vec<Traced> = cases
         .iter()
-        .zip(maps.branches_of(tool, &records))
+        .zip(maps.branches_of(probed.tool(), &records))
         .map(|(case, branches)| Traced { case, branches })
         .collect();
-    let influence = Influence::new(cases.iter().map(|case| &case.observed));
-    // A search that finds no more than one for an unknown word has not reached a field.
-    let finds_nothing = |position: usize| {
-        let Intent::SearchedField(name, _) = &cases[position].probe.intent else {
-            return false;
-        };
-        let unknown = cases
-            .iter()
-            .position(|case| case.probe.intent == Intent::Unknown(name.clone()));
-        !cases[position].has_worked()
-            || unknown.is_some_and(|unknown| !influence.differ([position, unknown]))
-    };
-    let goals = |(position, one): (usize, &Traced)| {
-        let mut goals = one.goals(&traced);
-        if finds_nothing(position) {
-            goals.remove(&Goal::Kind(one.case.probe.intent.clone()));
+    let goals = |one: &Traced| {
+        let (mut goals, intent) = (one.goals(&traced), &one.case.probe.intent);
+        // A word that finds nothing is of a field which the search does not read.
+        if matches!(intent, Intent::SearchedField(..)) && !probed.has_found_something(one.case) {
+            goals.remove(&Goal::Kind(intent.clone()));
         }
         goals
     };
-    traced.iter().enumerate().map(goals).collect()
+    traced.iter().map(goals).collect()
 }
 
 /// A case, and its way through the site's code.

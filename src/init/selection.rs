@@ -37,11 +37,7 @@ pub fn select_cases<'a>(probed: &'a ProbedTool, maps: &SourceMaps) -> Vec<&'a Pr
     else {
         return Vec::new();
     };
-    let mut chosen = cover(
-        first,
-        &on_own_page,
-        goals_of(probed.tool(), &on_own_page, maps),
-    );
+    let mut chosen = cover(first, &on_own_page, goals_of(probed, &on_own_page, maps));
     chosen.extend(shown_on_later_page(&sound));
     if needs_second_call(probed, &chosen) {
         chosen.extend(sound.iter().find(|case| case.probe.intent == Intent::Again));

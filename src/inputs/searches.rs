@@ -36,12 +36,63 @@ impl InputMaker<'_> {
             && !self.wanted(name, schema).needs_known()
     }
 
-    /// For each field a word that only this field holds, so that a search which no longer reads it finds nothing. Then
-    /// the first of those in capitals, and two words that do not stand side by side.
+    /// For each field a word that only this field has, so that a search which no longer reads the field finds nothing.
     pub fn searches(&self, name: &str, schema: &Value) -> Vec<(Intent, Input)> {
         if !self.is_search(name, schema) {
             return Vec::new();
         }
+        let fields = self.searchable_fields(name, schema);
+        let mut by_word: IndexMap<&str, &Field> = IndexMap::new();
+        for field in &fields {
+            if let Some(word) = own_word(field, &fields) {
+                by_word.entry(word).or_insert(field);
+            }
+        }
+        let search = |(word, field): (&str, &Field)| {
+            let intent = Intent::SearchedField(name.into(), field.name.clone());
+            (intent, Input::literal(word))
+        };
+        by_word
+            .into_iter()
+            .take(MAX_SEARCHED_FIELDS)
+            .map(search)
+            .collect()
+    }
+
+    /// A word in capitals, and two words that are apart in their text. Both only test a search if they come from a field
+    /// that it reads, so they are made from `found_words`, the words that have found something.
+    pub fn searches_like(
+        &self,
+        name: &str,
+        schema: &Value,
+        found_words: &[&str],
+    ) -> Vec<(Intent, Input)> {
+        let in_capitals = found_words
+            .first()
+            .map(|word| (Intent::SearchInCapitals(name.into()), word.to_uppercase()));
+        let fields = self.searchable_fields(name, schema);
+        let is_searched = |field: &&Field| {
+            own_word(field, &fields).is_some_and(|word| found_words.contains(&word))
+        };
+        let mut texts = fields
+            .iter()
+            .filter(is_searched)
+            .flat_map(|field| &field.texts);
+        let apart = texts.find_map(|text| match words_of(text)[..] {
+            [first, _, .., last] => {
+                Some((Intent::TwoWords(name.into()), format!("{first} {last}")))
+            }
+            _ => None,
+        });
+        in_capitals
+            .into_iter()
+            .chain(apart)
+            .map(|(intent, text)| (intent, Input::literal(text)))
+            .collect()
+    }
+
+    /// The fields of the site's data, with those first that are named like the parameter.
+    fn searchable_fields(&self, name: &str, schema: &Value) -> Vec<Field<'_>> {
         // A parameter named `title` is about one field. One named `query` is about none in particular.
         let alike = if words::SEARCHING.end(name) {
             Vec::new()
@@ -56,45 +107,13 @@ impl InputMaker<'_> {
                     .as_ref()
                     .is_some_and(|source| source.name == self.tool.name)
         };
-        let fields = fields_of(
+        fields_of(
             alike
                 .into_iter()
                 .chain(self.known.names())
                 .chain(self.known.all())
                 .filter(|known| !is_own(known)),
-        );
-        let mut by_word: IndexMap<&str, &Field> = IndexMap::new();
-        for field in &fields {
-            if let Some(word) = own_word(field, &fields) {
-                by_word.entry(word).or_insert(field);
-            }
-        }
-        by_word.truncate(MAX_SEARCHED_FIELDS);
-
-        let by_field = by_word.iter().map(|(word, field)| {
-            (
-                Intent::SearchedField(name.into(), field.name.clone()),
-                word.to_string(),
-            )
-        });
-        let in_capitals = by_word
-            .keys()
-            .take(1)
-            .map(|word| (Intent::SearchInCapitals(name.into()), word.to_uppercase()));
-        let apart = fields
-            .iter()
-            .flat_map(|field| &field.texts)
-            .find_map(|text| match words_of(text)[..] {
-                [first, _, .., last] => {
-                    Some((Intent::TwoWords(name.into()), format!("{first} {last}")))
-                }
-                _ => None,
-            });
-        by_field
-            .chain(in_capitals)
-            .chain(apart)
-            .map(|(intent, text)| (intent, Input::literal(text)))
-            .collect()
+        )
     }
 }
 

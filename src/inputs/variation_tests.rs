@@ -24,7 +24,7 @@ fn tried(name: &str, properties: Value, constants: &[Value]) -> Vec<(Intent, Val
 }
 
 #[test]
-fn a_search_is_tried_with_part_of_a_name_in_another_case_and_on_a_second_page() {
+fn a_search_is_tried_with_part_of_a_name_and_on_a_second_page() {
     let tried = tried(
         "search_beds",
         json!({"query": {"type": "string"}, "page": {"type": "integer"}}),
@@ -34,10 +34,7 @@ fn a_search_is_tried_with_part_of_a_name_in_another_case_and_on_a_second_page() 
         Intent::SearchedField("query".into(), "name".into()),
         json!({"query": "leeks"})
     )));
-    assert!(tried.contains(&(
-        Intent::SearchInCapitals("query".into()),
-        json!({"query": "LEEKS"})
-    )));
+
     assert!(tried.contains(&(Intent::NextPage("page".into()), json!({"page": 2}))));
 }
 

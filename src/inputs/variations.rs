@@ -90,6 +90,21 @@ impl InputMaker<'_> {
         self.fitting(base, varied.collect())
     }
 
+    /// Other spellings of the searches that have found something with `found_words`.
+    pub fn search_variations(
+        &self,
+        base: &Input,
+        name: &str,
+        schema: &Value,
+        found_words: &[&str],
+    ) -> Vec<(Intent, Input)> {
+        let varied = self
+            .searches_like(name, schema, found_words)
+            .into_iter()
+            .map(|(intent, value)| (intent, self.with_value(base, name, &value, 0)));
+        self.fitting(base, varied.collect())
+    }
+
     /// `constants` are the texts and numbers that the handler's code or its refusals name. A number is tried on both
     /// sides, in case it is a threshold.
     pub fn variations_from_code(&self, base: &Input, constants: &[Value]) -> Vec<(Intent, Input)> {

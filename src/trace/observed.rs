@@ -109,6 +109,16 @@ impl CallFacts {
         kept
     }
 
+    /// What the call found, taken as a search. What it changed is left out, since that depends on the search before it,
+    /// and the searched word on the page counts as an echo.
+    pub fn as_search(&self) -> Self {
+        Self {
+            only_looked: true,
+            changed_page: true,
+            ..self.keeping(|source| *source != Source::Changes)
+        }
+    }
+
     /// Whether both gave the same answer, apart from values that look random.
     pub fn answers_like(&self, other: &Self) -> bool {
         self.sources[&Source::Answer] == other.sources[&Source::Answer]

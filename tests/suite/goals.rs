@@ -237,3 +237,17 @@ fn rows_with_one_name_and_ages_in_seconds_leave_a_gate_steady() {
         .exits(1)
         .says(&["`add_mail` no longer"]);
 }
+
+const LOG_VIEWER: &str = r#"<h1>Traffic overview</h1><button>Export summary</button><p id="found"></p><script>
+const visits = [{ path: '/pricing', agent: 'Curious robot' }, { path: '/about', agent: 'Patient browser' }, { path: '/pricing/teams', agent: 'Patient browser' }];
+tool('list_agents', () => ({ visits: visits.map(({ agent, path }) => ({ name: agent, path })) }));
+tool('filter_visits', ({ search }) => {
+  found.textContent = `${visits.filter(visit => visit.path.includes(search.toLowerCase())).length} of 3`;
+  return 'Applied.';
+}, { ...acts, inputSchema: { type: 'object', required: ['search'], properties: { search: { type: 'string', description: 'What to look for.' } } } });
+</script>"#;
+
+#[test]
+fn the_search_in_capitals_uses_a_word_that_finds_something() {
+    assert_gate_catches_edit(LOG_VIEWER, (".toLowerCase()", ""), "`filter_visits`");
+}
