@@ -119,6 +119,7 @@ mod tests {
         attempt.record.effects.activity.storage.push(StorageChange {
             place: "day".into(),
             value: None,
+            places_read: Vec::new(),
         });
         attempt
     }

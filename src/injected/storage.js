@@ -32,6 +32,15 @@ function watchStorage(/** @type {Causes} */ causes) {
     for (const known of areas.values()) if (known.area === area) known.copy[key] = String(value);
   });
 
+  // A key that the page asks for has a use, so it must keep its name.
+  /** @type {Set<string>} */
+  const placesRead = new Set();
+  beforeEachCall(Storage.prototype, 'getItem', (area, [key]) => {
+    for (const [name, known] of areas) {
+      if (known.area === area) placesRead.add(`${name} ${stringify(String(key))}`);
+    }
+  });
+
   return () => {
     for (const [name, known] of areas) {
       const now = { ...known.area };
@@ -41,7 +50,7 @@ function watchStorage(/** @type {Causes} */ causes) {
       }
       known.copy = now;
     }
-    const taken = [...changes].map(([place, value]) => ({ place, value }));
+    const taken = [...changes].map(([place, value]) => ({ place, value, read: [...placesRead] }));
     changes.clear();
     return taken;
   };

@@ -52,6 +52,9 @@ pub struct StorageChange {
     pub place: String,
     /// The new value, where the page can tell it.
     pub value: Option<String>,
+    /// All the places that the page had asked for by then.
+    #[serde(default, skip_serializing, rename = "read")]
+    pub places_read: Vec<String>,
 }
 
 /// A tool as the page's own `getTools()` gives it.

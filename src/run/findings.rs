@@ -124,7 +124,7 @@ impl Runner<'_> {
         for NameValue { name, value } in cookies {
             tokens.extend(tokens_in_cookie(name, value, false));
         }
-        for StorageChange { place, value } in self.context.journal.borrow().stored() {
+        for StorageChange { place, value, .. } in self.context.journal.borrow().stored() {
             tokens.extend(tokens_in_storage(
                 place,
                 value.as_deref().unwrap_or_default(),

@@ -43,7 +43,7 @@ impl Runner<'_> {
                 &self.scenario.ignore_effects,
                 calls,
             );
-            let traced = recorder.steps(&self.run_steps(calls));
+            let traced = recorder.trace_steps(&self.run_steps(calls));
             for (step, traced) in self
                 .steps
                 .iter_mut()

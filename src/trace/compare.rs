@@ -282,12 +282,23 @@ fn place_fits(matcher: &mut Matcher, old: &Entry, new: &Entry, step: &TracedStep
         (EntryKind::Page { labels, .. }, _) => labels
             .iter()
             .all(|label| is_among(label, &new.seen.around) || !is_among(label, &step.page_texts)),
+        (EntryKind::Storage(place), _) if is_renamed_timestamp(place, new) => true,
         (EntryKind::Request { url: old, .. }, EntryKind::Request { url: new, .. })
         | (EntryKind::Storage(old), EntryKind::Storage(new)) => {
             matcher.text_fits(old, new, Ellipsis::Literal)
         }
         (old, new) => old == new,
     }
+}
+
+/// Analytics note the time of a visit under a key that the page never reads. Nothing depends on the name of such a key.
+fn is_renamed_timestamp(old_place: &String, new: &Entry) -> bool {
+    let (EntryKind::Storage(new_place), Some(places_read)) = (&new.place, &new.seen.places_read)
+    else {
+        return false;
+    };
+    let [old_area, new_area] = [old_place, new_place].map(|place| place.split(' ').next());
+    old_area == new_area && !places_read.contains(old_place) && !places_read.contains(new_place)
 }
 
 fn value_mismatches(matcher: &mut Matcher, old: &Entry, new: &Entry) -> Vec<Mismatch> {

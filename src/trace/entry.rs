@@ -88,6 +88,8 @@ pub struct RunDetails {
     pub around: Vec<String>,
     /// For a list, all the texts of each row.
     pub rows: Vec<Vec<String>>,
+    /// For a stored timestamp, the places in storage that the page has asked for.
+    pub places_read: Option<Vec<String>>,
 }
 
 /// How much an entry of a run counts.

@@ -208,7 +208,7 @@ fn held_lines(
         page: contents.into(),
         ..Effects::default()
     };
-    let steps = Recorder::new(&Scrubber::default(), &[], &[], &[]).steps(&[RunStep {
+    let steps = Recorder::new(&Scrubber::default(), &[], &[], &[]).trace_steps(&[RunStep {
         outcome: &step_of(&record),
         call: Some(&record),
         effects,

@@ -15,7 +15,10 @@ use super::{
     write::{entry_line, lead},
 };
 use crate::{
-    model::{CallRecord, Effects, Request, ResultPath, SiteUrls, StepOutcome, result_view, text},
+    model::{
+        CallRecord, Effects, Request, ResultPath, SiteUrls, StepOutcome, is_a_time, result_view,
+        text,
+    },
     secrets::{Masks, Scrubber, Secret, is_csrf_token, redact_result},
 };
 
@@ -197,16 +200,16 @@ impl<'a> Recorder<'a> {
         for entry in self.made_up {
             if let MadeUp::Path(path) = entry {
                 for pointer in path.pointers(&value) {
-                    let found = value.pointer_mut(&pointer).filter(|found| !found.is_null());
+                    let Some(found) = value.pointer_mut(&pointer) else {
+                        continue;
+                    };
                     // A text that is long enough to be known elsewhere gets its number below.
-                    found
-                        .filter(|found| {
-                            found
-                                .as_str()
-                                .is_none_or(|text| self.made_up_texts.apply(text) == text)
-                        })
-                        .into_iter()
-                        .for_each(|found| *found = MADE_UP.into());
+                    let gets_number = found
+                        .as_str()
+                        .is_some_and(|text| self.made_up_texts.apply(text) != text);
+                    if !found.is_null() && !gets_number {
+                        *found = MADE_UP.into();
+                    }
                 }
             }
         }
@@ -217,58 +220,25 @@ impl<'a> Recorder<'a> {
         self.value(&self.scrubber.mask(value))
     }
 
-    /// One for each of `steps`, those that a snapshot leaves out too.
-    pub fn steps(&self, steps: &[RunStep]) -> Vec<TracedStep> {
+    /// One traced step for each of `steps`, also for those that a snapshot leaves out.
+    pub fn trace_steps(&self, steps: &[RunStep]) -> Vec<TracedStep> {
         let values: Vec<CallValues> = steps.iter().map(|step| self.values_of(step.call)).collect();
         let pages = page_entries(steps, &values, &|text| self.text(text));
         let mut earlier_answers = HashMap::new();
         let mut traced = Vec::new();
         for ((step, values), page) in steps.iter().zip(&values).zip(pages) {
-            let mut outcome = self.scrubber.mask(step.outcome.clone()).into_inner();
-            // Which tools a page has is the business of a `tools` step, or every scenario would fail on a new one.
-            if step.effects.navigated() || step.effects.opened_another_page() {
-                outcome.events.retain(|event| !event.starts_with("tools "));
-            }
-            let mut entries = output_entries(&outcome, Vec::new());
-            entries
-                .iter_mut()
-                .filter(|entry| entry.place != EntryKind::Recording)
-                .for_each(|entry| {
-                    entry.value = rewritten(&entry.value, &mut |text| self.hide_made_up(text))
-                });
-            if let Some(Payload { data, text }) = outcome.output.result.as_ref().map(Payload::of) {
-                let data = self.value(&data);
-                let answer = Entry::new(
-                    EntryKind::Answer,
-                    abridged(&data, earlier_answers.get(&outcome.summary)),
-                );
-                earlier_answers.insert(outcome.summary.clone(), data);
-                let text =
-                    text.map(|text| Entry::new(EntryKind::AnswerText, self.hide_made_up(&text)));
-                entries.splice(..0, [answer].into_iter().chain(text));
-            }
+            let outcome = self.masked_outcome(step);
             let page_texts = if page.is_empty() {
                 Vec::new()
             } else {
-                step.effects
-                    .page
-                    .before
-                    .union(&step.effects.page.after)
-                    .map(|text| self.text(text))
-                    .collect()
+                self.page_texts(&step.effects)
             };
+            let mut entries = self.answer_entries(&outcome, &mut earlier_answers);
+            entries.extend(self.other_output(&outcome));
             entries.extend(page);
             if step.shows_effects() && outcome.step != "reload" {
                 entries.extend(self.requests(&step.effects, values));
-                entries.extend(self.storage(&step.effects).map(|entry| {
-                    let is_of_refused_call = !outcome.output.errors.is_empty()
-                        && values.are_in(&entry.value.to_string());
-                    entry.weighing(if is_of_refused_call {
-                        Weight::FailsIfNew
-                    } else {
-                        Weight::Recorded
-                    })
-                }));
+                entries.extend(self.weighed_storage(step, values));
             }
             entries.retain(|entry| !entry.is_effect() || !self.ignores(entry));
             traced.push(TracedStep {
@@ -279,6 +249,71 @@ impl<'a> Recorder<'a> {
             });
         }
         traced
+    }
+
+    fn masked_outcome(&self, step: &RunStep) -> StepOutcome {
+        let mut outcome = self.scrubber.mask(step.outcome.clone()).into_inner();
+        // Only a `tools` step records the tools of a newly opened page. Otherwise a new tool would fail every scenario.
+        if step.effects.navigated() || step.effects.opened_another_page() {
+            outcome.events.retain(|event| !event.starts_with("tools "));
+        }
+        outcome
+    }
+
+    /// `earlier_answers` has the last answer to each call, which a very long answer is abridged against.
+    fn answer_entries(
+        &self,
+        outcome: &StepOutcome,
+        earlier_answers: &mut HashMap<String, Value>,
+    ) -> Vec<Entry> {
+        let Some(Payload { data, text }) = outcome.output.result.as_ref().map(Payload::of) else {
+            return Vec::new();
+        };
+        let data = self.value(&data);
+        let answer = abridged(&data, earlier_answers.get(&outcome.summary));
+        earlier_answers.insert(outcome.summary.clone(), data);
+        let mut entries = vec![Entry::new(EntryKind::Answer, answer)];
+        if let Some(text) = text {
+            entries.push(Entry::new(EntryKind::AnswerText, self.hide_made_up(&text)));
+        }
+        entries
+    }
+
+    /// All of a step's output but its answer.
+    fn other_output(&self, outcome: &StepOutcome) -> Vec<Entry> {
+        let mut entries = output_entries(outcome, Vec::new());
+        for entry in &mut entries {
+            // A model's recorded calls are replayed, so they must stay as they were made.
+            if entry.place != EntryKind::Recording {
+                entry.value = rewritten(&entry.value, &mut |text| self.hide_made_up(text));
+            }
+        }
+        entries
+    }
+
+    fn page_texts(&self, effects: &Effects) -> Vec<String> {
+        let texts = effects.page.before.union(&effects.page.after);
+        texts.map(|text| self.text(text)).collect()
+    }
+
+    /// A new value in storage is no failure, unless a call stores its own values although it was refused.
+    fn weighed_storage(&self, step: &RunStep, values: &CallValues) -> Vec<Entry> {
+        let was_refused = !step.outcome.output.errors.is_empty();
+        let changes = &step.effects.activity.storage;
+        let places_read = changes.iter().flat_map(|change| &change.places_read);
+        let places_read: IndexSet<String> = places_read.map(|place| self.text(place)).collect();
+        let weighed = |mut entry: Entry| {
+            let has_call_value = values.are_in(&entry.value.to_string());
+            if !has_call_value && entry.value.as_str().is_some_and(is_a_time) {
+                entry.seen.places_read = Some(places_read.iter().cloned().collect());
+            }
+            if was_refused && has_call_value {
+                entry.weighing(Weight::FailsIfNew)
+            } else {
+                entry.weighing(Weight::Recorded)
+            }
+        };
+        self.storage(&step.effects).map(weighed).collect()
     }
 
     pub fn ignores(&self, entry: &Entry) -> bool {

@@ -116,3 +116,32 @@ fn a_date_may_follow_the_clock_until_it_has_been_seen_to_stay() {
         .exits(1)
         .says(&["`due`", "run --update"]);
 }
+
+#[test]
+fn a_stored_timestamp_may_move_to_another_key_only_if_the_page_never_reads_it() {
+    let project = Project::new();
+    project.page(
+        "index",
+        "localStorage.getItem('dismissed');
+        tool('t', () => {
+          sessionStorage.setItem('lastActive', Date.now());
+          localStorage.setItem('dismissed', Date.now());
+          return 'Done.';
+        }, acts)",
+    );
+    with_effects(&project, "");
+    project.run("run --update").exits(0);
+    project
+        .edit("site/index.html", "lastActive", "seenAt")
+        .run("run")
+        .exits(0);
+    project
+        .edit(
+            "site/index.html",
+            "setItem('dismissed'",
+            "setItem('dismised'",
+        )
+        .run("run")
+        .exits(1)
+        .says(&[r#"localStorage "dismised""#]);
+}
