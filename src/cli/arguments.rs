@@ -8,14 +8,14 @@ use super::{by_hand, check, diff, doctor, explore, init, lesson, mutate, options
 use crate::{consent::Consent, model::Mode};
 
 const EXAMPLES: &str = "Examples:
-  webmcp-kit check ./dist        name the WebMCP faults of a site
+  webmcp-kit check ./dist        find the WebMCP faults that show as a site loads
   webmcp-kit explore ./dist      call its tools, and find those that do not work
-  webmcp-kit init ./dist         write a config, scenarios and snapshots
+  webmcp-kit init ./dist         write a config, scenarios (tests) and their snapshots
   webmcp-kit run                 run scenarios/ and compare with snapshots/
   webmcp-kit mutate              break each tool, and see whether the scenarios notice
-  webmcp-kit consumir nativo     walk an agent's path through the kit
+  webmcp-kit consumir nativo     watch an agent use a built-in sample page
 
-Exit codes: 0 everything held, 1 the site is wrong, 2 the input is wrong, 3 it could not run.";
+Exit codes: 0 all passed, 1 the site has a fault, 2 a file or an argument is wrong, 3 it could not run.";
 
 #[derive(Parser)]
 #[command(version, about, after_help = EXAMPLES, arg_required_else_help = true)]
@@ -28,30 +28,30 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Find WebMCP faults, with no scenario
+    /// Find the WebMCP faults that show as a site loads
     #[command(
         after_help = "Examples:\n  webmcp-kit check ./dist --crawl\n  webmcp-kit check https://shop.example --call-read-only"
     )]
     Check(check::Arguments),
-    /// Call the tools with input of its own making, and find those that do not work
+    /// Call the tools with generated input, and find those that do not work
     #[command(
         after_help = "Examples:\n  webmcp-kit explore ./dist\n  webmcp-kit explore ./dist \
                       --consent --allow-tool place_order --save found"
     )]
     Explore(explore::Arguments),
-    /// Write a config and starter scenarios from what the site offers
+    /// Write a config, scenarios and snapshots for the site's tools
     #[command(
         after_help = "Examples:\n  webmcp-kit init ./dist --explore --consent\n  webmcp-kit init \
                       ./dist --from-evals evals.json"
     )]
     Init(init::Arguments),
-    /// Run scenario files, and compare their transcripts with snapshots
+    /// Run the scenarios, and compare what they do with their snapshots
     #[command(
         after_help = "Examples:\n  webmcp-kit run\n  webmcp-kit run scenarios/cart.yaml --mode \
                       off --watch\n  webmcp-kit run --shard 1/4 --format json > shard-1.json"
     )]
     Run(run::Arguments),
-    /// Break each tool in turn, and report what the scenarios let through
+    /// Break each tool in turn, and report the faults that no scenario notices
     #[command(after_help = "Example:\n  webmcp-kit mutate scenarios/cart.yaml")]
     Mutate(mutate::Arguments),
     /// Compare the tools of two sites or saved reports, and exit 1 if agents would break
@@ -59,7 +59,7 @@ pub enum Command {
         after_help = "Examples:\n  webmcp-kit diff https://shop.example ./dist\n  webmcp-kit diff last-release.json https://preview.example"
     )]
     Diff(diff::Arguments),
-    /// Turn .snap.new files into snapshots
+    /// Accept the changes that the last run found, by turning .snap.new files into snapshots
     Accept,
     /// Bring the scenarios and snapshots of an earlier release up to date
     Upgrade(super::upgrade::Arguments),
@@ -71,25 +71,25 @@ pub enum Command {
         after_help = "Example:\n  webmcp-kit call ./dist search_products '{\"query\": \"kale\"}'"
     )]
     Call(by_hand::CallArguments),
-    /// Lesson: an agent's path through the kit's booking page, with the API on or off
+    /// Lesson: watch an agent use a sample booking page, with WebMCP on or off
     #[command(
         after_help = "Examples:\n  webmcp-kit consumir nativo\n  webmcp-kit consumir sem --via \
                       playwright-mcp"
     )]
     Consumir {
-        /// nativo or sem
+        /// nativo (WebMCP on) or sem (WebMCP off)
         #[arg(value_name = "MODO")]
         mode: Mode,
         #[command(flatten)]
         kit: lesson::KitChoice,
     },
-    /// Lesson: who sees which tools across two origins
+    /// Lesson: see which tools two sample pages on different origins share
     Origens(lesson::KitChoice),
-    /// Write the kit's pages, scenarios and snapshots to a folder
+    /// Write the built-in sample pages, with their scenarios and snapshots, to a folder
     Kit { dir: PathBuf },
-    /// Serve the kit or a site, and print its URLs
+    /// Serve a site or the sample pages, and print their URLs
     Serve {
-        /// A folder or an HTML file [default: the kit]
+        /// A folder or an HTML file [default: the sample pages]
         target: Option<String>,
     },
     /// Say which browser is used, and what it supports
@@ -103,10 +103,10 @@ pub enum Command {
     Merge {
         #[arg(required = true)]
         reports: Vec<PathBuf>,
-        /// Exit 1 if a smaller share of the tools that were seen got called
+        /// Exit 1 if fewer than this percentage of the site's tools were called
         #[arg(long, value_name = "PERCENT", value_parser = super::options::parse_percent)]
         min_coverage: Option<f64>,
-        /// Exit 1 if a smaller share of the tools that were seen is held to a snapshot or a check
+        /// Exit 1 if fewer than this percentage of the site's tools have a successful call that a snapshot or a check tests
         #[arg(long, value_name = "PERCENT", value_parser = super::options::parse_percent)]
         min_verified: Option<f64>,
     },

@@ -20,7 +20,7 @@ use crate::{
 pub struct PageArguments {
     /// A URL, a folder or an HTML file
     target: String,
-    /// native, off or visitor
+    /// native (WebMCP on), off, or visitor (on only if the site's origin trial token works)
     #[arg(long, default_value = "native")]
     mode: Mode,
     /// How long to keep waiting on a quiet page while no tool has appeared
@@ -39,13 +39,13 @@ pub struct CallArguments {
     /// Its input, as a JSON object
     #[arg(id = "input", value_name = "JSON", default_value = "{}")]
     input: String,
-    /// Allow a tool marked consequentialHint, and the config's `before_each` on another site
+    /// Allow a tool marked consequentialHint, and allow the config's `before_each` on a site other than its own
     #[arg(long)]
     consent: bool,
     /// Send input that the tool's schema forbids
     #[arg(long)]
     no_validate: bool,
-    /// Only in the frame whose URL holds this text
+    /// Look for the tool only in the frame whose URL contains this text
     #[arg(long, value_name = "TEXT")]
     frame: Option<String>,
 }

@@ -23,7 +23,7 @@ pub struct SiteArguments {
     /// Serve the folder's index.html for routes that have no file
     #[arg(long)]
     spa: bool,
-    /// Leave out the URLs that hold this text, or that match it with `*` for anything; may be
+    /// Leave out the URLs that contain this text, in which `*` stands for anything; may be
     /// repeated
     #[arg(long, value_name = "PATTERN", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     pub exclude: Vec<String>,

@@ -24,23 +24,23 @@ use crate::{
 #[derive(Args)]
 #[command(next_help_heading = "Exploring")]
 pub struct Limits {
-    /// Also call the tools that act, other than consequential ones, and submit forms
+    /// Also call the tools that change data, and submit forms; a tool marked consequentialHint also needs --allow-tool
     #[arg(long)]
     pub consent: bool,
-    /// A consequential tool that may be called; may be repeated
+    /// Allow calls of this tool, although it is marked consequentialHint; may be repeated
     #[arg(long, value_name = "TOOL", requires = "consent")]
     allow_tool: Vec<String>,
 
     /// A tool that is never called; may be repeated
     #[arg(long, value_name = "TOOL")]
     skip: Vec<String>,
-    /// The same seed makes the same calls
+    /// The seed for generated input; the same seed makes the same calls
     #[arg(long, value_name = "N", default_value = "1")]
     seed: u32,
     /// How many calls to make at most, apart from those that confirm a finding
     #[arg(long, value_name = "N", default_value = "3000")]
     max_calls: usize,
-    /// Begin no further try after this long, and finish with what there is
+    /// Stop exploring after this long, and go on with what has been found
     #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = parse_duration)]
     max_time: Duration,
 }

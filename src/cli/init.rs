@@ -1,5 +1,6 @@
 //! `init`.
 
+use crate::model::Severity;
 use std::{num::NonZeroUsize, path::PathBuf, rc::Rc, time::Duration};
 
 use clap::Args;
@@ -27,7 +28,7 @@ pub struct Arguments {
     /// Convert a webmcp-evals file, in place of the starter scenarios
     #[arg(long, value_name = "FILE")]
     from_evals: Option<PathBuf>,
-    /// Try each tool with many inputs, and keep a call for each distinct behaviour
+    /// Call each tool with many inputs, and keep the calls that test something new
     #[arg(long, conflicts_with = "from_evals")]
     explore: bool,
     /// Write this tool's scenarios again, unless you have edited them; may be repeated
@@ -123,6 +124,11 @@ pub async fn init(session: &Session, arguments: Arguments) -> Fallible {
     session.terminal.finish();
     session.summarises.set(true);
     session.answer("written", &files.written);
+    if written.is_ok() && session.report().count_findings(Severity::Error) > 0 {
+        session.note(
+            "the errors above did not stop `init`; `webmcp-kit check` or `explore` fails on them",
+        );
+    }
     if written.is_ok() && target.is_some() && !files.written.is_empty() {
         session.note("commit these files; `webmcp-kit run` is now the gate");
     }

@@ -17,7 +17,7 @@ use crate::{
 
 #[derive(Args)]
 pub struct KitChoice {
-    /// Use the kit in this folder, as `webmcp-kit kit DIR` writes it
+    /// Use the sample pages in this folder, as `webmcp-kit kit DIR` writes it
     #[arg(long, value_name = "DIR")]
     kit: Option<PathBuf>,
 }

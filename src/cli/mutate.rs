@@ -19,7 +19,7 @@ use crate::{
 pub struct Arguments {
     #[command(flatten)]
     selection: Selection,
-    /// Add each survivor's check to its scenario, if it then catches the mutant
+    /// For each fault that went unnoticed, add a check to its scenario that catches it
     #[arg(long)]
     fix: bool,
 }

@@ -34,7 +34,7 @@ pub struct Options {
     /// installed]
     #[arg(long, global = true, value_name = "PATH", help_heading = "Browser")]
     pub browser: Option<PathBuf>,
-    /// A further switch for the browser; may be repeated
+    /// A command-line switch to pass to the browser; may be repeated
     #[arg(
         long,
         global = true,
@@ -49,7 +49,7 @@ pub struct Options {
     /// Turn the browser's sandbox off, as it always is for root
     #[arg(long, global = true, help_heading = "Browser")]
     pub no_sandbox: bool,
-    /// Block every host that is neither a site nor loopback
+    /// Block requests to every host but the site under test and this machine
     #[arg(long, global = true, help_heading = "Browser")]
     pub offline: bool,
     /// How long each step may take [default: the scenario's, or 10s]
@@ -59,7 +59,7 @@ pub struct Options {
     #[arg(long, short, global = true, value_name = "N", help_heading = "Browser")]
     pub jobs: Option<NonZeroUsize>,
 
-    /// Sign in as this persona of the config; may be repeated
+    /// Sign in as this user from the config's `personas`; may be repeated
     #[arg(
         long = "as",
         global = true,
@@ -68,7 +68,7 @@ pub struct Options {
         help_heading = "Browser"
     )]
     pub personas: Vec<String>,
-    /// Drive the browser directly, or list and call tools through a real bridge [default: cdp]
+    /// Call tools directly (cdp), or through a bridge, the MCP server that an agent would use [default: cdp]
     #[arg(long, global = true, help_heading = "Bridge")]
     pub via: Option<Via>,
     /// The version of @playwright/mcp that npx starts
@@ -216,8 +216,8 @@ pub fn parse_percent(written: &str) -> Result<f64, String> {
 
 #[derive(Args)]
 pub struct HostArguments {
-    /// Trust this host: it gets the config's headers, credentials and `setup`, and tools may send it
-    /// more than GET and HEAD; may be repeated
+    /// Trust this host with the config's headers, credentials and `setup`, and let tools send it
+    /// requests that change data; may be repeated
     #[arg(long, value_name = "HOST", value_parser = parse_host)]
     allow_host: Vec<String>,
 }

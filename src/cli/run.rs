@@ -23,16 +23,16 @@ use crate::{
 pub struct Arguments {
     #[command(flatten)]
     selection: Selection,
-    /// Write the snapshots of runs whose steps passed
+    /// Accept the changes: write the snapshot of each run whose steps pass
     #[arg(long)]
     update: bool,
-    /// Begin no run after one has failed
+    /// Stop after the first run that fails
     #[arg(long)]
     fail_fast: bool,
-    /// Exit 1 if a smaller share of the tools that were seen got called
+    /// Exit 1 if fewer than this percentage of the site's tools were called
     #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
     min_coverage: Option<f64>,
-    /// Exit 1 if a smaller share of the tools that were seen is held to a snapshot or a check
+    /// Exit 1 if fewer than this percentage of the site's tools have a successful call that a snapshot or a check tests
     #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
     min_verified: Option<f64>,
     /// Keep the browser open, and rerun what each changed file affects

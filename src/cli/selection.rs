@@ -24,13 +24,13 @@ pub struct Selection {
     /// Only this row of `each`, counted from 1
     #[arg(long, value_name = "N")]
     row: Option<usize>,
-    /// Only the scenarios whose file or name holds this text
+    /// Only the scenarios whose file or name contains this text
     #[arg(long, value_name = "TEXT")]
     filter: Option<String>,
-    /// Only every Nth run or mutant, beginning with the Ith
+    /// Split the work into N parts, and do only part I
     #[arg(long, value_name = "I/N", value_parser = parse_shard)]
     pub shard: Option<Shard>,
-    /// Point the main site at this URL, such as a preview deployment
+    /// Test the site at this URL, such as a preview deployment
     #[arg(long, value_parser = parse_url)]
     pub url: Option<Url>,
 }

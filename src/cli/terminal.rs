@@ -136,7 +136,7 @@ impl Terminal {
     }
 }
 
-/// Such as `trying other inputs: 3 of 8 tools done, 4m 10s left of --max-time`.
+/// Such as `trying other inputs: 3 of 8 tools done, 4m 10s until the time limit`.
 fn describe(progress: crate::model::Progress) -> String {
     let total = crate::model::text::count(progress.total, progress.unit);
     let line = format!("{}: {} of {total} done", progress.phase, progress.done);
@@ -148,7 +148,7 @@ fn describe(progress: crate::model::Progress) -> String {
                     .as_secs(),
             );
             format!(
-                "{line}, {} left of --max-time",
+                "{line}, {} until the time limit",
                 humantime::format_duration(left)
             )
         }

@@ -239,10 +239,11 @@ impl Explorer<'_> {
             self.coverage.borrow_mut().push(coverage);
         }
         if !bundled.is_empty() {
+            let tools = text::list(bundled);
             self.events.emit(Event::Note(format!(
-            "the code behind {} was not measured: without a source map, a bundle does not say which code is the site's own",
-            text::list(bundled)
-        )));
+                "build with source maps to see which lines of {tools} no call has reached; \
+                 without them, your code cannot be told from the libraries in its bundle"
+            )));
         }
         maps
     }

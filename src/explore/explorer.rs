@@ -150,7 +150,7 @@ impl<'a> Explorer<'a> {
             draft.set(
                 "serial",
                 json!(false),
-                "It only reads, so other runs that read need not wait for it.",
+                "This scenario only reads, so it can run at the same time as others that do.",
             );
         }
         draft.set("effects", json!("behaviour"), "");
@@ -344,7 +344,11 @@ impl<'a> Explorer<'a> {
             idle_effects(actions).into_iter().map(Value::from),
             "The page does this with no call, so the rule must not blame the tool.",
         );
-        draft.set("snapshot", json!(false), "The rule is the check.");
+        draft.set(
+            "snapshot",
+            json!(false),
+            "It needs no snapshot, because the rule below checks it.",
+        );
         draft.set(
             "rules",
             json!({&finding.rule: "error"}),

@@ -49,7 +49,7 @@ impl ExploreOptions {
             draft.set(
                 "allow_hosts",
                 json!(self.consent.hosts),
-                "Beyond loopback, only these hosts may be sent anything but GET and HEAD.",
+                "A request that changes data may only go to this machine, and to the hosts listed here.",
             );
         }
     }

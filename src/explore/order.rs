@@ -170,7 +170,7 @@ impl Reader<'_> {
         );
         let actions = [
             self.actions(earlier),
-            vec![check.because("This is its answer on a newly opened page.")],
+            vec![check.because("It should answer as it does on a newly opened page.")],
         ]
         .concat();
         self.explorer.report(

@@ -88,7 +88,8 @@ impl SitePage {
                 .map(|tool| &tool.name)
                 .collect();
             opening.push(
-                DraftStep::new("tools", &json!({"include": names})).because("The tools come late."),
+                DraftStep::new("tools", &json!({"include": names}))
+                    .because("Waits for the tools, which the page registers late."),
             );
         }
         Self {

@@ -190,8 +190,8 @@ impl Script {
 
     /// Makes sure that a step before `position` saves the value, and adds a call for it if none does.
     fn provide(&mut self, position: usize, lookup: &Lookup, reuses_token: bool) {
-        let source =
-            ScriptAction::preparation(&lookup.source).because("Finds the values for later calls.");
+        let source = ScriptAction::preparation(&lookup.source)
+            .because("Looks up the values that later calls need.");
         let saver = self
             .saver_of(&lookup.name)
             .map(|index| &self.entries[index]);

@@ -153,7 +153,7 @@ impl TurnPlanner<'_> {
         ));
         explain(
             &mut turns[1],
-            "Each tool works on what the one before it has left.",
+            "Calls the tools one after the other, on the same data.",
         );
         turns
     }
@@ -174,7 +174,7 @@ impl TurnPlanner<'_> {
         }
         explain(
             &mut turns[0],
-            "Rows that differ from each other, for the tools that work on all of them.",
+            "Adds some rows that differ, for the tools that work on a whole list.",
         );
         turns
     }
@@ -188,7 +188,7 @@ impl TurnPlanner<'_> {
                 .rev()
                 .map(|tool| self.turn(tool, &tool.base_call.call)),
         );
-        explain(&mut turns[1], "The same tools the other way round.");
+        explain(&mut turns[1], "Calls the same tools in the opposite order.");
         turns
     }
 

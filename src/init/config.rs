@@ -14,7 +14,7 @@ pub fn config_text(site_line: Option<String>, now: jiff::Timestamp) -> String {
 # A dev server:       site: {{ command: npm run dev, \
          url: \"http://localhost:5173\" }}
 
-# Pages always believe that it is this day, so snapshots do not age.
+# Each page's clock starts at this time, so the dates in snapshots stay the same.
 clock: {{ start: \"{start}\" }}
 "
     )

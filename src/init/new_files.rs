@@ -19,15 +19,17 @@ use crate::{
     system::{display_path, write_atomically, write_new},
 };
 
-/// The last line of a scenario that `init` wrote begins so, and ends with the checksum of the other lines.
-const CHECKSUM_LINE: &str =
-    "# `webmcp-kit init --only` may replace this file until it is edited. Checksum: ";
+/// How the last line of a scenario that `init` wrote begins. It ends with the checksum of the other lines.
+const CHECKSUM_LINE: &str = "# `webmcp-kit init --only` ";
 
 fn with_checksum(scenario: &str) -> String {
-    format!("{scenario}{CHECKSUM_LINE}{}\n", checksum(scenario))
+    format!(
+        "{scenario}{CHECKSUM_LINE}replaces this file only if you have not edited it. Checksum: {}\n",
+        checksum(scenario)
+    )
 }
 
-/// For a scenario that the product itself has rewritten, and that so still holds nobody's work.
+/// For a scenario that the product itself has rewritten, and that the user has still not edited.
 pub fn renew_checksum(text: &str) -> String {
     with_checksum(
         text.rsplit_once(CHECKSUM_LINE)
@@ -37,12 +39,15 @@ pub fn renew_checksum(text: &str) -> String {
 
 /// Whether `init` wrote this file, and nobody has changed it since.
 pub fn is_unedited(path: &Path) -> bool {
-    Source::read(path).is_ok_and(|source| {
-        source
-            .text
-            .rsplit_once(CHECKSUM_LINE)
-            .is_some_and(|(scenario, stated)| stated.trim() == checksum(scenario))
-    })
+    let Ok(source) = Source::read(path) else {
+        return false;
+    };
+    let Some((scenario, ending)) = source.text.rsplit_once(CHECKSUM_LINE) else {
+        return false;
+    };
+    ending
+        .split_once("Checksum: ")
+        .is_some_and(|(_, stated)| stated.trim() == checksum(scenario))
 }
 
 /// Line endings and trailing spaces do not count, since checkouts and editors change them.

@@ -23,7 +23,7 @@ pub fn contracts_scenario(
         |_| json!({}),
     );
     let listing = ScriptAction::step("tools", names)
-        .because("The snapshot has all that an agent is told about each.");
+        .because("Records each tool's name, description, hints and schemas.");
     let actions = [ScriptAction::visit(page), listing].map(|action| (Part::Essential, action));
     let (words, path) = (
         format!(
@@ -67,7 +67,7 @@ fn skeleton(explorer: &Explorer, tool: &Tool) -> Vec<String> {
     vec![
         String::new(),
         format!(
-            "{} acts, so it was not called. To prove it by tool and by screen, copy this into",
+            "{} may change data, so it was not called. To test it as an agent and as a person, copy this into",
             tool.name
         ),
         "a scenario with `modes: [native, off]`, and fill it in:".into(),
@@ -112,7 +112,7 @@ pub async fn fallback_scenario(
     scenario.header.set(
         "snapshot",
         json!(false),
-        "The steps are the checks, and an uncaught error fails it too.",
+        "It needs no snapshot. It fails if a step fails, or if the page throws an error.",
     );
     let shown = explorer
         .run_draft(&scenario.draft(explorer), &scenario.trial())

@@ -161,7 +161,7 @@ fn role_scenario(views: &[PersonaView], trial: &RoleTrial) -> GateScenario {
         .collect();
     if let Some((_, call)) = actions.last_mut() {
         *call = call.clone().because(format!(
-            "This call works for {other}. The snapshot holds what it does for {persona}."
+            "This call works for {other}. The snapshot records what it does for {persona}."
         ));
     }
     let mut scenario = GateScenario::new(explorer, &claim, claim.clone(), actions);
@@ -195,7 +195,7 @@ fn pin_clock(explorer: &Explorer, draft: &mut Draft) {
         draft.set(
             "clock",
             json!({"start": start}),
-            "The page always believes that it is this day, so the snapshot does not age.",
+            "The page's clock starts at this time, so the dates in the snapshot stay the same.",
         );
     }
 }

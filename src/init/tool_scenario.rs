@@ -54,7 +54,7 @@ pub fn tool_scenario(
         header.set(
             "permissions",
             json!(["clipboard-read", "clipboard-write"]),
-            "With no gesture, the clipboard works only for a person who has allowed it.",
+            "An agent makes no click, so the page needs these permissions to use the clipboard.",
         );
     }
     Ok(scenario)
@@ -150,7 +150,9 @@ impl<'a> Arrangement<'a> {
     fn begin(&mut self) {
         let mut setup = self.probed.state.setup.clone();
         if let Some(call) = setup.iter_mut().find(|action| action.tool_call().is_some()) {
-            *call = call.clone().because("Gives it something to work on.");
+            *call = call
+                .clone()
+                .because("Prepares the data that the tool needs.");
         }
         self.actions.essential(setup);
         let here: Vec<ToolCall> = self
@@ -159,24 +161,28 @@ impl<'a> Arrangement<'a> {
             .filter(|reader| self.probed.state.offers(&reader.tool))
             .cloned()
             .collect();
-        let comment = "What is there before, so that the page's data can be told from its wording.";
+        let comment =
+            "Reads the data first, so that the snapshot can tell it from the page's labels.";
         self.actions.read(&here, &json!({"record": false}), comment);
     }
 
     fn ordinary_call(&mut self, case: &ProbeResult) {
         let steps = self.steps_of(case, &Intent::Typical);
         self.actions.essential(steps);
-        self.actions
-            .read(self.readers, &json!({}), "What the reading tools say now.");
+        self.actions.read(
+            self.readers,
+            &json!({}),
+            "Reads the data, to see what the call has changed.",
+        );
         self.actions.read(
             self.detail.as_slice(),
             &json!({"may_fail": true}),
-            "The thing itself.",
+            "Reads the item that the call worked on.",
         );
         self.actions.read(
             &self.probed.searches,
             &json!({"may_fail": true}),
-            "A search follows what was written.",
+            "Searches for what the call has written.",
         );
     }
 
@@ -188,7 +194,7 @@ impl<'a> Arrangement<'a> {
             self.actions.read(
                 slice::from_ref(reader),
                 &json!({}),
-                "What the refused calls have left.",
+                "Reads the data, to see whether the refused calls have changed it.",
             );
         }
     }
@@ -233,14 +239,11 @@ impl<'a> Arrangement<'a> {
                 case.probe.action()
             }
         };
-        steps.push(ScriptAction::Call(action).because(
-            intent.describe()
-                + if is_refused {
-                    ", which is refused."
-                } else {
-                    "."
-                },
-        ));
+        let mut comment = intent.describe() + ".";
+        if is_refused {
+            comment += " The tool refuses it.";
+        }
+        steps.push(ScriptAction::Call(action).because(comment));
         steps
     }
 
@@ -254,15 +257,18 @@ impl<'a> Arrangement<'a> {
             self.actions.read(
                 &unwatched,
                 &json!({"may_fail": true}),
-                "What all these calls have left.",
+                "Reads the data after all these calls.",
             );
         }
         if self.probed.acts() && self.probed.base_call.record.persisted_a_change() {
             self.actions
                 .optional([ScriptAction::step("reload", json!({}))
-                    .because("It has been stored, and not only shown.")]);
-            self.actions
-                .read(self.readers, &json!({}), "The same after the reload.");
+                    .because("Reloads the page, to record what is left of the change.")]);
+            self.actions.read(
+                self.readers,
+                &json!({}),
+                "Reads the data again after the reload.",
+            );
             self.actions
                 .optional(self.detail.iter().map(ScriptAction::attempt));
         }

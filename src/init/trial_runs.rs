@@ -62,7 +62,7 @@ pub async fn stabilise(
                     hold_by_type(
                         &mut scenario,
                         &result,
-                        "Its runs kept differing, so only the form of the answer is held.",
+                        "The answer is different in every run, so only the types of its fields are checked.",
                     );
                     continue;
                 }

@@ -105,35 +105,39 @@ impl Intent {
     pub fn describe(&self) -> String {
         match self {
             Self::Typical => "An ordinary call".into(),
-            Self::Again => "The ordinary call once more".into(),
+            Self::Again => "The ordinary call again".into(),
             Self::Example => "An example from the config".into(),
-            Self::Bare => "With no optional argument".into(),
-            Self::Full => "With all arguments together".into(),
-            Self::OtherValue(name) => format!("A call that varies `{name}`"),
-            Self::OtherRow => "With the values of another row".into(),
+            Self::Bare => "A call with no optional argument".into(),
+            Self::Full => "A call with every argument".into(),
+            Self::OtherValue(name) => format!("Another value for `{name}`"),
+            Self::OtherRow => "A call with the values of another row".into(),
             Self::ListedKey(name) => format!("Each other `{name}` that the site lists"),
-            Self::ByName(name) => format!("`{name}` given as a name"),
-            Self::ById(name) => format!("`{name}` given as an id"),
+            Self::ByName(name) => format!("`{name}` is given as a name"),
+            Self::ById(name) => format!("`{name}` is given as an id"),
             Self::SearchedField(_, field) => {
-                format!("A word that only the site's `{field}` field has")
+                format!("A search for a word that is only in the `{field}` field of the data")
             }
-            Self::SearchInCapitals(_) => "A search in capitals".into(),
-            Self::TwoWords(_) => "Two words that do not stand side by side".into(),
-            Self::FilterBound(name) => format!("A value of the site's data as `{name}`"),
-            Self::SchemaLimit(name) => format!("`{name}` at its limit"),
-            Self::Reversed(start, end) => format!("`{start}` and `{end}` the wrong way round"),
-            Self::NextPage(_) => "The next page".into(),
+            Self::SearchInCapitals(_) => "A search in capital letters".into(),
+            Self::TwoWords(_) => "A search for two words that are apart in their text".into(),
+            Self::FilterBound(name) => {
+                format!(
+                    "`{name}` is a value from the data, which shows whether the limit is inclusive"
+                )
+            }
+            Self::SchemaLimit(name) => format!("`{name}` is at the limit that its schema sets"),
+            Self::Reversed(start, end) => format!("`{start}` and `{end}` are the wrong way round"),
+            Self::NextPage(_) => "The next page of results".into(),
             Self::FromCode(name) => {
-                format!("A value for `{name}` that the site's code or messages name")
+                format!("A value for `{name}` that was found in the site's code or messages")
             }
-            Self::LaterPage => "What a later page shows of the call".into(),
+            Self::LaterPage => "A call whose effect is checked on a later page".into(),
             Self::Blank(name) => format!("An empty `{name}`"),
             Self::Unknown(name) => format!("An unknown `{name}`"),
             Self::PartlyUnknown(name) => format!("One of the `{name}` is unknown"),
             Self::Negative(name) => format!("A negative `{name}`"),
             Self::Huge(name) => format!("A very large `{name}`"),
             Self::BeyondField(name) | Self::BeyondSchema(name) => {
-                format!("`{name}` beyond its limit")
+                format!("`{name}` is beyond its limit")
             }
             Self::Malformed(name) => format!("A value for `{name}` that the schema forbids"),
         }

@@ -3,6 +3,7 @@
 use colored::Colorize;
 
 use super::{
+    diff_lines::abridged_line,
     lines::Lines,
     wording::{agent_line, coverage_line, load_warnings_note, other_places, tally, whereabouts},
 };
@@ -124,6 +125,7 @@ impl Lines {
                 .for_each(|change| self.styled(4, ["• ".normal(), change.bold()]));
         }
         for line in snapshot.diff.iter().take(SHOWN_DIFF_LINES) {
+            let line = abridged_line(line, &snapshot.diff);
             let painted = match line.chars().next() {
                 Some('+') => line.green(),
                 Some('-') => line.red(),
@@ -135,7 +137,7 @@ impl Lines {
             self.line(
                 4,
                 format!(
-                    "… and {}; the JSON report has them all",
+                    "… and {}; `--format json` prints the whole diff",
                     count(snapshot.diff.len() - SHOWN_DIFF_LINES, "more line")
                 ),
             );

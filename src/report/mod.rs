@@ -1,5 +1,6 @@
 //! Every way of showing a report. Text from pages and users stays text in each.
 
+mod diff_lines;
 mod formats;
 pub mod github;
 mod html;

@@ -33,8 +33,14 @@ pub fn conclude(
     }
     for finding in &mut result.findings {
         // Only what fails the run reads as an error.
-        if !options.explores && !fails_the_run(finding, &run.scenario) {
+        let is_error = finding.severity == Severity::Error;
+        if is_error && !options.explores && !fails_the_run(finding, &run.scenario) {
             finding.severity = Severity::Warning;
+            result.notes.push(format!(
+                "`{0}` is only a warning in a scenario; to fail on it, \
+                 add `rules: {{ {0}: error }}` to the config",
+                finding.rule
+            ));
         }
     }
     if result.outcome.status == Status::Failed && !options.rerun.is_empty() {

@@ -13,6 +13,8 @@ use crate::{
 
 /// The causes that get a sentence after the first one. The snapshot's diff has the rest.
 const FURTHER_CAUSES: usize = 8;
+/// Enough for a call's arguments, unless one of them is a whole document.
+const LONGEST_STEP: usize = 300;
 
 /// It opens with what a tool does differently, and tells each cause once.
 pub fn snapshot_failure(
@@ -51,7 +53,7 @@ pub fn snapshot_failure(
     let of_contracts = snapshot.changes.first().map(|change| {
         (
             change.clone(),
-            format!("what agents are told has changed: {change}"),
+            format!("the tools that agents see have changed ({change})"),
         )
     });
     let is_told_first = by_cause
@@ -80,6 +82,10 @@ pub fn snapshot_failure(
         .map(|(_, sentence)| format!("also, {sentence}"));
     let mut failure =
         Failure::new(FailureKind::Snapshot, message).with_details(further.chain([differs]));
+    // The first sentence names only the tool, which a scenario may call many times.
+    if !is_told_first && let Some((difference, _)) = by_cause.values().next() {
+        failure.step = Some(text::shorten(&difference.step, LONGEST_STEP));
+    }
     // The report folds this run into an earlier one only if all its causes are the same. Otherwise the user would
     // accept a change with `--update` that the report never showed.
     let causes: BTreeSet<&str> = told
@@ -127,7 +133,7 @@ pub fn harmless_note(difference: &Difference) -> String {
             format!("`{name}` has an `outputSchema` that its snapshot does not hold")
         }
         _ => format!(
-            "{}, which holds no value of the call",
+            "{}; that has none of the call's values in it, so the run passes",
             difference.sentence(None)
         ),
     };
@@ -151,7 +157,12 @@ pub fn made_up_hint(differences: &[Difference]) -> Option<String> {
         .filter_map(Difference::made_up_entry)
         .take(FURTHER_CAUSES)
         .collect();
-    (!entries.is_empty()).then(|| {
-format!("if the site makes this up, reset the server in `before_each`, or add to the scenario: made_up: {}", flow(&json!(entries)))
-})
+    if entries.is_empty() {
+        return None;
+    }
+    let entries = flow(&json!(entries));
+    Some(format!(
+        "if this value is new in every run, reset the server in `before_each`, \
+         or add to the scenario: made_up: {entries}"
+    ))
 }

@@ -56,7 +56,7 @@ impl Shift {
         };
         let value = self.fact.value.replace(WORDING, "...");
         let seen = RunDetails {
-places_read: None,
+            places_read: None,
             weight: Weight::Omitted,
             whole: Some(value.clone()),
             around: self.around.clone(),

@@ -88,7 +88,7 @@ impl Difference {
             (None, Some(before), None) => format!(" no longer {verb} {thing}{before}{place}"),
             (None, None, Some(after)) => format!(" now {verb} {thing}{after}{place}"),
             (None, before, after) => format!(
-                " now {verb} {thing}{}{place}, and before {}",
+                " now {verb} {thing}{}{place}, where the snapshot has {}",
                 after.unwrap_or_default(),
                 before.unwrap_or_default()
             ),
