@@ -65,7 +65,10 @@ impl<'a> Conversation<'a> {
         }
         let turn = turn_of(reply)?;
         if let Turn::Garbled(_) = turn {
-            self.wire.add_user_message("Your last call could not be read. Its arguments must be one JSON object that fits the tool's schema.");
+            self.wire.add_user_message(
+                "Your last call could not be read. \
+                 Its arguments must be one JSON object that fits the tool's schema.",
+            );
         }
         Ok(turn)
     }

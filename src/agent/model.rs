@@ -63,8 +63,13 @@ fn chat_provider(base: &Url, model: &str, key: &str) -> Fallible<ChatServer> {
 fn named_provider(model: &str) -> Fallible<(ChatServer, String)> {
     let Some((provider, name)) = provider_of(model) else {
         let prefixes = text::list(PROVIDERS.iter().map(|provider| provider.prefix));
-        return Err(Failure::input(format!("the model `{model}` cannot be used: no provider is known for that name"))
-            .with_help(format!("write `PROVIDER::NAME` with one of {prefixes}, or give an OpenAI-compatible server with --model-url")));
+        return Err(Failure::input(format!(
+            "the model `{model}` cannot be used: no provider is known for that name"
+        ))
+        .with_help(format!(
+            "write `PROVIDER::NAME` with one of {prefixes}, \
+             or give an OpenAI-compatible server with --model-url"
+        )));
     };
     let key = match provider.key_variable {
         Some(variable) => std::env::var(variable).map_err(|_| {

@@ -53,8 +53,16 @@ pub fn standalone_config(launch: &Launch, output: &Path) -> Value {
         ..
     } = launch;
     let executable = std::path::absolute(executable).unwrap_or(executable.clone());
-    let options = json!({"executablePath": executable, "headless": !headed, "chromiumSandbox": sandbox, "args": args});
-    json!({"browser": {"browserName": "chromium", "isolated": true, "launchOptions": options}, "outputDir": output})
+    let options = json!({
+        "executablePath": executable,
+        "headless": !headed,
+        "chromiumSandbox": sandbox,
+        "args": args,
+    });
+    json!({
+        "browser": {"browserName": "chromium", "isolated": true, "launchOptions": options},
+        "outputDir": output,
+    })
 }
 
 fn section<'a>(reply: &'a Reply, name: &str) -> Option<&'a str> {
@@ -147,18 +155,15 @@ impl Dialect for Playwright {
     fn read_answer(&self, reply: &Reply) -> Fallible<Option<Answer>> {
         let body =
             section(reply, if reply.is_error { "Error" } else { "Result" }).unwrap_or_default();
-        match body
-            .split_once('\n')
-            .filter(|_| body.starts_with("Called WebMCP tool"))
-        {
-            Some((preamble, output)) => {
+        match body.split_once('\n') {
+            Some((preamble, output)) if preamble.starts_with("Called WebMCP tool") => {
                 let end = CallEnd::Returned(parse_foreign(output).unwrap_or(Value::from(output)));
                 Ok(Some(Answer {
                     preamble: Some(preamble.into()),
                     ..end.into()
                 }))
             }
-            None if body.contains("invalid input object") => {
+            _ if body.contains("invalid input object") => {
                 let message = format!(
                     "this bridge and this browser do not fit: the bridge passes a tool's input as \
                      JSON text, and the browser takes an object ({})",
@@ -168,7 +173,7 @@ impl Dialect for Playwright {
                     "use Playwright MCP {PLAYWRIGHT_MCP_VERSION} or later"
                 )))
             }
-            None if reply.is_error => Ok(Some(
+            _ if reply.is_error => Ok(Some(
                 CallEnd::Threw(
                     error_of(reply)
                         .trim_start_matches("frame.evaluate: ")
@@ -176,7 +181,7 @@ impl Dialect for Playwright {
                 )
                 .into(),
             )),
-            None => Ok(None),
+            _ => Ok(None),
         }
     }
 

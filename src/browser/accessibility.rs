@@ -49,7 +49,9 @@ pub fn flatten(nodes: &[AxNode]) -> Vec<Node> {
         } else {
             aria_role(raw_role).or(named_group)
         };
-        if let Some(role) = role.filter(|_| !source.ignored) {
+        if !source.ignored
+            && let Some(role) = role
+        {
             let repeats_parent = parent.is_some_and(|parent| flat[parent].name.contains(&name));
             if role == "text" && (name.is_empty() || repeats_parent) {
                 continue;

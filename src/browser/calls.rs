@@ -162,7 +162,8 @@ impl Page {
             id = self.invocation_of(tool) => id,
             ended = ended => {
                 let cause = ended?.err().unwrap_or_default();
-                Err(Failure::new(FailureKind::CallFailed, format!("`{}` could not be called: {cause}", tool.name)))
+                let message = format!("`{}` could not be called: {cause}", tool.name);
+                Err(Failure::new(FailureKind::CallFailed, message))
             }
         }
     }

@@ -55,15 +55,12 @@ impl CookieJar for Page {
             ]
             .into_iter()
             .any(|items| !items_of(items).is_empty());
-            origins.extend(
-                serde_json::from_value(saved)
-                    .ok()
-                    .filter(|_| has_data)
-                    .map(|stored| OriginStorage {
-                        session_and_databases: more,
-                        ..stored
-                    }),
-            );
+            if has_data && let Ok(stored) = serde_json::from_value(saved) {
+                origins.push(OriginStorage {
+                    session_and_databases: more,
+                    ..stored
+                });
+            }
         }
         Ok(StorageState {
             cookies,

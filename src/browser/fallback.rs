@@ -1,5 +1,6 @@
 //! Passes over a browser that does not work for the next one that does.
 
+use crate::model::FailureKind;
 use std::{cell::RefCell, path::PathBuf};
 
 use indexmap::IndexMap;
@@ -88,7 +89,7 @@ fn defect(candidate: &Executable, started: Result<&str, &Failure>) -> Option<Def
     let defect = match started {
         Err(failure) if is_sandbox_failure(failure) => Defect::Sandbox,
         // Any other browser would be refused the same arguments.
-        Err(failure) if failure.kind == crate::model::FailureKind::Input => return None,
+        Err(failure) if failure.kind == FailureKind::Input => return None,
         Err(_) => Defect::DoesNotStart,
         Ok(version) if major_version(version) < Some(OLDEST_VERSION) => Defect::TooOld,
         Ok(_) => return None,

@@ -1,5 +1,6 @@
 //! Reads elements, and acts on them with real input events.
 
+use crate::model::parse_foreign;
 use std::path::PathBuf;
 
 use async_trait::async_trait;
@@ -29,22 +30,16 @@ impl Screen for Page {
             )
             .await?;
         let parse = |json: Value| {
-            crate::model::parse_foreign(json.as_str().unwrap_or_default())
-                .map_err(|error| error.to_string())
+            parse_foreign(json.as_str().unwrap_or_default()).map_err(|error| error.to_string())
         };
-        answer.and_then(parse).map_err(|error| {
-            match error
-                .split('\'')
-                .rev()
-                .nth(1)
-                .filter(|_| error.contains("not a valid selector"))
-            {
-                Some(selector) => {
+        answer
+            .and_then(parse)
+            .map_err(|error| match error.split('\'').rev().nth(1) {
+                Some(selector) if error.contains("not a valid selector") => {
                     Failure::input(format!("`{selector}` is not a valid CSS selector"))
                 }
-                None => Failure::mismatch(format!("the page could not be read: {error}")),
-            }
-        })
+                _ => Failure::mismatch(format!("the page could not be read: {error}")),
+            })
     }
 
     async fn inspect(&self, element: &Element, styles: &[String]) -> Fallible<ElementState> {

@@ -91,11 +91,10 @@ fn with_cors(
     ];
     let mut headers = given.to_vec();
     for (name, value) in cross_origin {
-        if let Some(value) = value.filter(|_| {
-            !given
-                .iter()
-                .any(|other| other.name.eq_ignore_ascii_case(name))
-        }) {
+        let is_given = given
+            .iter()
+            .any(|other| other.name.eq_ignore_ascii_case(name));
+        if !is_given && let Some(value) = value {
             headers.push(NameValue {
                 name: name.into(),
                 value: value.into(),

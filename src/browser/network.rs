@@ -234,10 +234,10 @@ impl Network {
         // Its body may be a stream that never ends. What the page reads of it is waited for in the
         // page.
         if let Some(request) = self.in_flight.get_mut(&request_id) {
-            request.awaited_by = request
-                .awaited_by
-                .map(|_| Wait::Thorough)
-                .filter(|_| request.awaited_by == Some(Wait::ForAction));
+            request.awaited_by = match request.awaited_by {
+                Some(Wait::ForAction) => Some(Wait::Thorough),
+                _ => None,
+            };
         }
         if r#type == "Document" {
             let tokens = header(&response.headers, "origin-trial")

@@ -226,9 +226,9 @@ pub fn apply_tool_event(
             for tool in parse_deep::<ToolsChanged>(params)?.tools {
                 if let Some(document) = state.document_mut(&tool.frame_id) {
                     let removed = document.tools.swap_remove_entry(&tool.name);
-                    document
-                        .retired
-                        .extend(removed.filter(|_| document.retired.len() < MAX_TOOLS_PER_PAGE));
+                    if document.retired.len() < MAX_TOOLS_PER_PAGE {
+                        document.retired.extend(removed);
+                    }
                 }
             }
         }

@@ -204,7 +204,11 @@ impl Page {
     /// two documents.
     async fn survey_everything(&self, wait: Wait, limit: Instant) -> Fallible<Option<Vec<String>>> {
         let patience = limit.saturating_duration_since(Instant::now());
-        let round = json!({"patience": patience.as_micros().div_ceil(1000), "thorough": wait == Wait::Thorough, "skipsAnimations": wait == Wait::ForAction});
+        let round = json!({
+            "patience": patience.as_micros().div_ceil(1000),
+            "thorough": wait == Wait::Thorough,
+            "skipsAnimations": wait == Wait::ForAction,
+        });
         let frames = self.frames().await?;
         let workers: Vec<Session> = self
             .state()

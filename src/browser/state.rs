@@ -193,11 +193,10 @@ impl PageState {
             origin,
             top: id == tab,
         };
-        let page = self
-            .document(&tab)
-            .filter(|_| !frame.top)
-            .map_or(&frame, |top| &top.frame)
-            .clone();
+        let page = match self.document(&tab) {
+            Some(top) if !frame.top => top.frame.clone(),
+            _ => frame.clone(),
+        };
         let background = self.frames.get(id).is_some_and(|state| state.background);
         self.add_document(Document {
             frame,
@@ -226,11 +225,15 @@ impl PageState {
             .get(id)
             .filter(|frame| frame.can_keep_window())?;
         let owner = self.frames.document_of_context(session, frame.context?)?;
-        frame.context.filter(|_| {
-            frame.document == Some(owner)
-                && ["", "about:blank"]
-                    .contains(&self.observation.documents[owner].frame.url.as_str())
-        })
+        if frame.document != Some(owner) {
+            return None;
+        }
+        let url = self.observation.documents[owner].frame.url.as_str();
+        if ["", "about:blank"].contains(&url) {
+            frame.context
+        } else {
+            None
+        }
     }
 
     pub fn navigated(&mut self, session: &Session, info: FrameInfo, is_restore: bool) {

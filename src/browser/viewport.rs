@@ -5,6 +5,7 @@
 //! animation frames stay the same.
 
 use super::page::Page;
+use crate::browser::state::Shared;
 use crate::{
     cdp::{Session, commands},
     driver::Profile,
@@ -25,11 +26,14 @@ fn metrics(profile: &Profile, scale: f64) -> commands::SetViewport {
     }
 }
 
-pub fn set_viewport(session: &Session, profile: &Profile, is_full_size: bool) {
-    session.post(metrics(
-        profile,
-        if is_full_size { 1.0 } else { UNWATCHED_SCALE },
-    ));
+/// A tab that nobody watches is drawn small.
+pub fn set_viewport(session: &Session, shared: &Shared) {
+    let scale = if shared.is_watched {
+        1.0
+    } else {
+        UNWATCHED_SCALE
+    };
+    session.post(metrics(&shared.profile, scale));
 }
 
 impl Page {
@@ -47,7 +51,7 @@ impl Page {
     pub(super) fn draw_small(&self) -> Fallible {
         let session = self.session()?;
         if self.update(|state| state.full_size_tabs.remove(session.id())) {
-            set_viewport(&session, &self.shared.profile, self.shared.is_watched);
+            set_viewport(&session, &self.shared);
         }
         Ok(())
     }

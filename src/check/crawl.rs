@@ -227,8 +227,10 @@ fn was_checked(
 fn may_be_route(url: &str, site: &SiteSource) -> bool {
     let has_no_extension =
         web_url(url).is_some_and(|url| Path::new(url.path()).extension().is_none());
-    has_no_extension
-        && matches!(site, SiteSource::Folder(folder) if !folder.spa && folder.dir.join("index.html").is_file())
+    let SiteSource::Folder(folder) = site else {
+        return false;
+    };
+    has_no_extension && !folder.spa && folder.dir.join("index.html").is_file()
 }
 
 fn first_pages(target: &Target, site: &Url, options: &CheckOptions) -> Fallible<IndexSet<String>> {

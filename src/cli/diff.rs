@@ -67,7 +67,10 @@ impl Side {
     }
 
     fn is_one_file(&self) -> bool {
-        matches!(self, Self::Site(target) if !target.whole_folder && matches!(target.site, SiteSource::Folder(_)))
+        let Self::Site(target) = self else {
+            return false;
+        };
+        !target.whole_folder && matches!(target.site, SiteSource::Folder(_))
     }
 }
 

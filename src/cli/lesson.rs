@@ -1,6 +1,7 @@
 //! `consumir` and `origens`: scenarios of the kit, shown as a lesson.
 
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use clap::Args;
 
@@ -40,25 +41,20 @@ impl KitRuns {
             Project::without_config(own_root.clone().unwrap_or(unpacked.path().into()));
         project.timeout = session.options.timeout;
         let mut scenarios = project.load(&[project.root.join("scenarios").join(path)])?;
-        for scenario in scenarios
-            .iter_mut()
-            .map(std::rc::Rc::make_mut)
-            .filter(|_| own_root.is_none())
-        {
-            scenario
-                .sites
-                .extend(own_sites.clone().into_iter().flatten());
-            scenario.rename(
-                scenario.inputs[0]
+        for scenario in scenarios.iter_mut().map(Rc::make_mut) {
+            if own_root.is_none() {
+                scenario
+                    .sites
+                    .extend(own_sites.clone().into_iter().flatten());
+                let file = scenario.inputs[0]
                     .strip_prefix(&project.root)
-                    .unwrap_or(path.as_ref())
-                    .display()
-                    .to_string(),
-            );
-        }
-        // The snapshots record the embedded pages, and the user's pages are there to be changed.
-        for scenario in scenarios.iter_mut().filter(|_| own.is_some()) {
-            std::rc::Rc::make_mut(scenario).snapshot = None;
+                    .unwrap_or(path.as_ref());
+                scenario.rename(file.display().to_string());
+            }
+            // The snapshots record the embedded pages, and the user's pages are there to be changed.
+            if own.is_some() {
+                scenario.snapshot = None;
+            }
         }
         Ok(Self {
             runs: scenarios.iter().flat_map(PlannedRun::all_of).collect(),
@@ -111,11 +107,10 @@ async fn teach(
                 .for_each(|finding| lines.finding(finding));
         }
     });
-    report.runs[0]
-        .failure
-        .clone()
-        .filter(|_| report.exit_code != exit::SITE_WRONG)
-        .map_or(Ok(()), Err)
+    match &report.runs[0].failure {
+        Some(failure) if report.exit_code != exit::SITE_WRONG => Err(failure.clone()),
+        _ => Ok(()),
+    }
 }
 
 /// With the API on, the path by tool comes first; with it off, there is only the screen.

@@ -26,6 +26,7 @@ mod terminal;
 mod upgrade;
 mod watch;
 
+use crate::scenario::FileKind;
 use std::{process::ExitCode, time::Duration};
 
 use clap::{ColorChoice, CommandFactory, FromArgMatches};
@@ -121,7 +122,14 @@ async fn dispatch(command: Command, session: &Session) -> Fallible {
                 min_verified,
             },
         ),
-        Command::Schema { of } => small_commands::schema(session, of == "config"),
+        Command::Schema { of } => small_commands::schema(
+            session,
+            if of == "config" {
+                FileKind::Config
+            } else {
+                FileKind::Scenario
+            },
+        ),
         Command::Completions { shell } => small_commands::completions(session, shell),
     }
 }

@@ -37,8 +37,10 @@ impl Plan {
             return Err(Failure::input(message)
                 .with_help("--mode picks among the `modes` that a scenario lists"));
         }
-        for run in runs.iter().filter(|_| policy != Policy::Update) {
-            if let Some(path) = run.snapshot_path(session.options.bridge_kind()) {
+        for run in runs.iter() {
+            if policy != Policy::Update
+                && let Some(path) = run.snapshot_path(session.options.bridge_kind())
+            {
                 Snapshot { path }.require_readable(run.scenario.records_effects())?;
             }
         }

@@ -1,5 +1,6 @@
 //! Writes `docs/reference.md` from the help texts and the schema of the files, and fails if the stored one differs.
 
+use crate::scenario::FileKind;
 use clap::CommandFactory;
 use clap_markdown::MarkdownOptions;
 use serde_json::{Value, json};
@@ -37,7 +38,10 @@ fn reference() -> String {
          with every command.",
         1,
     );
-    let (config, mut scenario) = (json!(file_schema(true)), json!(file_schema(false)));
+    let (config, mut scenario) = (
+        json!(file_schema(FileKind::Config)),
+        json!(file_schema(FileKind::Scenario)),
+    );
     scenario["properties"]
         .as_object_mut()
         .into_iter()

@@ -1,5 +1,6 @@
 //! What a command works with. It outlives the command, so an interrupted one still ends in order.
 
+use crate::system::Jobs;
 use std::{
     cell::{Cell, RefCell},
     collections::BTreeMap,
@@ -128,7 +129,10 @@ impl Session {
         for (parameter, token) in tokens_in_address(&address) {
             let variable = format!("SITE_{}", parameter.to_shouty_snake_case());
             self.secrets.add([Secret::of_variable(&variable, &token)]);
-            self.note(format!("no file holds the `{parameter}` of the address; set the variable {variable} to it before `webmcp-kit run`"));
+            self.note(format!(
+                "the `{parameter}` of the address was left out of the files; \
+                 set the variable {variable} to it before `webmcp-kit run`"
+            ));
             self.address_tokens.borrow_mut().insert(variable, token);
         }
         let project = self.project()?;
@@ -215,7 +219,7 @@ impl Session {
             bridge,
             self.secrets.clone(),
             self.consent.clone(),
-            crate::system::Jobs {
+            Jobs {
                 limit: self.options.jobs(),
                 waiting: self.options.jobs.is_none().then(Default::default),
             },

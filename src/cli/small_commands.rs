@@ -1,5 +1,6 @@
 //! The commands that need no browser.
 
+use crate::scenario::FileKind;
 use std::path::Path;
 
 use clap::CommandFactory;
@@ -82,8 +83,8 @@ pub async fn serve(session: &Session, target: Option<String>) -> Fallible {
     std::future::pending().await
 }
 
-pub fn schema(session: &Session, for_config: bool) -> Fallible {
-    session.print_json(file_schema(for_config))
+pub fn schema(session: &Session, kind: FileKind) -> Fallible {
+    session.print_json(file_schema(kind))
 }
 
 pub fn completions(session: &Session, shell: clap_complete::Shell) -> Fallible {

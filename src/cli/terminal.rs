@@ -1,6 +1,8 @@
 //! Shows events as they come. Off a terminal, a line now and then takes the place of the progress
 //! bar.
 
+use crate::model::Progress;
+use crate::model::text;
 use std::{
     cell::{Cell, RefCell},
     collections::BTreeMap,
@@ -24,7 +26,7 @@ pub struct Terminal {
     secrets: SecretStore,
     last_line_at: Cell<Instant>,
     bar: ProgressBar,
-    progress: Cell<Option<crate::model::Progress>>,
+    progress: Cell<Option<Progress>>,
     /// With `--format json`, the document is all that stdout gets.
     silent: bool,
     shows_progress: bool,
@@ -111,7 +113,7 @@ impl Terminal {
         }
     }
 
-    fn show_progress(&self, progress: crate::model::Progress) {
+    fn show_progress(&self, progress: Progress) {
         let (done, total) = (progress.done, progress.total);
         self.progress.set(Some(progress));
         if self.bar.is_finished() {
@@ -137,8 +139,8 @@ impl Terminal {
 }
 
 /// Such as `trying other inputs: 3 of 8 tools done, 4m 10s until the time limit`.
-fn describe(progress: crate::model::Progress) -> String {
-    let total = crate::model::text::count(progress.total, progress.unit);
+fn describe(progress: Progress) -> String {
+    let total = text::count(progress.total, progress.unit);
     let line = format!("{}: {} of {total} done", progress.phase, progress.done);
     match progress.deadline {
         Some(deadline) => {

@@ -146,7 +146,12 @@ fn is_own_output(path: &Path, session: &Session) -> bool {
 
 fn affects(path: &Path, run: &PlannedRun, files: &Paths) -> bool {
     // Only a dev server knows which of its files a page came from.
-    let is_served = |site: &SiteSource| matches!(site, SiteSource::Command { folder, .. } if path.starts_with(folder) && !has_extension(path, &["yaml", "yml"]));
+    let is_served = |site: &SiteSource| match site {
+        SiteSource::Command { folder, .. } => {
+            path.starts_with(folder) && !has_extension(path, &["yaml", "yml"])
+        }
+        _ => false,
+    };
     run.scenario
         .inputs
         .iter()

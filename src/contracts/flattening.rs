@@ -53,7 +53,12 @@ pub fn inline(schema: &Value, root: &Value, within: &mut Vec<String>) -> Value {
     if within.iter().any(|outer| outer == reference) {
         return inlined.into();
     }
-    let Some(target) = resolve(reference, root).filter(|_| within.len() < MAX_DEPTH) else {
+    let target = if within.len() < MAX_DEPTH {
+        resolve(reference, root)
+    } else {
+        None
+    };
+    let Some(target) = target else {
         // Any definition may be the one that is meant, so a change to any is a change here.
         inlined.insert(
             "$ref".into(),

@@ -153,10 +153,8 @@ fn narrowings(old: &Value, new: &Value, path: &str) -> Vec<SchemaChange> {
             .flat_map(|branch| narrowings(&merged(&without(old, key), branch), new, path))
             .collect();
     }
-    if let Some([first, rest @ ..]) = old["allOf"]
-        .as_array()
-        .map(Vec::as_slice)
-        .filter(|_| old["allOf"] != new["allOf"])
+    if old["allOf"] != new["allOf"]
+        && let [first, rest @ ..] = items_of(&old["allOf"])
     {
         // A part that clashes is dropped, which only makes the old schema wider.
         let flat = [first]
@@ -251,11 +249,10 @@ fn new_branches(old: &Value, new: &Value, path: &str) -> Vec<SchemaChange> {
                 .min_by_key(|changes| (breaks(changes), changes.len()));
             // A value that two branches of `oneOf` accept is refused.
             let is_clear = key == "anyOf" || fitting.len() == 1 || are_told_apart(&fitting);
-            changes.extend(
-                closest
-                    .filter(|_| is_clear)
-                    .unwrap_or_else(|| vec![ChangeKind::TypeRemoved(kind).at(path)]),
-            );
+            match closest {
+                Some(closest) if is_clear => changes.extend(closest),
+                _ => changes.push(ChangeKind::TypeRemoved(kind).at(path)),
+            }
         }
     }
     changes
@@ -264,10 +261,10 @@ fn new_branches(old: &Value, new: &Value, path: &str) -> Vec<SchemaChange> {
 /// Whether each branch requires another constant under one key.
 fn are_told_apart(branches: &[&Value]) -> bool {
     let constant = |branch: &Value, key: &Value| {
-        branch["properties"][key.as_str()?]
-            .get("const")
-            .filter(|_| items_of(&branch["required"]).contains(key))
-            .cloned()
+        if !items_of(&branch["required"]).contains(key) {
+            return None;
+        }
+        branch["properties"][key.as_str()?].get("const").cloned()
     };
     branches.first().is_some_and(|first| {
         items_of(&first["required"]).iter().any(|key| {

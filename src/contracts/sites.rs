@@ -21,7 +21,11 @@ pub fn compare_sites(old: &[RunOutcome], new: &[RunOutcome]) -> Vec<ContractChan
             {
                 Some(known) => known.persona = None,
                 None => changes.push(ContractChange {
-                    persona: (*persona).clone().filter(|_| personas.len() > 1),
+                    persona: if personas.len() > 1 {
+                        (*persona).clone()
+                    } else {
+                        None
+                    },
                     ..change
                 }),
             }

@@ -73,10 +73,10 @@ impl NetworkRules {
 
     /// Whether the request could change something where the scenario or `guard` does not allow that.
     pub fn forbids(&self, guard: Option<&WriteGuard>, method: &str, url: &str) -> bool {
-        let Some(url) = Url::parse(url)
-            .ok()
-            .filter(|_| !["GET", "HEAD"].contains(&method))
-        else {
+        if ["GET", "HEAD"].contains(&method) {
+            return false;
+        }
+        let Ok(url) = Url::parse(url) else {
             return false;
         };
         let is_beyond = |hosts: &Vec<String>| !is_allowed_host(&url, hosts);

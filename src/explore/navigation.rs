@@ -29,6 +29,7 @@ struct Arrival {
     expected: Vec<String>,
 }
 
+/// Reports the tools that a page has when it is opened directly, and lacks after a link or Back has led to it.
 /// `is_excluded` says which links must not be followed.
 pub async fn find_lost_tools(
     explorer: &Explorer<'_>,

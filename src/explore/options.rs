@@ -20,7 +20,7 @@ pub struct ExploreOptions {
     pub max_calls: usize,
     pub max_time: Duration,
 
-    /// Stops once each tool has had a call that works, and confirms no finding.
+    /// For `init` without `--explore`: stops once each tool has had a call that works, and confirms no finding.
     pub is_brief: bool,
     /// The config's `examples`, by tool.
     pub examples: IndexMap<String, Vec<Example>>,

@@ -173,10 +173,9 @@ impl Script {
             ScriptAction::Call(CallAction {
                 call, reuses_token, ..
             }) => {
-                call.input
-                    .lookups
-                    .iter()
-                    .for_each(|lookup| self.provide(position, lookup, *reuses_token));
+                for lookup in &call.input.lookups {
+                    self.save_earlier(position, lookup, *reuses_token);
+                }
             }
             _ => {}
         }
@@ -188,8 +187,9 @@ impl Script {
         });
     }
 
-    /// Makes sure that a step before `position` saves the value, and adds a call for it if none does.
-    fn provide(&mut self, position: usize, lookup: &Lookup, reuses_token: bool) {
+    /// Makes sure that an earlier step saves the value that the action at `position` looks up. `reuses_token` allows a
+    /// value that has been used before, even if the call that gave it changes data.
+    fn save_earlier(&mut self, position: usize, lookup: &Lookup, reuses_token: bool) {
         let source = ScriptAction::preparation(&lookup.source)
             .because("Looks up the values that later calls need.");
         let saver = self
@@ -202,33 +202,36 @@ impl Script {
             return;
         }
         let is_name_taken = saver.is_some();
-        let inner = &lookup.source.input.lookups;
-        inner
-            .iter()
-            .for_each(|inner| self.provide(position, inner, true));
+        // The call that gives the value may look up values of its own.
+        let needed = &lookup.source.input.lookups;
+        for inner in needed {
+            self.save_earlier(position, inner, true);
+        }
         let end = self.entries.len();
-        let span = match source.is_reading_call() {
-            true if is_name_taken => end..end,
-            true => self.reading_after_preparation(inner),
-            false => self.reset_at..end,
+        let possible_places = if !source.is_reading_call() {
+            self.reset_at..end
+        } else if is_name_taken {
+            // An earlier step would overwrite the value that the name still has for the calls before this one.
+            end..end
+        } else {
+            self.reading_after_preparation(needed)
         };
-        let usable = span
+        let existing = possible_places
             .clone()
             .rfind(|index| self.entries[*index].calls(&lookup.source));
-        let index = usable
-            .filter(|index| !self.entries[*index].is_spent)
-            .unwrap_or_else(|| {
-                self.entries.insert(
-                    span.end,
-                    Entry {
-                        position,
-                        action: source,
-                        is_lookup: true,
-                        is_spent: false,
-                    },
-                );
-                span.end
-            });
+        let index = match existing {
+            Some(index) if !self.entries[index].is_spent => index,
+            _ => {
+                let entry = Entry {
+                    position,
+                    action: source,
+                    is_lookup: true,
+                    is_spent: false,
+                };
+                self.entries.insert(possible_places.end, entry);
+                possible_places.end
+            }
+        };
         self.entries[index].save(lookup);
     }
 

@@ -155,7 +155,7 @@ fn convert(case: &EvalCase, number: usize, pages: &[Visited], with_agent: bool) 
     }
     if draft.steps.len() == 1 {
         chores.push("it requires no call, so only a model could fail it; add a step".into());
-    } else if let Some(prompt) = case.prompt().filter(|_| with_agent) {
+    } else if with_agent && let Some(prompt) = case.prompt() {
         let agent = if forms.is_empty() {
             json!(prompt)
         } else {

@@ -65,9 +65,10 @@ impl Traced<'_> {
         }
         if record.was_refused() {
             // A guard on types mostly serves all parameters alike.
-            let parameter = intent
-                .parameter()
-                .filter(|_| !matches!(intent, Intent::Malformed(_)));
+            let parameter = match intent {
+                Intent::Malformed(_) => None,
+                _ => intent.parameter(),
+            };
             let refusal = |parameter: Option<&str>| {
                 Goal::Refusal(parameter.map(String::from), record.message_without_input())
             };

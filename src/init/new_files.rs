@@ -1,5 +1,6 @@
 //! The files that `init` writes.
 
+use crate::scenario::FileKind;
 use std::{
     fs,
     path::{Path, PathBuf},
@@ -61,8 +62,14 @@ pub fn refresh_schemas(root: &Path) -> Fallible {
     let ignore_file = root.join(CONFIG_SCHEMA).with_file_name(".gitignore");
     let files = [
         (ignore_file, "*\n".into()),
-        (root.join(CONFIG_SCHEMA), pretty_json(&file_schema(true))),
-        (root.join(SCENARIO_SCHEMA), pretty_json(&file_schema(false))),
+        (
+            root.join(CONFIG_SCHEMA),
+            pretty_json(&file_schema(FileKind::Config)),
+        ),
+        (
+            root.join(SCENARIO_SCHEMA),
+            pretty_json(&file_schema(FileKind::Scenario)),
+        ),
     ];
     for (path, content) in files {
         if fs::read_to_string(&path).ok().as_ref() != Some(&content) {
@@ -107,7 +114,11 @@ impl NewFiles<'_> {
             )?;
         }
         refresh_schemas(self.root)?;
-        Ok(line_from(&project.root.join("scenarios")).filter(|_| project.has_config()))
+        if project.has_config() {
+            Ok(line_from(&project.root.join("scenarios")))
+        } else {
+            Ok(None)
+        }
     }
 
     /// Returns whether the file is new.

@@ -60,7 +60,11 @@ pub fn contracts_scenario(
 
 /// A scenario to fill in, for a tool that was not called.
 fn skeleton(explorer: &Explorer, tool: &Tool) -> Vec<String> {
-    let mut call = json!({"tool": tool.name, "args": explorer.sample_values.plain_input(tool).unwrap_or(json!({}))});
+    let args = explorer
+        .sample_values
+        .plain_input(tool)
+        .unwrap_or(json!({}));
+    let mut call = json!({"tool": tool.name, "args": args});
     if tool.annotations.consequential {
         call["consent"] = true.into();
     }

@@ -109,7 +109,10 @@ impl GateScenario {
             .extract_if(.., |(other, _)| *other == part)
             .map(|(_, action)| action)
             .collect();
-        let is_refusal = |action: &ScriptAction| matches!(action, ScriptAction::Call(call) if call.must_be_refused);
+        let is_refusal = |action: &ScriptAction| match action {
+            ScriptAction::Call(call) => call.must_be_refused,
+            _ => false,
+        };
         if actions.iter().any(is_refusal)
             && !self.actions.iter().any(|(_, action)| is_refusal(action))
         {

@@ -51,7 +51,10 @@ pub fn select_cases<'a>(probed: &'a ProbedTool, maps: &SourceMaps) -> Vec<&'a Pr
     };
     for (name, _) in probed.tool().parameters() {
         let is_proven = |chosen: &[&ProbeResult]| proof_among(&in_order(chosen), name).is_some();
-        let Some(proof) = proof_among(&sound, name).filter(|_| !is_proven(&chosen)) else {
+        if is_proven(&chosen) {
+            continue;
+        }
+        let Some(proof) = proof_among(&sound, name) else {
             continue;
         };
         chosen.extend(&proof);

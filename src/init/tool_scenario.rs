@@ -188,9 +188,11 @@ impl<'a> Arrangement<'a> {
 
     fn refusals(&mut self, cases: &[&ProbeResult]) {
         cases.iter().for_each(|case| self.call(case));
-        if let Some(reader) = self.probed.best_reader().filter(|reader| {
-            !cases.is_empty() && !self.has_left && self.probed.state.offers(&reader.tool)
-        }) {
+        if !cases.is_empty()
+            && !self.has_left
+            && let Some(reader) = self.probed.best_reader()
+            && self.probed.state.offers(&reader.tool)
+        {
             self.actions.read(
                 slice::from_ref(reader),
                 &json!({}),
@@ -209,10 +211,11 @@ impl<'a> Arrangement<'a> {
                 &case.probe.intent
             },
         );
-        let best_reader = self
-            .probed
-            .best_reader()
-            .filter(|_| !case.record.was_refused());
+        let best_reader = if case.record.was_refused() {
+            None
+        } else {
+            self.probed.best_reader()
+        };
         steps.extend(
             best_reader
                 .into_iter()
@@ -282,41 +285,42 @@ fn detail_reader(
     probed: &ProbedTool,
     case: &ProbeResult,
 ) -> Option<ToolCall> {
+    if case.record.was_a_read() || !probed.base_call.is_repeatable() {
+        return None;
+    }
     let mut made = KnownValues::default();
     made.learn_from_call(&case.probe.call, &case.record, &[]);
-    let readers = exploration.base_calls.iter().filter(|base_call| {
+    let mut readers = exploration.base_calls.iter().filter(|base_call| {
         base_call.record.was_a_read() && probed.state.offers(&base_call.call.tool)
     });
-    readers
-        .filter(|_| !case.record.was_a_read() && probed.base_call.is_repeatable())
-        .find_map(|BaseCall { call, .. }| {
-            let (name, own) = call
-                .tool
-                .parameters()
-                .find_map(|(name, _)| Some((name, call.input.part(name)?.lookups.pop()?)))?;
-            let given = case
-                .probe
-                .call
-                .tool
-                .parameters()
-                .filter_map(|(name, _)| case.probe.call.input.part(name))
-                .find(|id| {
-                    !id.values.is_array()
-                        && id
-                            .lookups
-                            .first()
-                            .is_some_and(|lookup| lookup.is_like(&own))
-                });
-            let is_about_it = words::stems(&call.tool.name).last()
-                == words::stems(&case.probe.call.tool.name).last()
-                || own.source.tool.name == case.probe.call.tool.name;
-            let new = || {
-                explorer
-                    .input_maker(&call.tool, &made)
-                    .required_input(0)
-                    .part(name)
-                    .filter(|id| is_about_it && !id.lookups.is_empty())
-            };
-            Some(call.with_input(call.input.with(name, &given.or_else(new)?)))
-        })
+    readers.find_map(|BaseCall { call, .. }| {
+        let (name, own) = call
+            .tool
+            .parameters()
+            .find_map(|(name, _)| Some((name, call.input.part(name)?.lookups.pop()?)))?;
+        let given = case
+            .probe
+            .call
+            .tool
+            .parameters()
+            .filter_map(|(name, _)| case.probe.call.input.part(name))
+            .find(|id| {
+                !id.values.is_array()
+                    && id
+                        .lookups
+                        .first()
+                        .is_some_and(|lookup| lookup.is_like(&own))
+            });
+        let is_about_it = words::stems(&call.tool.name).last()
+            == words::stems(&case.probe.call.tool.name).last()
+            || own.source.tool.name == case.probe.call.tool.name;
+        let new = || {
+            explorer
+                .input_maker(&call.tool, &made)
+                .required_input(0)
+                .part(name)
+                .filter(|id| is_about_it && !id.lookups.is_empty())
+        };
+        Some(call.with_input(call.input.with(name, &given.or_else(new)?)))
+    })
 }

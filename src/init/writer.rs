@@ -183,8 +183,11 @@ impl GateWriter<'_> {
         {
             return Ok(());
         }
-        Err(Failure::new(FailureKind::Coverage, "no tool was verified, so these scenarios would not notice one that breaks")
-        .with_help("the notes say why; raise --max-calls or --max-time if a limit was reached, and run `init` again"))
+        let message = "no tool was verified, so these scenarios would not notice one that breaks";
+        Err(Failure::new(FailureKind::Coverage, message).with_help(
+            "the notes say why; raise --max-calls or --max-time if a limit was reached, \
+             and run `init` again",
+        ))
     }
 
     /// Two runs can agree by chance, or because one server process answered both.
@@ -257,9 +260,11 @@ impl GateWriter<'_> {
     }
 
     fn tell_of_edited(&self, file: &Path) {
-        self.note(format!("{} was kept, since it was written or edited by hand; to replace it, delete it and run this command again",
-        display_path(file)
-    ));
+        self.note(format!(
+            "{} was kept, since it was written or edited by hand; \
+             to replace it, delete it and run this command again",
+            display_path(file)
+        ));
     }
 
     fn require_only_known(&self, views: &[PersonaView]) -> Fallible {
@@ -325,13 +330,16 @@ impl GateWriter<'_> {
         let result = conclude_with(policy);
         files.write_draft(draft, self.site_line)?;
         if policy == Policy::Peek {
-            self.note(format!("the snapshot of {} was kept, since other tools have changed too; `webmcp-kit run` shows how", draft.file()));
+            self.note(format!(
+                "the snapshot of {} was kept, since other tools have changed too; \
+                 `webmcp-kit run` shows how",
+                draft.file()
+            ));
             return Ok(false);
         }
-        if let Some(tool) = scenario
-            .tool
-            .as_ref()
-            .filter(|_| !scenario.is_about_role && !scenario.has_only_refusals)
+        if let Some(tool) = &scenario.tool
+            && !scenario.is_about_role
+            && !scenario.has_only_refusals
         {
             self.tell_of_unproven(tool, &result.coverage);
         }
@@ -345,18 +353,18 @@ impl GateWriter<'_> {
         let entry = coverage
             .iter()
             .find(|entry| entry.tool == tool.name && entry.is_partly_verified());
-        if let Some(unproven) = entry
-            .map(|entry| &entry.unproven_parameters)
-            .filter(|_| !self.options.is_brief)
-        {
-            self.note(format!(
-            "`{}` is partly verified: no call showed a difference for {}; put values that make one in the config, \
-             and run `init --explore --only {0}`: {}",
+        let Some(entry) = entry else { return };
+        if self.options.is_brief {
+            return;
+        }
+        let unproven = &entry.unproven_parameters;
+        self.note(format!(
+            "`{}` is partly verified: no call showed a difference for {}; \
+             put values that make one in the config, and run `init --explore --only {0}`: {}",
             tool.name,
             text::list(unproven.iter().map(|name| format!("`{name}`"))),
             examples_entry(tool, |name| unproven.contains(name))
         ));
-        }
     }
 
     fn is_about_named_tool(&self, change: &str) -> bool {
@@ -369,7 +377,11 @@ impl GateWriter<'_> {
 
 /// The scenario of a tool that never succeeded is named for its refusals alone.
 fn holds_a_success(scenario: &Scenario) -> bool {
-    matches!(Purpose::of_stored(scenario), Purpose::Tool(tool) if !scenario.name.as_ref().is_some_and(|name| name.ends_with(&format!("{tool} {REFUSES}"))))
+    let Purpose::Tool(tool) = Purpose::of_stored(scenario) else {
+        return false;
+    };
+    let name = scenario.name.as_deref().unwrap_or_default();
+    !name.ends_with(&format!("{tool} {REFUSES}"))
 }
 
 /// The tools that have their own scenario, and one as each persona that is offered them.

@@ -39,7 +39,8 @@ pub struct KnownValue {
     context: Vec<String>,
     /// The tool that gave it. A value from the page has none.
     pub source: Option<Rc<Tool>>,
-    /// Where it came from, and then each row around it. A value that belongs to nothing has none.
+    /// Its source, and then each row that it is inside, from the outside in. Values with the same path belong together.
+    /// It is empty for a value that belongs to nothing.
     pub place: Vec<String>,
     /// What is true of its row.
     pub flags: Vec<String>,

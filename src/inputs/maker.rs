@@ -109,7 +109,8 @@ impl InputMaker<'_> {
             })
     }
 
-    /// `input` holds the values chosen so far, and `row` is the place that they came from.
+    /// Picks one of `choices` for a parameter, and prefers the row that the other values came from. `input` has the
+    /// values that were chosen so far, and `row` is their row path.
     fn choose(
         &self,
         wanted: &WantedValue,

@@ -147,9 +147,10 @@ impl Comparison {
     fn applies_to_prose(self, operator: &Operator, actual: &Value) -> bool {
         let searches_text = matches!(operator, Operator::Pattern(_))
             || matches!(operator, Operator::Contains(part) if part.as_text().is_some());
-        let texts = content_texts(actual)
-            .filter(|_| searches_text)
-            .unwrap_or_default();
+        if !searches_text {
+            return false;
+        }
+        let texts = content_texts(actual).unwrap_or_default();
         let mut prose = texts
             .into_iter()
             .filter(|text| serde_json::from_str::<Value>(text).is_err());
@@ -205,9 +206,10 @@ impl Comparison {
     }
 
     fn number(self, value: &Value) -> Option<f64> {
-        value
-            .as_f64()
-            .or_else(|| value.as_str().filter(|_| self.of_text)?.parse().ok())
+        match value {
+            Value::String(text) if self.of_text => text.parse().ok(),
+            _ => value.as_f64(),
+        }
     }
 
     fn applies(self, operator: &Operator, actual: &Value) -> bool {

@@ -92,11 +92,11 @@ impl Matcher {
 
     /// Whether it can hold on a page only because something is not there yet.
     pub fn expects_absence(&self) -> bool {
-        let wants_content = matches!(self, Self::Operators(all) if all.iter().any(|operator| match operator {
+        let wants_content = self.operators().iter().any(|operator| match operator {
             Operator::Any => true,
             Operator::Not(inner) => inner.as_text() == Some(""),
             _ => false,
-        }));
+        });
         !wants_content && (self.is_negative() || self.matches_text("") || self.accepts_missing())
     }
 
@@ -119,14 +119,25 @@ impl Matcher {
     }
 
     pub fn accepts_every_count(&self) -> bool {
-        let only_bounds = matches!(self, Self::Operators(all) if all.iter().all(|operator| matches!(operator, Operator::Bound { .. } | Operator::Any)));
+        let is_bound =
+            |operator: &Operator| matches!(operator, Operator::Bound { .. } | Operator::Any);
+        let only_bounds = matches!(self, Self::Operators(all) if all.iter().all(is_bound));
         only_bounds && self.matches_number(0) && self.matches_number(usize::MAX)
     }
 
     /// A missing key matches only `{ $not: { $any: true } }`, so that a misspelt key never passes.
     pub fn asks_for_missing_key(&self) -> bool {
-        let is_any = |matcher: &Self| matches!(matcher, Self::Operators(all) if matches!(all[..], [Operator::Any]));
-        matches!(self, Self::Operators(all) if all.iter().any(|operator| matches!(operator, Operator::Not(inner) if is_any(inner))))
+        self.operators().iter().any(|operator| match operator {
+            Operator::Not(inner) => matches!(inner.operators(), [Operator::Any]),
+            _ => false,
+        })
+    }
+
+    fn operators(&self) -> &[Operator] {
+        match self {
+            Self::Operators(all) => all,
+            _ => &[],
+        }
     }
 
     pub fn to_json(&self) -> Value {

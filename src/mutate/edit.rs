@@ -45,12 +45,11 @@ pub fn with_check(scenario: &str, line: usize, check: &str) -> Option<String> {
 
 fn add_key(lines: &mut Vec<String>, first: usize, last: usize, key: &str) -> Option<()> {
     let (head, value) = lines[first].split_once(':').unwrap_or((&lines[first], ""));
-    let (value, comment) = value.split_at(
-        value
-            .find(" #")
-            .filter(|_| !value.trim_start().starts_with('{'))
-            .unwrap_or(value.len()),
-    );
+    let is_flow_mapping = value.trim_start().starts_with('{');
+    let (value, comment) = match value.find(" #") {
+        Some(start) if !is_flow_mapping => value.split_at(start),
+        _ => (value, ""),
+    };
     match value.trim().strip_prefix('{') {
         Some(rest) => {
             lines[first] = format!(

@@ -125,9 +125,12 @@ impl ToolAccess for BrokenTools {
             return self.page.begin_call(tool, args).await;
         }
         let real = self.real_calls.borrow_mut().pop_front();
-        let stand_in = real
-            .filter(|_| self.mutation.kind == MutantKind::NoEffect)
-            .and_then(|real| repeated_answer(&real, args));
+        let stand_in = match real {
+            Some(real) if self.mutation.kind == MutantKind::NoEffect => {
+                repeated_answer(&real, args)
+            }
+            _ => None,
+        };
         let mut args = args.clone();
         if let Some((fields, name)) = args.as_object_mut().zip(self.mutation.parameter.as_ref()) {
             fields.shift_remove(name);

@@ -66,11 +66,12 @@ fn causes(report: &Report) -> Vec<Value> {
             .runs
             .iter()
             .filter(|other| other.same_cause_as.as_ref() == Some(&title));
-        let accept = run
-            .rerun
-            .as_ref()
-            .filter(|_| failure.kind == FailureKind::Snapshot)
-            .map(|rerun| format!("{rerun} --update"));
+        let accept = match &run.rerun {
+            Some(rerun) if failure.kind == FailureKind::Snapshot => {
+                Some(format!("{rerun} --update"))
+            }
+            _ => None,
+        };
         Some(json!({
             "run": link(run), "later_runs": Vec::from_iter(later.map(link)),
             "failure": failure, "snapshot": run.snapshot, "rerun": run.rerun, "accept": accept,
@@ -114,13 +115,30 @@ fn scenario(runs: &[&RunOutcome]) -> Value {
         .rev()
         .max_by_key(|run| run.tools.len())
         .filter(|run| !run.tools.is_empty());
-    let tool = |tool: &Tool| json!({"name": tool.name, "description": tool.description, "hints": tool.annotations.names(), "kind": tool.kind, "frame": tool.frame, "agent": tool.agent.name});
+    let tool = |tool: &Tool| {
+        json!({
+            "name": tool.name,
+            "description": tool.description,
+            "hints": tool.annotations.names(),
+            "kind": tool.kind,
+            "frame": tool.frame,
+            "agent": tool.agent.name,
+        })
+    };
+    let sight = richest.map(|run| {
+        let tools: Vec<Value> = run.tools.iter().map(tool).collect();
+        json!({"variant": run.variant(), "tools": tools, "viewers": run.viewers})
+    });
+    let status = [Status::Failed, Status::Passed]
+        .into_iter()
+        .find(|status| runs.iter().any(|run| run.status == *status))
+        .unwrap_or(Status::Skipped);
     json!({
         "file": runs[0].scenario,
         "name": runs[0].name,
-        "status": ([Status::Failed, Status::Passed].into_iter().find(|status| runs.iter().any(|run| run.status == *status)).unwrap_or(Status::Skipped)),
+        "status": status,
         "runs": runs.iter().map(|run| column(run)).collect::<Vec<_>>(),
-        "sight": richest.map(|run| json!({"variant": run.variant(), "tools": run.tools.iter().map(tool).collect::<Vec<_>>(), "viewers": run.viewers})),
+        "sight": sight,
     })
 }
 
@@ -140,9 +158,18 @@ fn column(run: &RunOutcome) -> Value {
         .any(|step| step.differs || step.status == Status::Failed);
     let steps: Vec<Value> = run.steps.iter().map(timeline_entry).collect();
     json!({
-        "variant": run.variant(), "status": status, "api": api, "seconds": format!("{seconds:.2}"), "steps": steps,
-        "anchor": anchor(run), "failure": failure, "has_marked_step": has_marked_step, "evidence": evidence, "blocked": blocked,
-        "agent": run.agent.as_ref().map(agent_line), "browser": run.browser,
+        "variant": run.variant(),
+        "status": status,
+        "api": api,
+        "seconds": format!("{seconds:.2}"),
+        "steps": steps,
+        "anchor": anchor(run),
+        "failure": failure,
+        "has_marked_step": has_marked_step,
+        "evidence": evidence,
+        "blocked": blocked,
+        "agent": run.agent.as_ref().map(agent_line),
+        "browser": run.browser,
     })
 }
 
@@ -171,8 +198,16 @@ fn timeline_entry(step: &StepOutcome) -> Value {
     let mut effects = step.effects.clone();
     effects.retain(|line| step.requests.is_empty() || !line.starts_with("request: "));
     json!({
-        "key": step.step, "summary": step.summary, "line": step.line, "status": step.status, "differs": step.differs, "seen": seen,
-        "milliseconds": format!("{:.0}", step.seconds * 1000.0), "effects": effects, "requests": step.requests, "console": step.console,
+        "key": step.step,
+        "summary": step.summary,
+        "line": step.line,
+        "status": step.status,
+        "differs": step.differs,
+        "seen": seen,
+        "milliseconds": format!("{:.0}", step.seconds * 1000.0),
+        "effects": effects,
+        "requests": step.requests,
+        "console": step.console,
     })
 }
 

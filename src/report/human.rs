@@ -46,11 +46,11 @@ impl Lines {
     pub fn run_details(&mut self, run: &RunOutcome) {
         if let Some(agent) = &run.agent {
             self.field(2, "agent", &agent_line(agent));
-            agent
-                .failures
-                .iter()
-                .filter(|_| agent.trials > 1)
-                .for_each(|failure| self.field(2, "trial", failure));
+            if agent.trials > 1 {
+                for failure in &agent.failures {
+                    self.field(2, "trial", failure);
+                }
+            }
         }
         run.failure
             .iter()

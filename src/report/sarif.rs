@@ -135,7 +135,10 @@ fn result(rule: &str, level: Severity, message: &str, place: &Value, identity: &
 
 fn location(file: &str, line: Option<usize>) -> Value {
     let path = Some(in_repository(file)).filter(|path| Path::new(path).is_relative());
-    let line = line.filter(|_| path.is_some()).unwrap_or(1).max(1);
+    let line = match (&path, line) {
+        (Some(_), Some(line)) => line.max(1),
+        _ => 1,
+    };
     let uri = Target::page_path(
         path.unwrap_or_else(|| in_repository(&stand_in_file()))
             .as_ref(),

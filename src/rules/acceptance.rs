@@ -77,9 +77,10 @@ pub static ACCEPTS_NONSENSE: Rule = Rule {
 /// The answer must be like that of a call with a listed id, so that "nothing was done" passes in any language.
 fn accepts_unknown_id(view: &CallView) -> Option<Fault> {
     let CallView { call, all, .. } = *view;
-    let answer = call
-        .result()
-        .filter(|_| call.valid_input && !call.tool.seems_read_only() && !call.was_refused())?;
+    if !call.valid_input || call.tool.seems_read_only() || call.was_refused() {
+        return None;
+    }
+    let answer = call.result()?;
     id_arguments(call).find_map(|(name, id)| {
         let real = earlier(view).find(|other| {
             other.tool.name == call.tool.name
@@ -272,16 +273,16 @@ pub static SCHEMA_REFUSES_OWN_VALUE: Rule = Rule {
 
 fn refuses_own_example(&ToolView { tool, .. }: &ToolView) -> Vec<Fault> {
     let fault = |(name, schema): (&String, &Value)| {
-        let examples = sure_examples_in(
-            schema["description"]
-                .as_str()
-                .filter(|_| schema["type"] == "string" && schema.get("enum").is_none())?,
-        );
+        if schema["type"] != "string" || schema.get("enum").is_some() {
+            return None;
+        }
+        let examples = sure_examples_in(schema["description"].as_str()?);
         let is_refused =
             |example: &String| !schema_violations(Some(schema), &json!(example)).is_empty();
-        let example = examples
-            .first()
-            .filter(|_| examples.iter().all(is_refused))?;
+        if !examples.iter().all(is_refused) {
+            return None;
+        }
+        let example = examples.first()?;
         Some(Fault::plain(format!(
             "the schema of `{}` refuses {}, which the description of `{name}` gives as an example",
             tool.name,

@@ -87,9 +87,12 @@ pub fn findings_on_call(
     let document = call
         .document
         .and_then(|index| observation.documents.get(index));
-    let Some(document) = document.filter(|_| !call.effects.was_blocked()) else {
+    let Some(document) = document else {
         return Vec::new();
     };
+    if call.effects.was_blocked() {
+        return Vec::new();
+    }
     let (view, tool) = (
         CallView {
             call,

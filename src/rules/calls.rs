@@ -83,8 +83,9 @@ pub static THROWS_AFTER_ANSWER: Rule = Rule {
 };
 
 fn throws_after_answer(&CallView { call, .. }: &CallView) -> Option<Fault> {
-    call.result()
-        .filter(|_| call.valid_input && !call.overlapped && !call.effects.navigated())?;
+    if call.result().is_none() || !call.valid_input || call.overlapped || call.effects.navigated() {
+        return None;
+    }
     let error = call.effects.activity.errors.first()?;
     Some(
         Fault::plain(format!(

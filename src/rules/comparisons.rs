@@ -111,10 +111,12 @@ fn id_reused(&CallView { call, all, .. }: &CallView) -> Option<Fault> {
                 rows_of(before),
                 rows_of(Some(after).filter(|list| list.args == json!({}))?),
             );
+            if now.len() != present.len() + 1 {
+                return None;
+            }
             let new = now
                 .iter()
-                .find(|row| present.iter().all(|old| !old.has_id_of(row)))
-                .filter(|_| now.len() == present.len() + 1)?;
+                .find(|row| present.iter().all(|old| !old.has_id_of(row)))?;
             let is_same_reading = |other: &&CallRecord| {
                 other.tool.name == after.tool.name && other.args == after.args
             };

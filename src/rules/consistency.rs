@@ -244,16 +244,13 @@ fn stale_read(&CallView { call, all, .. }: &CallView) -> Option<Fault> {
             .as_str()
             .is_some_and(|text| text.len() > 2 && shown.iter().any(|line| line.contains(text)))
     };
-    let (key, added) = call
-        .args
-        .as_object()
-        .filter(|_| {
-            call.outcome() == CallOutcome::Worked
-                && !call.tool.seems_read_only()
-                && !call.effects.opened_another_page()
-        })?
-        .iter()
-        .find(is_shown)?;
+    if call.outcome() != CallOutcome::Worked
+        || call.tool.seems_read_only()
+        || call.effects.opened_another_page()
+    {
+        return None;
+    }
+    let (key, added) = call.args.as_object()?.iter().find(is_shown)?;
     let is_stale = |(before, after): &(&CallRecord, &CallRecord)| {
         before.result() == after.result()
             && !after.message().contains(added.as_str().unwrap_or_default())

@@ -79,11 +79,13 @@ pub fn no_controls(on: &Observation, tree_when_off: &[Node]) -> Option<Finding> 
     );
     let help = "give people a way to do the same with real <button> and <input> elements, or add \
                 `readOnlyHint` if the tool only reads";
-    let top = on.top().filter(|_| {
-        !tree_when_off
-            .iter()
-            .any(|node| node.is_control() || node.role == "link")
-    })?;
+    if tree_when_off
+        .iter()
+        .any(|node| node.is_control() || node.role == "link")
+    {
+        return None;
+    }
+    let top = on.top()?;
     Some(
         FALLBACK_NO_CONTROLS
             .finding_with(top, message, help)

@@ -73,11 +73,12 @@ pub fn load_errors(observation: &Observation) -> Vec<Finding> {
         {
             continue;
         }
-        let policy = violated_directive(&document.notes.signals)
-            .filter(|_| error.message.contains("Content Security Policy"));
-        let cause = policy
-            .map(|directive| format!("; the Content Security Policy's `{directive}` caused it"))
-            .unwrap_or_default();
+        let cause = match violated_directive(&document.notes.signals) {
+            Some(directive) if error.message.contains("Content Security Policy") => {
+                format!("; the Content Security Policy's `{directive}` caused it")
+            }
+            _ => String::new(),
+        };
         let what = if stopped_tools {
             "a script stopped before it had registered its tools"
         } else {

@@ -73,17 +73,16 @@ fn check(document: &Document, deployment: &Deployment) -> Option<Finding> {
         return None;
     }
     let is_sites_own = document.frame.origin == document.page.origin;
-    let production = deployment
-        .production_origin
-        .clone()
-        .filter(|_| is_sites_own);
-    let origin =
-        production.or_else(|| web_url(&document.frame.url).filter(|url| !is_loopback(url)));
+    let origin = match &deployment.production_origin {
+        Some(production) if is_sites_own => Some(production.clone()),
+        _ => web_url(&document.frame.url).filter(|url| !is_loopback(url)),
+    };
     let warn = |message: String| Some(ORIGIN_TRIAL.finding_with(document, message, HELP).warning());
     if tokens.is_empty() {
-        let is_needed = origin.is_some() && document.had_tools();
-        return warn("the page has no origin trial token, so visitors get no WebMCP".into())
-            .filter(|_| is_needed);
+        if origin.is_none() || !document.had_tools() {
+            return None;
+        }
+        return warn("the page has no origin trial token, so visitors get no WebMCP".into());
     }
     let now = deployment.now.as_second();
     let verdicts = tokens.iter().map(|token| match (token, &origin) {

@@ -87,7 +87,11 @@ pub fn policy_block(document: &Document) -> Option<Finding> {
         (Some(Blocker::Header { url }), _) => (
             format!(
                 "the `Permissions-Policy` header{} turns `tools` off",
-                if *url == document.frame.url { String::new() } else { format!(" of {url}") }
+                if *url == document.frame.url {
+                    String::new()
+                } else {
+                    format!(" of {url}")
+                }
             ),
             "remove `tools=()` from the header, or list the origins that may offer tools: `tools=(self \"https://widget.example\")`",
         ),
@@ -96,7 +100,9 @@ pub fn policy_block(document: &Document) -> Option<Finding> {
             "add allow=\"tools\" to that <iframe>, and to every <iframe> around it",
         ),
         _ if !survey.origin_keyed => (
-            "the `Origin-Agent-Cluster: ?0` header takes the page out of origin keying, which WebMCP requires".into(),
+            "the `Origin-Agent-Cluster: ?0` header takes the page out of origin keying, \
+             which WebMCP requires"
+                .into(),
             "remove the header, and stop relying on `document.domain`",
         ),
         (None, Some(refusal)) => (
@@ -305,9 +311,10 @@ pub static NO_TOOLS: Rule = Rule {
 
 /// Only worth raising if no other error says why.
 pub fn no_tools(observation: &Observation) -> Option<Finding> {
-    let top = observation
-        .top()
-        .filter(|_| !observation.documents.iter().any(Document::had_tools))?;
+    if observation.documents.iter().any(Document::had_tools) {
+        return None;
+    }
+    let top = observation.top()?;
     let replaced = observation.documents.iter().any(|document| {
         document
             .survey
@@ -343,13 +350,11 @@ pub fn no_tools(observation: &Observation) -> Option<Finding> {
 }
 
 fn rejections(&DocumentView { document, .. }: &DocumentView) -> Vec<Finding> {
+    if policy_block(document).is_some() {
+        return Vec::new();
+    }
     let mut findings = Vec::new();
-    for registration in document
-        .notes
-        .registrations
-        .iter()
-        .filter(|_| policy_block(document).is_none())
-    {
+    for registration in &document.notes.registrations {
         if let Some(error) = registration
             .rejection()
             .filter(|error| removed_api_in(error, document).is_none())

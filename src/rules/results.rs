@@ -22,8 +22,10 @@ const LONGEST_RESULT: usize = 100_000;
 
 /// The tool's own result. After a navigation, what the browser hands over is the next page's.
 fn own_result(call: &CallRecord) -> Option<&Value> {
+    if call.replaced_by().is_some() || !call.valid_input {
+        return None;
+    }
     call.result()
-        .filter(|_| call.replaced_by().is_none() && call.valid_input)
 }
 
 pub static RESULT_NOT_JSON: Rule = Rule {
@@ -156,7 +158,10 @@ fn error_as_success(&CallView { call, document, .. }: &CallView) -> Option<Fault
             .caused_by("unmarked"),
         );
     }
-    let failed = failed_request(call, document).filter(|_| !call.was_refused())?;
+    if call.was_refused() {
+        return None;
+    }
+    let failed = failed_request(call, document)?;
     Some(
         Fault::new(
             format!("reports success, but its own request failed: {failed}"),
@@ -250,9 +255,10 @@ pub static UNTRUSTED_CONTENT: Rule = Rule {
 };
 
 fn untrusted_content(&CallView { call, .. }: &CallView) -> Option<Fault> {
-    let result = call
-        .result()
-        .filter(|_| !call.tool.annotations.untrusted_content && !call.tool.kind.is_form())?;
+    if call.tool.annotations.untrusted_content || call.tool.kind.is_form() {
+        return None;
+    }
+    let result = call.result()?;
     let order = strings_in(result)
         .into_iter()
         .find_map(|text| INJECTION.find(text))?;

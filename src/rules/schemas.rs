@@ -7,7 +7,10 @@ use crate::model::{Severity, Tool, compile_schema, items_of, text};
 
 /// The browser derives a form's schema, so that is not the author's to fix.
 fn authored_schema(tool: &Tool) -> Option<&Value> {
-    tool.input_schema.as_ref().filter(|_| !tool.kind.is_form())
+    if tool.kind.is_form() {
+        return None;
+    }
+    tool.input_schema.as_ref()
 }
 
 pub static SCHEMA_INVALID: Rule = Rule {

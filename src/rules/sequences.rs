@@ -53,7 +53,10 @@ pub static IGNORES_CANCEL: Rule = Rule {
 };
 
 fn ignores_cancel(&CallView { call, .. }: &CallView) -> Option<Fault> {
-    let is_own = |signal: &&Signal| matches!(signal, Signal::ChangedAfterCancel { tool } if *tool == call.tool.name);
+    let is_own = |signal: &&Signal| match signal {
+        Signal::ChangedAfterCancel { tool } => *tool == call.tool.name,
+        _ => false,
+    };
     // One write may have been under way, and one more may tidy up.
     let goes_on = call.end() == Some(&CallEnd::Canceled)
         && call.effects.activity.signals.iter().filter(is_own).count() > 2;
@@ -70,9 +73,10 @@ pub static ARGUMENT_IGNORED: Rule = Rule {
 
 fn argument_ignored(&CallView { call, all, .. }: &CallView) -> Option<Fault> {
     // A tool that acts and shows nothing may keep the value where nobody can see it.
-    let result = call
-        .result()
-        .filter(|_| call.valid_input && call.outcome() == CallOutcome::Worked)?;
+    if !call.valid_input || call.outcome() != CallOutcome::Worked {
+        return None;
+    }
+    let result = call.result()?;
     call.tool
         .parameters()
         .map(|(name, _)| name)
@@ -133,9 +137,10 @@ pub static SKIPS_SCREEN_LIMIT: Rule = Rule {
 };
 
 fn skips_screen_limit(&CallView { call, .. }: &CallView) -> Option<Fault> {
-    let result = call
-        .result()
-        .filter(|_| call.valid_input && !call.tool.is_marked_read_only() && !call.was_refused())?;
+    if !call.valid_input || call.tool.is_marked_read_only() || call.was_refused() {
+        return None;
+    }
+    let result = call.result()?;
     call.args.as_object()?.iter().find_map(|(name, given)| {
         let field = call.fields.iter().find(|field| field.is_named(name))?;
         let limit = match (given.as_f64(), given.as_str()) {

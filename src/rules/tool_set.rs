@@ -20,12 +20,14 @@ fn too_many(observation: &Observation) -> Vec<Finding> {
         .live()
         .map(|document| document.tools.len())
         .sum();
+    if count <= TOOL_BUDGET {
+        return Vec::new();
+    }
     let message =
         format!("the page has {count} tools; agents choose badly among more than {TOOL_BUDGET}");
     Vec::from_iter(
         observation
             .top()
-            .filter(|_| count > TOOL_BUDGET)
             .map(|top| TOO_MANY_TOOLS.finding(top, message)),
     )
 }

@@ -137,8 +137,11 @@ impl Agent<'_, '_> {
                 Turn::Answer(answer)
                     if answer.trim().is_empty() && self.outcome().calls.is_empty() =>
                 {
-                    return Err(Failure::new(FailureKind::Agent, "the model called no tool, and its reply was empty")
-        .with_help("check that the model can call tools, and that a tool's description fits the request"));
+                    let message = "the model called no tool, and its reply was empty";
+                    return Err(Failure::new(FailureKind::Agent, message).with_help(
+                        "check that the model can call tools, \
+                         and that a tool's description fits the request",
+                    ));
                 }
                 Turn::Answer(answer) => {
                     self.outcome().answer = Some(answer);
@@ -251,10 +254,18 @@ impl Agent<'_, '_> {
                         .with_help(format!("make a new recording: {RECORD_HELP}")));
                 }
             } else {
-                let tool = tools.iter().find(|tool| entry["call"] == tool.agent.name).ok_or_else(|| {
-    let message = format!("the recording is out of date: it calls {}, and the page has no such tool", entry["call"]);
-    Failure::new(FailureKind::Agent, message).with_help(format!("make a new recording: {RECORD_HELP}"))
-})?;
+                let tool = tools
+                    .iter()
+                    .find(|tool| entry["call"] == tool.agent.name)
+                    .ok_or_else(|| {
+                        let message = format!(
+                            "the recording is out of date: it calls {}, \
+                             and the page has no such tool",
+                            entry["call"]
+                        );
+                        Failure::new(FailureKind::Agent, message)
+                            .with_help(format!("make a new recording: {RECORD_HELP}"))
+                    })?;
                 self.outcome()
                     .calls
                     .push(format!("{} {}", tool.name, entry["args"]));

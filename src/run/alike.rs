@@ -94,13 +94,21 @@ impl PathEffects {
     }
 }
 
-/// `could_not_repeat` says that the first path could not safely be taken twice.
+/// Whether values that differ between any two runs have been learnt, or are about to be.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Noise {
+    Learnt,
+    /// The first path cannot safely be taken twice, so a difference may be only noise.
+    Unknown,
+}
+
+/// Fails if `run` did something else than `first`, the scenario's first path.
 pub fn compare_paths(
     first: &PlannedRun,
     expected: &[PathEffects],
     run: &PlannedRun,
     actual: &[PathEffects],
-    could_not_repeat: bool,
+    noise: Noise,
 ) -> Fallible {
     for (expected, actual) in expected.iter().zip(actual) {
         let differences = expected.differences(actual);
@@ -116,13 +124,17 @@ pub fn compare_paths(
             .iter()
             .take(LISTED_DIFFERENCES)
             .map(Difference::line);
-        let hint = if could_not_repeat {
+        let hint = if noise == Noise::Unknown {
             made_up_hint(&differences)
         } else {
             None
         };
-        let failure = Failure::new(FailureKind::PathsDiffer, message).with_details(lines.chain(hint))
-.with_help("make the tool and the screen share their code; hide what may differ with `made_up` or `ignore_effects`");
+        let failure = Failure::new(FailureKind::PathsDiffer, message)
+            .with_details(lines.chain(hint))
+            .with_help(
+                "make the tool and the screen share their code; \
+             hide what may differ with `made_up` or `ignore_effects`",
+            );
         return Err(failure.at(actual.place.clone().unwrap_or_default()));
     }
     Ok(())

@@ -1,6 +1,7 @@
 //! Runs several at once, in an order that lets no run pass on another's work, and tells of each as
 //! it ends.
 
+use crate::run::alike::Noise;
 use std::{
     cell::{Cell, RefCell},
     collections::{BTreeMap, HashMap, HashSet},
@@ -29,15 +30,36 @@ use crate::{
     snapshot::Policy,
 };
 
-/// For each scenario with `alike`, what its first path did, or `None` if that path failed. The other
-/// paths wait for it.
+/// The first path of each scenario with `alike`.
 #[derive(Default)]
 pub struct FirstPaths(RefCell<HashMap<ScenarioKey, Rc<FirstPath>>>);
 
-#[derive(Default)]
+impl FirstPaths {
+    /// The first path of the scenario that `run` belongs to.
+    fn of(&self, run: &PlannedRun) -> Rc<FirstPath> {
+        let key = ScenarioKey {
+            file: run.scenario.file.clone(),
+            row: run.scenario.row,
+            persona: run.scenario.persona_name(),
+        };
+        let new = || {
+            let first = PlannedRun::all_of(&run.scenario)
+                .into_iter()
+                .min_by_key(|run| run.path);
+            Rc::new(FirstPath {
+                run: first.unwrap_or_else(|| run.clone()),
+                result: OnceCell::new(),
+                widened: OnceCell::new(),
+            })
+        };
+        self.0.borrow_mut().entry(key).or_insert_with(new).clone()
+    }
+}
+
 struct FirstPath {
+    run: PlannedRun,
+    /// `None` if it failed.
     result: OnceCell<Option<RunResult>>,
-    /// With placeholders from further runs. Those are made only once another path has differed.
     widened: OnceCell<Vec<PathEffects>>,
 }
 
@@ -72,7 +94,7 @@ async fn execute_trials(
     let mut trials: Vec<RunResult> = Vec::new();
     for _ in 0..if is_live { options.trials.max(1) } else { 1 } {
         trials.push(if run.compares_paths() {
-            execute_alike(harness, run, options, first_paths).await
+            execute_and_compare(harness, run, options, first_paths).await
         } else {
             execute_steps(harness, run, options).await
         });
@@ -122,84 +144,96 @@ fn conclude_together(
     group.into_iter().map(conclude_one).collect()
 }
 
-/// Makes a run whose scenario has `alike`, and compares it with the scenario's first path. Whichever run gets here
-/// first makes that path's run, and the others wait for its result.
-async fn execute_alike(
+/// Makes a run whose scenario has `alike`, and compares it with the scenario's first path.
+async fn execute_and_compare(
     harness: &Harness,
     run: &PlannedRun,
     options: &RunOptions,
-    FirstPaths(known): &FirstPaths,
+    first_paths: &FirstPaths,
 ) -> RunResult {
-    let first = PlannedRun::all_of(&run.scenario)
-        .into_iter()
-        .min_by_key(|run| run.path)
-        .unwrap_or_else(|| run.clone());
-    let is_first = (first.mode, first.path) == (run.mode, run.path);
-    let key = ScenarioKey {
-        file: run.scenario.file.clone(),
-        row: run.scenario.row,
-        persona: run.scenario.persona_name(),
-    };
-    let cell = known.borrow_mut().entry(key).or_default().clone();
-    let mut first_result = None;
-    // A filter or a shard may have left the first path out. It is run all the same, to compare with.
+    let first_path = first_paths.of(run);
+    // `mutate` has made each path's run with no fault in it, and compares with that.
+    if let Some(unbroken) = &options.unbroken_paths {
+        let mut result = execute_steps(harness, run, options).await;
+        let reference = Reference {
+            run,
+            result: &result,
+            effects: unbroken,
+            widened: &first_path.widened,
+        };
+        if let Err(failure) = reference.check(harness, options, run, &result).await {
+            result.outcome.fail(failure);
+        }
+        return result;
+    }
+    // Whichever run gets here first makes the first path's run, even if a filter or a shard has left that out. The
+    // others wait for its result.
+    let mut made_here = None;
     let execute_first = async || {
-        let result = first_result.insert(execute_steps(harness, &first, options).await);
+        let result = made_here.insert(execute_steps(harness, &first_path.run, options).await);
         (result.outcome.status == Status::Passed).then(|| result.clone())
     };
-    let passed = match &options.unbroken_paths {
-        Some(_) => None,
-        None => cell.result.get_or_init(execute_first).await.as_ref(),
-    };
-    if let Some(result) = first_result
-        .filter(|result| is_first || matches!(result.outcome.verdict(), Verdict::CouldNotRun(_)))
+    let passed = first_path.result.get_or_init(execute_first).await;
+    let is_first = (first_path.run.mode, first_path.run.path) == (run.mode, run.path);
+    if let Some(mut result) = made_here
+        && (is_first || matches!(result.outcome.verdict(), Verdict::CouldNotRun(_)))
     {
-        return RunResult {
-            outcome: RunOutcome {
-                mode: run.mode,
-                path: run.path,
-                ..result.outcome
-            },
-            ..result
-        };
+        (result.outcome.mode, result.outcome.path) = (run.mode, run.path);
+        return result;
     }
     let mut result = execute_steps(harness, run, options).await;
-    let (reference, expected) = match (&options.unbroken_paths, passed) {
-        _ if result.outcome.status != Status::Passed => return result,
-        (Some(states), _) => (run, states),
-        (None, Some(passed)) => (&first, &passed.path_effects),
-        (None, None) => return result,
-    };
-    let is_safe = passed
-        .unwrap_or(&result)
-        .may_repeat(&harness.consent, &run.scenario);
-    let mut verdict = compare_paths(reference, expected, run, &result.path_effects, !is_safe);
-    if verdict.is_err() && is_safe {
+    if let Some(passed) = passed {
+        let reference = Reference {
+            run: &first_path.run,
+            result: passed,
+            effects: &passed.path_effects,
+            widened: &first_path.widened,
+        };
+        if let Err(failure) = reference.check(harness, options, run, &result).await {
+            result.outcome.fail(failure);
+        }
+    }
+    result
+}
+
+/// The run that another path is compared with.
+struct Reference<'a> {
+    run: &'a PlannedRun,
+    result: &'a RunResult,
+    effects: &'a [PathEffects],
+    /// `effects` with placeholders from further runs. Those are made only once a path has differed.
+    widened: &'a OnceCell<Vec<PathEffects>>,
+}
+
+impl Reference<'_> {
+    /// A run whose steps failed is not compared.
+    async fn check(
+        &self,
+        harness: &Harness,
+        options: &RunOptions,
+        run: &PlannedRun,
+        result: &RunResult,
+    ) -> Fallible {
+        if result.outcome.status != Status::Passed {
+            return Ok(());
+        }
+        let compare =
+            |expected, noise| compare_paths(self.run, expected, run, &result.path_effects, noise);
+        if !self.result.may_repeat(&harness.consent, &run.scenario) {
+            return compare(self.effects, Noise::Unknown);
+        }
+        if compare(self.effects, Noise::Learnt).is_ok() {
+            return Ok(());
+        }
         let plain = RunOptions {
             wrap_tools: None,
             step_limits: Vec::new(),
             ..options.clone()
         };
-        let widen = async || {
-            widened_paths(
-                harness,
-                reference,
-                &plain,
-                passed.unwrap_or(&result),
-                expected,
-            )
-            .await
-        };
-        verdict = compare_paths(
-            reference,
-            cell.widened.get_or_init(widen).await,
-            run,
-            &result.path_effects,
-            false,
-        );
+        let widen =
+            async || widened_paths(harness, self.run, &plain, self.result, self.effects).await;
+        compare(self.widened.get_or_init(widen).await, Noise::Learnt)
     }
-    verdict.unwrap_or_else(|failure| result.outcome.fail(failure));
-    result
 }
 
 /// Two runs can agree by chance, so this makes two further ones.
@@ -280,63 +314,108 @@ pub async fn run_all(
             execute_trials(harness, &runs[index], options, first_paths).await,
         )
     }));
-    let (mut ended, mut waiting, mut awaiting_second_run) =
-        (BTreeMap::new(), Vec::new(), Vec::new());
-    let wants_rerun = |(index, result): &(usize, RunResult)| {
-        wants_second_run(result, harness, &runs[*index], options)
+    let mut finished = FinishedRuns {
+        harness,
+        runs,
+        options,
+        events,
+        is_over,
+        results: BTreeMap::new(),
     };
-    let mut end = |group: Vec<(usize, RunResult)>| {
-        for (index, result) in conclude_together(group, harness, runs, options) {
+    let (mut awaiting_siblings, mut awaiting_second_run) = (Vec::new(), Vec::new());
+    while let Some((index, result)) = running.next().await {
+        awaiting_siblings.push((index, result));
+        let Some(group) = take_whole_group(&mut awaiting_siblings, &runs[index], runs) else {
+            continue;
+        };
+        let wants_rerun = |(index, result): &(usize, RunResult)| {
+            wants_second_run(result, harness, &runs[*index], options)
+        };
+        if group.iter().any(wants_rerun) {
+            // Under this policy, a second run is only made for a snapshot that has failed.
+            if options.fail_fast && options.snapshots == Some(Policy::Propose) {
+                is_over.set(true);
+            }
+            awaiting_second_run.push(group);
+        } else {
+            finished.add(group);
+        }
+    }
+    finished.add(awaiting_siblings);
+    learn_from_second_runs(harness, runs, options, &mut awaiting_second_run).await;
+    for group in awaiting_second_run {
+        finished.add(group);
+    }
+    finished.report()
+}
+
+/// The paths of a scenario with `alike` are concluded together, and any other run alone. This takes the group of `run`
+/// out of `waiting`, once all of it is there.
+fn take_whole_group(
+    waiting: &mut Vec<(usize, RunResult)>,
+    run: &PlannedRun,
+    runs: &[PlannedRun],
+) -> Option<Vec<(usize, RunResult)>> {
+    let is_in_group = |other: &PlannedRun| {
+        std::ptr::eq(other, run)
+            || (run.compares_paths() && Rc::ptr_eq(&other.scenario, &run.scenario))
+    };
+    let size = runs.iter().filter(|other| is_in_group(other)).count();
+    let arrived = waiting
+        .iter()
+        .filter(|(index, _)| is_in_group(&runs[*index]));
+    if arrived.count() < size {
+        return None;
+    }
+    Some(
+        waiting
+            .extract_if(.., |(index, _)| is_in_group(&runs[*index]))
+            .collect(),
+    )
+}
+
+/// Concludes runs as they end, and keeps their results.
+struct FinishedRuns<'a> {
+    harness: &'a Harness,
+    runs: &'a [PlannedRun],
+    options: &'a RunOptions,
+    events: &'a dyn EventSink,
+    /// Is set when no further run should begin.
+    is_over: &'a Cell<bool>,
+    /// By their positions in `runs`.
+    results: BTreeMap<usize, RunResult>,
+}
+
+impl FinishedRuns<'_> {
+    fn add(&mut self, group: Vec<(usize, RunResult)>) {
+        for (index, result) in conclude_together(group, self.harness, self.runs, self.options) {
             let kind = result.outcome.failure.as_ref().map(|failure| failure.kind);
             // Without a browser, a site or a bridge, every other run would fail in the same words.
             let is_fatal = matches!(kind, Some(FailureKind::Environment | FailureKind::Stopped));
-            is_over.update(|is_over| is_over || is_fatal || (options.fail_fast && kind.is_some()));
+            if is_fatal || (self.options.fail_fast && kind.is_some()) {
+                self.is_over.set(true);
+            }
             if kind != Some(FailureKind::Stopped) {
-                events.emit(Event::RunEnded(index, Box::new(result.outcome.clone())));
-                ended.insert(index, result);
-                events.emit(Event::progress("running", ended.len(), runs.len(), "run"));
+                self.events
+                    .emit(Event::RunEnded(index, Box::new(result.outcome.clone())));
+                self.results.insert(index, result);
+                let (done, total) = (self.results.len(), self.runs.len());
+                self.events
+                    .emit(Event::progress("running", done, total, "run"));
             }
         }
-    };
-    while let Some((index, result)) = running.next().await {
-        let run = &runs[index];
-        let is_sibling = |other: &PlannedRun| {
-            std::ptr::eq(other, run)
-                || (run.compares_paths() && Rc::ptr_eq(&other.scenario, &run.scenario))
-        };
-        waiting.push((index, result));
-        if waiting
-            .iter()
-            .filter(|(index, _)| is_sibling(&runs[*index]))
-            .count()
-            < runs.iter().filter(|other| is_sibling(other)).count()
-        {
-            continue;
-        }
-        let group: Vec<_> = waiting
-            .extract_if(.., |(index, _)| is_sibling(&runs[*index]))
-            .collect();
-        if group.iter().any(wants_rerun) {
-            is_over.update(|is_over| {
-                is_over || (options.fail_fast && options.snapshots == Some(Policy::Propose))
-            });
-            awaiting_second_run.push(group);
-        } else {
-            end(group);
-        }
     }
-    end(waiting);
-    learn_from_second_runs(harness, runs, options, &mut awaiting_second_run).await;
-    awaiting_second_run.into_iter().for_each(end);
-    // These come in the order of the plan, whichever run ended first.
-    for result in ended.values() {
-        events.emit(Event::Found(result.findings.clone()));
-        result
-            .notes
-            .iter()
-            .for_each(|note| events.emit(Event::Note(note.clone())));
+
+    /// Emits the findings and notes in the order of the plan, whichever run ended first.
+    fn report(self) -> Vec<(usize, RunResult)> {
+        for result in self.results.values() {
+            self.events.emit(Event::Found(result.findings.clone()));
+            for note in &result.notes {
+                self.events.emit(Event::Note(note.clone()));
+            }
+        }
+        self.results.into_iter().collect()
     }
-    ended.into_iter().collect()
 }
 
 /// These come after all first runs, since the dev servers are restarted between the two.
@@ -363,7 +442,11 @@ async fn learn_from_second_runs(
     }
     let learn_one = async |(index, result): &mut (usize, RunResult)| {
         if !learn_noise(harness, &runs[*index], options, result).await {
-            result.notes.push(format!("{}: a second run did not go as the first, so the snapshot has no placeholders from it", runs[*index].scenario.file));
+            result.notes.push(format!(
+                "{}: a second run did not go as the first, \
+                 so the snapshot has no placeholders from it",
+                runs[*index].scenario.file
+            ));
         }
     };
     harness

@@ -142,8 +142,14 @@ impl Runner<'_> {
             return Err(Failure::mismatch("the session has ended"));
         }
         if is_from_file && self.was_redirected() && self.asks_for_password().await {
-            return Err(Failure::input("the login in `storage_state` has ended: the site redirected to a page that asks for a password")
-            .with_help("save the file again while signed in, or sign in with a persona's `setup` steps"));
+            return Err(Failure::input(
+                "the login in `storage_state` has ended: \
+                 the site redirected to a page that asks for a password",
+            )
+            .with_help(
+                "save the file again while signed in, \
+                 or sign in with a persona's `setup` steps",
+            ));
         }
         Ok(())
     }

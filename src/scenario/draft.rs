@@ -161,12 +161,9 @@ impl Draft {
         let mut lines = vec![format!(
             "# yaml-language-server: $schema=../{SCENARIO_SCHEMA}"
         )];
-        lines.extend(
-            self.notes
-                .iter()
-                .filter(|_| self.unfinished)
-                .map(|note| format!("# To do: {note}")),
-        );
+        if self.unfinished {
+            lines.extend(self.notes.iter().map(|note| format!("# To do: {note}")));
+        }
         lines.push(format!("name: {}", flow(&json!(self.name))));
         lines.extend(self.site_line.clone());
         lines.push(format!(

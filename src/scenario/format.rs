@@ -125,7 +125,9 @@ impl TryFrom<Value> for EffectsMode {
     fn try_from(value: Value) -> Result<Self, String> {
         let word = result_view::as_text(&value).to_lowercase();
         match word.parse() {
-            Ok(Flag(true)) => Err("`effects: true` is now `effects: behaviour`; `webmcp-kit upgrade` rewrites it, and records the snapshot again".into()),
+            Ok(Flag(true)) => Err("`effects: true` is now `effects: behaviour`; \
+                 `webmcp-kit upgrade` rewrites it, and records the snapshot again"
+                .into()),
             Ok(Flag(false)) => Ok(Self::Off),
             Err(_) if ["behaviour", "behavior"].contains(&word.as_str()) => Ok(Self::Behaviour),
             Err(_) => Err(text::unknown(
@@ -246,7 +248,8 @@ pub per_worker: Flag,
 pub const SCENARIO_KEYS: [&str; 4] = ["name", "each", "steps", "covers"];
 
 /// The JSON Schema of scenarios, or of the config.
-pub fn file_schema(for_config: bool) -> Value {
+pub fn file_schema(kind: FileKind) -> Value {
+    let for_config = kind == FileKind::Config;
     let mut schema = SchemaSettings::draft07()
         .into_generator()
         .into_root_schema_for::<File>()
@@ -287,4 +290,11 @@ pub struct PersonaSpec {
     pub cookies: Option<Located<List<CookieSpec>>>,
     /// A storage state file saved by Playwright.
     pub storage_state: Option<Located<Template>>,
+}
+
+/// The two kinds of YAML file. They share most of their keys.
+#[derive(Clone, Copy, PartialEq)]
+pub enum FileKind {
+    Scenario,
+    Config,
 }

@@ -21,7 +21,7 @@ pub use self::{
     draft_step::{DraftStep, flow},
     entry::AgentGoal,
     environment::secrets_of_state,
-    format::{CONFIG_SCHEMA, SCENARIO_SCHEMA, file_schema},
+    format::{CONFIG_SCHEMA, FileKind, SCENARIO_SCHEMA, file_schema},
     plan::{Persona, PlannedRun, PlannedStep, Scenario, Task},
     project::{CONFIG_NAME, Project, scenario_named_like},
     settings::{Example, parse_duration, parse_host},

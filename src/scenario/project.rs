@@ -422,13 +422,12 @@ pub fn scenario_named_like(path: &Path) -> Option<PathBuf> {
 fn refuse_shared_snapshots(scenarios: &[Rc<Scenario>]) -> Fallible {
     let mut owners = HashMap::new();
     for scenario in scenarios {
-        let Some(snapshot) = scenario
-            .snapshot
-            .as_ref()
-            .filter(|_| scenario.row.is_none_or(|row| row == 1))
-        else {
+        let Some(snapshot) = &scenario.snapshot else {
             continue;
         };
+        if scenario.row.is_some_and(|row| row != 1) {
+            continue;
+        }
         // Some file systems ignore letter case.
         if let Some(other) = owners
             .insert(

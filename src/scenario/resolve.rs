@@ -353,10 +353,8 @@ impl<'a> Resolver<'a> {
             .into_iter()
             .collect();
         for Parsed { source, file } in &self.layers {
-            if let Some(site) = file
-                .site
-                .as_ref()
-                .filter(|_| file.sites.contains_key(MAIN_SITE))
+            if let Some(site) = &file.site
+                && file.sites.contains_key(MAIN_SITE)
             {
                 return Err(
                     Failure::input("`site` and `sites.main` are the same thing; keep one")

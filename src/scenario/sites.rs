@@ -77,8 +77,13 @@ fn served_folder(
         .ok()
         .filter(|path| path.is_dir())
     else {
-        return Err(Failure::input(format!("the site `{}` is not a folder", dir.written()))
-            .with_help("a path is relative to the file that holds it, and a URL begins with http:// or https://; build the site first if it needs that"));
+        return Err(
+            Failure::input(format!("the site `{}` is not a folder", dir.written())).with_help(
+                "a path is relative to the file that holds it, \
+             and a URL begins with http:// or https://; \
+             build the site first if it needs that",
+            ),
+        );
     };
     let mut folder = Folder {
         spa: flag(site.spa, false),

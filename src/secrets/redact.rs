@@ -58,7 +58,12 @@ impl Redaction {
                 "the path `$` would hide every result; write one such as `$.order.id`".into(),
             );
         }
-        let path = ResultPath::parse(written).map_err(|problem| format!("this path can never match: {problem}. `webmcp-kit upgrade` rewrites the paths of earlier releases"))?;
+        let path = ResultPath::parse(written).map_err(|problem| {
+            format!(
+                "this path can never match: {problem}. \
+                 `webmcp-kit upgrade` rewrites the paths of earlier releases"
+            )
+        })?;
         Ok(Self::Path(path, with))
     }
 }

@@ -73,7 +73,10 @@ impl Snapshot {
                 "{} is not in format 2, which a scenario with `effects` needs",
                 display_path(&self.path)
             );
-            return Err(Failure::input(message).with_help("run `webmcp-kit upgrade`, which records it again if its answers are still the same"));
+            return Err(Failure::input(message).with_help(
+                "run `webmcp-kit upgrade`, \
+                 which records it again if its answers are still the same",
+            ));
         }
         self.read().map(drop)
     }
@@ -147,10 +150,15 @@ impl Snapshot {
             .as_ref()
             .map(|stored| compare(stored, run))
             .unwrap_or_default();
-        let is_current = stored.as_ref().is_some_and(|stored| match policy {
-Policy::Update => differences.is_empty() && reruns.iter().all(|again| compare(stored, again).is_empty()),
-_ => differences.iter().all(|difference| difference.is_harmless),
-} && stored.has_effects == run.has_effects);
+        let is_current = stored.as_ref().is_some_and(|stored| {
+            let fits = if policy == Policy::Update {
+                let fits_reruns = || reruns.iter().all(|again| compare(stored, again).is_empty());
+                differences.is_empty() && fits_reruns()
+            } else {
+                differences.iter().all(|difference| difference.is_harmless)
+            };
+            fits && stored.has_effects == run.has_effects
+        });
         let state = match (&stored, policy) {
             _ if is_current => SnapshotState::Matches,
             (_, Policy::Update) | (None, Policy::Create) => SnapshotState::Written,

@@ -186,14 +186,13 @@ impl StepKind for Check {
         let has_changed = async || {
             // Checking it may have removed it, as in a to-do list, and then another can have taken
             // its place.
-            let Some(element) = Locator::from(self)
+            let found = Locator::from(self)
                 .search(context)
                 .await?
                 .found
                 .elements
-                .pop()
-                .filter(|_| self.nth.is_none())
-            else {
+                .pop();
+            let (Some(element), None) = (found, &self.nth) else {
                 return Ok(());
             };
             match context.page.inspect(&element, &[]).await?.checked {

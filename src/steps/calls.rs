@@ -148,7 +148,10 @@ impl Call {
             }),
             _ => false,
         };
-        for (name, schema) in tool.parameters().filter(|_| flag(self.validate, true)) {
+        if !flag(self.validate, true) {
+            return;
+        }
+        for (name, schema) in tool.parameters() {
             if self
                 .args
                 .as_ref()

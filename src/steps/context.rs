@@ -1,6 +1,7 @@
 //! What a step works with: the page, the variables, the journal, and the ways to wait within its
 //! deadline.
 
+use crate::system::Waiting;
 use std::{
     cell::{Cell, RefCell},
     collections::BTreeSet,
@@ -44,7 +45,7 @@ pub struct Settings {
     pub network: NetworkRules,
     pub consent: Consent,
     /// Tells the command when this run only waits for its page, so that another can begin.
-    pub waiting: crate::system::Waiting,
+    pub waiting: Waiting,
     /// Whether `--offline` keeps the run from this address.
     pub is_blocked: Box<dyn Fn(&Url) -> bool>,
     /// Read what the page shows before each action, so that effects can tell what changed.
@@ -254,13 +255,9 @@ impl Context {
         let mut background_tools = BTreeSet::new();
         for document in self.page.observation().live() {
             background_tools.extend(document.background_tools.iter().cloned());
-            background_tools.extend(
-                document
-                    .tools
-                    .keys()
-                    .filter(|_| document.background)
-                    .cloned(),
-            );
+            if document.background {
+                background_tools.extend(document.tools.keys().cloned());
+            }
         }
         self.record(Some(Reading {
             tools,

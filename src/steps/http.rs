@@ -103,17 +103,15 @@ impl HttpFields {
         for _ in 0..MOST_REDIRECTS {
             let mut headers: Vec<NameValue> =
                 context.settings.network.headers_for(url.as_str()).to_vec();
-            for (name, value) in self
-                .headers
-                .iter()
-                .flatten()
-                .filter(|_| url.origin() == first.origin())
-            {
-                headers.retain(|other| !other.name.eq_ignore_ascii_case(name));
-                headers.push(NameValue {
-                    name: name.clone(),
-                    value: variables.text(value)?,
-                });
+            // A redirect to another origin must not get the step's own headers.
+            if url.origin() == first.origin() {
+                for (name, value) in self.headers.iter().flatten() {
+                    headers.retain(|other| !other.name.eq_ignore_ascii_case(name));
+                    headers.push(NameValue {
+                        name: name.clone(),
+                        value: variables.text(value)?,
+                    });
+                }
             }
             let response = exchange(context, method.clone(), &url, headers, body.as_ref()).await?;
             let status = response.status().as_u16();
@@ -121,12 +119,11 @@ impl HttpFields {
                 .headers()
                 .get(header::LOCATION)
                 .and_then(|location| url.join(location.to_str().ok()?).ok());
-            match location.filter(|_| {
-                response.status().is_redirection()
-                    && !wanted_status.is_some_and(|wanted| wanted.matches_number(status.into()))
-            }) {
-                Some(next) => url = next,
-                None => {
+            let is_wanted =
+                wanted_status.is_some_and(|wanted| wanted.matches_number(status.into()));
+            match location {
+                Some(next) if response.status().is_redirection() && !is_wanted => url = next,
+                _ => {
                     let text = response
                         .text()
                         .await

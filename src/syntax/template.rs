@@ -118,7 +118,11 @@ impl Template {
 
     /// The reference that is the whole text. Such a reference keeps its value's type.
     pub fn sole_reference(&self) -> Option<&Reference> {
-        self.references().next().filter(|_| self.parts.len() == 1)
+        if self.parts.len() == 1 {
+            self.references().next()
+        } else {
+            None
+        }
     }
 
     /// Joins the parts in one pass, so a value that holds braces stays text.

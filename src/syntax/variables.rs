@@ -135,8 +135,11 @@ impl Variables {
         match fields {
             Value::String(written) if written.contains("{{") => {
                 let shown = |reference: &Reference| {
-                    self.var(&reference.path)
-                        .filter(|_| reference.namespace == "vars")
+                    if reference.namespace == "vars" {
+                        self.var(&reference.path)
+                    } else {
+                        None
+                    }
                 };
                 let template = Template::parse(written);
                 let Ok(text) = template.fill(|reference| {

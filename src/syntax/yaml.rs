@@ -64,9 +64,19 @@ fn text_cut_by_hash(source: &Source) -> Option<Failure> {
                     && serde_json::from_str::<serde_json::Value>(&value).is_err()
                 {
                     let comment = cut[1].trim_end();
-                    return Some(Failure::input(format!("YAML reads `{comment}` as a comment, so this value is only `{value}`"))
-                        .with_help(format!("put it in quotes: {}; or, if it is a comment, put a space after the `#`", text::quoted(&format!("{value} {comment}"))))
-                        .at(source.place(span.end.line())));
+                    let message = format!(
+                        "YAML reads `{comment}` as a comment, so this value is only `{value}`"
+                    );
+                    let help = format!(
+                        "put it in quotes: {}; \
+                         or, if it is a comment, put a space after the `#`",
+                        text::quoted(&format!("{value} {comment}"))
+                    );
+                    return Some(
+                        Failure::input(message)
+                            .with_help(help)
+                            .at(source.place(span.end.line())),
+                    );
                 }
             }
             _ => {}
@@ -153,9 +163,10 @@ fn explain(source: &Source, error: &Error) -> Failure {
         }
         _ if place.excerpt.contains(": #") => Failure::input(cause)
             .with_help(r##"`#` begins a comment; put the value in quotes: "#id""##),
-        _ => blank_key(&place.excerpt)
-            .filter(|_| cause.contains("null") || cause.contains("unit"))
-            .unwrap_or_else(|| Failure::input(cause)),
+        _ if cause.contains("null") || cause.contains("unit") => {
+            blank_key(&place.excerpt).unwrap_or_else(|| Failure::input(cause))
+        }
+        _ => Failure::input(cause),
     };
     failure.at(place)
 }

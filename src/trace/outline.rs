@@ -182,9 +182,11 @@ impl<'a> Outline<'a> {
             path: format!("{} {}", outer.path, node.shape),
             is_background: node.is_background,
         };
-        let mut own = self
-            .section_at(position, cards)
-            .filter(|_| !inherited.is_notice);
+        let mut own = if inherited.is_notice {
+            None
+        } else {
+            self.section_at(position, cards)
+        };
         let is_section = own.is_some();
         if let Some(own) = &mut own {
             (own.list, own.is_in_background_list) = (outer.path.clone(), outer.is_background);

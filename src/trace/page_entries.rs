@@ -86,7 +86,10 @@ impl Shift {
                 .find(|time| time.form == "age" && time.span.len() == text.len())
         };
         let is_in_seconds = age(&self.fact.value).is_some_and(|age| age.readings[0].precision == 1);
-        let has_aged = matches!(&self.movement, Movement::Changed(before) if age(before).or(age(&self.fact.value)).is_some());
+        let has_aged = match &self.movement {
+            Movement::Changed(before) => age(before).or(age(&self.fact.value)).is_some(),
+            _ => false,
+        };
         self.is_text() && (is_in_seconds || has_aged)
     }
 
@@ -114,7 +117,7 @@ pub fn shifts(changes: &[Change], mask: &dyn Fn(&str) -> String) -> Vec<Shift> {
                     }),
                 );
             }
-            let own = Some(&fact.label).filter(|_| fact.kind != FactKind::Presence);
+            let own = (fact.kind != FactKind::Presence).then_some(&fact.label);
             let names = place
                 .iter()
                 .map(|name| &name.name)
@@ -212,11 +215,13 @@ pub fn page_entries(
         .iter()
         .zip(&all)
         .map(|(step, shifts)| {
+            if shifts.is_empty() {
+                return HashSet::new();
+            }
             step.effects
                 .page
                 .after
                 .iter()
-                .filter(|_| !shifts.is_empty())
                 .map(|text| mask(text))
                 .collect()
         })
@@ -446,7 +451,11 @@ impl Judge<'_> {
             return data.or(Some(text.into()));
         }
         // It is the same for every input, and may still come from an earlier call.
-        data.filter(|_| !times_in(text).is_empty() || self.own.have_argument_in(text))
+        if !times_in(text).is_empty() || self.own.have_argument_in(text) {
+            data
+        } else {
+            None
+        }
     }
 
     /// Whether a new field has a value that is no default of the page.
@@ -584,19 +593,25 @@ fn is_alarm(fact: &Fact) -> bool {
         || (["dialog", "aria-invalid"].contains(&fact.property.as_str()) && fact.value == "true")
 }
 
+fn is_link(entry: &Entry) -> bool {
+    match &entry.place {
+        EntryKind::Page {
+            shown: Shown::Property(name),
+            ..
+        } => name == "href" || name == "src",
+        _ => false,
+    }
+}
+
 /// Keeps a step readable. Where texts may be left out, nothing can tell a new one from one that was, so a new one is no failure.
 fn thin_out(entries: &mut [Entry]) {
     let mut times_held: HashMap<String, usize> = HashMap::new();
-    let mut styles = 0;
+    let mut links = 0;
     for entry in entries.iter_mut().filter(|entry| entry.is_held()) {
         let times = times_held.entry(entry_line(entry)).or_default();
         *times += 1;
-        styles += usize::from(
-            matches!(&entry.place, EntryKind::Page { shown: Shown::Property(name), .. } if name == "href" || name == "src"),
-        );
-        let is_spare_link = styles > HELD_STYLES
-            && matches!(&entry.place, EntryKind::Page { shown: Shown::Property(name), .. } if name == "href" || name == "src");
-        if *times > 2 || is_spare_link {
+        links += usize::from(is_link(entry));
+        if *times > 2 || (is_link(entry) && links > HELD_STYLES) {
             entry.seen.weight = Weight::Omitted;
         }
     }

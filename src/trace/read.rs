@@ -60,9 +60,11 @@ struct Reader {
 
 impl Reader {
     fn entry(&mut self, title: &str, head: &str, body: &[&str]) -> Option<Entry> {
-        let optional = head
-            .strip_prefix(OPTIONAL_MARK)
-            .filter(|_| self.has_effects);
+        let optional = if self.has_effects {
+            head.strip_prefix(OPTIONAL_MARK)
+        } else {
+            None
+        };
         let head = optional.unwrap_or(head);
         let entry = match self.typed_entry(title, head, body) {
             None if self.has_effects || head.starts_with("recorded: ") => return None,

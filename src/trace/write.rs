@@ -39,12 +39,9 @@ pub fn write(trace: &Trace) -> String {
     if trace.has_effects {
         header.push(FORMAT_LINE.into());
         let has_times = writer.lines.iter().any(|line| !times_in(line).is_empty());
-        header.extend(
-            trace
-                .time
-                .filter(|_| has_times)
-                .map(|time| format!("{TIME_KEY}{time:.0}")),
-        );
+        if has_times && let Some(time) = trace.time {
+            header.push(format!("{TIME_KEY}{time:.0}"));
+        }
     }
     header
         .iter()
@@ -137,9 +134,10 @@ impl<'a> Writer<'a> {
     /// In the way that reads best: by its changes, as lines of prose, or as JSON.
     fn value(&mut self, lead: &str, value: &Value, earlier: Option<&Value>) {
         let length = flat_json(value).len();
-        let patch = earlier
-            .filter(|_| length > WIDTH / 2)
-            .and_then(|earlier| write_patch(earlier, value));
+        let patch = match earlier {
+            Some(earlier) if length > WIDTH / 2 => write_patch(earlier, value),
+            _ => None,
+        };
         let is_plain = |line: &str| text::one_line(line).trim_end() == line;
         match (patch, value) {
             (Some(patch), _) if patch.concat().len() < length => {

@@ -47,10 +47,12 @@ pub fn require_same_answers(stored: &str, scenario: &Scenario, result: &RunResul
     let scrubber = trace_scrubber(scenario, &result.variables, &result.secrets);
     let sentence = |difference: &Difference| difference.sentence(None);
     let change = if !scenario.records_effects() {
-        compare(&old, fresh)
-            .first()
-            .map(sentence)
-            .filter(|_| !is_tolerated(stored, scenario, result, fresh))
+        match compare(&old, fresh).first() {
+            Some(difference) if !is_tolerated(stored, scenario, result, fresh) => {
+                Some(sentence(difference))
+            }
+            _ => None,
+        }
     } else {
         // `effects: true` wrote its answers as format 1 does, and `behaviour` in a layout of its own.
         let plain = Trace {
@@ -74,10 +76,14 @@ pub fn require_same_answers(stored: &str, scenario: &Scenario, result: &RunResul
             }),
         }
     };
-    change.map_or(Ok(()), |change| {
-Err(Failure::new(FailureKind::Snapshot, format!("its snapshot was left as it is, since {change}"))
-.with_help("fix the site and run `webmcp-kit upgrade` again, or if this is right, run `webmcp-kit run --update` for this scenario"))
-})
+    let Some(change) = change else {
+        return Ok(());
+    };
+    let message = format!("its snapshot was left as it is, since {change}");
+    Err(Failure::new(FailureKind::Snapshot, message).with_help(
+        "fix the site and run `webmcp-kit upgrade` again, \
+         or if this is right, run `webmcp-kit run --update` for this scenario",
+    ))
 }
 
 /// Without the effects, which the formats do not have in common.
@@ -144,8 +150,9 @@ fn changed_line(stored: &str, result: &RunResult, scrubber: &Scrubber) -> Option
         let is_by_changes = old
             .first()
             .is_some_and(|line| line.starts_with("result: as before"));
+        let before = if is_by_changes { before.as_ref() } else { None };
         let mut new = answer
-            .map(|answer| layout.lines(&answer, before.as_ref().filter(|_| is_by_changes)))
+            .map(|answer| layout.lines(&answer, before))
             .unwrap_or_default();
         new.extend(
             step.output
