@@ -65,7 +65,7 @@ impl Limits {
             max_time: self.max_time,
 
             examples: project.examples()?,
-            is_brief: false,
+            stops_at_first_success: false,
         })
     }
 }

@@ -149,7 +149,7 @@ async fn write_gate(
     project.main_site = scenario.sites.get(MAIN_SITE).cloned();
     let harness = session.harness(&[&scenario]).await?;
     let options = ExploreOptions {
-        is_brief: !arguments.explore,
+        stops_at_first_success: !arguments.explore,
         ..arguments.limits.options(session, &project)?
     };
     let mut views = persona_views(&project.scenarios_for(target)?, visited, |scenario| {

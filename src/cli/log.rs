@@ -33,7 +33,7 @@ pub struct Log {
     /// Also has what only the protocol shows, such as session cookies. Reports must not depend on `-v`,
     /// so these stay out of the command's own store.
     log_secrets: SecretStore,
-    holds_lines: bool,
+    buffers_lines: bool,
     unwritten: Arc<Mutex<Vec<String>>>,
 }
 
@@ -43,11 +43,11 @@ impl Log {
         let log = Self {
             secrets,
             log_secrets: SecretStore::default(),
-            holds_lines: verbosity > 1,
+            buffers_lines: verbosity > 1,
             unwritten: Arc::default(),
         };
         if verbosity > 0 {
-            let level = if log.holds_lines {
+            let level = if log.buffers_lines {
                 Level::TRACE
             } else {
                 Level::DEBUG
@@ -89,7 +89,7 @@ impl Write for Log {
             .lock()
             .expect("logging does not panic")
             .push(line);
-        if !self.holds_lines {
+        if !self.buffers_lines {
             self.write_held_lines();
         }
         Ok(event.len())

@@ -12,7 +12,7 @@ use super::{
     discovered_tool::DiscoveredTool,
     discovery::Discovery,
     explorer::Explorer,
-    navigation::find_lost_tools,
+    navigation::find_tools_lost_by_navigation,
     overlap::find_lost_update,
     page::page_groups,
     probed_tool::ProbedTool,
@@ -88,7 +88,7 @@ impl Explorer<'_> {
         let probed = |discovered: &&DiscoveredTool| {
             let base_call = match &discovered.base_call {
                 Some(base_call) => base_call.clone(),
-                None if self.options.is_brief => return None,
+                None if self.options.stops_at_first_success => return None,
                 // A tool that never succeeded is still probed, to see what it refuses.
                 None => discovered.refusal.clone()?,
             };
@@ -118,7 +118,7 @@ impl Explorer<'_> {
                 .collect(),
             ..Exploration::default()
         };
-        if self.options.is_brief {
+        if self.options.stops_at_first_success {
             found.tools.iter_mut().for_each(ProbedTool::keep_first_call);
         } else {
             self.vary_calls(&discovery, &mut found).await?;
@@ -192,9 +192,11 @@ impl Explorer<'_> {
             .iter()
             .filter(|page| page.tools.iter().any(|tool| (focus.is_wanted)(tool)));
         let jobs = &self.harness.jobs;
-        jobs.as_they_end(wanted_pages.map(|page| find_lost_tools(self, page, focus.is_excluded)))
-            .try_collect::<()>()
-            .await?;
+        jobs.as_they_end(
+            wanted_pages.map(|page| find_tools_lost_by_navigation(self, page, focus.is_excluded)),
+        )
+        .try_collect::<()>()
+        .await?;
         let mut examined = jobs
             .as_they_end(tools.iter().map(async |tool| {
                 find_lost_update(self, tool).await?;

@@ -63,7 +63,7 @@ fn distinctive_words(explorer: &Explorer, probed: &ProbedTool) -> Option<Vec<Str
         known
             .all()
             .iter()
-            .find(|known| known.place == id.place && known.key.last() == key.last())
+            .find(|known| known.row_path == id.row_path && known.key.last() == key.last())
     });
     let old = old.map(|known| known.text()).unwrap_or_default();
     Some(

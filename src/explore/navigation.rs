@@ -31,7 +31,7 @@ struct Arrival {
 
 /// Reports the tools that a page has when it is opened directly, and lacks after a link or Back has led to it.
 /// `is_excluded` says which links must not be followed.
-pub async fn find_lost_tools(
+pub async fn find_tools_lost_by_navigation(
     explorer: &Explorer<'_>,
     fresh: &State,
     is_excluded: &dyn Fn(&str) -> bool,

@@ -21,7 +21,7 @@ pub struct ExploreOptions {
     pub max_time: Duration,
 
     /// For `init` without `--explore`: stops once each tool has had a call that works, and confirms no finding.
-    pub is_brief: bool,
+    pub stops_at_first_success: bool,
     /// The config's `examples`, by tool.
     pub examples: IndexMap<String, Vec<Example>>,
 }

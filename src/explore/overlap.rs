@@ -80,7 +80,7 @@ pub async fn find_lost_update(explorer: &Explorer<'_>, probed: &ProbedTool) -> F
         };
         Ok(result
             .filter(all_succeeded)
-            .map(|result| checks_that_hold(&result.run, readers)))
+            .map(|result| passing_checks(&result.run, readers)))
     };
     let Some(mut lost) = end_of(&in_turn(&[first, second])).await? else {
         return Ok(());
@@ -124,7 +124,7 @@ pub async fn find_lost_update(explorer: &Explorer<'_>, probed: &ProbedTool) -> F
 }
 
 /// What does not depend on the order of the calls, or on a value that the site made up.
-fn checks_that_hold(run: &RunResult, readers: &[ToolCall]) -> Checks {
+fn passing_checks(run: &RunResult, readers: &[ToolCall]) -> Checks {
     let on_screen = run.final_page.texts.iter().map(Fact::check);
     // The order of the calls may change how a text reads, and still leave its length the same.
     let lengths = run.final_page.texts.iter().map(|fact| {

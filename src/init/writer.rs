@@ -110,7 +110,7 @@ impl GateWriter<'_> {
                 .iter()
                 .map(|scenario| Purpose::of_stored(scenario))
                 .collect();
-            has_verified = stored.iter().any(|scenario| holds_a_success(scenario));
+            has_verified = stored.iter().any(|scenario| has_successful_call(scenario));
             scenarios.retain(|scenario| match Purpose::of_planned(scenario, views) {
                 Purpose::Page => files
                     .file_named_like(&scenario.header)
@@ -177,7 +177,7 @@ impl GateWriter<'_> {
             .flat_map(|view| &view.visited)
             .flat_map(|page| &page.outcome.tools);
         if has_verified
-            || self.options.is_brief
+            || self.options.stops_at_first_success
             || !tools
                 .any(|tool| is_wanted(tool) && self.options.consent.objection_to(tool).is_none())
         {
@@ -354,7 +354,7 @@ impl GateWriter<'_> {
             .iter()
             .find(|entry| entry.tool == tool.name && entry.is_partly_verified());
         let Some(entry) = entry else { return };
-        if self.options.is_brief {
+        if self.options.stops_at_first_success {
             return;
         }
         let unproven = &entry.unproven_parameters;
@@ -376,7 +376,7 @@ impl GateWriter<'_> {
 }
 
 /// The scenario of a tool that never succeeded is named for its refusals alone.
-fn holds_a_success(scenario: &Scenario) -> bool {
+fn has_successful_call(scenario: &Scenario) -> bool {
     let Purpose::Tool(tool) = Purpose::of_stored(scenario) else {
         return false;
     };

@@ -84,7 +84,7 @@ impl InputMaker<'_> {
     ) -> Vec<Choice> {
         let typed = |known: &KnownValue| Choice {
             value: known.as_input_for(schema),
-            place: known.place.clone(),
+            row_path: known.row_path.clone(),
         };
         let mut seen = HashSet::new();
         known

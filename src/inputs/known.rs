@@ -41,21 +41,21 @@ pub struct KnownValue {
     pub source: Option<Rc<Tool>>,
     /// Its source, and then each row that it is inside, from the outside in. Values with the same path belong together.
     /// It is empty for a value that belongs to nothing.
-    pub place: Vec<String>,
+    pub row_path: Vec<String>,
     /// What is true of its row.
     pub flags: Vec<String>,
     pub value: Input,
 }
 
 impl KnownValue {
-    /// Whether it stands in the row at this place, or in one around that.
-    pub fn belongs_to(&self, place: &[String]) -> bool {
-        !self.place.is_empty() && place.starts_with(&self.place)
+    /// Whether it stands in the row with this path, or in one around that.
+    pub fn belongs_to(&self, row_path: &[String]) -> bool {
+        !self.row_path.is_empty() && row_path.starts_with(&self.row_path)
     }
 
     /// Whether it is one of several of its kind. A message or a heading is not.
     pub fn is_in_a_row(&self) -> bool {
-        self.place.len() > 1
+        self.row_path.len() > 1
     }
 
     pub fn text(&self) -> Cow<'_, str> {
@@ -203,7 +203,7 @@ impl KnownValues {
             key: words::stems(key),
             context: words::stems(&format!("{} {parents}", call.tool.name)),
             source: Some(call.tool.clone()),
-            place: [&origin, rows].concat(),
+            row_path: [&origin, rows].concat(),
             flags: Vec::new(),
             value,
         };
@@ -273,7 +273,7 @@ impl KnownValues {
     /// What people call the site's things.
     pub fn names(&self) -> impl Iterator<Item = &KnownValue> {
         self.usable()
-            .filter(|known| known.is_name() && !known.place.is_empty())
+            .filter(|known| known.is_name() && !known.row_path.is_empty())
     }
 
     /// Texts that stand in a row, for a parameter that nothing is named like.
@@ -293,12 +293,12 @@ impl KnownValues {
 }
 
 impl KnownValue {
-    fn on_page(name: &str, value: Value, place: Vec<String>) -> Self {
+    fn on_page(name: &str, value: Value, row_path: Vec<String>) -> Self {
         Self {
             key: words::stems(name),
             context: words::stems(name),
             source: None,
-            place,
+            row_path,
             flags: Vec::new(),
             value: Input::literal(value),
         }
@@ -332,7 +332,7 @@ fn cell_values(cells: &[Cell]) -> Vec<KnownValue> {
         LazyLock::new(|| Regex::new(r" [-–—·•|@] |[,:;] | at | on |[()]").unwrap());
     let mut rows: IndexMap<&[usize], Vec<KnownValue>> = IndexMap::new();
     for cell in cells {
-        let place: Vec<String> = ["page".into()]
+        let row_path: Vec<String> = ["page".into()]
             .into_iter()
             .chain(cell.rows.iter().map(usize::to_string))
             .collect();
@@ -352,7 +352,7 @@ fn cell_values(cells: &[Cell]) -> Vec<KnownValue> {
                 _ if part.contains(char::is_alphabetic) && !has_name => "name",
                 _ => "cell",
             };
-            row.push(KnownValue::on_page(name, json!(part), place.clone()));
+            row.push(KnownValue::on_page(name, json!(part), row_path.clone()));
         }
     }
     let first: IndexSet<usize> = middle_first(rows.len())

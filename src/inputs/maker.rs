@@ -21,14 +21,14 @@ const MAX_ROUNDS: usize = 7;
 #[derive(Clone)]
 pub struct Choice {
     pub value: Input,
-    pub place: Vec<String>,
+    pub row_path: Vec<String>,
 }
 
 impl From<Input> for Choice {
     fn from(value: Input) -> Self {
         Self {
             value,
-            place: Vec::new(),
+            row_path: Vec::new(),
         }
     }
 }
@@ -93,10 +93,10 @@ impl InputMaker<'_> {
                 continue;
             }
             if let Some(choice) =
-                self.choose(&wanted, self.choices(name, schema, 0), round, &input, &row)
+                self.choose_value(&wanted, self.choices(name, schema, 0), round, &input, &row)
             {
-                if choice.place.starts_with(&row) {
-                    row = choice.place;
+                if choice.row_path.starts_with(&row) {
+                    row = choice.row_path;
                 }
                 input = input.with(name, &choice.value);
             }
@@ -111,7 +111,7 @@ impl InputMaker<'_> {
 
     /// Picks one of `choices` for a parameter, and prefers the row that the other values came from. `input` has the
     /// values that were chosen so far, and `row` is their row path.
-    fn choose(
+    fn choose_value(
         &self,
         wanted: &WantedValue,
         mut choices: Vec<Choice>,
@@ -121,7 +121,7 @@ impl InputMaker<'_> {
     ) -> Option<Choice> {
         let own = self.known.like(wanted).into_iter().find(|known| {
             let is_related =
-                known.belongs_to(row) || (row.len() > 1 && known.place.starts_with(row));
+                known.belongs_to(row) || (row.len() > 1 && known.row_path.starts_with(row));
             is_related && !is_taken(input, &known.value)
         });
         let names_the_row = wanted.needs_known()
@@ -131,11 +131,13 @@ impl InputMaker<'_> {
         match own {
             Some(own)
                 if names_the_row
-                    && choices.first().is_some_and(|first| !first.place.is_empty()) =>
+                    && choices
+                        .first()
+                        .is_some_and(|first| !first.row_path.is_empty()) =>
             {
                 return Some(Choice {
                     value: own.value.clone(),
-                    place: own.place.clone(),
+                    row_path: own.row_path.clone(),
                 });
             }
             // Setting what the row has already would change nothing.

@@ -50,11 +50,11 @@ impl InputMaker<'_> {
             .all()
             .iter()
             .filter(|known| known.is_in_a_row())
-            .map(|known| &known.place[..])
+            .map(|known| &known.row_path[..])
             .collect();
         let mut parts: Vec<Input> = places
             .into_iter()
-            .map(|place| self.fill_from(place, &slots))
+            .map(|row_path| self.fill_from(row_path, &slots))
             .collect();
         let size = |part: &Input| part.values.as_object().map_or(0, |values| values.len());
         parts.retain(|part| size(part) > 1);
@@ -77,13 +77,13 @@ impl InputMaker<'_> {
             .collect()
     }
 
-    /// The parameters for which the row at this place has a value.
-    fn fill_from(&self, place: &[String], slots: &[Slot]) -> Input {
+    /// The parameters for which the row with this path has a value.
+    fn fill_from(&self, row_path: &[String], slots: &[Slot]) -> Input {
         let own: Vec<&KnownValue> = self
             .known
             .all()
             .iter()
-            .filter(|known| known.belongs_to(place))
+            .filter(|known| known.belongs_to(row_path))
             .collect();
         let mut input = Input::empty();
         for slot in slots {
@@ -93,13 +93,13 @@ impl InputMaker<'_> {
                     .alike
                     .iter()
                     .copied()
-                    .filter(|known| known.belongs_to(place));
+                    .filter(|known| known.belongs_to(row_path));
                 let takes_a_name =
                     slot.schema["type"] == "string" && !has_fixed_form(slot.name, slot.schema);
                 let names = self
                     .known
                     .names()
-                    .filter(|known| takes_a_name && known.belongs_to(place));
+                    .filter(|known| takes_a_name && known.belongs_to(row_path));
                 named
                     .chain(names)
                     .map(|known| known.as_input_for(slot.schema))
@@ -176,9 +176,9 @@ impl InputMaker<'_> {
         let Some(given) = alike.iter().copied().find(is_given) else {
             return Vec::new();
         };
-        let siblings = alike
-            .into_iter()
-            .filter(|known| known.key == given.key && known.place.first() == given.place.first());
+        let siblings = alike.into_iter().filter(|known| {
+            known.key == given.key && known.row_path.first() == given.row_path.first()
+        });
         let mut seen = HashSet::new();
         [given]
             .into_iter()
@@ -199,7 +199,11 @@ impl InputMaker<'_> {
             .iter()
             .filter(|known| known.is_id() && known.is_in_a_row())
             .collect();
-        let name_of = |id: &&KnownValue| self.known.names().find(|known| known.place == id.place);
+        let name_of = |id: &&KnownValue| {
+            self.known
+                .names()
+                .find(|known| known.row_path == id.row_path)
+        };
         let names: Vec<&KnownValue> = ids.iter().filter_map(name_of).collect();
         let ways = [
             (Intent::ByName(name.into()), names.get(1).or(names.first())),

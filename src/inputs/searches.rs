@@ -133,11 +133,14 @@ fn fields_of<'a>(values: impl Iterator<Item = &'a KnownValue>) -> Vec<Field<'a>>
                 .key
                 .last()
                 .is_none_or(|word| words::MESSAGES.contains(word));
-        known.value.values.is_string() && !known.place.is_empty() && !known.is_id() && !is_message
+        known.value.values.is_string()
+            && !known.row_path.is_empty()
+            && !known.is_id()
+            && !is_message
     };
     for known in values.filter(is_data) {
         texts
-            .entry((&known.place[0], &known.key))
+            .entry((&known.row_path[0], &known.key))
             .or_default()
             .insert(known.text().to_lowercase());
     }

@@ -109,7 +109,7 @@ impl RunResult {
         Some(
             self.reruns
                 .iter()
-                .fold(self.trace.as_ref()?.held(), |expected, again| {
+                .fold(self.trace.as_ref()?.recorded(), |expected, again| {
                     learn(&expected, again)
                 }),
         )

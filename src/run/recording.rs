@@ -53,7 +53,7 @@ impl Runner<'_> {
                 step.effects = traced
                     .entries
                     .iter()
-                    .filter(|entry| entry.is_effect() && entry.is_held())
+                    .filter(|entry| entry.is_effect() && entry.is_recorded())
                     .map(entry_line)
                     .collect();
                 trace.steps.push(traced);

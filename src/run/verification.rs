@@ -31,10 +31,10 @@ impl VerifiedTools {
         };
         let is_recorded = |call: &CallRecord| call.recorded && call.answer.is_some();
         let observed = observe(calls);
-        let held_if = |is_held: &dyn Fn(&CallRecord) -> bool| {
+        let tested_if = |is_tested: &dyn Fn(&CallRecord) -> bool| {
             let mut by_tool: HashMap<&String, (&Tool, Vec<&CallFacts>)> = HashMap::new();
             for (call, observed) in calls.iter().zip(&observed) {
-                if !steps[call.step].setup && is_held(call) {
+                if !steps[call.step].setup && is_tested(call) {
                     by_tool
                         .entry(&call.tool.name)
                         .or_insert((&call.tool, Vec::new()))
@@ -48,8 +48,8 @@ impl VerifiedTools {
                 .collect()
         };
         Self {
-            by_checks: held_if(&is_checked),
-            with_snapshot: held_if(&|call| is_checked(call) || is_recorded(call)),
+            by_checks: tested_if(&is_checked),
+            with_snapshot: tested_if(&|call| is_checked(call) || is_recorded(call)),
         }
     }
 

@@ -136,23 +136,23 @@ impl Served {
         }
         let path = self.folder.dir.join(relative);
         let page = PathBuf::from(format!("{}.html", path.display()));
-        if self.holds(&if path.is_dir() {
+        if self.contains(&if path.is_dir() {
             path.join("index.html")
         } else {
             path.clone()
         }) {
             Some(uri.clone())
-        } else if self.holds(&page) {
+        } else if self.contains(&page) {
             format!("{}.html", uri.path()).parse().ok()
         } else {
             let is_route = !path.is_file() && (wants_page || relative.extension().is_none());
-            (self.folder.spa && is_route && self.holds(&self.folder.dir.join("index.html")))
+            (self.folder.spa && is_route && self.contains(&self.folder.dir.join("index.html")))
                 .then(|| Uri::from_static("/index.html"))
         }
     }
 
     /// Whether `file` is, once links are followed, a public file inside the folder.
-    fn holds(&self, file: &Path) -> bool {
+    fn contains(&self, file: &Path) -> bool {
         file.canonicalize().is_ok_and(|real| {
             real.is_file() && real.strip_prefix(&self.folder.dir).is_ok_and(is_public)
         })

@@ -13,7 +13,7 @@ use crate::model::items_of;
 /// What a snapshot of `fresh` holds, with each placeholder of `stored` that still fits.
 pub fn carry(stored: &Trace, fresh: &Trace) -> Trace {
     if !(stored.has_effects && fresh.has_effects) {
-        return fresh.held();
+        return fresh.recorded();
     }
     let (mut matcher, mut carried) = (Matcher::new(stored, fresh), fresh.clone());
     for pair in pair_steps(stored, fresh) {
@@ -31,7 +31,7 @@ pub fn carry(stored: &Trace, fresh: &Trace) -> Trace {
             }
         }
     }
-    let mut carried = carried.held();
+    let mut carried = carried.recorded();
     renumber(&mut carried);
     carried
 }

@@ -136,7 +136,9 @@ fn compare_steps(
             Pair::New(new) => {
                 let entry = &actual.entries[new];
                 let fails = is_unexpected(actual, new, &pairs);
-                if fails || (entry.is_held() && matches!(entry.place, EntryKind::Request { .. })) {
+                if fails
+                    || (entry.is_recorded() && matches!(entry.place, EntryKind::Request { .. }))
+                {
                     add(entry, whole(None, Some(&entry.value)), !fails);
                 }
             }
@@ -181,7 +183,7 @@ pub fn is_unexpected(step: &TracedStep, position: usize, pairs: &[Pair]) -> bool
             None
         }
     });
-    entry.seen.weight == Weight::FailsIfNew || (entry.is_held() && expected.any(is_repeated_by))
+    entry.seen.weight == Weight::FailsIfNew || (entry.is_recorded() && expected.any(is_repeated_by))
 }
 
 /// Pairs the entries that are equal, then those that fit, and then those that are only of one kind.
@@ -192,7 +194,7 @@ pub fn pair_entries(
 ) -> Vec<Pair> {
     let mut pairs: Vec<Pair> = (0..expected.entries.len()).map(Pair::Gone).collect();
     let mut free: Vec<usize> = (0..actual.entries.len()).collect();
-    free.sort_by_key(|new| !actual.entries[*new].is_held());
+    free.sort_by_key(|new| !actual.entries[*new].is_recorded());
     type Test<'t> = &'t dyn Fn(&mut Matcher, &Entry, &Entry) -> bool;
     type Pairing = fn(usize, usize) -> Pair;
     let rounds: [(Test, Pairing); 4] = [
@@ -209,14 +211,14 @@ pub fn pair_entries(
         (
             &|matcher, old, new| {
                 !old.is_optional
-                    && new.is_held()
+                    && new.is_recorded()
                     && is_of_kind(old, new)
                     && place_fits(matcher, old, new, actual)
             },
             Pair::Changed,
         ),
         (
-            &|_, old, new| !old.is_optional && new.is_held() && is_of_kind(old, new),
+            &|_, old, new| !old.is_optional && new.is_recorded() && is_of_kind(old, new),
             Pair::Changed,
         ),
     ];

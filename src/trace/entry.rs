@@ -119,7 +119,7 @@ impl Entry {
         self
     }
 
-    pub fn is_held(&self) -> bool {
+    pub fn is_recorded(&self) -> bool {
         self.seen.weight >= Weight::Recorded
     }
 
@@ -145,19 +145,19 @@ impl EntryKind {
 
 impl Trace {
     /// What a snapshot of this run holds.
-    pub fn held(&self) -> Self {
-        let held = |step: &TracedStep| TracedStep {
+    pub fn recorded(&self) -> Self {
+        let recorded = |step: &TracedStep| TracedStep {
             title: step.title.clone(),
             entries: step
                 .entries
                 .iter()
-                .filter(|entry| entry.is_held())
+                .filter(|entry| entry.is_recorded())
                 .cloned()
                 .collect(),
             ..TracedStep::default()
         };
         Self {
-            steps: self.steps.iter().map(held).collect(),
+            steps: self.steps.iter().map(recorded).collect(),
             header: self.header.clone(),
             clocks: self.clocks.clone(),
             ..*self
@@ -195,7 +195,7 @@ impl Trace {
                 flags,
                 step.entries
                     .iter()
-                    .any(|entry| entry.is_effect() && entry.is_held()),
+                    .any(|entry| entry.is_effect() && entry.is_recorded()),
             )
         };
         self.fails_like(other)

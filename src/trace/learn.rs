@@ -22,7 +22,7 @@ const SHORTEST_SHARED_VALUE: usize = 3;
 
 /// `expected`, widened just enough to fit `again` too.
 pub fn learn(expected: &Trace, again: &Trace) -> Trace {
-    let mut learnt = expected.held();
+    let mut learnt = expected.recorded();
     let mut learner = Learner {
         matcher: Matcher::new(expected, again),
         numbers: IndexSet::new(),

@@ -19,13 +19,13 @@ use crate::model::{
 /// An addition of up to so many texts is small, such as a row or a link.
 const SMALL_ADDITION: usize = 8;
 /// A step holds so many texts at its start and at its end. Its lists still hold the number of their rows.
-const HELD_AT_START: usize = 40;
-const HELD_AT_END: usize = 10;
-const NAMED_ROWS: usize = 12;
+const TEXTS_KEPT_AT_START: usize = 40;
+const TEXTS_KEPT_AT_END: usize = 10;
+const MAX_NAMED_ROWS: usize = 12;
 /// Where more rows went, the list tells of it.
-const HELD_REMOVALS: usize = 5;
+const MAX_RECORDED_REMOVALS: usize = 5;
 /// More shapes than this are a drawing, which is held by a checksum.
-const HELD_STYLES: usize = 4;
+const MAX_RECORDED_STYLES: usize = 4;
 
 /// One fact that came, went or changed, with its texts masked.
 #[derive(Clone)]
@@ -354,10 +354,10 @@ impl Judge<'_> {
         entries.extend(lists);
         entries.extend(self.drawing_entry(shifts));
         let is_shown = |entries: &[Entry]| {
-            entries.iter().any(Entry::is_held) || self.is_reload || self.is_new_page
+            entries.iter().any(Entry::is_recorded) || self.is_reload || self.is_new_page
         };
         if !is_shown(&entries) {
-            self.hold_looks(shifts, &mut entries);
+            self.record_appearance(shifts, &mut entries);
         }
         if !shifts.is_empty() {
             let weight = if has_changed && !is_shown(&entries) {
@@ -376,9 +376,9 @@ impl Judge<'_> {
         if shift.is_ageing() {
             return entry;
         }
-        let held = match (&shift.movement, fact.kind) {
+        let recorded = match (&shift.movement, fact.kind) {
             (Movement::RowRemoved | Movement::Removed, _) if self.is_new_page => None,
-            (Movement::RowRemoved, _) => (removals <= HELD_REMOVALS).then(|| whole.clone()),
+            (Movement::RowRemoved, _) => (removals <= MAX_RECORDED_REMOVALS).then(|| whole.clone()),
             (Movement::Removed, _) => {
                 (shift.is_text() && self.known.have(&whole) && fact.kind != FactKind::Notice)
                     .then(|| whole.clone())
@@ -401,7 +401,7 @@ impl Judge<'_> {
             }
             (_, FactKind::Presence | FactKind::Drawing) => None,
         };
-        if let Some(value) = held.or_else(|| {
+        if let Some(value) = recorded.or_else(|| {
             (fact.is_alert && shift.movement == Movement::Added && !self.is_reload)
                 .then(|| WORDING.into())
         }) {
@@ -490,13 +490,13 @@ impl Judge<'_> {
         entries: &[Entry],
         mask: &dyn Fn(&str) -> String,
     ) -> Entry {
-        let rows = &list.rows[..list.rows.len().min(NAMED_ROWS)];
+        let rows = &list.rows[..list.rows.len().min(MAX_NAMED_ROWS)];
         let mut names: Vec<String> = rows.iter().map(|row| mask(&row.name)).collect();
         let is_data = |name: &String| {
             self.known.have(name)
                 || entries
                     .iter()
-                    .any(|entry| entry.is_held() && entry.seen.whole.as_ref() == Some(name))
+                    .any(|entry| entry.is_recorded() && entry.seen.whole.as_ref() == Some(name))
         };
         let has_changed = !list.rows.iter().map(|row| &row.name).eq(&list.before);
         let was_there = !list.before.is_empty() && !self.is_new_page;
@@ -542,7 +542,7 @@ impl Judge<'_> {
 
     /// For a call that shows in no text: the pictures that came or went, else its shapes, else its colours.
     /// `entries` begin with one for each shift.
-    fn hold_looks(&self, shifts: &[Shift], entries: &mut [Entry]) {
+    fn record_appearance(&self, shifts: &[Shift], entries: &mut [Entry]) {
         let counts = |shift: &Shift| self.peers.is_empty() || self.follows_input(shift);
         let chosen = |test: &dyn Fn(&Shift) -> bool| {
             Vec::from_iter((0..shifts.len()).filter(|position| test(&shifts[*position])))
@@ -560,12 +560,12 @@ impl Judge<'_> {
         let positions = match (pictures.is_empty(), shapes.len()) {
             (false, _) => pictures,
             (true, 0) => colours,
-            (true, ..=HELD_STYLES) if !shapes.iter().any(is_drawn) => shapes,
+            (true, ..=MAX_RECORDED_STYLES) if !shapes.iter().any(is_drawn) => shapes,
             _ => vec![entries.len() - 1],
         };
         positions
             .into_iter()
-            .take(HELD_STYLES)
+            .take(MAX_RECORDED_STYLES)
             .for_each(|position| entries[position].seen.weight = Weight::Recorded);
     }
 }
@@ -605,21 +605,24 @@ fn is_link(entry: &Entry) -> bool {
 
 /// Keeps a step readable. Where texts may be left out, nothing can tell a new one from one that was, so a new one is no failure.
 fn thin_out(entries: &mut [Entry]) {
-    let mut times_held: HashMap<String, usize> = HashMap::new();
+    let mut times_recorded: HashMap<String, usize> = HashMap::new();
     let mut links = 0;
-    for entry in entries.iter_mut().filter(|entry| entry.is_held()) {
-        let times = times_held.entry(entry_line(entry)).or_default();
+    for entry in entries.iter_mut().filter(|entry| entry.is_recorded()) {
+        let times = times_recorded.entry(entry_line(entry)).or_default();
         *times += 1;
         links += usize::from(is_link(entry));
-        if *times > 2 || (is_link(entry) && links > HELD_STYLES) {
+        if *times > 2 || (is_link(entry) && links > MAX_RECORDED_STYLES) {
             entry.seen.weight = Weight::Omitted;
         }
     }
-    let mut held: Vec<&mut Entry> = entries.iter_mut().filter(|entry| entry.is_held()).collect();
-    let count = held.len();
-    if count > HELD_AT_START {
-        for (position, entry) in held.iter_mut().enumerate() {
-            let is_kept = position < HELD_AT_START || position + HELD_AT_END >= count;
+    let mut recorded: Vec<&mut Entry> = entries
+        .iter_mut()
+        .filter(|entry| entry.is_recorded())
+        .collect();
+    let count = recorded.len();
+    if count > TEXTS_KEPT_AT_START {
+        for (position, entry) in recorded.iter_mut().enumerate() {
+            let is_kept = position < TEXTS_KEPT_AT_START || position + TEXTS_KEPT_AT_END >= count;
             entry.seen.weight = if is_kept {
                 Weight::Recorded
             } else {

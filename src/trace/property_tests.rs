@@ -216,7 +216,7 @@ fn held_lines(
     steps[0]
         .entries
         .iter()
-        .filter(|entry| entry.is_held() && entry.is_effect())
+        .filter(|entry| entry.is_recorded() && entry.is_effect())
         .map(entry_line)
         .collect()
 }

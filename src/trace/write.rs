@@ -32,7 +32,7 @@ pub fn write(trace: &Trace) -> String {
         writer.lines.extend([String::new(), step.title.clone()]);
         step.entries
             .iter()
-            .filter(|entry| entry.is_held())
+            .filter(|entry| entry.is_recorded())
             .for_each(|entry| writer.entry(&step.title, entry));
     }
     let mut header = trace.header.clone();
