@@ -1,6 +1,5 @@
 //! Passes over a browser that does not work for the next one that does.
 
-use crate::model::FailureKind;
 use std::{cell::RefCell, path::PathBuf};
 
 use indexmap::IndexMap;
@@ -9,7 +8,7 @@ use super::{
     find::{Choice, Executable, Executables, Purpose},
     process::is_sandbox_failure,
 };
-use crate::model::{Failure, Fallible};
+use crate::model::{Failure, FailureKind, Fallible};
 
 /// The first Chromium whose protocol has the WebMCP domain.
 const OLDEST_VERSION: u32 = 150;

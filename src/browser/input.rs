@@ -1,6 +1,5 @@
 //! Reads elements, and acts on them with real input events.
 
-use crate::model::parse_foreign;
 use std::path::PathBuf;
 
 use async_trait::async_trait;
@@ -13,7 +12,7 @@ use crate::{
         Input, {self},
     },
     driver::{Action, Element, ElementState, Screen},
-    model::{Failure, FailureKind, Fallible, Frame, Keystroke},
+    model::{Failure, FailureKind, Fallible, Frame, Keystroke, parse_foreign},
 };
 
 const MOST_SLIDER_STEPS: usize = 1000;

@@ -55,7 +55,7 @@ pub fn attach(state: &mut PageState, shared: &Arc<Shared>, parent: &Session, att
                 state.select_tab(target.target_id);
             }
             prepare_frame(&session, profile);
-            super::viewport::set_viewport(&session, &shared);
+            super::viewport::set_viewport(&session, shared);
             prepare_tab(&session, profile);
         }
         "iframe" if !is_in_popup => {

@@ -5,8 +5,8 @@
 //! animation frames stay the same.
 
 use super::page::Page;
-use crate::browser::state::Shared;
 use crate::{
+    browser::state::Shared,
     cdp::{Session, commands},
     driver::Profile,
     model::Fallible,

@@ -1,6 +1,5 @@
 //! `init`.
 
-use crate::model::Severity;
 use std::{num::NonZeroUsize, path::PathBuf, rc::Rc, time::Duration};
 
 use clap::Args;
@@ -12,7 +11,7 @@ use crate::{
     consent::{Calls, Consent},
     explore::{ExploreOptions, Explorer, persona_views},
     init::{GateWriter, NewFiles, detect_site, from_evals, read_evals, record_evals, write_evals},
-    model::{Event, EventSink, Failure, Fallible, MAIN_SITE},
+    model::{Event, EventSink, Failure, Fallible, MAIN_SITE, Severity},
     rules::Deployment,
     run::RunOptions,
     scenario::{CONFIG_NAME, PlannedRun, Project, Target},

@@ -1,7 +1,6 @@
 //! `consumir` and `origens`: scenarios of the kit, shown as a lesson.
 
-use std::path::PathBuf;
-use std::rc::Rc;
+use std::{path::PathBuf, rc::Rc};
 
 use clap::Args;
 

@@ -26,7 +26,6 @@ mod terminal;
 mod upgrade;
 mod watch;
 
-use crate::scenario::FileKind;
 use std::{process::ExitCode, time::Duration};
 
 use clap::{ColorChoice, CommandFactory, FromArgMatches};
@@ -39,6 +38,7 @@ use self::{
 };
 use crate::{
     model::{Event, EventSink, Fallible, Thresholds},
+    scenario::FileKind,
     system::{Scratch, platform},
 };
 

@@ -94,6 +94,6 @@ pub fn share_of<T>(shard: Option<&Shard>, items: Vec<T>) -> Vec<T> {
     let ours = items
         .into_iter()
         .enumerate()
-        .filter(|(position, _)| shard.is_none_or(|shard| shard.holds(*position)));
+        .filter(|(position, _)| shard.is_none_or(|shard| shard.includes(*position)));
     ours.map(|(_, item)| item).collect()
 }

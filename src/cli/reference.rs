@@ -1,12 +1,14 @@
 //! Writes `docs/reference.md` from the help texts and the schema of the files, and fails if the stored one differs.
 
-use crate::scenario::FileKind;
 use clap::CommandFactory;
 use clap_markdown::MarkdownOptions;
 use serde_json::{Value, json};
 
 use super::arguments::Cli;
-use crate::{model::text, scenario::file_schema};
+use crate::{
+    model::text,
+    scenario::{FileKind, file_schema},
+};
 
 fn keys_table(schema: &Value) -> String {
     let row = |(key, field): (&String, &Value)| {

@@ -1,6 +1,5 @@
 //! What a command works with. It outlives the command, so an interrupted one still ends in order.
 
-use crate::system::Jobs;
 use std::{
     cell::{Cell, RefCell},
     collections::BTreeMap,
@@ -26,7 +25,7 @@ use crate::{
     run::{Collector, Harness, RunOptions, RunResult, run_all},
     scenario::{PlannedRun, Project, Scenario, Target},
     secrets::{Masked, Secret, SecretStore, tokens_in_address},
-    system::print,
+    system::{Jobs, print},
 };
 
 /// The options, the report and the browsers of one command. Every event is masked as it arrives.

@@ -1,6 +1,5 @@
 //! The commands that need no browser.
 
-use crate::scenario::FileKind;
 use std::path::Path;
 
 use clap::CommandFactory;
@@ -9,7 +8,7 @@ use serde_json::json;
 use super::{arguments::Cli, session::Session};
 use crate::{
     model::{Fallible, MAIN_SITE, REPORT_FORMAT, text::count},
-    scenario::{Target, file_schema},
+    scenario::{FileKind, Target, file_schema},
     site::{Sites, kit},
     snapshot,
     system::display_path,

@@ -1,8 +1,6 @@
 //! Shows events as they come. Off a terminal, a line now and then takes the place of the progress
 //! bar.
 
-use crate::model::Progress;
-use crate::model::text;
 use std::{
     cell::{Cell, RefCell},
     collections::BTreeMap,
@@ -12,7 +10,7 @@ use std::{
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use crate::{
-    model::{Causes, Event, RunOutcome},
+    model::{Causes, Event, Progress, RunOutcome, text},
     report::Lines,
     secrets::{Masked, SecretStore},
     system::{print, print_error},

@@ -1,6 +1,5 @@
 //! The files that `init` writes.
 
-use crate::scenario::FileKind;
 use std::{
     fs,
     path::{Path, PathBuf},
@@ -12,7 +11,7 @@ use super::config::config_text;
 use crate::{
     model::{Event, EventSink, Fallible, text},
     scenario::{
-        CONFIG_NAME, CONFIG_SCHEMA, Draft, Project, SCENARIO_SCHEMA, Target, file_schema,
+        CONFIG_NAME, CONFIG_SCHEMA, Draft, FileKind, Project, SCENARIO_SCHEMA, Target, file_schema,
         scenario_named_like, site_line,
     },
     secrets::{Masked, Scrubber, SecretStore},

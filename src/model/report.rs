@@ -205,7 +205,7 @@ pub struct Shard {
 
 impl Shard {
     /// Whether the item at this position of the whole plan belongs to the shard.
-    pub fn holds(&self, position: usize) -> bool {
+    pub fn includes(&self, position: usize) -> bool {
         position % self.count == self.index - 1
     }
 }

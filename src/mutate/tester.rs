@@ -86,8 +86,9 @@ impl MutantTester<'_> {
             return Err(no_mutant("no scenario calls a tool"));
         }
         let mut has_mutant = shard.is_some();
-        let is_ours =
-            |(position, _): &(usize, &Mutation)| shard.is_none_or(|shard| shard.holds(*position));
+        let is_ours = |(position, _): &(usize, &Mutation)| {
+            shard.is_none_or(|shard| shard.includes(*position))
+        };
         let ours: Vec<&Mutation> = all
             .iter()
             .enumerate()

@@ -1,7 +1,6 @@
 //! Runs several at once, in an order that lets no run pass on another's work, and tells of each as
 //! it ends.
 
-use crate::run::alike::Noise;
 use std::{
     cell::{Cell, RefCell},
     collections::{BTreeMap, HashMap, HashSet},
@@ -26,6 +25,7 @@ use crate::{
         BridgeKind, Event, EventSink, FailureKind, Fallible, PathKind, RunOutcome, Status, Verdict,
         text,
     },
+    run::alike::Noise,
     scenario::PlannedRun,
     snapshot::Policy,
 };

@@ -11,6 +11,7 @@ mod personas;
 mod plan;
 mod project;
 mod resolve;
+mod resolve_environment;
 mod settings;
 mod sites;
 mod storage_state;

@@ -6,29 +6,24 @@ use std::{
 };
 
 use indexmap::IndexMap;
-use jiff::{Timestamp, tz::TimeZone};
 use serde::Serialize;
 use serde_json::json;
 
 use super::{
     entry::Entries,
-    environment::{Environment, fill_headers, stub_from},
+    environment::Environment,
     format::{EffectsMode, File, Parsed, Vars},
     paths::{Planner, Section},
     personas::ChosenPersona,
     plan::{DEFAULT_TIMEOUT, Persona, Scenario, Withheld},
     settings::{
-        Example, parse_duration, parse_host, read_clock, read_cookie, read_example,
-        read_ignored_effect, read_ignored_error, read_locale, read_login, read_made_up, read_modes,
-        read_permissions, read_position, read_redaction, read_rule_setting, read_timezone,
-        read_viewport,
+        Example, parse_duration, parse_host, read_example, read_ignored_effect, read_ignored_error,
+        read_made_up, read_modes, read_redaction, read_rule_setting,
     },
     sites::site_source,
-    storage_state::read_storage_state,
 };
 use crate::{
     consent::Grants,
-    driver::ObserverOptions,
     model::{
         Failure, Fallible, MAIN_SITE, Mode, RuleSetting, SiteSource, SiteSources, result_view,
     },
@@ -38,9 +33,9 @@ use crate::{
 
 /// The scenario's file, then the config: the first that has a key wins.
 pub struct Resolver<'a> {
-    layers: Vec<&'a Parsed>,
+    pub(super) layers: Vec<&'a Parsed>,
     scope: Scope,
-    persona: Option<ChosenPersona<'a>>,
+    pub(super) persona: Option<ChosenPersona<'a>>,
     grants: Grants,
 }
 
@@ -102,7 +97,7 @@ impl<'a> Resolver<'a> {
     }
 
     /// As `pick`, for a key that holds a login.
-    fn pick_credential<T>(
+    pub(super) fn pick_credential<T>(
         &self,
         key: impl Fn(&'a File) -> &'a Option<T>,
     ) -> Option<(&'a Source, &'a T)> {
@@ -121,7 +116,7 @@ impl<'a> Resolver<'a> {
         Ok((self.sites(None)?, hosts))
     }
 
-    fn allowed_hosts(&mut self) -> Fallible<Option<Vec<String>>> {
+    pub(super) fn allowed_hosts(&mut self) -> Fallible<Option<Vec<String>>> {
         self.list_setting(
             |file| &file.allow_hosts,
             |host, _| parse_host(host).map_err(Failure::input),
@@ -132,7 +127,10 @@ impl<'a> Resolver<'a> {
         Self { persona, ..self }
     }
 
-    fn pick<T>(&self, key: impl Fn(&'a File) -> &'a Option<T>) -> Option<(&'a Source, &'a T)> {
+    pub(super) fn pick<T>(
+        &self,
+        key: impl Fn(&'a File) -> &'a Option<T>,
+    ) -> Option<(&'a Source, &'a T)> {
         self.layers
             .iter()
             .find_map(|layer| Some((&*layer.source, key(&layer.file).as_ref()?)))
@@ -143,7 +141,7 @@ impl<'a> Resolver<'a> {
     }
 
     /// Reads a setting, and blames its line for what `read` refuses.
-    fn setting<T: Serialize + 'a, U>(
+    pub(super) fn setting<T: Serialize + 'a, U>(
         &mut self,
         key: impl Fn(&'a File) -> &'a Option<Located<T>>,
         read: impl FnOnce(&T, &Scope) -> Fallible<U>,
@@ -151,7 +149,7 @@ impl<'a> Resolver<'a> {
         self.read_setting(self.pick(key), read)
     }
 
-    fn read_setting<T: Serialize, U>(
+    pub(super) fn read_setting<T: Serialize, U>(
         &mut self,
         given: Option<(&Source, &Located<T>)>,
         read: impl FnOnce(&T, &Scope) -> Fallible<U>,
@@ -166,7 +164,7 @@ impl<'a> Resolver<'a> {
             .map_err(|failure| failure.at(source.place(*line)))
     }
 
-    fn text_setting<U>(
+    pub(super) fn text_setting<U>(
         &mut self,
         key: impl Fn(&'a File) -> &'a Option<Located<Template>>,
         read: impl FnOnce(&str) -> Fallible<U>,
@@ -176,7 +174,7 @@ impl<'a> Resolver<'a> {
         })
     }
 
-    fn list_setting<T: Serialize + 'a, U>(
+    pub(super) fn list_setting<T: Serialize + 'a, U>(
         &mut self,
         key: impl Fn(&'a File) -> &'a Option<Located<List<T>>>,
         read: impl Fn(&T, &Scope) -> Fallible<U>,
@@ -376,113 +374,6 @@ impl<'a> Resolver<'a> {
             }
         }
         Ok(sites)
-    }
-
-    fn environment(&mut self, inputs: &mut Vec<PathBuf>) -> Fallible<Environment> {
-        let zone = self
-            .text_setting(|file| &file.timezone, read_timezone)?
-            .unwrap_or(TimeZone::UTC);
-        let clock = self.setting(
-            |file| &file.clock,
-            |clock, scope| read_clock(clock, &zone, &scope.variables),
-        )?;
-        // A page whose clock is set back still takes a token that has expired since.
-        let page_time =
-            clock.and_then(|clock| Timestamp::from_millisecond(clock.milliseconds).ok());
-        let now = page_time.unwrap_or(Timestamp::MAX).min(Timestamp::now());
-        let of_persona = self
-            .persona
-            .and_then(|persona| Some((persona.source, persona.spec?)));
-        let given =
-            of_persona.and_then(|(source, spec)| Some((source, spec.storage_state.as_ref()?)));
-        let storage = self.read_setting(
-            given.or(self.pick_credential(|file| &file.storage_state)),
-            |path, scope| {
-                let path = scope.folder.join(scope.variables.text(path)?.trim());
-                inputs.extend(path.canonicalize());
-                read_storage_state(&path, now)
-            },
-        )?;
-        let geolocation = self.setting(
-            |file| &file.geolocation,
-            |position, scope| read_position(position, &scope.variables),
-        )?;
-        let mut permissions =
-            self.setting(|file| &file.permissions, |names, _| read_permissions(names))?;
-        if geolocation.is_some() {
-            permissions
-                .get_or_insert_default()
-                .push("geolocation".into());
-        }
-        let observer = ObserverOptions {
-            block_polyfill: self.flag(|file| &file.block_polyfill, false),
-            offer_removed_api: false,
-            clock,
-            seed: self.pick(|file| &file.seed).map(|(_, seed)| *seed),
-            watches_input: self
-                .layers
-                .iter()
-                .any(|layer| layer.file.rules.contains_key("argument-ignored")),
-            ..ObserverOptions::default()
-        };
-        let own_cookies =
-            of_persona.and_then(|(source, spec)| Some((source, spec.cookies.as_ref()?)));
-        let mut cookies = Vec::new();
-        for given in [self.pick_credential(|file| &file.cookies), own_cookies] {
-            self.read_setting(given, |List(written), scope| {
-                written.iter().try_for_each(|cookie| {
-                    read_cookie(cookie, scope).map(|cookie| cookies.push(cookie))
-                })
-            })?;
-        }
-        Ok(Environment {
-            locale: self
-                .text_setting(|file| &file.locale, read_locale)?
-                .unwrap_or("en-US".into()),
-            timezone: zone.iana_name().unwrap_or("UTC").into(),
-            viewport: self
-                .setting(
-                    |file| &file.viewport,
-                    |size, scope| read_viewport(size, &scope.variables),
-                )?
-                .unwrap_or((1280, 720)),
-            observer,
-            stubs: self
-                .list_setting(
-                    |file| &file.stubs,
-                    |stub, scope| {
-                        stub_from(
-                            stub,
-                            &Variables {
-                                run_id: "0".into(),
-                                ..scope.variables.clone()
-                            },
-                        )
-                        .map(|_| stub.clone())
-                    },
-                )?
-                .unwrap_or_default(),
-            cookies,
-            storage: storage.unwrap_or_default(),
-            headers: self
-                .read_setting(
-                    self.pick_credential(|file| &file.request_headers),
-                    |headers, scope| {
-                        fill_headers(headers, &scope.variables).map(|_| headers.clone())
-                    },
-                )?
-                .unwrap_or_default(),
-            login: self.read_setting(
-                self.pick_credential(|file| &file.credentials),
-                |credentials, scope| read_login(credentials, &scope.variables),
-            )?,
-            permissions: permissions.unwrap_or_default(),
-            geolocation,
-            allowed_hosts: self.allowed_hosts()?,
-            keeps_popups: false,
-            intercepts: false,
-            wants_full_browser: false,
-        })
     }
 
     /// The config's settings come first, since the last that applies wins.

@@ -1,7 +1,6 @@
 //! What a step works with: the page, the variables, the journal, and the ways to wait within its
 //! deadline.
 
-use crate::system::Waiting;
 use std::{
     cell::{Cell, RefCell},
     collections::BTreeSet,
@@ -26,6 +25,7 @@ use crate::{
         web_url,
     },
     syntax::Variables,
+    system::Waiting,
     trace::OutlineNode,
 };
 

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{
     compare::{Difference, compare},
     entry::{Entry, EntryKind, Shown, Trace, TracedStep, Weight},
-    page_entries::shifts,
+    shifts::shifts,
 };
 use crate::model::{Change, Delta, Effects};
 

@@ -18,6 +18,7 @@ mod answer;
 mod carry;
 mod clock;
 mod compare;
+mod element;
 mod entry;
 mod exact;
 mod influence;
@@ -36,15 +37,17 @@ mod property_tests;
 mod read;
 mod record;
 mod sentence;
+mod shifts;
 mod write;
 
 #[cfg(test)]
-pub use self::outline::Styles;
+pub use self::element::Styles;
 pub use self::{
     answer::Payload,
     carry::{as_stored, carry},
     clock::Clocks,
     compare::{Difference, compare},
+    element::OutlineNode,
     entry::{Entry, EntryKind, Shown, Trace, TracedStep},
     exact::{compare_exactly, did_the_same, exact_entries, with_labels_of},
     influence::Influence,
@@ -52,12 +55,11 @@ pub use self::{
     learn::learn,
     matcher::Mismatch,
     observed::{CallFacts, Source, observe},
-    outline::OutlineNode,
     page_changes::{outline_changes, text_facts},
     page_data::RunStep,
-    page_entries::{Movement, Shift, shifts},
     placeholder::Placeholder,
     read::{is_format_2, read},
     record::{MadeUp, Recorder, plain_steps},
+    shifts::{Movement, Shift, shifts},
     write::{entry_line, write},
 };

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde_json::Value;
 
-use super::{answer::Payload, page_entries::shifts};
+use super::{answer::Payload, shifts::shifts};
 use crate::{
     heuristics::{CallOutcome, looks_random, replace_tokens},
     model::{CallRecord, Effects, result_view, times_in},

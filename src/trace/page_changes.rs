@@ -6,7 +6,10 @@ use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 
 use similar::{Algorithm, DiffOp};
 
-use super::outline::{Element, Outline, OutlineNode, Section};
+use super::{
+    element::{Element, OutlineNode},
+    outline::{Outline, Section},
+};
 use crate::model::{Change, Delta, Fact, FactKind, PageContents, PlaceName, RowList};
 
 /// Rows that changed are compared each with each, so only up to so many of them.
