@@ -243,7 +243,7 @@ impl Explorer<'_> {
         if !bundled.is_empty() {
             let tools = text::list(bundled);
             self.events.emit(Event::Note(format!(
-                "build with source maps to see which lines of {tools} no call has reached; \
+                "build with source maps to see which lines of these tools no call has reached: {tools}; \
                  without them, your code cannot be told from the libraries in its bundle"
             )));
         }
