@@ -39,7 +39,10 @@ pub async fn stabilise(
             let whole = explorer
                 .run_draft(&lenient.draft(explorer), &lenient.trial())
                 .await?;
-            if mend(&mut scenario, &whole).is_ok_and(|has_changed| has_changed) {
+            // A repair that gives up halfway must not shift the positions that `result` refers to.
+            let mut mended = scenario.clone();
+            if mend(&mut mended, &whole) == Ok(true) {
+                scenario = mended;
                 continue;
             }
         }

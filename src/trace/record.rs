@@ -266,9 +266,10 @@ impl<'a> Recorder<'a> {
         outcome: &StepOutcome,
         earlier_answers: &mut HashMap<String, Value>,
     ) -> Vec<Entry> {
-        let Some(Payload { data, text }) = outcome.output.result.as_ref().map(Payload::of) else {
+        let Some(result) = &outcome.output.result else {
             return Vec::new();
         };
+        let Payload { data, text } = self.payload(result);
         let data = self.value(&data);
         let answer = abridged(&data, earlier_answers.get(&outcome.summary));
         earlier_answers.insert(outcome.summary.clone(), data);
@@ -277,6 +278,13 @@ impl<'a> Recorder<'a> {
             entries.push(Entry::new(EntryKind::AnswerText, self.hide_made_up(&text)));
         }
         entries
+    }
+
+    /// JSON that follows prose only becomes data here, so this is where the paths of `redact` can first find it.
+    fn payload(&self, result: &Value) -> Payload {
+        let mut payload = Payload::of(result);
+        redact_result(&mut payload.data, &self.scrubber.redactions);
+        payload
     }
 
     /// All of a step's output but its answer.
@@ -328,7 +336,7 @@ impl<'a> Recorder<'a> {
         };
         let mut answer = call.result().cloned().unwrap_or_default();
         redact_result(&mut answer, &self.scrubber.redactions);
-        let Payload { data, text } = Payload::of(&self.scrubber.mask(answer));
+        let Payload { data, text } = self.payload(&self.scrubber.mask(answer));
         CallValues::new(
             &self.masked_value(call.args.clone()),
             &json!([self.value(&data), text]),

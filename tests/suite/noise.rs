@@ -145,3 +145,16 @@ fn a_stored_timestamp_may_move_to_another_key_only_if_the_page_never_reads_it() 
         .exits(1)
         .says(&[r#"localStorage "dismised""#]);
 }
+
+#[test]
+fn a_path_of_redact_reaches_json_that_follows_prose() {
+    let project = Project::new();
+    project.page(
+        "index",
+        r#"tool('t', () => ({ content: [{ type: 'text', text: 'Created {"id":"abc-123","left":4}' }] }))"#,
+    );
+    with_effects(&project, "redact: [$.id]");
+    project.run("run --update").exits(0);
+    assert_holds(&project.read(SNAPSHOT), &[r#""left": 4"#]);
+    assert_lacks(&project.read(SNAPSHOT), &["abc-123"]);
+}
