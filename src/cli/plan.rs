@@ -82,7 +82,7 @@ impl Plan {
             runs,
             options: RunOptions {
                 snapshots: Some(policy),
-                rerun,
+                rerun_command: rerun,
                 ..session.run_options()
             },
         })

@@ -69,8 +69,8 @@ impl Arguments {
         }));
         let options = RunOptions {
             fail_fast: self.fail_fast,
-            rerun: options
-                .rerun
+            rerun_command: options
+                .rerun_command
                 .iter()
                 .cloned()
                 .chain(self.model.for_rerun())

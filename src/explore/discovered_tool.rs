@@ -221,7 +221,7 @@ impl DiscoveredTool {
 pub fn input_of(example: &Example) -> Input {
     Input {
         values: example.values.clone(),
-        written: example.written.clone(),
+        with_references: example.written.clone(),
         lookups: Vec::new(),
     }
 }

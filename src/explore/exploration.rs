@@ -57,7 +57,7 @@ pub struct Focus<'a> {
 
 impl Explorer<'_> {
     pub async fn explore(&self, visited: &[Visited], focus: &Focus<'_>) -> Fallible<Exploration> {
-        self.seen_findings.borrow_mut().extend(
+        self.settled_findings.borrow_mut().extend(
             visited
                 .iter()
                 .flat_map(|page| &page.findings)
@@ -119,7 +119,10 @@ impl Explorer<'_> {
             ..Exploration::default()
         };
         if self.options.stops_at_first_success {
-            found.tools.iter_mut().for_each(ProbedTool::keep_first_call);
+            found
+                .tools
+                .iter_mut()
+                .for_each(ProbedTool::use_base_call_if_no_cases);
         } else {
             self.vary_calls(&discovery, &mut found).await?;
             self.look_for_faults(&discovery, &found, focus).await?;

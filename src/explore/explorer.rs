@@ -60,7 +60,7 @@ pub struct Explorer<'a> {
     /// The site's scenario with no steps of its own.
     pub defaults: Scenario,
     /// The rule and the tool of each finding that needs no further try.
-    pub seen_findings: RefCell<HashSet<RuleAndTool>>,
+    pub settled_findings: RefCell<HashSet<RuleAndTool>>,
     seen_causes: RefCell<HashSet<(String, String)>>,
     /// The sightings of each finding that waits to be confirmed, by its rule and its tool.
     pub unconfirmed: RefCell<IndexMap<RuleAndTool, Vec<Unconfirmed>>>,
@@ -85,7 +85,7 @@ impl<'a> Explorer<'a> {
             budget: Budget::new(options.max_calls, options.max_time),
             sample_values: defaults.sample_values(options.seed),
             defaults: defaults.clone(),
-            seen_findings: RefCell::default(),
+            settled_findings: RefCell::default(),
             seen_causes: RefCell::default(),
             unconfirmed: RefCell::default(),
             coverage: RefCell::default(),
@@ -317,7 +317,7 @@ impl<'a> Explorer<'a> {
                 action: finding.step.map(|step| result.action_at(step)),
                 is_known_cause,
             };
-            if !self.seen_findings.borrow().contains(&sighting.key()) {
+            if !self.settled_findings.borrow().contains(&sighting.key()) {
                 let mut unconfirmed = self.unconfirmed.borrow_mut();
                 let sightings = unconfirmed.entry(sighting.key()).or_default();
                 // The first sighting is kept, since it is the likeliest to be simple. So are the latest, since they
@@ -332,7 +332,7 @@ impl<'a> Explorer<'a> {
 
     /// Tells of a finding, with a scenario that fails until the page is fixed.
     pub fn report(&self, finding: Finding, actions: &[ScriptAction]) {
-        self.seen_findings
+        self.settled_findings
             .borrow_mut()
             .insert((finding.rule.clone(), finding.tool.clone()));
         let mut draft = self.draft(actions).named(

@@ -74,7 +74,7 @@ pub async fn tools_that_differ(
             ..tool.base_call.clone()
         };
         let mut there = ProbedTool::new(base_call, state, Vec::new());
-        there.keep_first_call();
+        there.use_base_call_if_no_cases();
         differing.push(there);
     }
     Ok(differing)

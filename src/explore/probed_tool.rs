@@ -138,7 +138,7 @@ impl ProbedTool {
     }
 
     /// Makes the base call the tool's only case, if the limits left no room for probes. It is still worth a scenario.
-    pub fn keep_first_call(&mut self) {
+    pub fn use_base_call_if_no_cases(&mut self) {
         if self.cases.is_empty() {
             let BaseCall {
                 call,
@@ -186,7 +186,7 @@ impl ProbedTool {
             && self.case(&Intent::Again).is_some_and(has_same_words)
     }
 
-    /// Whether a search gave more than one for a word that the site does not have.
+    /// Whether a search worked, and had another outcome than a search for an unknown word, if one was made.
     pub fn has_found_something(&self, search: &ProbeResult) -> bool {
         let unknown = search
             .probe

@@ -76,7 +76,9 @@ pub async fn probe(
             }
         }
     }
-    tools.iter_mut().for_each(ProbedTool::keep_first_call);
+    tools
+        .iter_mut()
+        .for_each(ProbedTool::use_base_call_if_no_cases);
     Ok(())
 }
 

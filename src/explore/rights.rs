@@ -27,9 +27,9 @@ impl PersonaCall {
                 .is_some_and(|status| status >= 400)
     }
 
-    /// Whether `other`, which has not failed, shows that this one was refused. `wins_ties` says that the
-    /// other is the one whose call was known to work.
-    pub fn is_refused_beside(&self, other: &Self, wins_ties: bool) -> bool {
+    /// Whether `other`, which has not failed, shows that this one was refused. If their answers are equally rich,
+    /// `other_is_known_to_work` decides.
+    pub fn is_refused_beside(&self, other: &Self, other_is_known_to_work: bool) -> bool {
         if self.was_turned_away() && !other.was_turned_away() && !self.changed_data() {
             return true;
         }
@@ -40,7 +40,7 @@ impl PersonaCall {
                 .record
                 .result()
                 .zip(other.record.result())
-                .is_some_and(|(own, theirs)| lacks_fields(own, theirs, wins_ties));
+                .is_some_and(|(own, theirs)| lacks_fields(own, theirs, other_is_known_to_work));
         }
         // A refused call may still send a request, or show a message. So data, requests and the page are compared one
         // by one.
@@ -80,8 +80,8 @@ impl PersonaCall {
     }
 }
 
-/// Whether an answer lacks the fields that hold most of a richer one. Other rows, or none, are no lack.
-fn lacks_fields(own: &Value, theirs: &Value, wins_ties: bool) -> bool {
+/// Whether an answer lacks the fields that hold most of a richer one. A list never does, even an empty one.
+fn lacks_fields(own: &Value, theirs: &Value, other_is_known_to_work: bool) -> bool {
     let [own, theirs] = [own, theirs].map(|result| Payload::of(result).data);
     let size = |value: &Value| result_view::leaves(value).len().max(1);
     match (&own, &theirs) {
@@ -93,7 +93,7 @@ fn lacks_fields(own: &Value, theirs: &Value, wins_ties: bool) -> bool {
                 .filter(|(key, _)| !fields.contains_key(*key))
                 .map(|(_, field)| size(field))
                 .sum();
-            let is_richer = size(&theirs) + usize::from(wins_ties) > size(&own);
+            let is_richer = size(&theirs) + usize::from(other_is_known_to_work) > size(&own);
             is_richer && 2 * lacked >= size(&theirs)
         }
         (_, theirs) => theirs.is_object(),

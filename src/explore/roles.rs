@@ -49,7 +49,7 @@ pub struct RoleTrial {
 /// Explores as each persona in turn. A tool that has worked for an earlier one is not probed again.
 pub async fn explore_as_each<'a>(views: &mut [PersonaView<'a>], focus: &Focus<'_>) -> Fallible {
     let mut probed: HashSet<String> = HashSet::new();
-    let mut seen_findings = HashSet::new();
+    let mut settled_findings = HashSet::new();
     for (position, view) in views.iter_mut().enumerate() {
         let is_wanted = |tool: &Tool| (focus.is_wanted)(tool) && !probed.contains(&tool.name);
         if position == 0
@@ -59,7 +59,7 @@ pub async fn explore_as_each<'a>(views: &mut [PersonaView<'a>], focus: &Focus<'_
                 .flat_map(|page| &page.outcome.tools)
                 .any(is_wanted)
         {
-            view.explorer.seen_findings.replace(seen_findings);
+            view.explorer.settled_findings.replace(settled_findings);
             view.exploration = view
                 .explorer
                 .explore(
@@ -70,7 +70,7 @@ pub async fn explore_as_each<'a>(views: &mut [PersonaView<'a>], focus: &Focus<'_
                     },
                 )
                 .await?;
-            seen_findings = view.explorer.seen_findings.take();
+            settled_findings = view.explorer.settled_findings.take();
             probed.extend(
                 view.exploration
                     .tools

@@ -177,7 +177,7 @@ pub struct BaseCall {
 
     /// The rules found an error in it.
     pub error: Option<String>,
-    /// Calls that tell what it has left. Those whose answers it changed come first.
+    /// Reading calls that show the state after this call. Those whose answers it changed come first.
     pub readers: Vec<ToolCall>,
     /// How many of the `readers` gave another answer after the call than before it.
     pub changed_readers: usize,

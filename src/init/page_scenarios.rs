@@ -39,7 +39,7 @@ pub fn contracts_scenario(
         format!("{path}: the tools' contracts"),
         actions.into(),
     );
-    scenario.listed = tools.iter().map(|tool| tool.name.clone()).collect();
+    scenario.tool_names = tools.iter().map(|tool| tool.name.clone()).collect();
     scenario
         .header
         .settings

@@ -135,7 +135,7 @@ fn sequence_scenario(
     let name = format!("{}: {} in turn", state.page.path(), text::list(tools));
     let words = format!("in turn {}", tools[..2].join(" "));
     GateScenario {
-        listed: tools.clone(),
+        tool_names: tools.clone(),
         ..GateScenario::new(explorer, &words, name, actions.0)
     }
 }

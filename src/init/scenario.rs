@@ -11,7 +11,7 @@ use crate::{
     scenario::{Draft, DraftStep},
 };
 
-/// What is left out of it, if it does not work.
+/// Whether an action that fails can be left out of its scenario, and which others go with it.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Part {
     /// The scenario cannot do without it.
@@ -59,7 +59,7 @@ pub struct GateScenario {
     /// Its tool never succeeded.
     pub has_only_refusals: bool,
     /// On a scenario about several tools: their names.
-    pub listed: Vec<String>,
+    pub tool_names: Vec<String>,
     /// The position of its persona among the views.
     pub persona: usize,
 }
@@ -79,7 +79,7 @@ impl GateScenario {
             tool: None,
             is_about_role: false,
             has_only_refusals: false,
-            listed: Vec::new(),
+            tool_names: Vec::new(),
             persona: 0,
         }
     }

@@ -59,7 +59,7 @@ pub fn select_cases<'a>(probed: &'a ProbedTool, maps: &SourceMaps) -> Vec<&'a Pr
         };
         chosen.extend(&proof);
         if !is_proven(&chosen) {
-            // Two calls with one input show what differs anyway.
+            // The ordinary call and its repeat are needed too, to tell noise from the parameter's effect.
             let twins = sound
                 .iter()
                 .filter(|case| matches!(case.probe.intent, Intent::Typical | Intent::Again));

@@ -62,7 +62,7 @@ pub async fn stabilise(
                     continue;
                 }
                 Reruns::KeptDiffering => {
-                    hold_by_type(
+                    check_types_only(
                         &mut scenario,
                         &result,
                         "The answer is different in every run, so only the types of its fields are checked.",
@@ -167,7 +167,7 @@ fn mend(scenario: &mut GateScenario, result: &TrialResult) -> Result<bool, Strin
             .flat_map(|call| &call.effects.requests)
             .any(fetches_live_data);
     if is_live && parts.is_empty() {
-        hold_by_type(
+        check_types_only(
             scenario,
             result,
             "The call fetches live data. Add `stubs` for it, and remove this key.",
@@ -213,7 +213,7 @@ fn fetches_live_data(request: &Request) -> bool {
 }
 
 /// Does without a snapshot, and holds each answer of the tool to the types of its fields.
-fn hold_by_type(scenario: &mut GateScenario, result: &TrialResult, reason: &'static str) {
+fn check_types_only(scenario: &mut GateScenario, result: &TrialResult, reason: &'static str) {
     scenario.header.set("snapshot", json!(false), reason);
     scenario
         .header
@@ -225,14 +225,14 @@ fn hold_by_type(scenario: &mut GateScenario, result: &TrialResult, reason: &'sta
             .filter(|record| record.recorded && !record.was_refused());
         if let (ScriptAction::Call(action), Some(form)) = (
             action,
-            record.and_then(|record| form_of(&result_view::main_view(record.result()?))),
+            record.and_then(|record| shape_matcher(&result_view::main_view(record.result()?))),
         ) {
             action.keys["result"] = form;
         }
     }
 }
 
-fn form_of(answer: &Value) -> Option<Value> {
+fn shape_matcher(answer: &Value) -> Option<Value> {
     let type_of = |value: &Value| {
         ["object", "array", "string", "number", "boolean"]
             .into_iter()

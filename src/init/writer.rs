@@ -309,7 +309,7 @@ impl GateWriter<'_> {
         };
         let mut policy = Policy::Update;
         if let Some(existing) = files.file_named_like(draft) {
-            if scenario.listed.is_empty() || !is_unedited(&existing) {
+            if scenario.tool_names.is_empty() || !is_unedited(&existing) {
                 self.tell_of_edited(&existing);
                 return Ok(false);
             }

@@ -123,7 +123,7 @@ impl InputMaker<'_> {
             .into_iter()
             .map(|text| literal(&json!(text)))
             .collect();
-        let mut others = Self::known_choices(self.known.texts(), schema);
+        let mut others = Self::known_choices(self.known.fallback_texts(), schema);
         if has_fixed_form(name, schema) {
             others.clear();
         }

@@ -43,13 +43,13 @@ pub struct Input {
     /// As they were when the site showed them.
     pub values: Value,
     /// The same, with a reference in place of each value that is looked up.
-    pub written: Data,
+    pub with_references: Data,
     pub lookups: Vec<Lookup>,
 }
 
 impl PartialEq for Input {
     fn eq(&self, other: &Self) -> bool {
-        self.written == other.written
+        self.with_references == other.with_references
     }
 }
 
@@ -57,7 +57,7 @@ impl Input {
     pub fn literal(values: impl Into<Value>) -> Self {
         let values = values.into();
         Self {
-            written: Data::literal(&values),
+            with_references: Data::literal(&values),
             values,
             lookups: Vec::new(),
         }
@@ -70,7 +70,7 @@ impl Input {
     pub fn looked_up(values: Value, lookup: Lookup) -> Self {
         Self {
             values,
-            written: Data::Text(Template::saved(&lookup.name)),
+            with_references: Data::Text(Template::saved(&lookup.name)),
             lookups: vec![lookup],
         }
     }
@@ -78,7 +78,12 @@ impl Input {
     pub fn list(items: &[Self]) -> Self {
         Self {
             values: items.iter().map(|item| item.values.clone()).collect(),
-            written: Data::List(items.iter().map(|item| item.written.clone()).collect()),
+            with_references: Data::List(
+                items
+                    .iter()
+                    .map(|item| item.with_references.clone())
+                    .collect(),
+            ),
             lookups: items.iter().flat_map(|item| item.lookups.clone()).collect(),
         }
     }
@@ -86,7 +91,9 @@ impl Input {
     pub fn with(&self, parameter: &str, value: &Self) -> Self {
         let mut changed = self.clone();
         changed.values[parameter] = value.values.clone();
-        changed.written.set(parameter, value.written.clone());
+        changed
+            .with_references
+            .set(parameter, value.with_references.clone());
         changed.lookups.splice(..0, value.lookups.clone());
         changed.without_unused_lookups()
     }
@@ -101,7 +108,7 @@ impl Input {
         Some(
             Self {
                 values,
-                written: self.written.child(key)?.clone(),
+                with_references: self.with_references.child(key)?.clone(),
                 lookups: self.lookups.clone(),
             }
             .without_unused_lookups(),
@@ -124,7 +131,7 @@ impl Input {
     }
 
     fn without_unused_lookups(mut self) -> Self {
-        let mut used: HashSet<String> = references_in(&json!(self.written))
+        let mut used: HashSet<String> = references_in(&json!(self.with_references))
             .into_iter()
             .map(|reference| reference.path)
             .collect();
@@ -158,7 +165,7 @@ impl ToolCall {
     pub fn steps(&self, keys: &Value) -> Vec<(&'static str, Data)> {
         let mut call = Data::literal(&json!({"tool": self.tool.name}));
         if self.input.values != json!({}) {
-            call.set("args", self.input.written.clone());
+            call.set("args", self.input.with_references.clone());
         }
         if self.tool.annotations.consequential {
             call.set("consent", Data::literal(&json!(true)));

@@ -236,7 +236,7 @@ impl KnownValues {
     }
 
     fn learn(&mut self, values: impl Iterator<Item = KnownValue>, secrets: &[Secret]) {
-        // What is looked up never reaches a file, so it may be a secret.
+        // A value that is looked up is kept even if it is a secret, since a scenario stores only a reference to it.
         self.values.splice(
             ..0,
             values.filter(|known| {
@@ -277,7 +277,7 @@ impl KnownValues {
     }
 
     /// Texts that stand in a row, for a parameter that nothing is named like.
-    pub fn texts(&self) -> impl Iterator<Item = &KnownValue> {
+    pub fn fallback_texts(&self) -> impl Iterator<Item = &KnownValue> {
         let others = self
             .usable()
             .filter(|known| known.is_in_a_row() && known.value.values.is_string());

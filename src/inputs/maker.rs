@@ -304,7 +304,7 @@ mod tests {
             input.values,
             json!({"bed_id": 2, "version": 12, "state": "wet"})
         );
-        assert_eq!(json!(input.written)["bed_id"], "{{saved.leek_id}}");
+        assert_eq!(json!(input.with_references)["bed_id"], "{{saved.leek_id}}");
     }
 
     #[test]

@@ -141,6 +141,7 @@ impl RunOutcome {
 /// One step as the report and the transcript have it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct StepOutcome {
+    /// The step's key, such as `call`. Saved reports know it by this name.
     pub step: String,
     /// The step's fields, as JSON text.
     pub summary: String,
@@ -153,8 +154,8 @@ pub struct StepOutcome {
     pub setup: bool,
     /// It belongs to a call with `record: false`, and stays out of the snapshot.
     #[serde(skip)]
-    pub prepares: bool,
-    /// It holds the page or the server to something.
+    pub is_unrecorded_call: bool,
+    /// It checks something on the page or the server.
     #[serde(skip)]
     pub is_check: bool,
     #[serde(flatten)]
@@ -191,7 +192,7 @@ impl StepOutcome {
             status: Status::Skipped,
             differs: false,
             setup: false,
-            prepares: false,
+            is_unrecorded_call: false,
             is_check: false,
             output: StepOutput::default(),
             events: Vec::new(),
@@ -205,7 +206,7 @@ impl StepOutcome {
 
     /// Whether a snapshot has it.
     pub fn is_recorded(&self) -> bool {
-        !self.setup && !self.prepares
+        !self.setup && !self.is_unrecorded_call
     }
 
     /// Such as `click button "Save"`.

@@ -7,7 +7,7 @@ use crate::{
     model::{CallRecord, FactKind, Request, Suggestion, fields_in, result_view, text},
     run::RunResult,
     scenario::{DraftStep, flow, path_on_site},
-    trace::{Movement, Shift, entry_line, shifts},
+    trace::{FactChange, Movement, entry_line, shifts},
 };
 
 /// `None` if the broken tool answered and acted just as the real one.
@@ -124,7 +124,7 @@ fn effect_check(call: &CallRecord, wrong: &CallRecord) -> Option<Advice> {
     ))
 }
 
-fn screen_check(Shift { fact, movement, .. }: &Shift) -> Option<(String, Value)> {
+fn screen_check(FactChange { fact, movement, .. }: &FactChange) -> Option<(String, Value)> {
     let (value, name) = (&fact.value, fact.property.as_str());
     let is_specific = fact.locator.get("name").is_some()
         || fact.locator["css"]

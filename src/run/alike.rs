@@ -58,7 +58,7 @@ impl PathEffects {
                 ..
             } = &difference.mismatch;
             match (
-                &difference.place,
+                &difference.kind,
                 expected
                     .as_ref()
                     .xor(found.as_ref())

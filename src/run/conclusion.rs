@@ -43,14 +43,14 @@ pub fn conclude(
             ));
         }
     }
-    if result.outcome.status == Status::Failed && !options.rerun.is_empty() {
+    if result.outcome.status == Status::Failed && !options.rerun_command.is_empty() {
         result.outcome.rerun = rerun_command(run, options);
     }
     result
 }
 
 fn rerun_command(run: &PlannedRun, options: &RunOptions) -> Option<String> {
-    let (mut words, file) = (options.rerun.clone(), &run.scenario.file);
+    let (mut words, file) = (options.rerun_command.clone(), &run.scenario.file);
     words.extend([
         if file.starts_with('-') {
             format!("./{file}")
@@ -88,10 +88,10 @@ fn causes_of(steps: &[StepOutcome], scenario: &Scenario) -> Vec<String> {
         .take_while(|step| step.status != Status::Skipped);
     let is_in_preparation = taken
         .clone()
-        .any(|step| step.status == Status::Failed && step.prepares);
+        .any(|step| step.status == Status::Failed && step.is_unrecorded_call);
     let called = taken
         .by_ref()
-        .filter(|step| step.prepares && step.step == "call")
+        .filter(|step| step.is_unrecorded_call && step.step == "call")
         .filter_map(|step| step.summary.split(' ').next());
     let tools: Vec<&str> = if is_in_preparation {
         called.collect()

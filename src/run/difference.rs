@@ -29,7 +29,7 @@ pub fn snapshot_failure(
     // A call that fails explains all that it no longer does.
     ranked.sort_by_key(|difference| {
         (
-            difference.place != EntryKind::Error,
+            difference.kind != EntryKind::Error,
             difference.tool.is_none(),
         )
     });
@@ -100,7 +100,7 @@ pub fn snapshot_failure(
 /// Whether the snapshot's own list of changes for agents tells of it.
 fn is_of_contract(difference: &Difference, snapshot: &SnapshotOutcome) -> bool {
     !snapshot.changes.is_empty()
-        && (matches!(difference.place, EntryKind::Tool(_)) || difference.step.is_empty())
+        && (matches!(difference.kind, EntryKind::Tool(_)) || difference.step.is_empty())
 }
 
 /// A tool that came or went, or a refusal that did, is a right that a persona has gained or lost.
@@ -110,7 +110,7 @@ fn changed_right(difference: &Difference) -> Option<(&'static str, &str)> {
         expected,
         actual,
     } = &difference.mismatch;
-    let (tool, is_gained) = match &difference.place {
+    let (tool, is_gained) = match &difference.kind {
         _ if !path.is_empty() || expected.is_some() == actual.is_some() => return None,
         EntryKind::Tool(name) => (name, actual.is_some()),
         EntryKind::Error => (difference.tool.as_ref()?, expected.is_some()),
@@ -128,7 +128,7 @@ fn changed_right(difference: &Difference) -> Option<(&'static str, &str)> {
 
 /// For a difference that does not fail the run.
 pub fn harmless_note(difference: &Difference) -> String {
-    let what = match &difference.place {
+    let what = match &difference.kind {
         EntryKind::Tool(name) => {
             format!("`{name}` has an `outputSchema` that its snapshot does not hold")
         }

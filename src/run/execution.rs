@@ -208,7 +208,7 @@ async fn take_steps(runner: &mut Runner<'_>, run: &PlannedRun) -> Fallible {
 
 /// The entries of each `agent` step. A model needs none, and may be about to write over a broken snapshot.
 fn stored_recordings(run: &PlannedRun, options: &RunOptions) -> Fallible<VecDeque<Vec<Value>>> {
-    let stored = match (&options.replays, run.snapshot_path(None)) {
+    let stored = match (&options.trace_to_replay, run.snapshot_path(None)) {
         _ if run.path != Some(PathKind::Agent) || options.model.is_some() => None,
         (Some(trace), _) => Some(Trace::clone(trace)),
         (None, Some(path)) => Snapshot { path }
@@ -219,7 +219,7 @@ fn stored_recordings(run: &PlannedRun, options: &RunOptions) -> Fallible<VecDequ
     let recording = |step: TracedStep| {
         step.entries
             .into_iter()
-            .filter(|entry| entry.place == trace::EntryKind::Recording)
+            .filter(|entry| entry.kind == trace::EntryKind::Recording)
             .map(|entry| entry.value)
             .collect()
     };

@@ -210,7 +210,7 @@ impl Runner<'_> {
         let sites = &self.context.variables().sites;
 
         for (position, step) in self.steps.iter_mut().enumerate() {
-            step.prepares = journal
+            step.is_unrecorded_call = journal
                 .calls
                 .iter()
                 .any(|call| !call.recorded && call.spans(position));

@@ -33,7 +33,7 @@ pub struct RunOptions {
     /// How long to wait after the last `open` while no tool has appeared.
     pub linger: Duration,
     /// The start of a command that reruns a scenario.
-    pub rerun: Vec<String>,
+    pub rerun_command: Vec<String>,
     /// Reads what the page shows around each action, even if the scenario does not record it.
     pub watches_content: bool,
     /// Applies the rules of `explore`.
@@ -54,7 +54,7 @@ pub struct RunOptions {
     pub idle_effects: Vec<String>,
     /// In a run that repeats another: what the page's clock read then, and the agent's calls to replay.
     pub earlier_clock: Option<Timestamp>,
-    pub replays: Option<Masked<Trace>>,
+    pub trace_to_replay: Option<Masked<Trace>>,
     pub before_replacing: Option<ReplacementCheck>,
 }
 

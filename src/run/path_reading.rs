@@ -142,7 +142,7 @@ fn as_form_sends_it(request: Entry) -> Entry {
         }
     }
     Entry::new(
-        request.place,
+        request.kind,
         request.value.get("body").map_or(json!({}), as_texts),
     )
 }

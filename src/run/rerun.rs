@@ -19,8 +19,9 @@ const NEXT_DAY: SignedDuration = SignedDuration::from_secs(25 * 3600 + 61);
 /// For a page whose day is set by the scenario or shared with a server.
 const NEXT_MINUTE: SignedDuration = SignedDuration::from_secs(61);
 
-/// Has another seed and a later page clock, unless that changes which calls succeed. `turn` counts these
-/// further runs from 1. `None` means that no further run went as the first.
+/// Makes the run again with a later page clock and, unless `keeps_seed` is set, with another seed. If other calls
+/// succeed then, it is made once more with neither change. `turn` counts these further runs from 1. `None` means that
+/// no further run went as the first.
 pub async fn run_again(
     harness: &Harness,
     run: &PlannedRun,
@@ -31,7 +32,7 @@ pub async fn run_again(
     let options = RunOptions {
         model: None,
         snapshots: None,
-        replays: first.trace.clone(),
+        trace_to_replay: first.trace.clone(),
         ..options.clone()
     };
     let goes_alike = |again: &RunResult, are_alike: fn(&Trace, &Trace) -> bool| {

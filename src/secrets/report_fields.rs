@@ -34,7 +34,7 @@ scrub_fields! {
     Report { roles, runs, findings, notes, error, coverage, mutants, answer; format, browser, command, bridge, without_sandbox, shard, orphans, exit_code, gate }
     RunOutcome { scenario, steps, name, failure, snapshot, evidence, tools, viewers, blocked, rerun, agent, page_errors; same_cause_as, browser, persona, mode, path, status, api, seconds, row, files }
     SnapshotOutcome { changes, diff; file, state }
-    StepOutcome { summary, output, events, background_events, effects, requests, console; step, line, status, differs, setup, prepares, is_check, seconds }
+    StepOutcome { summary, output, events, background_events, effects, requests, console; step, line, status, differs, setup, is_unrecorded_call, is_check, seconds }
     Suggestion { message, check; file, line }
     Tool { name, title, description, input_schema, output_schema, exposed_to, frame, agent; protocol_id, annotations, kind, debugging }
     ToolCoverage {

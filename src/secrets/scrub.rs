@@ -72,7 +72,7 @@ impl Scrubber {
     }
 
     pub fn add_secrets(&mut self, secrets: &[Secret]) {
-        // A label stands for itself, since it may hold its own secret, as `{{env.PASSWORD}}` can.
+        // Each label is masked as itself. Otherwise a second masking would break `{{env.PASSWORD}}` if the secret is "password".
         let masked = secrets.iter().filter(|secret| !is_too_common(secret));
         let labels: BTreeSet<&String> = masked.map(|secret| &secret.label).collect();
         let labels = labels.into_iter().map(|label| Secret::new(label, label));

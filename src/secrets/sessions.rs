@@ -131,12 +131,12 @@ pub fn tokens_in_storage(key: &str, value: &str, sent: &[String]) -> Vec<String>
     let bearers = texts
         .iter()
         .filter_map(|text| named_token("bearer", text.strip_prefix("Bearer ")?));
-    let feeding = texts.iter().copied().filter(|text| {
+    let sent_in_requests = texts.iter().copied().filter(|text| {
         text.len() >= SHORTEST_TOKEN && sent.iter().any(|token| token.contains(text))
     });
     let mut tokens: Vec<String> = named
         .chain(bearers)
-        .chain(feeding)
+        .chain(sent_in_requests)
         .flat_map(with_inner_tokens)
         .collect();
     tokens.extend(credentials_in(&data).into_iter().map(|(_, token)| token));

@@ -9,7 +9,7 @@ use crate::{
 
 /// Each `tools` step's contracts, by tool.
 fn listings(trace: &Trace) -> impl Iterator<Item = Contracts> {
-    let contract = |entry: &Entry| match &entry.place {
+    let contract = |entry: &Entry| match &entry.kind {
         EntryKind::Tool(name) => Some((name.clone(), entry.value.clone())),
         _ => None,
     };

@@ -57,11 +57,11 @@ fn carry_entry(matcher: &mut Matcher, old: &Entry, new: &mut Entry) {
     new.is_optional |= old.is_optional;
     new.value = carry_value(matcher, &old.value, &new.value);
     for (before, after) in old
-        .place
+        .kind
         .clone()
         .texts_mut()
         .into_iter()
-        .zip(new.place.texts_mut())
+        .zip(new.kind.texts_mut())
     {
         *after = carry_text(matcher, before, after);
     }

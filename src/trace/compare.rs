@@ -15,7 +15,7 @@ pub struct Difference {
     /// The title of its step, and the tool that had last been called.
     pub step: String,
     pub tool: Option<String>,
-    pub place: EntryKind,
+    pub kind: EntryKind,
     pub mismatch: Mismatch,
     /// The position of its step in the actual trace. `None` for the header, and for a step that is gone.
     pub position: Option<usize>,
@@ -30,7 +30,7 @@ pub fn compare(expected: &Trace, actual: &Trace) -> Vec<Difference> {
         step: String::new(),
         position: None,
         tool: None,
-        place: EntryKind::Line,
+        kind: EntryKind::Line,
         mismatch: whole(
             before.map(|text| json!(text)).as_ref(),
             after.map(|text| json!(text)).as_ref(),
@@ -105,7 +105,7 @@ fn compare_steps(
             step: actual.title.clone(),
             position: None,
             tool: actual.tool.clone(),
-            place: entry.place.clone(),
+            kind: entry.kind.clone(),
             mismatch,
             is_harmless,
         });
@@ -129,15 +129,14 @@ fn compare_steps(
                     add(after, whole(None, Some(&after.value)), false);
                 }
                 for mismatch in mismatches {
-                    let is_harmless = is_first_output_schema(&after.place, &mismatch);
+                    let is_harmless = is_first_output_schema(&after.kind, &mismatch);
                     add(after, mismatch, is_harmless);
                 }
             }
             Pair::New(new) => {
                 let entry = &actual.entries[new];
                 let fails = is_unexpected(actual, new, &pairs);
-                if fails
-                    || (entry.is_recorded() && matches!(entry.place, EntryKind::Request { .. }))
+                if fails || (entry.is_recorded() && matches!(entry.kind, EntryKind::Request { .. }))
                 {
                     add(entry, whole(None, Some(&entry.value)), !fails);
                 }
@@ -148,8 +147,8 @@ fn compare_steps(
 }
 
 /// A tool that begins to describe its output promises more than before, and takes nothing back.
-fn is_first_output_schema(place: &EntryKind, mismatch: &Mismatch) -> bool {
-    matches!(place, EntryKind::Tool(_))
+fn is_first_output_schema(kind: &EntryKind, mismatch: &Mismatch) -> bool {
+    matches!(kind, EntryKind::Tool(_))
         && mismatch.expected.is_none()
         && matches!(&mismatch.path[..], [Segment::Key(key)] if key == "output")
 }
@@ -157,8 +156,8 @@ fn is_first_output_schema(place: &EntryKind, mismatch: &Mismatch) -> bool {
 /// Whether an entry that the snapshot lacks fails the run: by its weight, or because it repeats one that is expected.
 pub fn is_unexpected(step: &TracedStep, position: usize, pairs: &[Pair]) -> bool {
     let entry = &step.entries[position];
-    let is_repeated_by = |other: &Entry| match (&entry.place, &other.place) {
-        (EntryKind::Request { .. }, _) => entry.place == other.place && entry.value == other.value,
+    let is_repeated_by = |other: &Entry| match (&entry.kind, &other.kind) {
+        (EntryKind::Request { .. }, _) => entry.kind == other.kind && entry.value == other.value,
         // Another row was changed in the same way.
         (
             EntryKind::Page { labels, shown },
@@ -172,7 +171,7 @@ pub fn is_unexpected(step: &TracedStep, position: usize, pairs: &[Pair]) -> bool
                 && entry.value == other.value
                 && !labels.is_empty()
                 && labels.len() == others.len()
-                && entry.seen.around.len() > labels.len()
+                && entry.run_details.around.len() > labels.len()
         }
         _ => false,
     };
@@ -183,7 +182,8 @@ pub fn is_unexpected(step: &TracedStep, position: usize, pairs: &[Pair]) -> bool
             None
         }
     });
-    entry.seen.weight == Weight::FailsIfNew || (entry.is_recorded() && expected.any(is_repeated_by))
+    entry.run_details.weight == Weight::FailsIfNew
+        || (entry.is_recorded() && expected.any(is_repeated_by))
 }
 
 /// Pairs the entries that are equal, then those that fit, and then those that are only of one kind.
@@ -200,7 +200,7 @@ pub fn pair_entries(
     let rounds: [(Test, Pairing); 4] = [
         (
             &|_, old, new| {
-                old.place != EntryKind::Line && old.place == new.place && old.value == new.value
+                old.kind != EntryKind::Line && old.kind == new.kind && old.value == new.value
             },
             Pair::Same,
         ),
@@ -226,7 +226,7 @@ pub fn pair_entries(
         // Lines have an order, so each is looked for only after the one before it.
         let mut last_line = None;
         for (old, entry) in expected.entries.iter().enumerate() {
-            let is_line = entry.place == EntryKind::Line;
+            let is_line = entry.kind == EntryKind::Line;
             let is_twin = |new: &usize| {
                 (!is_line || Some(*new) > last_line) && test(matcher, entry, &actual.entries[*new])
             };
@@ -244,7 +244,7 @@ pub fn pair_entries(
 }
 
 fn is_of_kind(old: &Entry, new: &Entry) -> bool {
-    match (&old.place, &new.place) {
+    match (&old.kind, &new.kind) {
         (
             EntryKind::Page { labels, shown },
             EntryKind::Page {
@@ -261,7 +261,7 @@ fn is_of_kind(old: &Entry, new: &Entry) -> bool {
 }
 
 pub fn entry_fits(matcher: &mut Matcher, old: &Entry, new: &Entry, step: &TracedStep) -> bool {
-    let is_comparable = match (&old.place, &new.place) {
+    let is_comparable = match (&old.kind, &new.kind) {
         (EntryKind::Page { shown, .. }, EntryKind::Page { shown: other, .. }) => shown == other,
         _ => is_of_kind(old, new),
     };
@@ -280,10 +280,10 @@ fn place_fits(matcher: &mut Matcher, old: &Entry, new: &Entry, step: &TracedStep
                     .iter()
                     .any(|text| matcher.text_fits(label, text, Ellipsis::Literal)))
     };
-    match (&old.place, &new.place) {
-        (EntryKind::Page { labels, .. }, _) => labels
-            .iter()
-            .all(|label| is_among(label, &new.seen.around) || !is_among(label, &step.page_texts)),
+    match (&old.kind, &new.kind) {
+        (EntryKind::Page { labels, .. }, _) => labels.iter().all(|label| {
+            is_among(label, &new.run_details.around) || !is_among(label, &step.page_texts)
+        }),
         (EntryKind::Storage(place), _) if is_renamed_timestamp(place, new) => true,
         (EntryKind::Request { url: old, .. }, EntryKind::Request { url: new, .. })
         | (EntryKind::Storage(old), EntryKind::Storage(new)) => {
@@ -295,7 +295,8 @@ fn place_fits(matcher: &mut Matcher, old: &Entry, new: &Entry, step: &TracedStep
 
 /// Analytics note the time of a visit under a key that the page never reads. Nothing depends on the name of such a key.
 fn is_renamed_timestamp(old_place: &String, new: &Entry) -> bool {
-    let (EntryKind::Storage(new_place), Some(places_read)) = (&new.place, &new.seen.places_read)
+    let (EntryKind::Storage(new_place), Some(places_read)) =
+        (&new.kind, &new.run_details.places_read)
     else {
         return false;
     };
@@ -304,7 +305,7 @@ fn is_renamed_timestamp(old_place: &String, new: &Entry) -> bool {
 }
 
 fn value_mismatches(matcher: &mut Matcher, old: &Entry, new: &Entry) -> Vec<Mismatch> {
-    match (&old.place, &old.value, &new.seen.whole) {
+    match (&old.kind, &old.value, &new.run_details.whole) {
         (EntryKind::Page { .. }, Value::String(expected), Some(text))
             if page_text_fits(matcher, expected, text) =>
         {
@@ -353,7 +354,7 @@ fn names_as_expected(matcher: &mut Matcher, expected: &Value, list: &Entry) -> V
     let mut names = items_of(&list.value).to_vec();
     for ((name, texts), expected) in names
         .iter_mut()
-        .zip(&list.seen.rows)
+        .zip(&list.run_details.rows)
         .zip(items_of(expected))
     {
         if !matcher.fits(expected, name)

@@ -32,11 +32,11 @@ pub struct TracedStep {
 
 #[derive(Debug, Clone)]
 pub struct Entry {
-    pub place: EntryKind,
+    pub kind: EntryKind,
     pub value: Value,
     /// It was there in one run and not in another.
     pub is_optional: bool,
-    pub seen: RunDetails,
+    pub run_details: RunDetails,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -105,28 +105,28 @@ pub enum Weight {
 }
 
 impl Entry {
-    pub fn new(place: EntryKind, value: impl Into<Value>) -> Self {
+    pub fn new(kind: EntryKind, value: impl Into<Value>) -> Self {
         Self {
-            place,
+            kind,
             value: value.into(),
             is_optional: false,
-            seen: RunDetails::default(),
+            run_details: RunDetails::default(),
         }
     }
 
     pub fn weighing(mut self, weight: Weight) -> Self {
-        self.seen.weight = weight;
+        self.run_details.weight = weight;
         self
     }
 
     pub fn is_recorded(&self) -> bool {
-        self.seen.weight >= Weight::Recorded
+        self.run_details.weight >= Weight::Recorded
     }
 
     /// Whether it tells what a step did, as opposed to what it answered.
     pub fn is_effect(&self) -> bool {
         matches!(
-            self.place,
+            self.kind,
             EntryKind::Page { .. } | EntryKind::Request { .. } | EntryKind::Storage(_)
         )
     }
@@ -169,7 +169,7 @@ impl Trace {
         let has_error = |step: &TracedStep| {
             step.entries
                 .iter()
-                .any(|entry| entry.place == EntryKind::Error)
+                .any(|entry| entry.kind == EntryKind::Error)
         };
         self.steps
             .iter()
@@ -184,7 +184,7 @@ impl Trace {
             let answers = step
                 .entries
                 .iter()
-                .filter(|entry| entry.place == EntryKind::Answer);
+                .filter(|entry| entry.kind == EntryKind::Answer);
             let fields = answers
                 .filter_map(|entry| entry.value.as_object())
                 .flatten();
@@ -210,7 +210,7 @@ impl Trace {
     pub fn rewrite(&mut self, change: &mut dyn FnMut(&str) -> String) {
         for entry in self.steps.iter_mut().flat_map(|step| &mut step.entries) {
             entry
-                .place
+                .kind
                 .texts_mut()
                 .into_iter()
                 .for_each(|text| *text = change(text));

@@ -35,7 +35,7 @@ impl Trace {
         // No label has been reworded between the two, so each one counts.
         let page_texts = entries
             .iter()
-            .flat_map(|entry| entry.seen.around.clone())
+            .flat_map(|entry| entry.run_details.around.clone())
             .collect();
         Self {
             steps: vec![TracedStep {
@@ -60,7 +60,7 @@ pub fn with_labels_of(expected: &Trace, actual: &Trace) -> Trace {
             other
                 .entries
                 .iter()
-                .flat_map(|entry| entry.seen.around.clone()),
+                .flat_map(|entry| entry.run_details.around.clone()),
         );
     }
     actual

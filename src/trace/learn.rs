@@ -87,10 +87,10 @@ impl Learner<'_> {
             ..old.clone()
         };
         for (text, other) in widened
-            .place
+            .kind
             .texts_mut()
             .into_iter()
-            .zip(new.place.clone().texts_mut())
+            .zip(new.kind.clone().texts_mut())
         {
             *text = self.text(text, other);
         }

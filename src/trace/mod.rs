@@ -60,6 +60,6 @@ pub use self::{
     placeholder::Placeholder,
     read::{is_format_2, read},
     record::{MadeUp, Recorder, plain_steps},
-    shifts::{Movement, Shift, shifts},
+    shifts::{FactChange, Movement, shifts},
     write::{entry_line, write},
 };

@@ -72,7 +72,7 @@ impl CallValues {
     }
 
     /// Whether the whole text is one of them.
-    pub fn have(&self, text: &str) -> bool {
+    pub fn contains_exactly(&self, text: &str) -> bool {
         self.all.contains(&text.to_ascii_lowercase())
     }
 

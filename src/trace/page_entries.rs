@@ -10,7 +10,7 @@ use super::{
     entry::{Entry, EntryKind, Shown, Weight},
     page_data::{CallValues, RunStep, changed_words},
     placeholder::WORDING,
-    shifts::{Movement, Shift, shifts},
+    shifts::{FactChange, Movement, shifts},
     write::entry_line,
 };
 use crate::model::{Fact, FactKind, RowList, is_a_time, result_view, text, times_in};
@@ -34,7 +34,7 @@ pub fn page_entries(
 ) -> Vec<Vec<Entry>> {
     let known = CallValues::joined(values);
     let is_shown = |step: &RunStep| step.shows_effects() && step.outcome.is_recorded();
-    let all: Vec<Vec<Shift>> = steps
+    let all: Vec<Vec<FactChange>> = steps
         .iter()
         .map(|step| {
             if is_shown(step) {
@@ -106,7 +106,7 @@ fn has_other_input(step: &RunStep, other: &RunStep) -> bool {
 
 /// A step that made the same call with other input.
 struct Peer<'a> {
-    shifts: &'a [Shift],
+    shifts: &'a [FactChange],
     /// Every text on its page afterwards.
     page: &'a HashSet<String>,
 }
@@ -128,7 +128,7 @@ impl Judge<'_> {
     fn entries(
         &self,
         step: &RunStep,
-        shifts: &[Shift],
+        shifts: &[FactChange],
         notices: &mut HashSet<String>,
         mask: &dyn Fn(&str) -> String,
     ) -> Vec<Entry> {
@@ -141,23 +141,24 @@ impl Judge<'_> {
             .map(|shift| self.weigh(shift, removals))
             .collect();
         // A message that shows for a second time may still be there from the first, or may have gone.
-        let is_message = |shift: &Shift| {
+        let is_message = |shift: &FactChange| {
             shift.is_text()
                 && shift.movement == Movement::Added
                 && shift.row.is_none()
                 && self.is_small
         };
-        let is_repeat = |shift: &Shift| is_message(shift) && notices.contains(&shift.fact.value);
+        let is_repeat =
+            |shift: &FactChange| is_message(shift) && notices.contains(&shift.fact.value);
         entries
             .iter_mut()
             .zip(shifts)
             .filter(|(_, shift)| is_repeat(shift))
-            .for_each(|(entry, _)| entry.seen.weight = Weight::Omitted);
+            .for_each(|(entry, _)| entry.run_details.weight = Weight::Omitted);
         // A message of an earlier call may go at any moment, so a lone text that goes counts only after a call that acted.
         let has_acted = step
             .call
             .is_some_and(|call| !call.tool.is_read_only() && call.error().is_none());
-        let may_be_timed = |shift: &Shift| {
+        let may_be_timed = |shift: &FactChange| {
             let is_lone_text = shift.is_removal()
                 && shift.is_text()
                 && shift.row.is_none()
@@ -168,7 +169,7 @@ impl Judge<'_> {
                     || notices.contains(&shift.fact.value))
         };
         let is_lasting =
-            |shift: &Shift| !is_repeat(shift) && !shift.is_ageing() && !may_be_timed(shift);
+            |shift: &FactChange| !is_repeat(shift) && !shift.is_ageing() && !may_be_timed(shift);
         let has_changed = shifts.iter().any(is_lasting);
         notices.extend(
             shifts
@@ -203,7 +204,7 @@ impl Judge<'_> {
         entries
     }
 
-    fn weigh(&self, shift: &Shift, removals: usize) -> Entry {
+    fn weigh(&self, shift: &FactChange, removals: usize) -> Entry {
         let (mut entry, fact) = (shift.entry(), &shift.fact);
         let whole = result_view::as_text(&entry.value).into_owned();
         if shift.is_ageing() {
@@ -212,10 +213,10 @@ impl Judge<'_> {
         let recorded = match (&shift.movement, fact.kind) {
             (Movement::RowRemoved | Movement::Removed, _) if self.is_new_page => None,
             (Movement::RowRemoved, _) => (removals <= MAX_RECORDED_REMOVALS).then(|| whole.clone()),
-            (Movement::Removed, _) => {
-                (shift.is_text() && self.known.have(&whole) && fact.kind != FactKind::Notice)
-                    .then(|| whole.clone())
-            }
+            (Movement::Removed, _) => (shift.is_text()
+                && self.known.contains_exactly(&whole)
+                && fact.kind != FactKind::Notice)
+                .then(|| whole.clone()),
             (_, FactKind::Notice) if self.is_reload => None,
             (Movement::Changed(before), FactKind::Text) if !self.is_new_page => {
                 self.changed_text(shift, &whole, before)
@@ -248,7 +249,7 @@ impl Judge<'_> {
                 || is_alarm(fact)
                 || is_lost_on_reload
                 || carries_value;
-            entry.seen.weight = if is_strict {
+            entry.run_details.weight = if is_strict {
                 Weight::FailsIfNew
             } else {
                 Weight::Recorded
@@ -259,15 +260,15 @@ impl Judge<'_> {
     }
 
     /// Of "3 this week", the 3. Where no data changed, the words that did, unless they label a button.
-    fn changed_text(&self, shift: &Shift, text: &str, before: &str) -> Option<String> {
+    fn changed_text(&self, shift: &FactChange, text: &str, before: &str) -> Option<String> {
         match self.known.data_of(text) {
             Some(data) if self.known.data_of(before).as_ref() != Some(&data) => Some(data),
             _ => (!shift.fact.is_on_control).then(|| changed_words(before, text)),
         }
     }
 
-    fn added_text(&self, shift: &Shift, text: &str) -> Option<String> {
-        let is_value = self.own.have(text) || self.known.have(text);
+    fn added_text(&self, shift: &FactChange, text: &str) -> Option<String> {
+        let is_value = self.own.contains_exactly(text) || self.known.contains_exactly(text);
         if shift.fact.is_on_control
             && (shift.row.as_ref().is_some_and(|row| row != text) || !self.own.are_in(text))
         {
@@ -292,8 +293,8 @@ impl Judge<'_> {
     }
 
     /// Whether a new field has a value that is no default of the page.
-    fn has_data_of_its_own(&self, shift: &Shift) -> bool {
-        self.known.have(&shift.fact.value)
+    fn has_data_of_its_own(&self, shift: &FactChange) -> bool {
+        self.known.contains_exactly(&shift.fact.value)
             || is_a_time(&shift.fact.value)
             || self.is_alone_and_small()
             || self.follows_input(shift)
@@ -305,8 +306,8 @@ impl Judge<'_> {
     }
 
     /// Whether at least half the calls with other input did not show it.
-    fn follows_input(&self, shift: &Shift) -> bool {
-        let is_twin = |other: &Shift| {
+    fn follows_input(&self, shift: &FactChange) -> bool {
+        let is_twin = |other: &FactChange| {
             (&other.fact.property, &other.fact.value) == (&shift.fact.property, &shift.fact.value)
         };
         let shows_it = |peer: &&Peer| {
@@ -326,10 +327,10 @@ impl Judge<'_> {
         let rows = &list.rows[..list.rows.len().min(MAX_NAMED_ROWS)];
         let mut names: Vec<String> = rows.iter().map(|row| mask(&row.name)).collect();
         let is_data = |name: &String| {
-            self.known.have(name)
-                || entries
-                    .iter()
-                    .any(|entry| entry.is_recorded() && entry.seen.whole.as_ref() == Some(name))
+            self.known.contains_exactly(name)
+                || entries.iter().any(|entry| {
+                    entry.is_recorded() && entry.run_details.whole.as_ref() == Some(name)
+                })
         };
         let has_changed = !list.rows.iter().map(|row| &row.name).eq(&list.before);
         let was_there = !list.before.is_empty() && !self.is_new_page;
@@ -353,7 +354,7 @@ impl Judge<'_> {
                 .then(|| format!("and {} more", list.rows.len() - rows.len())),
         );
         let mut entry = page_entry(Shown::List, names).weighing(weight);
-        entry.seen.rows = rows
+        entry.run_details.rows = rows
             .iter()
             .map(|row| row.texts.iter().map(|text| mask(text)).collect())
             .collect();
@@ -361,7 +362,7 @@ impl Judge<'_> {
     }
 
     /// All the shapes that changed, by a checksum. Their colours are the designer's, and are left out.
-    fn drawing_entry(&self, shifts: &[Shift]) -> Option<Entry> {
+    fn drawing_entry(&self, shifts: &[FactChange]) -> Option<Entry> {
         let shapes: Vec<String> = shifts
             .iter()
             .filter(|shift| is_shape(&shift.fact))
@@ -375,9 +376,9 @@ impl Judge<'_> {
 
     /// For a call that shows in no text: the pictures that came or went, else its shapes, else its colours.
     /// `entries` begin with one for each shift.
-    fn record_appearance(&self, shifts: &[Shift], entries: &mut [Entry]) {
-        let counts = |shift: &Shift| self.peers.is_empty() || self.follows_input(shift);
-        let chosen = |test: &dyn Fn(&Shift) -> bool| {
+    fn record_appearance(&self, shifts: &[FactChange], entries: &mut [Entry]) {
+        let counts = |shift: &FactChange| self.peers.is_empty() || self.follows_input(shift);
+        let chosen = |test: &dyn Fn(&FactChange) -> bool| {
             Vec::from_iter((0..shifts.len()).filter(|position| test(&shifts[*position])))
         };
         let pictures = chosen(&|shift| {
@@ -399,7 +400,7 @@ impl Judge<'_> {
         positions
             .into_iter()
             .take(MAX_RECORDED_STYLES)
-            .for_each(|position| entries[position].seen.weight = Weight::Recorded);
+            .for_each(|position| entries[position].run_details.weight = Weight::Recorded);
     }
 }
 
@@ -427,7 +428,7 @@ fn is_alarm(fact: &Fact) -> bool {
 }
 
 fn is_link(entry: &Entry) -> bool {
-    match &entry.place {
+    match &entry.kind {
         EntryKind::Page {
             shown: Shown::Property(name),
             ..
@@ -445,7 +446,7 @@ fn thin_out(entries: &mut [Entry]) {
         *times += 1;
         links += usize::from(is_link(entry));
         if *times > 2 || (is_link(entry) && links > MAX_RECORDED_STYLES) {
-            entry.seen.weight = Weight::Omitted;
+            entry.run_details.weight = Weight::Omitted;
         }
     }
     let mut recorded: Vec<&mut Entry> = entries
@@ -456,7 +457,7 @@ fn thin_out(entries: &mut [Entry]) {
     if count > TEXTS_KEPT_AT_START {
         for (position, entry) in recorded.iter_mut().enumerate() {
             let is_kept = position < TEXTS_KEPT_AT_START || position + TEXTS_KEPT_AT_END >= count;
-            entry.seen.weight = if is_kept {
+            entry.run_details.weight = if is_kept {
                 Weight::Recorded
             } else {
                 Weight::Omitted

@@ -181,7 +181,7 @@ fn what_was_written_is_read_back() {
         let stored = |trace: &Trace| {
             let entries = trace.steps.iter().flat_map(|step| &step.entries);
             Vec::from_iter(
-                entries.map(|entry| (entry.place.clone(), entry.value.clone(), entry.is_optional)),
+                entries.map(|entry| (entry.kind.clone(), entry.value.clone(), entry.is_optional)),
             )
         };
         assert_eq!(stored(&read(&text).unwrap()), stored(&written), "{text}");

@@ -292,7 +292,7 @@ impl<'a> Recorder<'a> {
         let mut entries = output_entries(outcome, Vec::new());
         for entry in &mut entries {
             // A model's recorded calls are replayed, so they must stay as they were made.
-            if entry.place != EntryKind::Recording {
+            if entry.kind != EntryKind::Recording {
                 entry.value = rewritten(&entry.value, &mut |text| self.hide_made_up(text));
             }
         }
@@ -313,7 +313,7 @@ impl<'a> Recorder<'a> {
         let weighed = |mut entry: Entry| {
             let has_call_value = values.are_in(&entry.value.to_string());
             if !has_call_value && entry.value.as_str().is_some_and(is_a_time) {
-                entry.seen.places_read = Some(places_read.iter().cloned().collect());
+                entry.run_details.places_read = Some(places_read.iter().cloned().collect());
             }
             if was_refused && has_call_value {
                 entry.weighing(Weight::FailsIfNew)
@@ -361,7 +361,7 @@ impl<'a> Recorder<'a> {
             .iter()
             .filter(|request| request.acts() || (request.is_beacon() && !request.background));
         let mut entries: Vec<Entry> = sent.map(weighed).collect();
-        entries.sort_by_cached_key(|entry| lead(&entry.place));
+        entries.sort_by_cached_key(|entry| lead(&entry.kind));
         entries
     }
 

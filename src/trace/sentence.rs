@@ -41,7 +41,7 @@ impl Difference {
             actual,
         } = &self.mismatch;
         let (before, after) = quotes(expected.as_ref(), actual.as_ref());
-        let (verb, thing) = match &self.place {
+        let (verb, thing) = match &self.kind {
             EntryKind::Answer | EntryKind::AnswerText => ("answers", String::new()),
             EntryKind::Error => ("fails with", String::new()),
             EntryKind::Tool(name) => ("lists", format!("the tool {name} ")),
@@ -65,7 +65,7 @@ impl Difference {
             } => ("shows", format!("{name} ")),
             EntryKind::Page { .. } => ("shows", String::new()),
         };
-        let place = match &self.place {
+        let place = match &self.kind {
             EntryKind::Page { labels, .. } if !labels.is_empty() => format!(
                 " in {}",
                 labels
@@ -82,7 +82,7 @@ impl Difference {
             format!("in {}, ", thing.trim_end())
         };
         match (path.last(), before, after) {
-            (None, Some(before), None) if self.place == EntryKind::Error => {
+            (None, Some(before), None) if self.kind == EntryKind::Error => {
                 format!(" no longer refuses with {before}")
             }
             (None, Some(before), None) => format!(" no longer {verb} {thing}{before}{place}"),
@@ -130,7 +130,7 @@ impl Difference {
         } else {
             format!("{}: ", field(path))
         };
-        let lead = lead(&self.place) + &field;
+        let lead = lead(&self.kind) + &field;
         match quotes(expected.as_ref(), actual.as_ref()) {
             (Some(before), Some(after)) => format!("{lead}{before} → {after}"),
             (Some(before), None) => format!("- {lead}{before}"),
@@ -150,7 +150,7 @@ impl Difference {
             (Some(Segment::Key(key)), false, _) => format!("new {key}"),
             (Some(Segment::Key(key)), _, false) => format!("lost {key}"),
             (_, was_there, is_there) => {
-                let kind = lead(&self.place)
+                let kind = lead(&self.kind)
                     .split([' ', ':'])
                     .next()
                     .unwrap_or_default()
@@ -171,7 +171,7 @@ impl Difference {
             .as_ref()
             .zip(self.mismatch.actual.as_ref())?;
         if std::mem::discriminant(expected) != std::mem::discriminant(actual)
-            || matches!(self.place, EntryKind::Tool(_))
+            || matches!(self.kind, EntryKind::Tool(_))
         {
             return None;
         }
@@ -182,7 +182,7 @@ impl Difference {
         let is_prose = actual
             .as_str()
             .is_some_and(|text| text.contains([' ', '/']));
-        if self.place == EntryKind::Answer && !self.mismatch.path.is_empty() && !is_prose {
+        if self.kind == EntryKind::Answer && !self.mismatch.path.is_empty() && !is_prose {
             return Some(format!(
                 "${}",
                 self.mismatch.path.iter().map(step).collect::<String>()

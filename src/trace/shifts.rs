@@ -8,7 +8,7 @@ use crate::model::{Change, Delta, Fact, FactKind, PlaceName, times_in};
 
 /// One fact that came, went or changed, with its texts masked.
 #[derive(Clone)]
-pub struct Shift {
+pub struct FactChange {
     pub fact: Fact,
     pub movement: Movement,
     pub labels: Vec<String>,
@@ -26,7 +26,7 @@ pub enum Movement {
     RowRemoved,
 }
 
-impl Shift {
+impl FactChange {
     pub fn entry(&self) -> Entry {
         let shown = match (&self.movement, self.fact.kind) {
             (Movement::Removed | Movement::RowRemoved, _) => Shown::Removed,
@@ -34,7 +34,7 @@ impl Shift {
             _ => Shown::Property(self.fact.property.clone()),
         };
         let value = self.fact.value.replace(WORDING, "...");
-        let seen = RunDetails {
+        let run_details = RunDetails {
             places_read: None,
             weight: Weight::Omitted,
             whole: Some(value.clone()),
@@ -42,7 +42,7 @@ impl Shift {
             rows: Vec::new(),
         };
         Entry {
-            seen,
+            run_details,
             ..Entry::new(
                 EntryKind::Page {
                     labels: self.labels.clone(),
@@ -78,7 +78,7 @@ impl Shift {
 }
 
 /// The changes of one action, fact by fact.
-pub fn shifts(changes: &[Change], mask: &dyn Fn(&str) -> String) -> Vec<Shift> {
+pub fn shifts(changes: &[Change], mask: &dyn Fn(&str) -> String) -> Vec<FactChange> {
     let mut all = Vec::new();
     for Change { place, delta } in changes {
         let mut add = |place: &[PlaceName], fact: &Fact, movement: Movement| {
@@ -116,7 +116,7 @@ pub fn shifts(changes: &[Change], mask: &dyn Fn(&str) -> String) -> Vec<Shift> {
                 .iter()
                 .rfind(|name| name.is_row())
                 .map(|row| mask(&row.name));
-            all.push(Shift {
+            all.push(FactChange {
                 fact,
                 movement,
                 labels,

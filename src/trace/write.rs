@@ -52,18 +52,18 @@ pub fn write(trace: &Trace) -> String {
 
 /// One entry by itself, on one line.
 pub fn entry_line(entry: &Entry) -> String {
-    match entry.place {
+    match entry.kind {
         EntryKind::Page {
             shown: Shown::Anything,
             ..
-        } => lead(&entry.place).trim_end().into(),
-        _ => lead(&entry.place) + &flat_json(&entry.value),
+        } => lead(&entry.kind).trim_end().into(),
+        _ => lead(&entry.kind) + &flat_json(&entry.value),
     }
 }
 
 /// What the line of an entry begins with. A value that is written by its changes is found again by it.
-pub fn lead(place: &EntryKind) -> String {
-    match place {
+pub fn lead(kind: &EntryKind) -> String {
+    match kind {
         EntryKind::Answer => "result: ".into(),
         EntryKind::AnswerText => "text: ".into(),
         EntryKind::Error => "error: ".into(),
@@ -92,10 +92,10 @@ pub fn lead(place: &EntryKind) -> String {
 }
 
 /// An answer is compared with the last one to the same call, and a stored value with its own last one.
-pub fn earlier_key(title: &str, place: &EntryKind) -> Option<String> {
-    match place {
+pub fn earlier_key(title: &str, kind: &EntryKind) -> Option<String> {
+    match kind {
         EntryKind::Answer => Some(title.trim_end_matches(" may_fail=true").into()),
-        EntryKind::Storage(_) => Some(lead(place)),
+        EntryKind::Storage(_) => Some(lead(kind)),
         _ => None,
     }
 }
@@ -109,10 +109,10 @@ struct Writer<'a> {
 impl<'a> Writer<'a> {
     fn entry(&mut self, title: &str, entry: &'a Entry) {
         let mark = if entry.is_optional { OPTIONAL_MARK } else { "" };
-        let lead = format!("{mark}{}", lead(&entry.place));
+        let lead = format!("{mark}{}", lead(&entry.kind));
         let earlier =
-            earlier_key(title, &entry.place).and_then(|key| self.earlier.insert(key, &entry.value));
-        match (&entry.place, &entry.value) {
+            earlier_key(title, &entry.kind).and_then(|key| self.earlier.insert(key, &entry.value));
+        match (&entry.kind, &entry.value) {
             (EntryKind::Tool(_), Value::Object(fields)) => {
                 self.lines.push(format!("  {lead}"));
                 fields.iter().for_each(|(key, field)| {

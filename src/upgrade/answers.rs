@@ -94,7 +94,7 @@ fn answers_of(trace: &Trace) -> Trace {
     };
     for step in &mut trace.steps {
         step.entries.retain(|entry| {
-            entry.place != EntryKind::Line
+            entry.kind != EntryKind::Line
                 || entry
                     .value
                     .as_str()
@@ -129,7 +129,7 @@ fn changed_line(stored: &str, result: &RunResult, scrubber: &Scrubber) -> Option
         .filter(|(_, step)| !step.setup)
     {
         let step = scrubber.mask(step.clone());
-        let old = if step.prepares {
+        let old = if step.is_unrecorded_call {
             Vec::new()
         } else {
             old_steps.next().unwrap_or_default()
@@ -144,7 +144,7 @@ fn changed_line(stored: &str, result: &RunResult, scrubber: &Scrubber) -> Option
         let before = call.zip(answer.clone()).and_then(|(call, answer)| {
             earlier.insert(format!("{} {}", call.tool.name, call.args), answer)
         });
-        if step.prepares {
+        if step.is_unrecorded_call {
             continue;
         }
         let is_by_changes = old

@@ -30,7 +30,7 @@ pub fn stored_answers(folder: &Path) -> Fallible<Vec<Value>> {
         .flat_map(|trace| trace.steps)
         .flat_map(|step| step.entries);
     Ok(entries
-        .filter(|entry| entry.place == EntryKind::Answer)
+        .filter(|entry| entry.kind == EntryKind::Answer)
         .map(|entry| Payload::of(&entry.value).data)
         .collect())
 }
