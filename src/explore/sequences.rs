@@ -85,6 +85,10 @@ fn creates(tool: &ProbedTool) -> bool {
     words::CREATING.begin(&tool.tool().name)
 }
 
+fn takes_an_id(tool: &ProbedTool) -> bool {
+    !tool.base_call.call.input.lookups.is_empty()
+}
+
 impl Sequence {
     fn of(explorer: &Explorer, mut group: Vec<&ProbedTool>) -> Option<Self> {
         let offered_in = |state: &State| {
@@ -98,7 +102,14 @@ impl Sequence {
             .map(|tool| &tool.state)
             .max_by_key(|state| (offered_in(state), state.setup.len()))?;
         group.retain(|tool| state.offers(tool.tool()));
-        group.sort_by_key(|tool| (words::UNDOING.occur_in(&tool.tool().name), !creates(tool)));
+        // The first tool makes the row that the others work on. One that needs an id only adds to a row, as a label does.
+        group.sort_by_key(|tool| {
+            (
+                words::UNDOING.occur_in(&tool.tool().name),
+                !creates(tool),
+                creates(tool) && takes_an_id(tool),
+            )
+        });
         if group.len() < 2 {
             return None;
         }
@@ -153,7 +164,7 @@ impl TurnPlanner<'_> {
         ));
         explain(
             &mut turns[1],
-            "Calls the tools one after the other, on the same data.",
+            "Calls the tools one after the other, on the same data. With `may_fail`, the snapshot still checks each answer.",
         );
         turns
     }
@@ -162,8 +173,7 @@ impl TurnPlanner<'_> {
     /// rows differ, so rows of each kind are made first.
     fn on_whole_list(&self) -> Vec<Vec<ScriptAction>> {
         let first = self.group[0];
-        let takes_no_id =
-            |tool: &&ProbedTool| !creates(tool) && tool.base_call.call.input.lookups.is_empty();
+        let takes_no_id = |tool: &&ProbedTool| !creates(tool) && !takes_an_id(tool);
         let tools: Vec<&ProbedTool> = self.group.iter().copied().filter(takes_no_id).collect();
         if !creates(first) || tools.is_empty() {
             return Vec::new();

@@ -251,3 +251,30 @@ tool('filter_visits', ({ search }) => {
 fn the_search_in_capitals_uses_a_word_that_finds_something() {
     assert_gate_catches_edit(LOG_VIEWER, (".toLowerCase()", ""), "`filter_visits`");
 }
+
+const TASKS: &str = r#"<ul></ul><script>
+let tasks = [{ id: 't1', title: 'Fix the gate', size: 'large', tags: [] }, { id: 't2', title: 'Water the beans', size: 'medium', tags: [] }, { id: 't3', title: 'Sweep the path', size: 'small', tags: [] }];
+const sizes = ['large', 'medium', 'small'];
+const takes = properties => ({ ...acts, inputSchema: { type: 'object', properties, required: Object.keys(properties) } });
+const text = description => ({ type: 'string', description });
+const draw = () => document.querySelector('ul').replaceChildren(...tasks.map(task => Object.assign(document.createElement('li'), { textContent: [task.title, ...task.tags].join(' ') })));
+draw();
+tool('list_tasks', () => ({ tasks }));
+tool('add_tag', ({ id, tag }) => {
+  const task = tasks.find(task => task.id === id);
+  if (!task) throw Error('No such task.');
+  return task.tags.push(tag), draw(), { id };
+}, takes({ id: text('Its id.'), tag: text('The tag.') }));
+tool('create_task', ({ title, size }) => (tasks.push({ id: `t${tasks.length + 1}`, title, size, tags: [] }), draw(), tasks.at(-1)),
+  takes({ title: text('Its title.'), size: { enum: sizes, description: 'Its size.' } }));
+tool('sort_tasks', () => (tasks.sort((a, b) => sizes.indexOf(a.size) - sizes.indexOf(b.size)), draw(), 'Sorted.'), acts);
+</script>"#;
+
+#[test]
+fn a_list_that_starts_sorted_is_sorted_after_rows_were_added() {
+    assert_gate_catches_edit(
+        TASKS,
+        ("indexOf(a.size)", "indexOf(b.size)"),
+        "in-turn-create_task",
+    );
+}
