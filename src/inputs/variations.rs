@@ -34,9 +34,15 @@ impl InputMaker<'_> {
             },
         )];
         for (name, schema) in self.tool.parameters() {
+            // The base's own value is worth another call only for an optional parameter, which is then given alone.
+            let own = if self.tool.requires(name) {
+                None
+            } else {
+                Some(base)
+            };
             let given = examples
                 .iter()
-                .chain([base])
+                .chain(own)
                 .filter_map(|input| input.part(name));
             let values = (self.other_ways_to_name(name, schema).into_iter())
                 .chain(self.searches(name, schema))
