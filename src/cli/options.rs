@@ -170,7 +170,7 @@ impl Options {
 
 #[derive(Args, Default)]
 pub struct ModelArguments {
-    /// The model that takes `agent` paths; without it, their recordings are replayed
+    /// The AI model that plays the agent in `agent` steps; without it, its recorded calls are replayed
     #[arg(long, value_name = "NAME", help_heading = "Agent")]
     pub model: Option<String>,
     /// The base of an OpenAI-compatible server, such as http://127.0.0.1:8080/v1

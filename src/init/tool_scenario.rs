@@ -161,8 +161,7 @@ impl<'a> Arrangement<'a> {
             .filter(|reader| self.probed.state.offers(&reader.tool))
             .cloned()
             .collect();
-        let comment =
-            "Reads the data first, so that the snapshot can tell it from the page's labels.";
+        let comment = "Reads the data first. That shows which texts on the page are data, and which are fixed wording.";
         self.actions.read(&here, &json!({"record": false}), comment);
     }
 

@@ -121,7 +121,7 @@ pub fn advice_note(finding: &Finding) -> String {
         format!(", and {} more like it", others.len())
     };
     format!(
-        "{}{more}; name `{}` under `rules:` to get a finding for it",
+        "{}{more}; this is only advice, unless you list `{}` under `rules:` in the config",
         first.message, finding.rule
     )
 }

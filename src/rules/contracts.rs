@@ -157,7 +157,7 @@ fn hints(
         ),
         (false, false) if tool.is_named_as_reader() && !is_denied("readOnlyHint") => (
             "seems only to read, but has no `readOnlyHint`",
-            "if it changes nothing, add `annotations: { readOnlyHint: true }`, since bridges call every other tool destructive; if it does, write `false` there",
+            "if it changes nothing, add `annotations: { readOnlyHint: true }`, since agents are told that a tool without it is destructive; otherwise set it to `false`",
         ),
         (false, false) if is_grave && !is_denied("consequentialHint") => (
             "seems to pay or delete, but has no `consequentialHint`",

@@ -93,7 +93,7 @@ fn too_large(&CallView { call, .. }: &CallView) -> Option<Fault> {
     );
     (length > RESULT_BUDGET).then(|| {
         Fault::plain(format!(
-            "returned over {RESULT_BUDGET} characters, Chrome's guidance"
+            "returned more than the {RESULT_BUDGET} characters that Chrome recommends"
         ))
         .advice_if(length <= LONGEST_RESULT)
     })
