@@ -34,10 +34,15 @@ pub fn shorten(text: &str, limit: usize) -> String {
     }
 }
 
-/// Cuts only between words, so that no half of a secret escapes masking.
+/// Whether [`shorten_at_word`] may cut a text before this character.
+pub fn ends_word(letter: char) -> bool {
+    letter.is_whitespace() || letter == ','
+}
+
+/// Cuts only between words, where masking can still recognise the start of a secret.
 pub fn shorten_at_word(text: &str, limit: usize) -> String {
     let mut rest = text.char_indices().skip(limit);
-    match rest.find(|(_, letter)| letter.is_whitespace() || *letter == ',') {
+    match rest.find(|(_, letter)| ends_word(*letter)) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.to_owned(),
     }

@@ -212,6 +212,7 @@ fn secret_spellings(secret: &Secret) -> Vec<Spelling> {
     } else {
         texts.insert(value.split_whitespace().collect());
         texts.extend(in_base64(value));
+        texts.extend(cut_short(value));
         if !value.is_ascii() {
             texts.extend([value.to_lowercase(), value.to_uppercase()]);
         }
@@ -249,6 +250,13 @@ fn site_spellings(name: &str, site: &Url) -> Vec<Spelling> {
         }
     }
     spellings
+}
+
+/// A long text is shortened before it is masked, which can leave the first words of a secret.
+fn cut_short(secret: &str) -> impl Iterator<Item = String> {
+    let cuts = secret.match_indices(text::ends_word).map(|(end, _)| end);
+    cuts.filter(|end| *end >= SHORTEST_SECRET)
+        .map(|end| format!("{}…", &secret[..end]))
 }
 
 /// Inside a longer text, base64 spells a secret in one of three ways, by where it begins, and in
@@ -305,6 +313,17 @@ mod tests {
                 masked.contains("<S>") && masked.len() < 14,
                 "{spelling} gave {masked}"
             );
+        }
+    }
+
+    #[test]
+    fn a_secret_of_several_words_is_masked_wherever_its_text_was_shortened() {
+        let secret = "purple otter,kettle drum";
+        let line = format!("Signed in with {secret} today");
+        for limit in "Signed in with p".len()..line.len() {
+            let shortened = text::shorten_at_word(&line, limit);
+            let masked = scrubbed(secret, &SiteUrls::new(), &shortened);
+            assert!(masked.starts_with("Signed in with <S>"), "{masked}");
         }
     }
 
