@@ -10,6 +10,9 @@ function watchStorage(/** @type {Causes} */ causes) {
     beforeEachCall(IDBObjectStore.prototype, method, () => changes.set('IndexedDB', null));
   }
 
+  /** @type {(areaName: string, key: unknown) => string} */
+  const placeOf = (areaName, key) => `${areaName} ${stringify(String(key))}`;
+
   // Assigning to a key calls no method, so each area that the page has used is compared with a copy.
   /** @type {Map<string, { area: Storage, copy: Record<string, string> }>} */
   const areas = new Map();
@@ -26,10 +29,15 @@ function watchStorage(/** @type {Causes} */ causes) {
     );
   }
 
-  // What a poll or a long timer stores is no effect of a step.
+  /** @type {Set<string>} */
+  const placesSet = new Set();
   beforeEachCall(Storage.prototype, 'setItem', (area, [key, value]) => {
-    if (!causes.current().background) return;
-    for (const known of areas.values()) if (known.area === area) known.copy[key] = String(value);
+    for (const [name, known] of areas) {
+      if (known.area !== area) continue;
+      placesSet.add(placeOf(name, key));
+      // What a poll or a long timer stores is no effect of a step.
+      if (causes.current().background) known.copy[key] = String(value);
+    }
   });
 
   // A key that the page asks for has a use, so it must keep its name.
@@ -37,7 +45,7 @@ function watchStorage(/** @type {Causes} */ causes) {
   const placesRead = new Set();
   beforeEachCall(Storage.prototype, 'getItem', (area, [key]) => {
     for (const [name, known] of areas) {
-      if (known.area === area) placesRead.add(`${name} ${stringify(String(key))}`);
+      if (known.area === area) placesRead.add(placeOf(name, key));
     }
   });
 
@@ -45,8 +53,11 @@ function watchStorage(/** @type {Causes} */ causes) {
     for (const [name, known] of areas) {
       const now = { ...known.area };
       for (const key of Object.keys({ ...known.copy, ...now })) {
-        if (now[key] !== known.copy[key])
-          changes.set(`${name} ${stringify(key)}`, now[key] ?? '(removed)');
+        if (now[key] === known.copy[key]) continue;
+        const place = placeOf(name, key);
+        changes.set(place, now[key] ?? '(removed)');
+        // A page that assigns to a key also reads it as a property, which cannot be watched.
+        if (!placesSet.has(place)) placesRead.add(place);
       }
       known.copy = now;
     }

@@ -126,6 +126,7 @@ fn a_stored_timestamp_may_move_to_another_key_only_if_the_page_never_reads_it() 
         tool('t', () => {
           sessionStorage.setItem('lastActive', Date.now());
           localStorage.setItem('dismissed', Date.now());
+          sessionStorage.savedAt = Date.now();
           return 'Done.';
         }, acts)",
     );
@@ -135,6 +136,12 @@ fn a_stored_timestamp_may_move_to_another_key_only_if_the_page_never_reads_it() 
         .edit("site/index.html", "lastActive", "seenAt")
         .run("run")
         .exits(0);
+    project
+        .edit("site/index.html", "savedAt", "savdAt")
+        .run("run")
+        .exits(1)
+        .says(&[r#"sessionStorage "savdAt""#]);
+    project.edit("site/index.html", "savdAt", "savedAt");
     project
         .edit(
             "site/index.html",
