@@ -109,7 +109,7 @@ impl Intent {
             Self::Example => "An example from the config".into(),
             Self::Bare => "A call with no optional argument".into(),
             Self::Full => "A call with every argument".into(),
-            Self::OtherValue(name) => format!("Another value for `{name}`"),
+            Self::OtherValue(name) => format!("A call that varies `{name}`"),
             Self::OtherRow => "A call with the values of another row".into(),
             Self::ListedKey(name) => format!("Each other `{name}` that the site lists"),
             Self::ByName(name) => format!("`{name}` is given as a name"),
