@@ -149,6 +149,10 @@ impl ProbedTool {
             if self.base_call.is_repeatable() && !unproven.is_empty() {
                 probes.extend(self.comparisons(&unproven));
             }
+            if self.base_call.is_repeatable() && self.base_call.changed_readers > 0 {
+                let masked = self.cases.iter().filter(|case| case.may_be_masked());
+                probes.extend(masked.map(|case| case.probe.clone().on_fresh_page()));
+            }
             if !unproven.is_empty() || self.base_call.changed_readers == 0 {
                 probes.extend(
                     routes

@@ -34,6 +34,8 @@ pub struct ProbeResult {
     pub observed: CallFacts,
     /// The rules found an error in it.
     pub error: Option<String>,
+    /// The outcome of the reading call that followed it, if one did.
+    pub read_back: Option<CallOutcome>,
 }
 
 /// A tool that has answered, with every call that was then tried.
@@ -107,6 +109,18 @@ impl ProbeResult {
     pub fn has_worked(&self) -> bool {
         self.record.outcome() == CallOutcome::Worked
     }
+
+    /// Whether earlier calls may be why the reading call after it found nothing. A filter that is left out of a call often
+    /// keeps its last value.
+    pub fn may_be_masked(&self) -> bool {
+        let CallRecord { tool, args, .. } = &self.record;
+        self.read_back == Some(CallOutcome::Empty)
+            && !self.probe.is_on_fresh_page
+            && self.probe.intent.parameter().is_some()
+            && !self.probe.intent.expects_refusal()
+            && !self.record.was_refused()
+            && tool.parameters().any(|(name, _)| args.get(name).is_none())
+    }
 }
 
 impl ProbedTool {
@@ -152,6 +166,7 @@ impl ProbedTool {
                 record,
                 observed,
                 error,
+                read_back: None,
             });
         }
     }
@@ -184,6 +199,12 @@ impl ProbedTool {
             && !matches!(case.probe.intent, Intent::Again | Intent::Unknown(_))
             && case.record.was_refused()
             && self.case(&Intent::Again).is_some_and(has_same_words)
+    }
+
+    /// Whether the case may be masked, and its call has been made again on a fresh page. That call takes its place.
+    pub fn is_superseded(&self, case: &ProbeResult) -> bool {
+        let retry = case.probe.clone().on_fresh_page();
+        case.may_be_masked() && self.cases.iter().any(|other| other.probe.repeats(&retry))
     }
 
     /// Whether a search worked, and had another outcome than a search for an unknown word, if one was made.

@@ -9,7 +9,11 @@ use super::{
     script::ScriptAction,
     trial::{Trial, TrialResult},
 };
-use crate::{inputs::ToolCall, model::Fallible, trace::observe};
+use crate::{
+    inputs::ToolCall,
+    model::{CallRecord, Fallible},
+    trace::observe,
+};
 
 /// Each pass tries the values that the one before it found in the code, and repeats the probes that an earlier call
 /// spoilt.
@@ -169,11 +173,13 @@ impl Prober<'_> {
                 Some(record) if record.effects.was_blocked() => {}
                 Some(record) => {
                     tool.traces.extend(record.code.clone());
+                    let reading = tool.best_reader().and_then(|_| result.record(action + 1));
                     tool.cases.push(ProbeResult {
                         probe,
                         record: record.clone(),
                         observed: observed[&record.step].clone(),
                         error: result.described_error_in(record),
+                        read_back: reading.map(CallRecord::outcome),
                     });
                 }
                 None if result.failed_action() == Some(action) => {}

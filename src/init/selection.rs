@@ -22,6 +22,7 @@ pub fn select_cases<'a>(probed: &'a ProbedTool, maps: &SourceMaps) -> Vec<&'a Pr
         .cases
         .iter()
         .filter(|case| is_worth_keeping(case) && !probed.was_refused_as_a_repeat(case))
+        .filter(|case| !probed.is_superseded(case))
         .collect();
     let on_own_page: Vec<&ProbeResult> = sound
         .iter()

@@ -278,3 +278,25 @@ fn a_list_that_starts_sorted_is_sorted_after_rows_were_added() {
         "in-turn-create_task",
     );
 }
+
+/// A filter that a call leaves out keeps its value.
+const CABINS: &str = r#"<ul></ul><script>
+const cabins = [{ name: 'Birch Lodge', price: 120, extras: ['sauna'] }, { name: 'Pine Hut', price: 80, extras: ['stove'] }, { name: 'Fjord House', price: 200, extras: ['jetty'] }, { name: 'Moor Barn', price: 150, extras: ['garden'] }];
+const filters = {};
+const shown = () => cabins.filter(cabin => cabin.price <= (filters.max_price ?? Infinity) && (!filters.extra || cabin.extras.includes(filters.extra))).map(({ name, price }) => ({ name, price }));
+const draw = () => document.querySelector('ul').replaceChildren(...shown().map(cabin => Object.assign(document.createElement('li'), { textContent: cabin.name })));
+draw();
+tool('list_cabins', () => ({ cabins: shown() }));
+tool('set_filters', input => (Object.assign(filters, input), draw(), 'Set.'), { ...acts, inputSchema: { type: 'object', properties: {
+  max_price: { type: 'number', description: 'The highest price.' },
+  extra: { enum: ['sauna', 'stove', 'jetty', 'garden'], description: 'What it must have.' } } } });
+</script>"#;
+
+#[test]
+fn a_filter_is_tried_where_no_earlier_call_has_emptied_the_list() {
+    assert_gate_catches_edit(
+        CABINS,
+        ("extras: ['garden']", "extras: []"),
+        "`list_cabins`",
+    );
+}
