@@ -79,6 +79,15 @@ impl<'a> Outline<'a> {
             .filter(|text| !text.is_empty())
     }
 
+    /// The element inside any wrappers. Two wrappers of one child each are only alike if what they wrap is.
+    fn unwrapped(&self, position: usize) -> usize {
+        let mut children = self.children(position);
+        match (children.next(), children.next()) {
+            (Some(only), None) => self.unwrapped(only),
+            _ => position,
+        }
+    }
+
     /// The shapes of cards: siblings with a class in common, as many children, and several texts each.
     /// They are rows in all but their markup.
     pub fn card_shapes(&self) -> HashSet<&'a str> {
@@ -90,7 +99,9 @@ impl<'a> Outline<'a> {
                 .filter(|child| self.texts(*child).nth(1).is_some())
             {
                 let shape = self.nodes[child].shape.as_str();
-                if !shape.ends_with('.') && !seen.insert((shape, self.children(child).count())) {
+                let content = self.unwrapped(child);
+                let build = (&self.nodes[content].shape, self.children(content).count());
+                if !shape.ends_with('.') && !seen.insert((shape, build)) {
                     shapes.insert(shape);
                 }
             }

@@ -165,3 +165,33 @@ fn a_path_of_redact_reaches_json_that_follows_prose() {
     assert_holds(&project.read(SNAPSHOT), &[r#""left": 4"#]);
     assert_lacks(&project.read(SNAPSHOT), &["abc-123"]);
 }
+
+#[test]
+fn a_grid_with_one_card_left_is_no_card_like_the_grid_beside_it() {
+    let project = Project::new();
+    project.page(
+        "index",
+        r#"<main><div class="grid"><div class="hero"><h2>Fjord House</h2><p>Our best</p><p>With a jetty</p></div></div>
+        <div class="grid" id="grid"></div></main><script>
+        const card = name => `<div class="card"><h3>${name}</h3><p>Sleeps four</p></div>`;
+        const draw = names => (grid.innerHTML = names.map(card).join(''));
+        draw(['Birch Lodge', 'Pine Hut', 'Moor Barn']);
+        tool('t', () => (draw(['Pine Hut']), { left: ['Pine Hut'] }), acts);
+        </script>"#,
+    );
+    with_effects(&project, "");
+    project.run("run --update").exits(0);
+    project
+        .edit("site/index.html", r#""grid" id"#, r#""cards" id"#)
+        .run("run")
+        .exits(0);
+    project
+        .edit(
+            "site/index.html",
+            "draw(['Pine Hut'])",
+            "draw(['Moor Barn'])",
+        )
+        .run("run")
+        .exits(1)
+        .says(&["Pine Hut"]);
+}
